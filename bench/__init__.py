@@ -1,0 +1,1 @@
+"""Benchmarks, each measured beside its floor. Run with `python -m bench`."""

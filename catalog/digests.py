@@ -1,0 +1,63 @@
+"""Content addresses: SHA-256 over RFC 8785 canonical JSON."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import rfc8785
+
+PREFIX = "sha256:"
+_DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+
+
+def digest_of(value: Mapping[str, Any]) -> str:
+    return PREFIX + hashlib.sha256(rfc8785.dumps(value)).hexdigest()
+
+
+def digest_of_text(text: str) -> str:
+    return PREFIX + hashlib.sha256(text.encode()).hexdigest()
+
+
+def is_digest(text: str) -> bool:
+    return _DIGEST.fullmatch(text) is not None
+
+
+def short(digest: str) -> str:
+    """The shortest prefix that `run(id:)` accepts."""
+    return digest.removeprefix(PREFIX)[:12]
+
+
+def group_id(workload: str, protocol: str, environment: str, metric_key: str) -> str:
+    """Partitions runs as the comparison key does, but needs no workload manifest."""
+    return digest_of(
+        {
+            "workload": workload,
+            "protocol": protocol,
+            "environment": environment,
+            "metric": metric_key,
+        }
+    )
+
+
+def comparison_key(
+    *,
+    operation: str,
+    workload: str,
+    protocol: str,
+    environment: str,
+    correctness: str,
+    metric_key: str,
+) -> str:
+    """KernelIndex's key for a comparison group."""
+    return digest_of(
+        {
+            "v": 1,
+            "operation": operation,
+            "workload": workload,
+            "protocol": protocol,
+            "environment": environment,
+            "correctness": correctness,
+            "metric": metric_key,
+        }
+    )

@@ -1,0 +1,51 @@
+"""Failures that we expect, whose messages are written for the person who meets them."""
+
+from collections.abc import Sequence
+
+
+class ExpectedError(Exception):
+    """Safe to show. Any other exception is a fault of ours, and is logged and masked."""
+
+    code = "FAILED"
+
+    def __init__(self, message: str, *, field: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.field = tuple(field)
+
+
+class Invalid(ExpectedError):
+    code = "INVALID"
+
+
+class NotFound(ExpectedError):
+    code = "NOT_FOUND"
+
+
+class Conflict(ExpectedError):
+    code = "CONFLICT"
+
+
+class Unauthenticated(ExpectedError):
+    code = "UNAUTHENTICATED"
+
+
+class Forbidden(ExpectedError):
+    code = "FORBIDDEN"
+
+
+class RateLimited(ExpectedError):
+    code = "RATE_LIMITED"
+
+
+class LimitExceeded(ExpectedError):
+    code = "LIMIT_EXCEEDED"
+
+
+class Unavailable(ExpectedError):
+    code = "UNAVAILABLE"
+
+
+def quoted(value: object) -> str:
+    """A value for a message, cut short so that a huge input cannot make a huge error."""
+    text = repr(value)
+    return text if len(text) <= 90 else f"{text[:87]}..."

@@ -1,0 +1,38 @@
+"""Which runs a list, a subscription or a set of standings is about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from catalog.manifests import RunStatus
+from catalog.runs import Run
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """As a client writes it: slugs, aliases, keys and part of a GPU's name."""
+
+    operation: str | None = None
+    comparison_group: str | None = None
+    implementation: str | None = None
+    project: str | None = None
+    source: str | None = None
+    gpu: str | None = None
+    status: RunStatus | None = None
+    observed_after: datetime | None = None
+    observed_before: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A filter with its names looked up: the values that each field of a run may have."""
+
+    allowed: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    observed_after: datetime | None = None
+    observed_before: datetime | None = None
+
+    def matches(self, run: Run) -> bool:
+        return (
+            all(getattr(run, name) in values for name, values in self.allowed)
+            and (self.observed_after is None or run.observed_at > self.observed_after)
+            and (self.observed_before is None or run.observed_at < self.observed_before)
+        )

@@ -1,0 +1,128 @@
+"""The envelope and the field types that every kind of manifest shares."""
+
+import math
+import re
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Any, Literal, TypeVar
+
+import orjson
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+from pydantic.functional_serializers import PlainSerializer
+from pydantic_core import PydanticCustomError
+
+from catalog.digests import digest_of
+from catalog.errors import quoted
+from catalog.units import UNITS
+
+API_VERSION = "kernelindex.dev/v1alpha1"
+SAFE_INTEGER = 2**53 - 1
+_DURATION = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?)\s?(ns|us|µs|ms|s)")
+
+
+def _whole(value: object) -> object:
+    """JSON does not tell 4.0 from 4."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _plain(value: float) -> float:
+    """Prints 16.0 as 16, the way canonical JSON does."""
+    return int(value) if math.isfinite(value) and value % 1 == 0 and abs(value) < 2**53 else value
+
+
+def _nanoseconds(value: object) -> object:
+    if not isinstance(value, str):
+        return _whole(value)
+    match = _DURATION.fullmatch(value)
+    if match is None:
+        raise ValueError(f"{quoted(value)} is not a duration such as '1.1 us'")
+    exact = Fraction(Decimal(match[1])) * UNITS[match[2].replace("µ", "u")].scale
+    if exact.denominator != 1:
+        raise ValueError(f"{quoted(value)} is not a whole number of nanoseconds")
+    return exact.numerator
+
+
+Integer = Annotated[int, Field(ge=-SAFE_INTEGER, le=SAFE_INTEGER), BeforeValidator(_whole)]
+Count = Annotated[int, Field(ge=0, le=SAFE_INTEGER), BeforeValidator(_whole)]
+PositiveCount = Annotated[int, Field(gt=0, le=SAFE_INTEGER), BeforeValidator(_whole)]
+Duration = Annotated[int, Field(ge=0, le=SAFE_INTEGER), BeforeValidator(_nanoseconds)]
+Number = Annotated[float, Field(allow_inf_nan=False), PlainSerializer(_plain, return_type=Any)]
+NonNegative = Annotated[Number, Field(ge=0)]
+Positive = Annotated[Number, Field(gt=0)]
+Ratio = Annotated[Number, Field(ge=0, le=1)]
+
+Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+Name = Annotated[str, StringConstraints(max_length=200, pattern=r"^[a-z0-9][a-z0-9._-]*$")]
+Slug = Annotated[str, StringConstraints(max_length=100, pattern=r"^[a-z0-9][a-z0-9-]*$")]
+Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
+Commit = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}$")]
+Text50 = Annotated[str, StringConstraints(max_length=50)]
+Text100 = Annotated[str, StringConstraints(max_length=100)]
+Text200 = Annotated[str, StringConstraints(max_length=200)]
+Text500 = Annotated[str, StringConstraints(max_length=500)]
+Text1000 = Annotated[str, StringConstraints(max_length=1000)]
+Text2000 = Annotated[str, StringConstraints(max_length=2000)]
+
+T = TypeVar("T")
+NonEmpty = Annotated[list[T], Field(min_length=1)]
+
+
+class Model(BaseModel):
+    """In these models None means absent: a null would change the digest, so it is refused."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, alias_generator=to_camel)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_nulls(cls, data: object) -> object:
+        if isinstance(data, dict) and None in data.values():
+            name = next(key for key, value in data.items() if value is None)
+            raise PydanticCustomError("null", "must not be null", {"field": name})
+        return data
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(by_alias=True, exclude_none=True)
+
+
+class Artifact(Model):
+    uri: Text2000
+    digest: Digest
+
+
+class Author(Model):
+    name: Text200 | None = None
+    github: Text100 | None = None
+
+
+class SourceRef(Model):
+    url: Text2000
+
+
+class Metadata(Model):
+    name: Name
+    title: Text200 | None = None
+    description: Text2000 | None = None
+    labels: dict[Token, Text200] | None = None
+    authors: list[Author] | None = None
+    source_refs: list[SourceRef] | None = None
+
+
+class Manifest(Model):
+    api_version: Literal["kernelindex.dev/v1alpha1"]
+    kind: str
+    metadata: Metadata
+    spec: Model
+
+    def sealed(self) -> tuple[str, str]:
+        """Its digest, in which `metadata` never counts, and its whole JSON text."""
+        whole = self.as_json()
+        identity = {key: whole[key] for key in ("apiVersion", "kind", "spec")}
+        return digest_of(identity), orjson.dumps(whole).decode()

@@ -1,0 +1,105 @@
+"""What a run measured, and which of its measurements it is ranked by."""
+
+import math
+from dataclasses import dataclass
+
+from catalog import units
+from catalog.manifests.run import RunSpec, Timing
+from catalog.units import Direction
+
+NO_METRIC = "none"
+_SPREAD_STATISTICS = ("std", "stddev", "stdev")
+
+
+@dataclass(frozen=True)
+class Measurement:
+    metric: str
+    statistic: str
+    unit: str
+    value: float
+    sample_count: int | None = None
+    confidence95: tuple[float, float] | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.metric}:{self.statistic}:{self.unit}"
+
+    @property
+    def nanoseconds(self) -> float | None:
+        return units.convert(self.value, self.unit, "ns")
+
+    @property
+    def display(self) -> str:
+        return units.display(self.value, self.unit)
+
+    @property
+    def plausible(self) -> bool:
+        nanoseconds = self.nanoseconds
+        return self.value > 0 if nanoseconds is None else nanoseconds >= 1
+
+    def times_behind(self, baseline: "Measurement") -> float | None:
+        """Above 1 is worse than the baseline. None where the two measure different things."""
+        value = units.convert(self.value, self.unit, baseline.unit)
+        if value is None or self.metric != baseline.metric:
+            return None
+        return times_behind(value, baseline.value, baseline.unit)
+
+
+def times_behind(value: float, baseline: float, unit: str) -> float | None:
+    if value <= 0 or baseline <= 0:
+        return None
+    lower_wins = units.direction_of(unit) is Direction.LOWER_IS_BETTER
+    ratio = value / baseline if lower_wins else baseline / value
+    return ratio if 0 < ratio < math.inf else None
+
+
+def primary_measurement(spec: RunSpec) -> Measurement | None:
+    if spec.timing is None:
+        return next(iter(_reported(spec)), None)
+    latency = spec.timing.latency_ns
+    field = _primary_field(spec.timing)
+    if field is None:
+        return None
+    ends = latency.confidence95
+    return Measurement(
+        "latency",
+        spec.timing.primary_statistic,
+        "ns",
+        getattr(latency, field),
+        spec.timing.samples,
+        (ends[0], ends[1]) if ends else None,
+    )
+
+
+def all_measurements(spec: RunSpec) -> list[Measurement]:
+    """The primary one first."""
+    if spec.timing is None:
+        return _reported(spec)
+    primary = primary_measurement(spec)
+    shown = {"minimum": "min", "maximum": "max"}
+    others = [
+        Measurement("latency", shown.get(field, field), "ns", value, spec.timing.samples)
+        for field, value in spec.timing.latency_ns
+        if isinstance(value, int) and field != _primary_field(spec.timing)
+    ]
+    return [*filter(None, [primary]), *others, *_reported(spec)]
+
+
+def standard_deviation(spec: RunSpec, primary: Measurement) -> float | None:
+    """Of the primary metric and in its unit, where the run reports one."""
+    for reported in _reported(spec):
+        if reported.metric == primary.metric and reported.statistic in _SPREAD_STATISTICS:
+            return units.convert(reported.value, reported.unit, primary.unit)
+    return None
+
+
+def _primary_field(timing: Timing) -> str | None:
+    wanted = ("mean", "median") if timing.primary_statistic == "mean" else ("median", "mean")
+    return next((name for name in wanted if getattr(timing.latency_ns, name) is not None), None)
+
+
+def _reported(spec: RunSpec) -> list[Measurement]:
+    return [
+        Measurement(each.metric, each.statistic, each.unit, each.value, each.sample_count)
+        for each in spec.measurements or ()
+    ]

@@ -1,0 +1,107 @@
+"""Readable names and labels, made by rule from what a manifest says."""
+
+import re
+import unicodedata
+
+from catalog.digests import digest_of_text, short
+from catalog.manifests import WorkloadCase
+from catalog.manifests.environment import Hardware, Software
+from catalog.manifests.workload import WORD_DTYPE
+from catalog.records import Implementation, Operation, Workload
+from catalog.units import format_number
+
+_CASED = {
+    word.lower(): word
+    for word in re.split(
+        r"\s+",
+        """AMD ConvNeXtV2 DeepSeek DeltaNet DSA FFN FFT GDN GeGLU GELU GEMM GEMV GIT GQA GRN
+        GroupNorm ImageNet IoU JSD KL KV LayerNorm LM Mamba Mamba2 MLA MLP MoE MTP NHWC QK QKV ReLU
+        ResNet RFFT RGB RMS RMSNorm RoPE SAM SiLU SSM SwiGLU UNet VAE YaRN""",
+    )
+}
+_UPPER = re.compile(r"(nv|mx)?fp\d+|bf16|\dd")
+_NUMBERED = re.compile(r"\d{3}[_-]\S+")
+
+
+def slugify(text: str, separator: str = "-", limit: int = 100) -> str:
+    """Text with no Latin letter or digit gets a hash, so that two such names stay apart."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z0-9]+", plain.lower())
+    return separator.join(words)[:limit].rstrip(separator) or f"x{short(digest_of_text(text))}"
+
+
+def operation_name(operation: Operation) -> str:
+    metadata = operation.manifest.metadata
+    title = metadata.title or metadata.name
+    if " " in title:
+        return title
+    words = [
+        word.upper() if _UPPER.fullmatch(word) else _CASED.get(word, word)
+        for word in re.split(r"[_-]+", title[4:] if _NUMBERED.fullmatch(title) else title)
+    ]
+    name = " ".join(words).strip() or title
+    return name[0].upper() + name[1:]
+
+
+def implementation_name(implementation: Implementation) -> str:
+    """Its title, less the part that repeats the operation."""
+    metadata = implementation.manifest.metadata
+    title = metadata.title or metadata.name
+    head, separator, tail = title.rpartition(" · ")
+    if separator and re.fullmatch(r"submission \d+", tail):
+        return tail
+    return head if separator and _NUMBERED.fullmatch(tail) else title
+
+
+def parameters(workload: Workload) -> dict[str, str]:
+    """A single case's axes, scalars and words, as text."""
+    manifest = workload.manifest
+    if not isinstance(manifest, WorkloadCase):
+        return {}
+    labels = manifest.metadata.labels or {}
+    found = {name: str(value) for name, value in manifest.spec.axes.items()}
+    for name, scalar in (manifest.spec.scalars or {}).items():
+        is_word = scalar.dtype == WORD_DTYPE and name in labels
+        found[name] = labels[name] if is_word else format_number(scalar.value)
+    return found
+
+
+def workload_label(workload: Workload) -> str:
+    manifest = workload.manifest
+    if not isinstance(manifest, WorkloadCase):
+        count, aggregation = len(manifest.spec.cases), manifest.spec.aggregation
+        named = aggregation.statistic not in ("unspecified", "unknown")
+        measure = f"{aggregation.statistic} {aggregation.metric}" if named else aggregation.metric
+        return f"suite of {count} case{'' if count == 1 else 's'} · {measure}"
+    shown = parameters(workload)
+    if manifest.spec.tensors:  # beside real tensors, a number such as epsilon is a detail
+        scalars = manifest.spec.scalars or {}
+        shown = {
+            name: text
+            for name, text in shown.items()
+            if name not in scalars or scalars[name].dtype == WORD_DTYPE
+        }
+    dtypes = {tensor.dtype for tensor in manifest.spec.tensors.values()}
+    floats = {dtype for dtype in dtypes if not re.match(r"u?int|bool", dtype)}
+    parts = [f"{name} = {text}" for name, text in shown.items()]
+    return " · ".join(filter(None, [*parts, "/".join(sorted(floats or dtypes))])) or "single case"
+
+
+def hardware_label(hardware: Hardware) -> str:
+    known = hardware.architecture != "unknown"
+    return f"{hardware.product} ({hardware.architecture})" if known else hardware.product
+
+
+def software_versions(software: Software) -> dict[str, str]:
+    found = {key: value for key, value in software.as_json().items() if isinstance(value, str)}
+    if software.framework:
+        found[software.framework.name] = software.framework.version
+    return found | (software.libraries or {})
+
+
+def gpu_matches(asked: str, product: str) -> bool:
+    """By whole words: `b200` finds NVIDIA B200 and not GB200, and `rtx4090` finds RTX 4090."""
+    words = re.findall(r"[^\W_]+", product.lower())
+    joined = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
+    wanted = re.findall(r"[^\W_]+", asked.lower())
+    return bool(wanted) and (joined.issuperset(wanted) or "".join(wanted) in joined)

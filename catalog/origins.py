@@ -1,0 +1,46 @@
+"""The public sources that we know by name, and how each one identifies and sums up a run."""
+
+from catalog.manifests.run import SourceNative
+from catalog.records import Source
+from catalog.units import format_number
+
+SOL_EXECBENCH = Source(id="sol-execbench", name="NVIDIA SOL-ExecBench", kind="leaderboard")
+KERNELBOT = Source(
+    id="gpumode-kernelbot",
+    name="GPU MODE KernelBot",
+    kind="leaderboard",
+    license="June 9 Researcher Reciprocity License v1.0",
+    attribution="GPU Mode and the KernelBot dataset",
+    url="https://huggingface.co/datasets/GPUMODE/kernelbot-data",
+)
+FLASHINFER_BENCH = Source(id="flashinfer-bench", name="FlashInfer-Bench", kind="benchmark")
+_KNOWN = {source.id: source for source in (SOL_EXECBENCH, KERNELBOT, FLASHINFER_BENCH)}
+
+
+def source_named(slug: str) -> Source:
+    """What we can say of a source that a run names, until an export describes it."""
+    return _KNOWN.get(slug) or Source(id=slug, name=slug)
+
+
+def external_id(native: SourceNative | None) -> str | None:
+    if native is None or native.external_id is None:
+        return None
+    if native.source == SOL_EXECBENCH.id and native.external_id.isdigit():
+        return f"submission/{native.external_id}"
+    if native.source == KERNELBOT.id and native.external_id.count("/") == 1:
+        _, slash, shape = (native.benchmark or "").rpartition("/")
+        return f"{native.external_id}/{f'benchmark/{shape}' if slash else 'leaderboard'}"
+    return native.external_id
+
+
+def summary(native: SourceNative) -> str | None:
+    metrics = native.metrics or {}
+    if "sol_score" not in metrics:
+        parts = [f"{key.replace('_', ' ')} {format_number(n)}" for key, n in metrics.items()]
+        return " · ".join(parts) or None
+    parts = [f"SOL {metrics['sol_score']:.4f}"]
+    if "avg_speedup" in metrics:
+        parts.append(f"{metrics['avg_speedup']:.2f}× reference")
+    if "fast_1_count" in metrics and "fast_1_total" in metrics:
+        parts.append(f"{metrics['fast_1_count']:.0f}/{metrics['fast_1_total']:.0f} cases faster")
+    return " · ".join(parts)

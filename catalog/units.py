@@ -1,0 +1,159 @@
+"""Units: their spellings, which way is better, conversion and display."""
+
+import math
+import re
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from enum import StrEnum
+
+import rfc8785
+
+from catalog.errors import Invalid, quoted
+
+
+class Direction(StrEnum):
+    LOWER_IS_BETTER = "lower"
+    HIGHER_IS_BETTER = "higher"
+
+
+@dataclass(frozen=True)
+class Unit:
+    kind: str
+    scale: int  # in the smallest unit of its kind
+    symbol: str
+
+
+UNITS = {
+    "ns": Unit("time", 1, "ns"),
+    "us": Unit("time", 10**3, "µs"),
+    "ms": Unit("time", 10**6, "ms"),
+    "s": Unit("time", 10**9, "s"),
+    "bytes": Unit("size", 1, "bytes"),
+    "kb": Unit("size", 10**3, "kB"),
+    "mb": Unit("size", 10**6, "MB"),
+    "gb": Unit("size", 10**9, "GB"),
+    "kib": Unit("size", 2**10, "KiB"),
+    "mib": Unit("size", 2**20, "MiB"),
+    "gib": Unit("size", 2**30, "GiB"),
+    "gb_s": Unit("bandwidth", 1, "GB/s"),
+    "tb_s": Unit("bandwidth", 10**3, "TB/s"),
+    "gflops": Unit("throughput", 1, "GFLOPS"),
+    "tflops": Unit("throughput", 10**3, "TFLOPS"),
+    "tokens_s": Unit("token rate", 1, "tokens/s"),
+    "items_s": Unit("item rate", 1, "items/s"),
+    "speedup": Unit("speedup", 1, "×"),
+}
+_SPELLINGS = {
+    "b": "bytes",
+    "byte": "bytes",
+    "gbps": "gb_s",
+    "gflop_s": "gflops",
+    "gflops_s": "gflops",
+    "tflop_s": "tflops",
+    "tflops_s": "tflops",
+    "tok_s": "tokens_s",
+    "nanoseconds": "ns",
+    "usec": "us",
+    "microseconds": "us",
+    "msec": "ms",
+    "milliseconds": "ms",
+    "sec": "s",
+    "seconds": "s",
+    "x": "speedup",
+    "×": "speedup",
+}
+_QUANTITY = re.compile(r"([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?\s*([^\d\s.,].*)")
+_MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def unit_token(text: str) -> str:
+    """`µs` is `us`, and `TFLOP/s` is `tflops`."""
+    token = re.sub("[µ\N{GREEK SMALL LETTER MU}]", "u", text.strip().lower()).replace("/", "_")
+    token = _SPELLINGS.get(token, token)
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", token):
+        raise Invalid(f"{quoted(text)} is not a unit. Known units: {' '.join(UNITS)}")
+    return token
+
+
+def kind_of(unit: str) -> str:
+    return UNITS[unit].kind if unit in UNITS else unit
+
+
+def direction_of(unit: str) -> Direction:
+    lower_wins = unit not in UNITS or UNITS[unit].kind in ("time", "size")
+    return Direction.LOWER_IS_BETTER if lower_wins else Direction.HIGHER_IS_BETTER
+
+
+def convert(value: float, unit: str, target: str) -> float | None:
+    """None where the units measure different kinds of thing."""
+    if unit == target:
+        return value
+    if unit not in UNITS or target not in UNITS or kind_of(unit) != kind_of(target):
+        return None
+    # In decimal, so that 13.5 us is exactly 13500 ns and ties with a run of that value.
+    converted = float(Decimal(repr(value)) * UNITS[unit].scale / UNITS[target].scale)
+    return converted if math.isfinite(converted) else None
+
+
+def whole_nanoseconds(value: float, unit: str) -> int:
+    return int((Decimal(repr(value)) * UNITS[unit].scale).to_integral_value(ROUND_HALF_UP))
+
+
+@dataclass(frozen=True)
+class Quantity:
+    value: float
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Quantity":
+        """A number above zero and its unit, as in `14.9 us` or `14,9 µs`."""
+        match = _QUANTITY.fullmatch(text.strip())
+        if match is None:
+            raise Invalid(f"{quoted(text)} is not a number and a unit, such as '14.9 us'")
+        digits, exponent, unit = match.groups("")
+        if _MAYBE_THOUSANDS.fullmatch(digits):
+            raise Invalid(
+                f"{quoted(digits)} is ambiguous: write {digits.replace(',', '')} "
+                f"or {digits.replace(',', '.')}"
+            )
+        value = float(digits.replace(",", ".") + exponent)
+        if not 1e-100 < value < 1e100:
+            raise Invalid(f"{quoted(text)} is not a plausible value above zero")
+        return cls(value, unit_token(unit))
+
+    def in_unit(self, target: str) -> float:
+        converted = convert(self.value, self.unit, target)
+        if converted is None:
+            raise Invalid(
+                f"{quoted(self.unit)} does not measure {kind_of(target)}; "
+                f"use a unit such as {target}"
+            )
+        return converted
+
+
+def format_number(value: float) -> str:
+    """Every digit, as JSON prints it: 0.000014 and not 1.4e-05, 16 and not 16.0."""
+    return rfc8785.dumps(float(value)).decode()
+
+
+def display(value: float, unit: str) -> str:
+    if unit not in UNITS:
+        return f"{_rounded(value)} {unit}"
+    if unit == "speedup":
+        return f"{_rounded(value)}×"
+    if UNITS[unit].kind != "time":
+        return f"{_rounded(value)} {UNITS[unit].symbol}"
+    nanoseconds = value * UNITS[unit].scale
+    if abs(nanoseconds) < 999.5:
+        return f"{nanoseconds:.3g} ns"
+    larger = next(
+        (UNITS[name] for name in ("us", "ms") if abs(nanoseconds) < 999.95 * UNITS[name].scale),
+        UNITS["s"],
+    )
+    return f"{_rounded(nanoseconds / larger.scale)} {larger.symbol}"
+
+
+def _rounded(value: float) -> str:
+    if abs(value) < 1 or abs(value) >= 1e15:
+        return f"{value:.3g}"
+    return f"{value:.2f}" if abs(value) < 9.995 else f"{value:.1f}"

@@ -1,0 +1,51 @@
+"""Pydantic's findings as one message that names each field and its cause."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from catalog.errors import Invalid, quoted
+
+M = TypeVar("M", bound=BaseModel)
+_SHOWN = 5
+_PATTERNS = {
+    "^sha256:[0-9a-f]{64}$": "a digest: 'sha256:' and 64 lowercase hex digits",
+    "^[0-9a-f]{40}$": "a commit: 40 lowercase hex digits",
+    "^[a-z][a-z0-9_]*$": "a token: a lower-case letter, then letters, digits or '_'",
+}
+
+
+def validated(model: type[M], data: object) -> M:
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = error.errors(include_url=False)
+        causes = [": ".join(filter(None, (".".join(_path(p)), _cause(p)))) for p in problems]
+        if len(causes) > _SHOWN:
+            causes[_SHOWN:] = [f"and {len(causes) - _SHOWN} more"]
+        raise Invalid("; ".join(causes), field=_path(problems[0])) from None
+
+
+def _path(problem: ErrorDetails) -> list[str]:
+    parts = [*problem["loc"]]
+    if problem["type"] == "null":
+        parts.append(problem["ctx"]["field"])
+    # Pydantic adds the name of a union's member, and a marker for a mapping's key.
+    names = (str(part)[:100].encode(errors="replace").decode() for part in parts)
+    return [name for name in names if "[" not in name and not name.startswith("constrained-")]
+
+
+def _cause(problem: ErrorDetails) -> str:
+    match problem["type"]:
+        case "extra_forbidden":
+            return "unknown field"
+        case "missing":
+            return "required, but missing"
+        case "null" | "value_error":
+            return problem["msg"].removeprefix("Value error, ")
+        case "model_type" | "dict_type":
+            return f"must be an object, not {quoted(problem['input'])}"
+        case "string_pattern_mismatch" if problem["ctx"]["pattern"] in _PATTERNS:
+            return f"{quoted(problem['input'])} is not {_PATTERNS[problem['ctx']['pattern']]}"
+    return f"{problem['msg'][0].lower()}{problem['msg'][1:]} (got {quoted(problem['input'])})"

@@ -1,0 +1,1 @@
+"""All of MongoDB: the client, the embedded server, indexes, writes and pipelines."""

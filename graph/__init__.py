@@ -1,0 +1,1 @@
+"""Every Strawberry type and root, and the engine that runs operations."""

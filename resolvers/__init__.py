@@ -1,0 +1,1 @@
+"""What a request may do and how it is answered. Knows no GraphQL type."""

@@ -1,0 +1,1 @@
+"""The Starlette app, its settings, the command line and the web pages."""
