@@ -1,0 +1,139 @@
+"""Adding records, in any order. What is stored already is completed, never overwritten."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from catalog import origins
+from catalog.batch import Item, Outcome, Refusal
+from catalog.events import EventType
+from catalog.evidence import evidence_level
+from catalog.records import Implementation, Operation, Project, Source, Workload
+from catalog.runs import Run
+from db import tables
+from db.changes import Changes
+from db.tables import ENVIRONMENTS, GROUPS, IMPLEMENTATIONS, PROTOCOLS, RUNS, SOURCES, WORKLOADS
+
+
+async def publish(changes: Changes, items: Sequence[Item]) -> Outcome:
+    outcome = Outcome()
+    for table in tables.REFERENCES:
+        offered = [item.record for item in items if isinstance(item.record, table.record)]
+        outcome.references_created += await _add_references(changes, table, offered)
+    await _link_workloads(changes)
+    await _link_implementations(changes)
+    await _add_runs(changes, [item for item in items if isinstance(item.record, Run)], outcome)
+    return outcome
+
+
+async def _add_references(changes: Changes, table: tables.Table[Any], offered: list[Any]) -> int:
+    known = await changes.get(table, (record.id for record in offered))
+    stored = len(known)
+    for record in offered:
+        if record.id not in known:
+            if isinstance(record, Operation):
+                record = replace(record, version=changes.version)
+            known[record.id] = record
+            changes.add(table, record)
+        elif (merged := _merged(known[record.id], record)) != known[record.id]:
+            known[record.id] = merged
+            changes.put(table, merged)
+    return len(known) - stored
+
+
+def _merged(stored: Any, offered: Any) -> Any:
+    match stored:
+        case Source() | Project() if offered.curated:
+            return offered
+        case Implementation() if stored.project is None:
+            return replace(stored, project=offered.project)
+        case Operation():
+            kept = replace(offered, version=stored.version) if offered.curated else stored
+            slugs = {stored.slug, offered.slug} - {kept.slug}
+            aliases = dict.fromkeys([*stored.aliases, *offered.aliases, *sorted(slugs)])
+            tags = dict.fromkeys([*stored.tags, *offered.tags])
+            return replace(kept, aliases=tuple(aliases), tags=tuple(tags))
+    return stored
+
+
+async def _link_workloads(changes: Changes) -> None:
+    """Completes the groups and runs that came before their workload did."""
+    arrived: dict[str, Workload] = changes.records[WORKLOADS]
+    if not arrived:
+        return
+    groups = await changes.reader.find(GROUPS, {"workload": {"$in": list(arrived)}})
+    for group in groups:
+        workload = arrived[group.workload]
+        changes.put(GROUPS, group.with_workload(workload))
+        for run in await changes.reader.find(RUNS, {"group": group.id}):
+            changes.put(RUNS, replace(changes.latest(RUNS, run), operation=workload.operation))
+
+
+async def _link_implementations(changes: Changes) -> None:
+    arrived: dict[str, Implementation] = changes.records[IMPLEMENTATIONS]
+    if not arrived:
+        return
+    for run in await changes.reader.find(RUNS, {"implementation": {"$in": list(arrived)}}):
+        changes.put(
+            RUNS, changes.latest(RUNS, run).with_implementation(arrived[run.implementation])
+        )
+
+
+async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> None:
+    runs = [item.record for item in items if isinstance(item.record, Run)]
+    known = await changes.get(RUNS, (run.id for run in runs))
+    fresh = [run for run in runs if run.id not in known]
+    protocols = await changes.get(PROTOCOLS, (run.protocol for run in fresh))
+    environments = await changes.get(ENVIRONMENTS, (run.environment for run in fresh))
+    workloads = await changes.get(WORKLOADS, (run.workload for run in fresh))
+    implementations = await changes.get(IMPLEMENTATIONS, (run.implementation for run in fresh))
+
+    for item, run in zip(items, runs, strict=True):
+        if run.id in known:
+            outcome.unchanged.append(_complete(changes, changes.latest(RUNS, known[run.id]), run))
+            continue
+        missing = [
+            f"{kind} {digest}"
+            for kind, digest, found in (
+                ("protocol", run.protocol, protocols),
+                ("environment", run.environment, environments),
+            )
+            if digest not in found
+        ]
+        if missing:
+            cause = f"the run names {' and '.join(missing)}, neither given with it nor stored"
+            outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
+            continue
+        if run.implementation in implementations:
+            run = run.with_implementation(implementations[run.implementation])
+        known[run.id] = run = replace(
+            run,
+            gpu=environments[run.environment].gpu,
+            operation=workloads[run.workload].operation if run.workload in workloads else None,
+            evidence=evidence_level(run, {}),
+            version=changes.version,
+        )
+        changes.add(RUNS, run)
+        changes.log(EventType.RUN_PUBLISHED, run.id)
+        outcome.created.append(run)
+
+    named = {run.source for run in outcome.created if run.source}
+    await _add_references(changes, SOURCES, [origins.source_named(slug) for slug in sorted(named)])
+
+
+def _complete(changes: Changes, stored: Run, offered: Run) -> Run:
+    """Takes what an export knows of a run that came bare. Nothing here undoes a retraction."""
+    run = stored
+    if offered.upstream_id and not stored.upstream_id:
+        run = replace(
+            run,
+            upstream_id=offered.upstream_id,
+            published_at=offered.published_at,
+            source=offered.source or stored.source,
+        )
+    if offered.retraction and not stored.retraction:
+        run = replace(run, retraction=offered.retraction)
+        changes.log(EventType.RUN_RETRACTED, run.id, reason=offered.retraction.reason)
+    if run is not stored:
+        changes.put(RUNS, run)
+    return run

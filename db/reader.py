@@ -1,0 +1,71 @@
+"""Reads that give records, inside a session or outside one."""
+
+from collections.abc import AsyncIterator, Iterable
+from typing import Any
+
+from db.client import Database, Document, Session
+from db.tables import R, Sort, Table
+
+_BATCH = 5000
+
+
+class Reader:
+    def __init__(self, database: Database, session: Session | None = None) -> None:
+        self.database = database
+        self.session = session
+
+    async def find(
+        self,
+        table: Table[R],
+        query: Document,
+        *,
+        sort: Sort | None = None,
+        limit: int = 0,
+        skip: int = 0,
+        hint: Sort | None = None,
+    ) -> list[R]:
+        cursor = self.database[table.name].find(
+            query,
+            sort=sort,
+            limit=limit,
+            skip=skip,
+            hint=hint,
+            batch_size=_BATCH,
+            session=self.session,
+        )
+        return [table.load(document) for document in await cursor.to_list()]
+
+    async def first(
+        self, table: Table[R], query: Document, *, sort: Sort | None = None
+    ) -> R | None:
+        return next(iter(await self.find(table, query, sort=sort, limit=1)), None)
+
+    async def by_id(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
+        wanted, found = list(set(ids)), {}
+        for start in range(0, len(wanted), _BATCH):
+            for record in await self.find(table, {"_id": {"$in": wanted[start : start + _BATCH]}}):
+                found[record.id] = record
+        return found
+
+    async def count(self, table: Table[R], query: Document, *, hint: Sort | None = None) -> int:
+        rows = await self.aggregate(table, [{"$match": query}, {"$count": "n"}], hint=hint)
+        return rows[0]["n"] if rows else 0
+
+    async def aggregate(
+        self, table: Table[R], pipeline: list[Document], *, hint: Sort | None = None
+    ) -> list[Document]:
+        options: Document = {"hint": dict(hint)} if hint else {}
+        cursor = self.database[table.name].aggregate(
+            pipeline, session=self.session, batchSize=20 * _BATCH, allowDiskUse=True, **options
+        )
+        return await cursor.to_list()
+
+    async def documents(
+        self, table: Table[R], query: Document | None = None, *, sort: Sort | None = None
+    ) -> AsyncIterator[list[Document]]:
+        """A whole collection in bounded memory, as it is stored."""
+        cursor = self.database[table.name].find(
+            query or {}, sort=sort, batch_size=1000, session=self.session
+        )
+        while chunk := await cursor.to_list(1000):
+            yield chunk

@@ -1,0 +1,96 @@
+"""Each write is one transaction, and writes take turns.
+
+A transaction's first act is to raise the events counter. That makes it the only writer until it
+ends, so event numbers follow the order of commits, and a write may check and then act.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from pymongo import ReturnDocument, errors
+
+from db.changes import Changes
+from db.client import Connection, Document, Session
+from db.reader import Reader
+from db.tables import META, RUNS
+
+T = TypeVar("T")
+COUNTERS = {"_id": "counters"}
+_WRITE_CONFLICT = 112
+_ABANDONED_SECONDS = 2.0
+
+
+class Writer:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._turn = asyncio.Lock()
+        self._idle_since: dict[str, float] = {}
+
+    async def write(self, work: Callable[[Changes], Awaitable[T]], actor: str | None = None) -> T:
+        """`work` may be called more than once. If it raises, nothing is written."""
+        await self._turn.acquire()
+        # A caller that gives up must not leave a transaction open, holding everyone's turn.
+        task = asyncio.create_task(
+            self._connection.transact(lambda session: self._attempt(session, work, actor))
+        )
+        task.add_done_callback(self._end_turn)
+        return await asyncio.shield(task)
+
+    def _end_turn(self, task: asyncio.Task[T]) -> None:
+        self._turn.release()
+        if not task.cancelled():
+            task.exception()  # marks it as seen, for a caller that has left
+
+    async def _attempt(
+        self, session: Session, work: Callable[[Changes], Awaitable[T]], actor: str | None
+    ) -> T:
+        database = self._connection.majority
+        try:
+            counters = await database[META].find_one_and_update(
+                COUNTERS,
+                {"$inc": {"events": 1}},
+                return_document=ReturnDocument.AFTER,
+                session=session,
+            )
+        except errors.OperationFailure as error:
+            if error.code == _WRITE_CONFLICT:
+                await self._end_abandoned_transactions()
+            raise
+        changes = Changes(Reader(database, session), counters["events"], actor)
+        result = await work(changes)
+        if changes.empty:
+            await session.abort_transaction()
+            return result
+        last_event = await changes.store()
+        await database[META].update_one(
+            COUNTERS,
+            {"$set": {"events": last_event}, "$inc": {"runs": len(changes.created[RUNS])}},
+            session=session,
+        )
+        return result
+
+    async def _end_abandoned_transactions(self) -> None:
+        """MongoDB would keep a killed process's transaction, and so its turn, for a minute.
+
+        Ending a live one by mistake loses nothing, since its owner starts it again.
+        """
+        admin, moment = self._connection.admin, time.monotonic()
+        idle = {
+            "type": "idleSession",
+            "appName": self._connection.app_name,
+            "transaction": {"$exists": True},
+        }
+        with suppress(errors.OperationFailure):  # a restricted user waits the minute out
+            pipeline: list[Document] = [{"$currentOp": {"idleSessions": True}}, {"$match": idle}]
+            seen, self._idle_since = self._idle_since, {}
+            for operation in await admin.aggregate(pipeline).to_list():
+                session_id, transaction = operation["lsid"]["id"], operation["transaction"]
+                state = repr(
+                    (session_id, transaction["parameters"], transaction["timeActiveMicros"])
+                )
+                self._idle_since[state] = seen.get(state, moment)
+                if moment - self._idle_since[state] > _ABANDONED_SECONDS:
+                    await admin.command("killSessions", [{"id": session_id}])
