@@ -1,0 +1,137 @@
+"""KernelIndex's export: JSON lines of `{table, row}`, each table after those that it refers to."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import orjson
+
+from catalog.batch import Item, Place, Refusal, Superseded
+from catalog.errors import Invalid
+from catalog.records import Implementation, Operation, Project, Source, Stored, Workload
+from catalog.runs import Retraction, Run, Supersession
+from catalog.validation import validated
+from sources import export_rows as rows
+from sources.files import File
+from sources.reading import Format, Found, NotRead, Reading, guarded, run_with_setting, within
+
+T = TypeVar("T")
+# We derive what these hold from the manifests.
+_DERIVED = frozenset({"measurements", "record_events", "artifacts"})
+
+
+class _Tables:
+    """A method for each table, and the rows that later rows refer to by their UUID."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._sources: dict[str, str] = {}
+        self._projects: dict[str, str] = {}
+        self._operations: dict[str, Operation] = {}
+        self.readers = {
+            "sources": self._source,
+            "projects": self._project,
+            "operations": self._operation,
+            "operation_aliases": self._alias,
+            "workloads": self._workload,
+            "implementations": self._implementation,
+            "benchmark_runs": self._run,
+        }
+
+    def _source(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.SourceRow, data)
+        self._sources[row.id] = row.slug
+        policy = (row.policy or rows.Policy()).model_dump()
+        yield Item(place, Source(id=row.slug, name=row.name, kind=row.kind, curated=True, **policy))
+
+    def _project(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.ProjectRow, data)
+        self._projects[row.id] = row.slug
+        yield Item(place, _record(Project, row.manifest, id=row.slug, name=row.name, curated=True))
+
+    def _operation(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.OperationRow, data)
+        facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": True}
+        self._operations[row.id] = _record(Operation, row.manifest, row.semantic_digest, **facts)
+        yield Item(place, self._operations[row.id])
+
+    def _alias(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.AliasRow, data)
+        operation = _earlier(self._operations, row.operation_id, "operationId")
+        yield Item(place, replace(operation, aliases=(row.alias,)))
+
+    def _workload(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.WorkloadRow, data)
+        yield Item(place, _record(Workload, row.manifest, row.workload_digest))
+
+    def _implementation(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.ImplementationRow, data)
+        project = self._projects.get(row.project_id or "")
+        digest = row.implementation_digest
+        yield Item(place, _record(Implementation, row.manifest, digest, project=project))
+
+    def _run(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.RunRow, data)
+        facts: dict[str, Any] = {
+            "upstream_id": row.id.lower(),
+            "published_at": row.published_at,
+            "source": self._sources.get(row.source_id or ""),
+            "retraction": row.retracted_at
+            and Retraction(row.retracted_at, _reason(row.retraction_reason)),
+        }
+        given = {name: value for name, value in facts.items() if value}
+        items = list(run_with_setting(place, row.manifest, self._reading, **given))
+        run = items[-1].record
+        assert isinstance(run, Run)
+        _check_digest(run, row.run_digest)
+        yield from items
+        if row.supersedes_id:
+            why = Supersession(run.published_at, "Superseded in KernelIndex", by=run.id)
+            yield Item(place, Superseded(row.supersedes_id, why))
+
+
+def _record(kind: Any, manifest: Any, digest: str | None = None, **facts: Any) -> Any:
+    record = within("manifest", lambda: kind.parse(manifest, **facts))
+    _check_digest(record, digest)
+    return record
+
+
+def _check_digest(record: Stored[Any], stated: str | None) -> None:
+    if stated and record.id != stated:
+        raise Invalid(f"the row states the digest {stated}, but its manifest's is {record.id}")
+
+
+def _earlier(known: dict[str, T], id: str, column: str) -> T:
+    if id not in known:
+        raise Invalid(f"{column}: no earlier row has the id {id}")
+    return known[id]
+
+
+def _reason(stated: Any) -> str:
+    if isinstance(stated, dict):
+        stated = stated.get("reason") or orjson.dumps(stated).decode()
+    return str(stated or "No reason was given")
+
+
+def _read(file: File, reading: Reading) -> Iterator[Found]:
+    tables = _Tables(reading)
+    for found in file.values():
+        match found:
+            case Refusal():
+                yield found
+            case place, {"table": str(table), "row": row}:
+                if table in tables.readers:
+                    items = tables.readers[table](place, row)
+                    yield from guarded(place, items, is_run=table == "benchmark_runs")
+                elif table not in _DERIVED:
+                    yield NotRead(table)
+            case place, _:
+                yield Refusal(place, 'expected an object with "table" and "row"')
+
+
+FORMAT = Format(
+    "export",
+    "an export of KernelIndex or kernelgraph",
+    lambda file: file.looks_like_json and file.has_keys("table", "row"),
+    _read,
+)

@@ -1,0 +1,96 @@
+"""An input file, which a reader may take as lines, as JSON lines or as whole documents."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, BinaryIO
+
+from catalog.batch import Place, Refusal
+from catalog.errors import ExpectedError, Invalid, LimitExceeded
+from sources import text
+from sources.text import FileLimits
+
+
+@dataclass
+class File:
+    name: str
+    open: Callable[[], BinaryIO]
+    limits: FileLimits = FileLimits()
+    bytes_read: int = 0  # before decompression
+
+    @property
+    def place(self) -> Place:
+        return Place(self.name)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        with self.open() as stream:
+            numbered = enumerate(text.lines(text.decoded(stream, self.limits), self.limits), 1)
+            for number, line in numbered:
+                self.bytes_read = stream.tell()
+                yield number, line
+
+    @cached_property
+    def head(self) -> list[str]:
+        """Its first lines that are not blank."""
+        found: list[str] = []
+        with closing(line for _, line in self.lines() if line.strip()) as lines:
+            found.extend(line for line, _ in zip(lines, range(2), strict=False))
+        if not found:
+            raise Invalid("is empty")
+        return found
+
+    @property
+    def looks_like_json(self) -> bool:
+        return self.head[0].lstrip().startswith(("{", "["))
+
+    @cached_property
+    def is_json_lines(self) -> bool:
+        """A whole value on the first line and more after it, or else a whole one on the second."""
+        if not self.looks_like_json or len(self.head) < 2 or self.head[0].strip() in ("[", "{"):
+            return False
+        return any(self._parses(line) for line in self.head)
+
+    def _parses(self, line: str) -> bool:
+        try:
+            return isinstance(text.parse_json(line, self.limits), dict)
+        except ExpectedError:
+            return False
+
+    def values(self) -> Iterator[tuple[Place, Any] | Refusal]:
+        """Each JSON line or document, or the one JSON value. Lines are streamed."""
+        if not self.is_json_lines:
+            several = len(self._documents) > 1
+            for number, document in enumerate(self._documents, 1):
+                yield (self.place.at(f"document {number}") if several else self.place), document
+            return
+        for number, line in self.lines():
+            if line.strip():
+                try:
+                    yield Place(self.name, number), text.parse_json(line, self.limits)
+                except ExpectedError as error:
+                    yield Refusal(Place(self.name, number), f"the line {error}")
+
+    @cached_property
+    def first_value(self) -> Any:
+        """What recognition goes by. Of a list, its first element."""
+        first = next((each[1] for each in self.values() if not isinstance(each, Refusal)), None)
+        return first[0] if isinstance(first, list) and first else first
+
+    def has_keys(self, *keys: str) -> bool:
+        return isinstance(self.first_value, dict) and all(key in self.first_value for key in keys)
+
+    @cached_property
+    def _documents(self) -> list[Any]:
+        whole, size = [], 0
+        for _, line in self.lines():
+            whole.append(line)
+            size += len(line) + 1
+            if size > self.limits.document_bytes:
+                raise LimitExceeded(
+                    f"is one document of more than {self.limits.document_bytes:,} bytes "
+                    "(KERNELGRAPH_MAX_DOCUMENT_BYTES)"
+                )
+        if self.looks_like_json:
+            return [text.parse_json("\n".join(whole), self.limits)]
+        return text.parse_yaml("\n".join(whole), self.limits)
