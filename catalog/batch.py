@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from catalog.community import Attestation
 from catalog.records import (
     Environment,
     Implementation,
@@ -11,7 +12,7 @@ from catalog.records import (
     Source,
     Workload,
 )
-from catalog.runs import Run, Supersession
+from catalog.runs import Rerun, Run, Supersession
 
 Reference = Source | Project | Operation | Workload | Implementation | Protocol | Environment
 
@@ -22,8 +23,14 @@ class Superseded:
     supersession: Supersession
 
 
+@dataclass(frozen=True)
+class Reran:
+    run: str
+    rerun: Rerun
+
+
 # What is said about runs, and so is stored after all of them.
-Annotation = Superseded
+Annotation = Superseded | Reran | Attestation
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from catalog.manifests import RunStatus
-from catalog.runs import Run
+from catalog.runs import EvidenceLevel, Run
 
 
 @dataclass(frozen=True)
@@ -36,3 +36,12 @@ class Selection:
             and (self.observed_after is None or run.observed_at > self.observed_after)
             and (self.observed_before is None or run.observed_at < self.observed_before)
         )
+
+
+@dataclass(frozen=True)
+class StandingsFilter:
+    best_per_project: bool = False
+    as_of: datetime | None = None
+    minimum_evidence: EvidenceLevel | None = None
+    source_available: bool | None = None
+    license: str | None = None

@@ -6,7 +6,7 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -91,13 +91,37 @@ class Ladder:
         return float(self._starts[rank - 1])
 
     def worst(self, rank: int) -> float:
-        return self._scores[self._first_rung(rank + 1) - 1]
+        return float(self._scores[self._first_rung(rank + 1) - 1])
 
     def runs_in(self, rank: int) -> int:
         return int(sum(self._runs[self._first_rung(rank) : self._first_rung(rank + 1)]))
 
     def runs_above(self, rank: int) -> int:
         return int(sum(self._runs[: self._first_rung(rank)]))
+
+    def histogram(self, bins: int) -> list[tuple[float, float, int, float]]:
+        """Each step of the values' logarithm that has runs: its ends, runs and best score."""
+        if not self._scores:
+            return []
+        first, last = self._scores[0], self._scores[-1]
+        growth = (math.log(abs(last)) - math.log(abs(first))) / bins
+        inner = [math.exp(math.log(abs(first)) + growth * step) for step in range(1, bins)]
+        edges = [first, *(math.copysign(edge, first) for edge in inner if growth), last]
+        cuts = [0, *(bisect_left(self._scores, edge) for edge in edges[1:-1]), len(self._scores)]
+        return [
+            (
+                min(map(abs, ends)),
+                max(map(abs, ends)),
+                int(sum(self._runs[start:stop])),
+                self._scores[start],
+            )
+            for ends, (start, stop) in zip(pairwise(edges), pairwise(cuts), strict=True)
+            if start < stop
+        ]
+
+    def with_value(self, score: float) -> Self:
+        """As it would be with one more run, which has no interval."""
+        return self.changed(LadderChange("", 0, self.version, self.native, (Rung(score, 1),)))
 
     def changed(self, change: LadderChange) -> Self:
         ladder = copy.copy(self)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from catalog import digests, origins
+from catalog.community import Tally
 from catalog.manifests import BenchmarkRun, RunStatus
 from catalog.measurements import NO_METRIC, Measurement, primary_measurement
 from catalog.records import Implementation, Stored, Workload
@@ -101,6 +102,7 @@ class Run(Stored[BenchmarkRun]):
 
     evidence: EvidenceLevel = EvidenceLevel.REPORTED
     reign: Reign | None = None
+    tally: Tally = field(default_factory=Tally)
     version: int = 0  # of its group, when the run joined it
 
     @classmethod

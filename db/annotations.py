@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from catalog.batch import Item, Refusal, Superseded
+from catalog.batch import Item, Refusal, Reran, Superseded
+from catalog.community import Attestation
 from catalog.errors import ExpectedError
-from db import corrections
+from db import attestations, corrections
 from db.changes import Changes
+from db.tables import ATTESTATIONS
 
 
 async def restore(changes: Changes, items: Sequence[Item]) -> list[Refusal]:
@@ -17,6 +19,14 @@ async def restore(changes: Changes, items: Sequence[Item]) -> list[Refusal]:
                 case Superseded(run=name, supersession=supersession):
                     if not (await corrections.existing_run(changes, name)).supersession:
                         await corrections.supersede(changes, name, supersession)
+                case Reran(run=name, rerun=rerun):
+                    await corrections.record_rerun(changes, name, rerun)
+                case Attestation() as attestation:
+                    stored = await changes.one(ATTESTATIONS, attestation.id)
+                    if stored is None:
+                        await attestations.add(changes, attestation)
+                    elif attestation.hidden and not stored.hidden:
+                        await attestations.hide(changes, stored, attestation.hidden)
         except ExpectedError as error:
             refusals.append(Refusal(item.place, str(error)))
     return refusals

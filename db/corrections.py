@@ -5,7 +5,7 @@ from dataclasses import replace
 from catalog.digests import short
 from catalog.errors import Conflict, Invalid, NotFound, quoted
 from catalog.events import EventType
-from catalog.runs import Run, Supersession
+from catalog.runs import Rerun, Retraction, Run, Supersession
 from db import lookups
 from db.changes import Changes
 from db.tables import RUNS
@@ -19,6 +19,16 @@ async def existing_run(changes: Changes, name: str, *field: str) -> Run:
     if run is None:
         raise NotFound(f"No run has the id {quoted(name)}", field=field)
     return changes.latest(RUNS, run)
+
+
+async def retract(changes: Changes, name: str, reason: str) -> Run:
+    run = await existing_run(changes, name, "id")
+    if run.retraction:
+        raise Conflict(f"It is already retracted: {run.retraction.reason}", field=["id"])
+    run = replace(run, retraction=Retraction(changes.at, reason, changes.actor))
+    changes.put(RUNS, run)
+    changes.log(EventType.RUN_RETRACTED, run.id, reason=reason)
+    return run
 
 
 async def supersede(changes: Changes, name: str, supersession: Supersession) -> Run:
@@ -36,4 +46,20 @@ async def supersede(changes: Changes, name: str, supersession: Supersession) -> 
     run = replace(run, supersession=replace(supersession, by=successor.id))
     changes.put(RUNS, run)
     changes.log(EventType.RUN_SUPERSEDED, run.id, run=successor.id, reason=supersession.reason)
+    return run
+
+
+async def record_rerun(changes: Changes, name: str, rerun: Rerun) -> Run:
+    """One rerun counts for one holder, so a second cannot replicate a run by sending it again."""
+    run = await existing_run(changes, name, "id")
+    if (await existing_run(changes, rerun.run, "bundle")).id == run.id:
+        raise Invalid("A run cannot be its own rerun", field=["bundle"])
+    for earlier in run.reruns:
+        if earlier.run == rerun.run:
+            if earlier.holder != rerun.holder:
+                raise Conflict("Another holder has recorded this very rerun", field=["bundle"])
+            return run
+    run = replace(run, reruns=(*run.reruns, rerun))
+    changes.put(RUNS, run)
+    changes.log(EventType.RERUN_RECORDED, run.id, run=rerun.run)
     return run

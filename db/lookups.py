@@ -57,13 +57,17 @@ def past(query: Document, field: str, at: datetime, id: str, operator: str) -> D
     return {"$and": [query, {field: {f"{operator}e": at}}, beyond]}
 
 
-async def newest_runs(
+async def newest_ids(
     reader: Reader, selection: Selection, after: tuple[datetime, str] | None, limit: int
-) -> list[Run]:
+) -> list[str]:
+    """Ids alone, which the index holds: the runs themselves are often cached."""
     query, index = selected(selection)
     if after:
         query = past(query, "observed_at", *after, "$lt")
-    return await reader.find(RUNS, query, sort=keys(*NEWEST), limit=limit, hint=index)
+    order = {"$sort": dict(keys(*NEWEST))}
+    pipeline: list[Document] = [{"$match": query}, order, {"$limit": limit}]
+    rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)
+    return [row["_id"] for row in rows]
 
 
 async def count_runs(reader: Reader, selection: Selection) -> int:

@@ -10,7 +10,7 @@ from catalog.events import EventType
 from catalog.evidence import evidence_level
 from catalog.records import Implementation, Operation, Project, Source, Workload
 from catalog.runs import Run
-from db import tables
+from db import sightings, tables
 from db.changes import Changes
 from db.tables import ENVIRONMENTS, GROUPS, IMPLEMENTATIONS, PROTOCOLS, RUNS, SOURCES, WORKLOADS
 
@@ -88,9 +88,16 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     workloads = await changes.get(WORKLOADS, (run.workload for run in fresh))
     implementations = await changes.get(IMPLEMENTATIONS, (run.implementation for run in fresh))
 
+    from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
+    seen = await sightings.gather(changes, [run for run in from_files if run.id not in known])
+
     for item, run in zip(items, runs, strict=True):
         if run.id in known:
             outcome.unchanged.append(_complete(changes, changes.latest(RUNS, known[run.id]), run))
+            continue
+        alike = seen.alike(run) if item.count_once else []
+        if same := next((other for other in alike if other.score == run.score), None):
+            outcome.unchanged.append(same)
             continue
         missing = [
             f"{kind} {digest}"
@@ -116,6 +123,8 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         changes.add(RUNS, run)
         changes.log(EventType.RUN_PUBLISHED, run.id)
         outcome.created.append(run)
+        if standing := [other for other in alike if not other.withdrawn]:
+            outcome.may_supersede[run.id] = standing[0].id
 
     named = {run.source for run in outcome.created if run.source}
     await _add_references(changes, SOURCES, [origins.source_named(slug) for slug in sorted(named)])

@@ -51,6 +51,14 @@ class Reader:
         rows = await self.aggregate(table, [{"$match": query}, {"$count": "n"}], hint=hint)
         return rows[0]["n"] if rows else 0
 
+    async def distinct(
+        self, table: Table[R], name: str, query: Document, *, hint: Sort | None = None
+    ) -> list[Any]:
+        """By `$group`, since a snapshot cannot run the `distinct` command on a sharded table."""
+        pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": f"${name}"}}]
+        rows = await self.aggregate(table, pipeline, hint=hint)
+        return [row["_id"] for row in rows if row["_id"] is not None]
+
     async def aggregate(
         self, table: Table[R], pipeline: list[Document], *, hint: Sort | None = None
     ) -> list[Document]:

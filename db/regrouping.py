@@ -55,7 +55,8 @@ async def regroup(changes: Changes) -> None:
 
 async def _derive_evidence(changes: Changes) -> None:
     created = changes.created[RUNS]
-    altered: list[Run] = [run for run in changes.records[RUNS].values() if run.id not in created]
+    written: list[Run] = list(changes.records[RUNS].values())
+    altered = [run for run in written if run.id not in created or run.reruns]
     withdrawn = [run.id for run in altered if run.withdrawn]
     if withdrawn:
         confirmed = await changes.reader.find(RUNS, {"reruns.run": {"$in": withdrawn}})

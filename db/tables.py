@@ -9,6 +9,8 @@ from pydantic import TypeAdapter
 from pymongo import IndexModel
 
 from catalog import records
+from catalog.access import Token
+from catalog.community import Attestation, Report
 from catalog.events import Event
 from catalog.ranking import Rung
 from catalog.runs import Group, Run
@@ -25,6 +27,8 @@ Sort = list[tuple[str, int]]
 
 META = "meta"
 GROUPS_OF_OPERATION = "groups_of_operation"
+GROUPS_OF_PROJECT = "groups_of_project"
+GROUPS_OF_SOURCE = "groups_of_source"
 
 
 def keys(*names: str) -> Sort:
@@ -77,6 +81,7 @@ def _board_fields(run: Run) -> Document:
 
 NEWEST = ("-observed_at", "-_id")
 BOARD = ("board", "score", "order", "low", "high")
+RECORDS = (*NEWEST, "reign.until")
 # Most selective first: a list of runs reads the index of the first of these that it filters by.
 RUN_FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
 
@@ -90,8 +95,13 @@ RUNS = Table(
         index("reruns.run", having="reruns.run"),
         index(*BOARD, having="board"),
         index("group", "reign.until", having="reign.until"),
+        index(*RECORDS, having="reign.until"),
+        index("board", "entrant", having="board"),
+        index("project", "board"),
+        index("source", "board"),
     ],
     computed=_board_fields,
+    feeds=lambda run: [(GROUPS_OF_PROJECT, run.project), (GROUPS_OF_SOURCE, run.source)],
 )
 GROUPS = Table(
     "groups",
@@ -106,6 +116,17 @@ OPERATIONS = Table("operations", records.Operation)
 IMPLEMENTATIONS = Table("implementations", records.Implementation)
 PROJECTS = Table("projects", records.Project)
 SOURCES = Table("sources", records.Source)
+ATTESTATIONS = Table(
+    "attestations",
+    Attestation,
+    [
+        index("run", "-_id"),
+        index("run", "holder", "created_at"),
+        index("holder", "idempotency_key", having="idempotency_key"),
+    ],
+)
+REPORTS = Table("reports", Report, [index("state", "-_id"), index("filer", "created_at")])
+TOKENS = Table("tokens", Token, [index("name")])
 EVENTS = Table("events", Event, [index("type", "_id")])
 
 REFERENCES: tuple[Table[Any], ...] = (
@@ -117,4 +138,4 @@ REFERENCES: tuple[Table[Any], ...] = (
     PROTOCOLS,
     ENVIRONMENTS,
 )
-ALL: tuple[Table[Any], ...] = (*REFERENCES, RUNS, GROUPS, EVENTS)
+ALL: tuple[Table[Any], ...] = (*REFERENCES, RUNS, GROUPS, ATTESTATIONS, REPORTS, TOKENS, EVENTS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, BinaryIO
 
@@ -16,7 +16,7 @@ from sources.text import FileLimits
 class File:
     name: str
     open: Callable[[], BinaryIO]
-    limits: FileLimits = FileLimits()
+    limits: FileLimits = field(default_factory=FileLimits)
     bytes_read: int = 0  # before decompression
 
     @property

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from catalog.batch import Item, Place, Refusal
 from catalog.errors import ExpectedError, Invalid
-from catalog.records import Environment, Protocol
+from catalog.records import Environment, Protocol, Stored
 from catalog.runs import Run
 from sources.files import File
 
-Shared = TypeVar("Shared", Protocol, Environment)
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,10 @@ class Reading:
 
     _shared: dict[str, list[tuple[Any, Any]]] = field(default_factory=dict)
 
-    def shared(self, kind: type[Shared], data: Any, digest: str) -> Shared:
+    def shared(self, kind: type[Stored[Any]], data: Any, digest: str) -> Any:
         """Thousands of runs bring the same few protocols and environments: each is hashed once."""
         seen = self._shared.setdefault(digest, [])
-        record: Shared | None = next((record for known, record in seen if known == data), None)
+        record = next((record for known, record in seen if known == data), None)
         if record is None:
             record = kind.parse(data)
             if record.id == digest:

@@ -1,0 +1,1 @@
+"""Reading a search, and matching it against operations and their groups."""

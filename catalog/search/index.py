@@ -1,0 +1,113 @@
+"""Every operation by the words that find it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from catalog import names
+from catalog.records import Operation
+from catalog.search import vocabulary
+
+# How well a word matches. Lower is better, and the penalties of a search's words add up.
+IN_NAME, PART_OF_NAME, IN_TAGS, TYPO = 0, 1, 2, 3
+
+
+@dataclass(frozen=True)
+class Entry:
+    operation: Operation
+    subject: frozenset[str]  # the words of its name, less shapes, versions and data types
+    dtypes: frozenset[str]
+    constants: dict[str, int]
+
+
+@dataclass(frozen=True)
+class Match:
+    entry: Entry
+    fit: tuple[int, int]  # the words' penalty, then how many words of the name were not asked for
+
+
+class Index:
+    def __init__(self, operations: Iterable[Operation]) -> None:
+        self.entries = {operation.id: _entry(operation) for operation in operations}
+        self._postings: dict[str, dict[str, int]] = defaultdict(dict)
+        for id, entry in self.entries.items():
+            for term, penalty in _terms(entry):
+                self._postings[term][id] = min(penalty, self._postings[term].get(id, penalty))
+        self._spellable = [term for term in self._postings if term.isalpha()]
+        self._spellable += [key[0] for key in vocabulary.CANONICAL if "".join(key).isalpha()]
+
+    def correction(self, word: str) -> list[str]:
+        """What a word that finds nothing may be a typo of. Never a word with a digit."""
+        if not word.isalpha() or len(word) < 4 or self._found(word):
+            return []
+        close = process.extract(
+            word, self._spellable, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2
+        )
+        nearest = [term for term, distance, _ in close if distance == close[0][1]]
+        return sorted({vocabulary.CANONICAL.get((term,), term) for term in nearest})
+
+    def matches(self, words: list[str]) -> list[Match]:
+        """The operations that have every word."""
+        penalties, asked = dict.fromkeys(self.entries, 0), set(words)
+        for word in words:
+            found = self._found(word)
+            for meant in self.correction(word):
+                asked.add(meant)
+                for id, penalty in self._found(meant).items():
+                    found[id] = min(TYPO + penalty, found.get(id, TYPO + penalty))
+            penalties = {id: total + found[id] for id, total in penalties.items() if id in found}
+        return [
+            Match(entry, (penalty, len(entry.subject - asked) if words else 0))
+            for id, penalty in penalties.items()
+            for entry in [self.entries[id]]
+        ]
+
+    def _found(self, word: str) -> dict[str, int]:
+        found = dict(self._postings.get(word, {}))
+        if word.isalpha() and len(word) >= 3:
+            for term, postings in self._postings.items():
+                if term != word and (term.startswith(word) or term.endswith(word)):
+                    for id, penalty in postings.items():
+                        found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
+        return found
+
+
+def _entry(operation: Operation) -> Entry:
+    signature = operation.manifest.spec
+    name = names.operation_name(operation)
+    stated = [
+        typed.dtype
+        for argument in (*signature.inputs, *signature.outputs)
+        if (typed := argument.tensor or argument.scalar)
+    ]
+    dtypes = vocabulary.dtypes_in(" . ".join([*stated, name, operation.slug]))
+    subject = {
+        word
+        for word in vocabulary.words(name)
+        if word not in vocabulary.FILLER and not re.fullmatch(r"[a-z]{0,5}\d+", word)
+    }
+    spelt_out = {"_".join(vocabulary.words(dtype)) for dtype in stated}
+    return Entry(operation, frozenset(subject), frozenset(dtypes | spelt_out), signature.constants())
+
+
+def _terms(entry: Entry) -> Iterator[tuple[str, int]]:
+    operation = entry.operation
+    for word in vocabulary.words(names.operation_name(operation)):
+        yield word, IN_NAME
+    for text in (names.operation_name(operation), operation.slug, *operation.aliases):
+        parts = vocabulary.pieces(text)
+        joined = [left + right for left, right in pairwise(parts) if (left + right).isalpha()]
+        numbers = re.findall(r"\d+", text)
+        stems = [vocabulary.words(stem)[0] for stem in re.findall(r"([a-z]{3,})\d", text.lower())]
+        for word in (*vocabulary.words(text), *parts, *numbers, *stems):
+            yield word, PART_OF_NAME
+        for word in joined:
+            yield word, IN_TAGS
+    for text in (operation.family, *operation.tags, *map(str, entry.constants.values())):
+        for word in vocabulary.words(text):
+            yield word, IN_TAGS

@@ -1,0 +1,82 @@
+"""The field's spellings, and text as the words that search compares."""
+
+import re
+
+DTYPES = {
+    "bf16": ("bfloat16", "bfloat"),
+    "fp16": ("float16", "f16", "half"),
+    "fp32": ("float32", "f32"),
+    "fp64": ("float64", "f64"),
+    "fp8": ("float8", "f8"),
+    "fp4": ("float4",),
+    "nvfp4": ("nv fp4",),
+    "mxfp4": ("mx fp4",),
+    "mxfp8": ("mx fp8",),
+    "tf32": (),
+    "int4": (),
+    "int8": (),
+    "int32": (),
+    "int64": (),
+    "uint8": (),
+}
+_SPELLINGS = {
+    **DTYPES,
+    "attention": ("attn",),
+    "backward": ("bwd",),
+    "batchnorm": ("batch norm", "batch normalization"),
+    "conv": ("convolution",),
+    "crossentropy": ("cross entropy",),
+    "embedding": ("embed", "embeddings"),
+    "ffn": ("feed forward", "feedforward"),
+    "forward": ("fwd",),
+    "gemm": ("matmul", "mat mul", "mm", "matrix multiply", "matrix multiplication"),
+    "gemv": ("matvec",),
+    "gqa": ("grouped query",),
+    "groupnorm": ("group norm", "group normalization"),
+    "layernorm": ("layer norm", "layer normalization"),
+    "moe": ("mixture of experts",),
+    "norm": ("normalization", "normalisation"),
+    "prefixsum": ("prefix sum", "cumsum"),
+    "projection": ("proj",),
+    "rmsnorm": ("rms norm", "rms normalization"),
+    "rope": ("rotary",),
+    "topk": ("top k",),
+}
+CANONICAL = {
+    tuple(spelling.split()): word
+    for word, spellings in _SPELLINGS.items()
+    for spelling in (word, *spellings)
+}
+_LONGEST = max(map(len, CANONICAL))
+# Asking for the family finds its members.
+_DTYPE_FAMILIES = {"nvfp4": "fp4", "mxfp4": "fp4", "mxfp8": "fp8"}
+FILLER = frozenset(
+    {"a", "an", "and", "at", "for", "in", "of", "on", "the", "using", "with"}
+    | {"best", "fastest", "gpu", "kernel", "kernels", "nvidia"}
+)
+# A GPU that has no run yet is still a GPU, and not a word to look for in a name.
+GPU_NAME = re.compile(
+    r"g?[bh][1-3]00|[ah]800|h20|a(10g?|30|40|100)|[pv]100|t4|l4|l40s?|mi\d{3}[ax]?|rtx\w*\d{4}"
+)
+
+
+def pieces(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", text.casefold())
+
+
+def words(text: str) -> list[str]:
+    """`RMS norm`, `rms_norm` and `rmsnorm` are all `rmsnorm`."""
+    parts, found, start = pieces(text), [], 0
+    while start < len(parts):
+        size = next(
+            (n for n in range(_LONGEST, 1, -1) if tuple(parts[start : start + n]) in CANONICAL), 1
+        )
+        found.append(CANONICAL.get(tuple(parts[start : start + size]), parts[start]))
+        start += size
+    return found
+
+
+def dtypes_in(text: str) -> set[str]:
+    """`float8_e4m3fn` holds `fp8`."""
+    named = {word for word in words(text) if word in DTYPES}
+    return named | {_DTYPE_FAMILIES[word] for word in named if word in _DTYPE_FAMILIES}

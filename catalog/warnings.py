@@ -1,0 +1,78 @@
+"""Why a rank may mislead. A warning never changes one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from catalog import units
+from catalog.measurements import Measurement, standard_deviation, times_behind
+from catalog.ranking import Ladder
+from catalog.runs import Run, score_of
+
+OUTLIER_GROUP_SIZE = 5
+OUTLIER_RATIO = 2
+
+
+@dataclass(frozen=True)
+class RankWarning:
+    code: str
+    message: str
+
+
+def warnings_of(run: Run, ladder: Ladder, *, contested: bool) -> Iterator[RankWarning]:
+    rank = ladder.rank(run.score)
+    if not run.eligible or run.primary is None or rank == 0:
+        return
+    if not contested:
+        company = (
+            "It is the only ranked run in its group"
+            if ladder.size == 1
+            else f"All {ladder.size:,} ranked runs in its group come from one project"
+        )
+        yield RankWarning("UNCONTESTED", f"{company}, so this rank beats no other project.")
+    if rank == 1 and ladder.ranks > 1 and ladder.size >= OUTLIER_GROUP_SIZE:
+        yield from _outlier(run.primary, ladder)
+    yield from _within_noise(run, run.primary, ladder, rank)
+    if doubters := run.tally.could_not_reproduce:
+        yield RankWarning(
+            "DISPUTED",
+            f"{doubters} author{'' if doubters == 1 else 's'} could not reproduce it, "
+            f"and {run.tally.reproduced} could.",
+        )
+
+
+def _outlier(primary: Measurement, ladder: Ladder) -> Iterator[RankWarning]:
+    runner_up = score_of(ladder.best(2), primary.unit)
+    lead = times_behind(runner_up, primary.value, primary.unit)
+    if lead and lead >= OUTLIER_RATIO:
+        yield RankWarning(
+            "OUTLIER",
+            f"It is {lead:.1f} times ahead of #2 ({primary.display} against "
+            f"{units.display(runner_up, primary.unit)}) in a group of {ladder.size:,}, "
+            "so check that it does the same work.",
+        )
+
+
+def _within_noise(
+    run: Run, primary: Measurement, ladder: Ladder, rank: int
+) -> Iterator[RankWarning]:
+    def shown(value: float) -> str:
+        return units.display(value, primary.unit)
+
+    spreads = []
+    if deviation := standard_deviation(run.manifest.spec, primary):
+        ends = (primary.value - deviation, primary.value + deviation)
+        spreads.append((ends, f"standard deviation of {shown(deviation)}"))
+    if interval := primary.confidence95:
+        spreads.append((interval, f"95% interval of {shown(interval[0])} to {shown(interval[1])}"))
+    neighbours = [(rank - 1, ladder.worst(rank - 1))] if rank > 1 else []
+    neighbours += [(rank + 1, ladder.best(rank + 1))] if rank < ladder.ranks else []
+    for other, score in sorted(neighbours, key=lambda each: abs(each[1] - run.score)):
+        value = score_of(score, primary.unit)
+        for (low, high), spread in spreads:
+            if low <= value <= high:
+                yield RankWarning(
+                    "WITHIN_NOISE",
+                    f"#{other} ({shown(value)}) lies within this run's {spread} around "
+                    f"{primary.display}, so their order may be chance.",
+                )
+                return

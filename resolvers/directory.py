@@ -1,0 +1,35 @@
+"""Every operation, by each name that it goes by."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from catalog.records import Operation
+from catalog.search.index import Index
+
+
+class Directory:
+    def __init__(self, operations: Iterable[Operation]) -> None:
+        self.operations = sorted(operations, key=lambda each: (each.slug, each.id))
+        # A name stays with the catalog's operation, or else with the first that took it.
+        senior = sorted(self.operations, key=lambda each: (not each.curated, each.version))
+        self._named = {operation.id: operation for operation in senior}
+        for operation in senior:
+            self._named.setdefault(operation.slug, operation)
+        self._aliased: dict[str, Operation] = {}
+        for operation in senior:
+            for alias in operation.aliases:
+                self._aliased.setdefault(alias, operation)
+
+    def named(self, name: str) -> Operation | None:
+        """By digest, slug or alias."""
+        found = (self._named.get(name), self._aliased.get(name))
+        return min(filter(None, found), key=lambda each: not each.curated, default=None)
+
+    def address(self, operation: Operation) -> str:
+        """Its slug, unless another operation holds that."""
+        holder = self.named(operation.slug)
+        return operation.slug if holder and holder.id == operation.id else operation.id
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.operations)

@@ -1,0 +1,35 @@
+"""Checks on the text that people send with a write."""
+
+from urllib.parse import urlsplit
+
+from catalog.errors import Invalid
+
+LONGEST_TEXT = 4000
+_LONGEST_URL = 2000
+
+
+def text(value: str, field: str, longest: int = LONGEST_TEXT) -> str:
+    value = value.strip()
+    if not 1 <= len(value) <= longest:
+        cause = f"{field} must have 1 to {longest:,} characters, not {len(value):,}"
+        raise Invalid(cause, field=[field])
+    if "\0" in value:
+        raise Invalid(f"{field} must not hold a NUL character", field=[field])
+    return value
+
+
+def optional_text(value: str | None, field: str, longest: int = LONGEST_TEXT) -> str | None:
+    return text(value, field, longest) if value and value.strip() else None
+
+
+def https_url(value: str | None, field: str) -> str | None:
+    url = optional_text(value, field, _LONGEST_URL)
+    if url is None:
+        return None
+    try:
+        parts = urlsplit(url)
+        if parts.scheme == "https" and parts.hostname and url.isprintable() and " " not in url:
+            return url
+    except ValueError:
+        pass
+    raise Invalid(f"{field} must be an address that starts with https://", field=[field])

@@ -1,0 +1,179 @@
+"""Ranks, leaderboards, standings and records, all read off a group's ladder."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+from catalog import units
+from catalog.digests import short
+from catalog.errors import Invalid, quoted
+from catalog.filters import Selection, StandingsFilter
+from catalog.measurements import times_behind
+from catalog.ranking import Ladder
+from catalog.runs import Group, Run, score_of
+from catalog.warnings import RankWarning, warnings_of
+from db import standings
+from db.boards import Board, Start
+from resolvers import runs
+from resolvers.context import Context
+from resolvers.paging import Page, Window, by_observation
+
+
+@dataclass(frozen=True)
+class Standing:
+    run: Run
+    rank: int
+    tied: bool
+    times_behind_leader: float | None
+
+
+@dataclass(frozen=True)
+class Placement:
+    rank: int
+    times_behind_leader: float | None
+    next_to_beat: Run | None
+
+
+async def ladder_of(context: Context, group: str, version: int = 0) -> Ladder:
+    """`version` is one that the caller has seen, in a record newer than our caches."""
+    ladder = await context.library.ladders.require(group)
+    if ladder.version < version:
+        await context.service.feed.catch_up()
+        ladder = await context.library.ladders.require(group)
+    return ladder
+
+
+async def rank_of(context: Context, run: Run) -> int | None:
+    if not run.eligible:
+        return None
+    return (await ladder_of(context, run.group, run.version)).rank(run.score) or None
+
+
+async def rank_as_of(context: Context, run: Run, at: datetime) -> int | None:
+    if not run.eligible or at < run.observed_at:
+        return None
+    version = (await ladder_of(context, run.group, run.version)).version
+    board = await context.library.standings.require((run.group, version, StandingsFilter(as_of=at)))
+    return board.ladder.rank(run.score) or None
+
+
+async def leader_of(context: Context, group: Group) -> Run | None:
+    return await context.library.runs.require(group.leader) if group.leader else None
+
+
+async def leader_ahead_of(context: Context, run: Run) -> Run | None:
+    if await rank_of(context, run) in (None, 1):
+        return None
+    return await leader_of(context, await context.library.groups.require(run.group))
+
+
+async def warnings(context: Context, run: Run) -> list[RankWarning]:
+    if not run.eligible:
+        return []
+    ladder = await ladder_of(context, run.group, run.version)
+    contested = ladder.size > 1 and await context.library.contested.require(
+        (run.group, ladder.version)
+    )
+    return list(warnings_of(run, ladder, contested=contested))
+
+
+async def leaderboard(
+    context: Context, group: Group, first: int, after: str | None, around: str | None
+) -> Page[Standing]:
+    window = context.window(f"board {group.id}", first, after)
+    board = Board(context.store.reader, group.id, await ladder_of(context, group.id, group.version))
+    start = board.start_after(*window.after) if window.after else Start()
+    if around is not None:
+        if after is not None:
+            raise Invalid("Give `after` or `around`, not both")
+        start = await board.start_around(await _ranked_in(context, group, around), first)
+    found = await board.page(start, window.limit)
+    ladder = await ladder_of(context, group.id, max((run.version for run in found), default=0))
+    page = await _standings_page(context, group, window, found, ladder)
+    return replace(page, has_previous=start != Start())
+
+
+async def standings_by(
+    context: Context, group: Group, by: StandingsFilter, first: int, after: str | None
+) -> Page[Standing]:
+    if by == StandingsFilter():
+        return await leaderboard(context, group, first, after, None)
+    window = context.window(f"board {group.id}", first, after)
+    board = await context.library.standings.require((group.id, group.version, by))
+    start = board.start_after(*window.after) if window.after else Start()
+    found = await board.page(start, window.limit)
+    return await _standings_page(context, group, window, found, board.ladder)
+
+
+async def _ranked_in(context: Context, group: Group, name: str) -> Run:
+    run = await runs.named(context, name)
+    if run is None or run.group != group.id or not run.eligible:
+        raise Invalid(f"around: {quoted(name)} is no ranked run of the group {short(group.id)}")
+    return run
+
+
+async def _standings_page(
+    context: Context, group: Group, window: Window, found: list[Run], ladder: Ladder
+) -> Page[Standing]:
+    leader = await leader_of(context, group)
+    # The group's leader, where it is among these runs: with intervals it need not be the fastest.
+    leading = next((run for run in (leader, *found) if run and _leads(run, ladder)), None)
+    best = leading.score if leading else ladder.best(1) if ladder.ranks else 0
+    standing = []
+    for run in found:
+        rank = max(ladder.rank(run.score), 1)
+        ratio = _ratio(run.score, best, group)
+        standing.append(Standing(run, rank, ladder.runs_in(rank) > 1, ratio))
+    return window.page(standing, lambda each: [each.run.score, each.run.order], ladder.size)
+
+
+def _leads(run: Run, ladder: Ladder) -> bool:
+    return ladder.rank(run.score) == 1 and run.score <= ladder.worst(1)
+
+
+def _ratio(score: float, baseline: float, group: Group) -> float | None:
+    unit = group.unit or ""
+    return times_behind(score_of(score, unit), score_of(baseline, unit), unit)
+
+
+async def placement(context: Context, group: Group, value: str) -> Placement | None:
+    quantity = units.Quantity.parse(value)
+    if group.unit is None:
+        return None
+    measured = quantity.in_unit(group.unit)
+    if (units.convert(measured, group.unit, "ns") or 1) < 1:
+        raise Invalid(f"{quoted(value)} is under a nanosecond, and would not be ranked")
+    if group.unit == "ns":
+        measured = units.whole_nanoseconds(measured, "ns")
+    score = score_of(measured, group.unit)
+    ladder = (await ladder_of(context, group.id, group.version)).with_value(score)
+    rank, leader, ahead = ladder.rank(score), await leader_of(context, group), None
+    if rank > 1:
+        nearest = ladder.worst(rank - 1)
+        ahead = (await standings.firsts(context.store.reader, group.id, [nearest])).get(nearest)
+    return Placement(rank, _ratio(score, leader.score, group) if leader else None, ahead)
+
+
+async def spread(context: Context, group: Group, bins: int) -> list[tuple[float, float, int, Run]]:
+    """The ranked values in equal steps of their logarithm: ends, count and best run of each."""
+    if not 1 <= bins <= 100:
+        raise Invalid(f"bins: must be from 1 to 100, not {bins}")
+    found = (await ladder_of(context, group.id, group.version)).histogram(bins)
+    firsts = await standings.firsts(context.store.reader, group.id, [each[3] for each in found])
+    return [(low, high, n, firsts[best]) for low, high, n, best in found if best in firsts]
+
+
+async def records(
+    context: Context, selection: Selection, first: int, after: str | None, *, oldest_first: bool
+) -> Page[Run]:
+    window, reader = context.window(f"records {oldest_first}", first, after), context.store.reader
+    found = await standings.records(
+        reader, selection, window.after_observation, window.limit, oldest_first=oldest_first
+    )
+    return window.page(found, by_observation, partial(standings.count_records, reader, selection))
+
+
+async def previous_record(context: Context, record: Run) -> Run | None:
+    if record.reign is None or record.reign.previous is None:
+        return None
+    return await context.library.runs.require(record.reign.previous)
