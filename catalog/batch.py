@@ -72,6 +72,7 @@ class Refusal:
 class Outcome:
     created: list[Run] = field(default_factory=list)
     unchanged: list[Run] = field(default_factory=list)  # as stored
+    in_order: list[str] = field(default_factory=list)  # the ids of both, as they were offered
     # Runs whose protocol or environment is not known yet, with the refusal that awaits each.
     waiting: list[tuple[Item, Refusal]] = field(default_factory=list)
     references_created: int = 0

@@ -94,10 +94,12 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     for item, run in zip(items, runs, strict=True):
         if run.id in known:
             outcome.unchanged.append(_complete(changes, changes.latest(RUNS, known[run.id]), run))
+            outcome.in_order.append(run.id)
             continue
         alike = seen.alike(run) if item.count_once else []
         if same := next((other for other in alike if other.score == run.score), None):
             outcome.unchanged.append(same)
+            outcome.in_order.append(same.id)
             continue
         missing = [
             f"{kind} {digest}"
@@ -123,6 +125,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         changes.add(RUNS, run)
         changes.log(EventType.RUN_PUBLISHED, run.id)
         outcome.created.append(run)
+        outcome.in_order.append(run.id)
         if standing := [other for other in alike if not other.withdrawn]:
             outcome.may_supersede[run.id] = standing[0].id
 

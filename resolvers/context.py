@@ -93,9 +93,11 @@ class Context:
         """The rest of the operation reads what it wrote."""
         result = await self.store.write(work, self.viewer.id if self.viewer else None)
         await self.service.feed.catch_up()
-        self.library = self.service.library
         return result
 
     def pretend(self, rehearsed: Changes) -> None:
-        """Until the next write, the operation reads as though a dry run had been stored."""
+        """From here, the operation reads as though a dry run had been stored."""
         self.library = Library(self.store.reader, self.service.options.cache_bytes, rehearsed)
+
+    def stop_pretending(self) -> None:
+        self.library = self.service.library

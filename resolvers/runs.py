@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from catalog import digests, names
 from catalog.filters import RunFilter, Selection
-from catalog.records import Operation
+from catalog.records import Operation, Workload
 from catalog.runs import Group, Run
 from catalog.times import now
 from db import lookups
@@ -109,7 +109,7 @@ async def group_title(context: Context, group: Group) -> str:
     workload = await context.library.workloads.load(group.workload)
     operation = await context.library.operations.load(workload.operation) if workload else None
     parts = [
-        operation and names.operation_name(operation),
+        names.operation_name(operation) if operation else None,
         names.workload_label(workload) if workload else f"Workload {digests.short(group.workload)}",
         group.gpu,
     ]
@@ -125,6 +125,10 @@ async def groups_of(
         products = await gpus_named(context, gpu)
         groups = [group for group in groups if group.gpu in products]
     return window.over(groups, lambda group: [-group.ranked_count, group.id])
+
+
+async def suites_of(context: Context, operation: Operation) -> list[Workload]:
+    return await lookups.suites(context.store.reader, operation.id)
 
 
 async def operations(

@@ -76,7 +76,7 @@ async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
     for word in query.words:
         if meant := index.correction(word):
             query.corrections.append((word, " or ".join(islice(meant, 3))))
-    entered = {
+    entered: dict[str, frozenset[str]] = {
         field: await _entered(context, query, field)
         for field in ("project", "source")
         if field in query.filters

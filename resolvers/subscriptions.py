@@ -6,7 +6,6 @@ from catalog.community import Attestation
 from catalog.errors import Invalid, NotFound, quoted
 from catalog.events import Event, EventType
 from catalog.filters import RunFilter
-from catalog.runs import Run
 from resolvers import runs
 from resolvers.context import Context
 from resolvers.paging import Cursors
@@ -30,14 +29,14 @@ def _follow(context: Context, type: EventType, after: str | None) -> AsyncIterat
 
 async def runs_published(
     context: Context, filter: RunFilter, after: str | None
-) -> AsyncIterator[tuple[Event, Run]]:
+) -> AsyncIterator[Event]:
     async for events in _follow(context, EventType.RUN_PUBLISHED, after):
         # Looked up each time, because a filter may name an operation or a GPU that is yet to come.
         selection = await runs.select(context, filter)
         found = await context.library.runs.require_many([event.subject or "" for event in events])
         for event, run in zip(events, found, strict=True):
             if selection.matches(run):
-                yield event, run
+                yield event
 
 
 async def leaders_changed(

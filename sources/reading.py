@@ -11,7 +11,6 @@ from catalog.runs import Run
 from sources.files import File
 
 
-
 @dataclass(frozen=True)
 class NotRead:
     """A row of a table that is not ours."""

@@ -92,7 +92,9 @@ def _entry(operation: Operation) -> Entry:
         if word not in vocabulary.FILLER and not re.fullmatch(r"[a-z]{0,5}\d+", word)
     }
     spelt_out = {"_".join(vocabulary.words(dtype)) for dtype in stated}
-    return Entry(operation, frozenset(subject), frozenset(dtypes | spelt_out), signature.constants())
+    return Entry(
+        operation, frozenset(subject), frozenset(dtypes | spelt_out), signature.constants()
+    )
 
 
 def _terms(entry: Entry) -> Iterator[tuple[str, int]]:

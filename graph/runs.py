@@ -1,0 +1,236 @@
+"""A run."""
+
+from datetime import date, datetime
+from typing import Annotated, Self
+
+import strawberry
+
+import graph.attestations
+import graph.comparisons
+import graph.groups
+import graph.operations
+from catalog import measurements, origins
+from catalog import runs as records
+from catalog.manifests import RunStatus
+from catalog.runs import EvidenceLevel, IneligibleReason
+from graph.connections import DEFAULT_PAGE, After, Connection, First
+from graph.lazy import LazyAttestation, LazyComparison, LazyGroup, LazyRun, LazyWorkload
+from graph.manifests import Environment, Implementation, Protocol
+from graph.scalars import JSON, Digest, Info, about, described
+from graph.values import (
+    Artifact,
+    Correctness,
+    KeyValue,
+    Measurement,
+    Node,
+    RankWarning,
+    Source,
+    SourceNative,
+    key_values,
+)
+from resolvers import attestations, ranks, runs
+
+
+@strawberry.type(description="A run's withdrawal from every ranking.")
+class Retraction:
+    at: datetime = described("When.")
+    reason: str = described("Why.")
+
+
+@strawberry.type(description="A run's replacement by a corrected one.")
+class Supersession:
+    successor: strawberry.Private[str]
+    at: datetime = described("When.")
+    reason: str = described("Why.")
+
+    @strawberry.field(description="The run that replaces it.")
+    async def by(self, info: Info) -> LazyRun:
+        return await Run.load(info, self.successor)
+
+
+@strawberry.type(description="Counts authors, each by their latest verdict.")
+class AttestationSummary:
+    reproduced: int = described("Authors who reproduced it.")
+    could_not_reproduce: int = described("Authors who could not.")
+    regression_observed: int = described("Authors who saw it get slower.")
+
+
+@strawberry.type(description="One measurement of one implementation.")
+class Run(Node):
+    record: strawberry.Private[records.Run]
+    digest: Digest = described("The hash of its manifest, in which `metadata` never counts.")
+    upstream_id: strawberry.ID | None = described("Its UUID, where it came from an export.")
+    status: RunStatus = described("How it ended.")
+    observed_at: datetime = described("When it was measured.")
+    published_at: datetime = described("When it was first published, here or in an export.")
+    external_id: str | None = described("Its source's id for it, such as `submission/15494`.")
+    evidence_level: EvidenceLevel = described("How well it is backed. Attestations never count.")
+    workload_digest: Digest = described("The workload that it names.")
+    implementation_digest: Digest = described("The implementation that it names.")
+
+    @classmethod
+    def of(cls, record: records.Run) -> Self:
+        return cls(
+            record=record,
+            id=strawberry.ID(record.id),
+            digest=Digest(record.id),
+            upstream_id=strawberry.ID(record.upstream_id) if record.upstream_id else None,
+            status=record.status,
+            observed_at=record.observed_at,
+            published_at=record.published_at,
+            external_id=record.external_id,
+            evidence_level=record.evidence,
+            workload_digest=Digest(record.workload),
+            implementation_digest=Digest(record.implementation),
+        )
+
+    @classmethod
+    def maybe(cls, record: records.Run | None) -> Self | None:
+        return cls.of(record) if record else None
+
+    @classmethod
+    async def load(cls, info: Info, id: str) -> Self:
+        return cls.of(await info.context.library.runs.require(id))
+
+    @strawberry.field(description="Its manifest's name.")
+    def name(self) -> str:
+        return self.record.manifest.metadata.name
+
+    @strawberry.field(description="Its manifest's title.")
+    def title(self) -> str | None:
+        return self.record.manifest.metadata.title
+
+    @strawberry.field(description="Its manifest's labels.")
+    def labels(self) -> list[KeyValue]:
+        return key_values((self.record.manifest.metadata.labels or {}).items())
+
+    @strawberry.field(description="The figure that it is ranked by.")
+    def primary_measurement(self) -> Measurement | None:
+        return Measurement.of(self.record.primary) if self.record.primary else None
+
+    @strawberry.field(description="Every figure that it reports, the primary one first.")
+    def measurements(self) -> list[Measurement]:
+        return list(map(Measurement.of, measurements.all_measurements(self.record.manifest.spec)))
+
+    @strawberry.field(description="Null where the source published no more than a status.")
+    def correctness(self) -> Correctness | None:
+        stated = self.record.manifest.spec.correctness
+        return Correctness.of(stated) if stated else None
+
+    @strawberry.field(description="What its source says of it.")
+    def source_native(self) -> SourceNative | None:
+        stated = self.record.manifest.spec.source_native
+        return SourceNative.of(stated) if stated else None
+
+    @strawberry.field(description="Its logs and raw samples.")
+    def artifacts(self) -> list[Artifact]:
+        return [
+            Artifact(role=role, digest=Digest(file.digest), uri=file.uri)
+            for role, file in self.record.manifest.spec.artifacts()
+        ]
+
+    @strawberry.field(description="Who published it.")
+    async def source(self, info: Info) -> Source | None:
+        if (slug := self.record.source) is None:
+            return None
+        known = await info.context.library.sources.get()
+        return Source.of(known.get(slug) or origins.source_named(slug))
+
+    @strawberry.field(description="How it was measured.")
+    async def protocol(self, info: Info) -> Protocol:
+        return Protocol.of(await info.context.library.protocols.require(self.record.protocol))
+
+    @strawberry.field(description="Where it was measured.")
+    async def environment(self, info: Info) -> Environment:
+        environments = info.context.library.environments
+        return Environment.of(await environments.require(self.record.environment))
+
+    @strawberry.field(description="What it was measured on. Null until that is imported.")
+    async def workload(self, info: Info) -> LazyWorkload | None:
+        record = await info.context.library.workloads.load(self.record.workload)
+        return graph.operations.Workload.of(record) if record else None
+
+    @strawberry.field(description="The code that was measured. Null until that is imported.")
+    async def implementation(self, info: Info) -> Implementation | None:
+        record = await info.context.library.implementations.load(self.record.implementation)
+        return Implementation.of(record) if record else None
+
+    @strawberry.field(description="The runs that it can be ranked against.")
+    async def comparison_group(self, info: Info) -> LazyGroup:
+        return await graph.groups.ComparisonGroup.load(info, self.record.group)
+
+    @strawberry.field(description="KernelIndex's key for its group. Null while `workload` is.")
+    async def comparison_key(self, info: Info) -> Digest | None:
+        key = (await info.context.library.groups.require(self.record.group)).comparison_key
+        return Digest(key) if key else None
+
+    @strawberry.field(description="Its dense rank in its group. Null where it is not eligible.")
+    async def rank(self, info: Info) -> int | None:
+        return await ranks.rank_of(info.context, self.record)
+
+    @strawberry.field(description="Its rank among the runs observed by then. Null before it was.")
+    async def rank_as_of(
+        self, info: Info, at: Annotated[datetime, about("The time to look back to.")]
+    ) -> int | None:
+        return await ranks.rank_as_of(info.context, self.record, at)
+
+    @strawberry.field(description="Why it has no rank. Empty where it has one.")
+    def ineligible_reasons(self) -> list[IneligibleReason]:
+        return self.record.ineligible_reasons
+
+    @strawberry.field(description="Why its rank may mislead.")
+    async def warnings(self, info: Info) -> list[RankWarning]:
+        found = await ranks.warnings(info.context, self.record)
+        return [RankWarning(code=each.code, message=each.message) for each in found]
+
+    @strawberry.field(
+        description='"Compare with #1": the leader, then this run. Null at rank 1 or without one.'
+    )
+    async def compare_with_leader(self, info: Info) -> LazyComparison | None:
+        leader = await ranks.leader_ahead_of(info.context, self.record)
+        return graph.comparisons.Comparison.of([leader, self.record]) if leader else None
+
+    @strawberry.field(description="What people say of it, newest first.")
+    async def attestations(
+        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Connection[LazyAttestation]:
+        page = await attestations.newest(info.context, self.record, first, after)
+        return Connection(page=page, wrap=graph.attestations.Attestation.of)
+
+    @strawberry.field(description="How many authors could reproduce it, and how many could not.")
+    def attestation_summary(self) -> AttestationSummary:
+        tally = self.record.tally
+        return AttestationSummary(
+            reproduced=tally.reproduced,
+            could_not_reproduce=tally.could_not_reproduce,
+            regression_observed=tally.regression_observed,
+        )
+
+    @strawberry.field(description="When and why it was retracted, if it was.")
+    def retraction(self) -> Retraction | None:
+        made = self.record.retraction
+        return Retraction(at=made.at, reason=made.reason) if made else None
+
+    @strawberry.field(description="When, why and by which run it was superseded, if it was.")
+    def supersession(self) -> Supersession | None:
+        made = self.record.supersession
+        return Supersession(successor=made.by, at=made.at, reason=made.reason) if made else None
+
+    @strawberry.field(description="Its controlled reruns, oldest first, confirming or not.")
+    async def reruns(self, info: Info) -> list[LazyRun]:
+        ids = [rerun.run for rerun in self.record.reruns]
+        return [Run.of(record) for record in await info.context.library.runs.require_many(ids)]
+
+    @strawberry.field(description="`{run, protocol, environment}`, each whole.")
+    async def manifest(self, info: Info) -> JSON:
+        return JSON(await runs.page_manifest(info.context, self.record))
+
+    @strawberry.field(description="Its page.")
+    def url(self, info: Info) -> str:
+        return runs.run_url(info.context, self.record)
+
+    @strawberry.field(description="Its title, permalink, digest and access date.")
+    def citation(
+        self, info: Info, accessed: Annotated[date | None, about("Today, by default.")] = None
+    ) -> str:
+        return runs.citation(info.context, self.record, accessed)

@@ -1,0 +1,46 @@
+"""What a search finds, and what there is to browse."""
+
+import strawberry
+
+from graph.connections import Connection
+from graph.groups import ComparisonGroup
+from graph.scalars import described
+from graph.values import Difference, KeyValue, key_values
+from resolvers.search import Search
+
+
+@strawberry.type(description="A group that narrowly misses a search's filters.")
+class NearMatch:
+    group: ComparisonGroup = described("The group.")
+    mismatches: list[Difference] = described("Each filter that it misses: asked, then found.")
+
+
+@strawberry.type(description="The answer to a search.")
+class SearchResult:
+    found: strawberry.Private[Search]
+
+    @strawberry.field(description="How the text was read: its words, typos, filters and axes.")
+    def understood(self) -> list[KeyValue]:
+        return key_values(self.found.criteria.query.understood)
+
+    @strawberry.field(description="What was not understood, with what may have been meant.")
+    def problems(self) -> list[str]:
+        return self.found.criteria.query.problems
+
+    @strawberry.field(description="What meets every filter: best match, then most contested.")
+    def groups(self) -> Connection[ComparisonGroup]:
+        return Connection(page=self.found.page, wrap=ComparisonGroup.of)
+
+    @strawberry.field(description="Up to ten of the closest misses, never among `groups`.")
+    def near(self) -> list[NearMatch]:
+        return [
+            NearMatch(group=ComparisonGroup.of(group), mismatches=list(map(Difference.of, misses)))
+            for group, misses in self.found.near()
+        ]
+
+
+@strawberry.type(description="What has been measured on one GPU.")
+class GpuCoverage:
+    product: str = described("The GPU.")
+    run_count: int = described("Its runs that are neither retracted nor superseded.")
+    operation_count: int = described("The operations of those runs.")
