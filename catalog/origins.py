@@ -14,7 +14,8 @@ KERNELBOT = Source(
     url="https://huggingface.co/datasets/GPUMODE/kernelbot-data",
 )
 FLASHINFER_BENCH = Source(id="flashinfer-bench", name="FlashInfer-Bench", kind="benchmark")
-_KNOWN = {source.id: source for source in (SOL_EXECBENCH, KERNELBOT, FLASHINFER_BENCH)}
+LIGER = Source(id="liger-kernel", name="Liger-Kernel benchmarks", kind="benchmark")
+_KNOWN = {source.id: source for source in (SOL_EXECBENCH, KERNELBOT, FLASHINFER_BENCH, LIGER)}
 
 
 def source_named(slug: str) -> Source:

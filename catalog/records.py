@@ -105,7 +105,7 @@ class Operation(Stored[manifests.OperationSpec]):
     aliases: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     curated: bool = False  # named by an export, which a bare manifest never overrides
-    version: int = 0  # of the write that stored it: of two with one slug, the older keeps it
+    arrival: int = 0  # rises with each one stored: of two with one slug, the older keeps it
 
     @classmethod
     def derive(cls, manifest: manifests.OperationSpec) -> dict[str, Any]:

@@ -22,11 +22,8 @@ async def restore(changes: Changes, items: Sequence[Item]) -> list[Refusal]:
                 case Reran(run=name, rerun=rerun):
                     await corrections.record_rerun(changes, name, rerun)
                 case Attestation() as attestation:
-                    stored = await changes.one(ATTESTATIONS, attestation.id)
-                    if stored is None:
+                    if await changes.one(ATTESTATIONS, attestation.id) is None:
                         await attestations.add(changes, attestation)
-                    elif attestation.hidden and not stored.hidden:
-                        await attestations.hide(changes, stored, attestation.hidden)
         except ExpectedError as error:
             refusals.append(Refusal(item.place, str(error)))
     return refusals

@@ -32,7 +32,7 @@ async def _add_references(changes: Changes, table: tables.Table[Any], offered: l
     for record in offered:
         if record.id not in known:
             if isinstance(record, Operation):
-                record = replace(record, version=changes.version)
+                record = replace(record, arrival=(changes.version << 20) + len(known))
             known[record.id] = record
             changes.add(table, record)
         elif (merged := _merged(known[record.id], record)) != known[record.id]:
@@ -48,7 +48,7 @@ def _merged(stored: Any, offered: Any) -> Any:
         case Implementation() if stored.project is None:
             return replace(stored, project=offered.project)
         case Operation():
-            kept = replace(offered, version=stored.version) if offered.curated else stored
+            kept = replace(offered, arrival=stored.arrival) if offered.curated else stored
             slugs = {stored.slug, offered.slug} - {kept.slug}
             aliases = dict.fromkeys([*stored.aliases, *offered.aliases, *sorted(slugs)])
             tags = dict.fromkeys([*stored.tags, *offered.tags])

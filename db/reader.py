@@ -68,6 +68,10 @@ class Reader:
         )
         return await cursor.to_list()
 
+    async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
+        async for chunk in self.documents(table, sort=sort):
+            yield [table.load(document) for document in chunk]
+
     async def documents(
         self, table: Table[R], query: Document | None = None, *, sort: Sort | None = None
     ) -> AsyncIterator[list[Document]]:

@@ -26,7 +26,7 @@ class Sightings:
         if run.external_id:
             return run.source, run.group, run.external_id
         known = self._implementations.get(run.implementation)
-        name = names.implementation_name(known) if known else run.implementation
+        name = names.implementation_name(known).casefold() if known else run.implementation
         return run.source, run.group, name, None if run.undated else run.observed_at
 
 

@@ -99,5 +99,9 @@ class Context:
         """From here, the operation reads as though a dry run had been stored."""
         self.library = Library(self.store.reader, self.service.options.cache_bytes, rehearsed)
 
+    def read_afresh(self) -> None:
+        """From here, the operation reads the database as it is now, past the shared caches."""
+        self.library = Library(self.store.reader, self.service.options.cache_bytes)
+
     def stop_pretending(self) -> None:
         self.library = self.service.library

@@ -11,7 +11,7 @@ class Directory:
     def __init__(self, operations: Iterable[Operation]) -> None:
         self.operations = sorted(operations, key=lambda each: (each.slug, each.id))
         # A name stays with the catalog's operation, or else with the first that took it.
-        senior = sorted(self.operations, key=lambda each: (not each.curated, each.version))
+        senior = sorted(self.operations, key=lambda each: (not each.curated, each.arrival))
         self._named = {operation.id: operation for operation in senior}
         for operation in senior:
             self._named.setdefault(operation.slug, operation)

@@ -105,6 +105,11 @@ def citation(context: Context, run: Run, accessed: date | None) -> str:
     )
 
 
+async def implementation_name(context: Context, run: Run) -> str:
+    known = await context.library.implementations.load(run.implementation)
+    return names.implementation_name(known) if known else digests.short(run.implementation)
+
+
 async def group_title(context: Context, group: Group) -> str:
     workload = await context.library.workloads.load(group.workload)
     operation = await context.library.operations.load(workload.operation) if workload else None

@@ -1,15 +1,27 @@
 """KernelIndex's export: JSON lines of `{table, row}`, each table after those that it refers to."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 import orjson
 
-from catalog.batch import Item, Place, Refusal, Superseded
+from catalog.batch import Item, Place, Refusal, Reran, Superseded
+from catalog.community import Attestation
 from catalog.errors import Invalid
-from catalog.records import Implementation, Operation, Project, Source, Stored, Workload
-from catalog.runs import Retraction, Run, Supersession
+from catalog.measurements import Measurement
+from catalog.records import (
+    Environment,
+    Implementation,
+    Operation,
+    Project,
+    Protocol,
+    Source,
+    Stored,
+    Workload,
+)
+from catalog.runs import Rerun, Retraction, Run, Supersession
 from catalog.validation import validated
 from sources import export_rows as rows
 from sources.files import File
@@ -26,9 +38,9 @@ class _Tables:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._sources: dict[str, str] = {}
-        self._projects: dict[str, str] = {}
+        self._projects: dict[str, Project] = {}
         self._operations: dict[str, Operation] = {}
-        self.readers = {
+        self.readers: dict[str, Callable[[Place, Any], Iterator[Item]]] = {
             "sources": self._source,
             "projects": self._project,
             "operations": self._operation,
@@ -36,22 +48,36 @@ class _Tables:
             "workloads": self._workload,
             "implementations": self._implementation,
             "benchmark_runs": self._run,
+            "display_names": self._display_name,
+            "protocols": partial(_setting, Protocol),
+            "environments": partial(_setting, Environment),
+            "corrections": _correction,
+            "reruns": _rerun,
+            "attestations": _attestation,
         }
 
     def _source(self, place: Place, data: Any) -> Iterator[Item]:
         row = validated(rows.SourceRow, data)
         self._sources[row.id] = row.slug
         policy = (row.policy or rows.Policy()).model_dump()
-        yield Item(place, Source(id=row.slug, name=row.name, kind=row.kind, curated=True, **policy))
+        yield Item(
+            place, Source(id=row.slug, name=row.name, kind=row.kind, curated=row.curated, **policy)
+        )
 
     def _project(self, place: Place, data: Any) -> Iterator[Item]:
         row = validated(rows.ProjectRow, data)
-        self._projects[row.id] = row.slug
-        yield Item(place, _record(Project, row.manifest, id=row.slug, name=row.name, curated=True))
+        facts = {"id": row.slug, "name": row.name, "curated": row.curated}
+        self._projects[row.id] = _record(Project, row.manifest, None, **facts)
+        yield Item(place, self._projects[row.id])
+
+    def _display_name(self, place: Place, data: Any) -> Iterator[Item]:
+        row = validated(rows.DisplayNameRow, data)
+        project = _earlier(self._projects, row.project_id, "projectId")
+        yield Item(place, replace(project, name=row.name, curated=True))
 
     def _operation(self, place: Place, data: Any) -> Iterator[Item]:
         row = validated(rows.OperationRow, data)
-        facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": True}
+        facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": row.curated}
         self._operations[row.id] = _record(Operation, row.manifest, row.semantic_digest, **facts)
         yield Item(place, self._operations[row.id])
 
@@ -66,18 +92,19 @@ class _Tables:
 
     def _implementation(self, place: Place, data: Any) -> Iterator[Item]:
         row = validated(rows.ImplementationRow, data)
-        project = self._projects.get(row.project_id or "")
+        owner = self._projects.get(row.project_id or "")
+        project = owner.id if owner else row.project_slug
         digest = row.implementation_digest
         yield Item(place, _record(Implementation, row.manifest, digest, project=project))
 
     def _run(self, place: Place, data: Any) -> Iterator[Item]:
         row = validated(rows.RunRow, data)
         facts: dict[str, Any] = {
-            "upstream_id": row.id.lower(),
+            "upstream_id": row.id != rows.own_uuid(row.run_digest or "") and row.id.lower(),
             "published_at": row.published_at,
             "source": self._sources.get(row.source_id or ""),
             "retraction": row.retracted_at
-            and Retraction(row.retracted_at, _reason(row.retraction_reason)),
+            and Retraction(row.retracted_at, _reason(row.retraction_reason), row.retracted_by),
         }
         given = {name: value for name, value in facts.items() if value}
         items = list(run_with_setting(place, row.manifest, self._reading, **given))
@@ -88,6 +115,30 @@ class _Tables:
         if row.supersedes_id:
             why = Supersession(run.published_at, "Superseded in KernelIndex", by=run.id)
             yield Item(place, Superseded(row.supersedes_id, why))
+
+
+def _setting(kind: Any, place: Place, data: Any) -> Iterator[Item]:
+    row = validated(rows.SettingRow, data)
+    yield Item(place, _record(kind, row.manifest, row.digest))
+
+
+def _correction(place: Place, data: Any) -> Iterator[Item]:
+    row = validated(rows.CorrectionRow, data)
+    if row.superseded_by:
+        supersession = Supersession(row.at, row.reason, row.superseded_by, row.actor)
+        yield Item(place, Superseded(row.run_digest, supersession))
+
+
+def _rerun(place: Place, data: Any) -> Iterator[Item]:
+    row = validated(rows.RerunRow, data)
+    yield Item(place, Reran(row.run_digest, Rerun(row.rerun_digest, row.holder, row.at)))
+
+
+def _attestation(place: Place, data: Any) -> Iterator[Item]:
+    row = validated(rows.AttestationRow, data)
+    facts = row.model_dump(exclude={"run_digest", "observed"})
+    observed = Measurement(**dict(row.observed)) if row.observed else None
+    yield Item(place, Attestation(run=row.run_digest, observed=observed, **facts))
 
 
 def _record(kind: Any, manifest: Any, digest: str | None = None, **facts: Any) -> Any:
@@ -132,6 +183,6 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
 FORMAT = Format(
     "export",
     "an export of KernelIndex or kernelgraph",
-    lambda file: file.looks_like_json and file.has_keys("table", "row"),
+    lambda file: file.has_keys("table", "row"),
     _read,
 )

@@ -1,24 +1,19 @@
 """The rows of an export: the columns that we read from each table."""
 
-from datetime import datetime
+import uuid
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from catalog.errors import Invalid
-from catalog.manifests.base import Digest, Name, Slug
-from catalog.times import parse_instant
+from catalog.community import AttestationType
+from catalog.manifests.base import Digest, Name, Number, Slug, Token
+from sources.rows import Instant
 
 
-def _instant(value: object) -> datetime:
-    try:
-        return parse_instant(str(value))
-    except Invalid as error:
-        raise ValueError(str(error)) from None
-
-
-Instant = Annotated[datetime, BeforeValidator(_instant)]
+def own_uuid(id: str) -> str:
+    """A row's UUID, for a record that never had one. Every installation gives the same."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"kernelgraph:{id}"))
 
 
 class Row(BaseModel):
@@ -40,6 +35,7 @@ class SourceRow(Row):
     name: str
     kind: str | None = None
     policy: Policy | None = None
+    curated: bool = True
 
 
 class ProjectRow(Row):
@@ -47,6 +43,12 @@ class ProjectRow(Row):
     slug: Name
     name: str
     manifest: Any
+    curated: bool = True
+
+
+class DisplayNameRow(Row):
+    project_id: str
+    name: str
 
 
 class OperationRow(Row):
@@ -54,6 +56,7 @@ class OperationRow(Row):
     slug: Name
     semantic_digest: Digest | None = None
     tags: list[str] | None = None
+    curated: bool = True
     manifest: Any
 
 
@@ -69,6 +72,7 @@ class WorkloadRow(Row):
 
 class ImplementationRow(Row):
     project_id: str | None = None
+    project_slug: Name | None = None
     implementation_digest: Digest | None = None
     manifest: Any
 
@@ -80,5 +84,46 @@ class RunRow(Row):
     published_at: Instant | None = None
     retracted_at: Instant | None = None
     retraction_reason: Any = None
+    retracted_by: str | None = None
     supersedes_id: str | None = None
     manifest: dict[str, Any]
+
+
+class SettingRow(Row):
+    digest: Digest
+    manifest: Any
+
+
+class CorrectionRow(Row):
+    run_digest: Digest
+    at: Instant
+    reason: str
+    actor: str | None = None
+    superseded_by: Digest | None = None  # without it, a retraction, which the run's row repeats
+
+
+class RerunRow(Row):
+    run_digest: Digest
+    rerun_digest: Digest
+    holder: str
+    at: Instant
+
+
+class Observed(Row):
+    metric: Token
+    statistic: Token
+    unit: Token
+    value: Number
+
+
+class AttestationRow(Row):
+    id: Annotated[str, Field(pattern=r"^attestation:[0-9a-f]{27}$")]
+    run_digest: Digest
+    type: AttestationType
+    body: str
+    author: str
+    holder: str
+    created_at: Instant
+    evidence_url: Annotated[str, Field(pattern=r"^(?i:https)://")] | None = None
+    observed: Observed | None = None
+    environment_summary: str | None = None

@@ -17,11 +17,17 @@ class File:
     name: str
     open: Callable[[], BinaryIO]
     limits: FileLimits = field(default_factory=FileLimits)
+    optional: bool = False  # found in a folder, which may hold other things
     bytes_read: int = 0  # before decompression
 
     @property
     def place(self) -> Place:
         return Place(self.name)
+
+    def release(self) -> None:
+        """Lets go of what was parsed, so that a folder needs the memory of one file."""
+        for name in ("first_value", "_documents"):
+            vars(self).pop(name, None)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         with self.open() as stream:
@@ -78,7 +84,26 @@ class File:
         return first[0] if isinstance(first, list) and first else first
 
     def has_keys(self, *keys: str) -> bool:
-        return isinstance(self.first_value, dict) and all(key in self.first_value for key in keys)
+        return self.looks_like_json and lowered(self.first_value).keys() >= set(keys)
+
+    def records(self, *envelope: str) -> Iterator[tuple[Place, Any] | Refusal]:
+        """Each object, whether they come as lines, as a list, or as a list under `envelope`."""
+        for found in self.values():
+            if isinstance(found, Refusal):
+                yield found
+                continue
+            place, value = found
+            for key in envelope:
+                if key in lowered(value):
+                    place, value = place.at(key), lowered(value)[key]
+            if isinstance(value, list):
+                yield from ((place.at(index), each) for index, each in enumerate(value))
+            else:
+                yield place, value
+
+    def first_record(self, *envelope: str) -> dict[str, Any]:
+        found = self.records(*envelope) if self.looks_like_json else ()
+        return next((lowered(each[1]) for each in found if not isinstance(each, Refusal)), {})
 
     @cached_property
     def _documents(self) -> list[Any]:
@@ -94,3 +119,8 @@ class File:
         if self.looks_like_json:
             return [text.parse_json("\n".join(whole), self.limits)]
         return text.parse_yaml("\n".join(whole), self.limits)
+
+
+def lowered(value: object) -> dict[str, Any]:
+    """An object with its keys in lower case. Anything else has no keys."""
+    return {str(k).lower(): v for k, v in value.items()} if isinstance(value, dict) else {}

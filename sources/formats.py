@@ -2,20 +2,49 @@
 
 from collections.abc import Iterator
 
-from catalog.batch import Refusal
+from catalog.batch import Item, Refusal
 from catalog.errors import ExpectedError, Invalid
-from sources import export, manifests
+from sources import (
+    definitions,
+    export,
+    kernelbot,
+    liger,
+    manifests,
+    nvbench,
+    sol_leaderboard,
+    traces,
+    wide_table,
+)
 from sources.files import File
-from sources.reading import Format, Found, Reading
+from sources.reading import Format, Found, NotRead, Reading
 
-# A file has the first format that recognises it, and files are read in this order.
-FORMATS = (export.FORMAT, manifests.FORMAT)
+# A file has the first format that recognises it. Files are read in this order too, so what names
+# or defines something comes before what refers to it.
+FORMATS = (
+    export.FORMAT,
+    manifests.FORMAT,
+    definitions.FORMAT,
+    definitions.SOLUTIONS,
+    traces.FORMAT,
+    kernelbot.BOARDS,
+    kernelbot.RESULTS,
+    kernelbot.SCORES,
+    sol_leaderboard.FORMAT,
+    nvbench.FORMAT,
+    liger.FORMAT,
+    wide_table.FORMAT,
+)
+BY_NAME = {format.name: format for format in FORMATS} | {"triton": wide_table.FORMAT}
+# These only serve other files, so `--format` leaves them to recognition.
+_COMPANIONS = (definitions.FORMAT, kernelbot.BOARDS)
 
 
-def recognise(file: File) -> Format:
-    for format in FORMATS:
+def recognise(file: File, asked: str | None = None) -> Format:
+    for format in _COMPANIONS if asked else FORMATS:
         if format.recognises(file):
             return format
+    if asked:
+        return BY_NAME[asked]
     known = "".join(f"\n  {format.name}: {format.description}" for format in FORMATS)
     raise Invalid(f"is in no format that kernelgraph reads. It reads:{known}")
 
@@ -25,14 +54,19 @@ def read_all(files: list[File], reading: Reading) -> Iterator[Found]:
     recognised = []
     for file in files:
         try:
-            recognised.append((recognise(file), file))
+            recognised.append((recognise(file, reading.hints.format), file))
         except (ExpectedError, OSError) as error:
-            yield _refusal(file, error)
+            yield NotRead("other files") if file.optional else _refusal(file, error)
+        file.release()
     for format, file in sorted(recognised, key=lambda pair: FORMATS.index(pair[0])):
         try:
-            yield from format.read(file, reading)
+            for found in format.read(file, reading):
+                if isinstance(found, Item) and not found.count_once:
+                    reading.remember(found.record)
+                yield found
         except (ExpectedError, OSError) as error:
             yield _refusal(file, error)
+        file.release()
 
 
 def _refusal(file: File, error: Exception) -> Refusal:

@@ -1,0 +1,152 @@
+"""Records as the lines of an export, in KernelIndex's tables and ours."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from catalog import records
+from catalog.community import Attestation
+from catalog.records import Stored
+from catalog.runs import Run
+from catalog.times import format_instant
+from sources.export_rows import own_uuid
+
+
+def _line(table: str, **row: Any) -> bytes:
+    options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATETIME
+    return orjson.dumps({"table": table, "row": row}, format_instant, options)
+
+
+def _manifest(record: Stored[Any]) -> orjson.Fragment:
+    return orjson.Fragment(record.document)
+
+
+def _source_id(slug: str | None) -> str | None:
+    return own_uuid(f"source:{slug}") if slug else None
+
+
+def _project_id(slug: str | None) -> str | None:
+    return own_uuid(f"project:{slug}") if slug else None
+
+
+def source(record: records.Source) -> Iterator[bytes]:
+    policy = {name: getattr(record, name) for name in ("license", "attribution", "url", "terms")}
+    yield _line(
+        "sources",
+        id=_source_id(record.id),
+        slug=record.id,
+        name=record.name,
+        kind=record.kind,
+        policy=policy,
+        curated=record.curated,
+    )
+
+
+def project(record: records.Project) -> Iterator[bytes]:
+    id, name, curated = _project_id(record.id), record.name, record.curated
+    yield _line(
+        "projects", id=id, slug=record.id, name=name, manifest=_manifest(record), curated=curated
+    )
+    if curated and name != record.manifest.spec.name:
+        yield _line("display_names", projectId=id, name=name)
+
+
+def operation(record: records.Operation) -> Iterator[bytes]:
+    yield _line(
+        "operations",
+        id=own_uuid(record.id),
+        slug=record.slug,
+        family=record.family,
+        semanticDigest=record.id,
+        tags=record.tags,
+        manifest=_manifest(record),
+        curated=record.curated,
+    )
+    for alias in record.aliases:
+        yield _line("operation_aliases", operationId=own_uuid(record.id), alias=alias)
+
+
+def workload(record: records.Workload) -> Iterator[bytes]:
+    yield _line(
+        "workloads",
+        id=own_uuid(record.id),
+        operationId=own_uuid(record.operation),
+        workloadDigest=record.id,
+        manifest=_manifest(record),
+    )
+
+
+def implementation(record: records.Implementation) -> Iterator[bytes]:
+    yield _line(
+        "implementations",
+        id=own_uuid(record.id),
+        projectId=_project_id(record.project),
+        projectSlug=record.project,
+        implementationDigest=record.id,
+        manifest=_manifest(record),
+    )
+
+
+def setting(record: records.Protocol | records.Environment) -> Iterator[bytes]:
+    table = "protocols" if isinstance(record, records.Protocol) else "environments"
+    yield _line(table, digest=record.id, manifest=_manifest(record))
+
+
+def run(record: Run, protocol: records.Protocol, environment: records.Environment) -> bytes:
+    retraction = record.retraction
+    return _line(
+        "benchmark_runs",
+        id=record.upstream_id or own_uuid(record.id),
+        runDigest=record.id,
+        sourceId=_source_id(record.source),
+        implementationId=own_uuid(record.implementation),
+        workloadId=own_uuid(record.workload),
+        status=record.status,
+        observedAt=record.observed_at,
+        publishedAt=record.published_at,
+        retractedAt=retraction and retraction.at,
+        retractionReason=retraction and retraction.reason,
+        retractedBy=retraction and retraction.actor,
+        manifest={
+            "run": _manifest(record),
+            "protocol": _manifest(protocol),
+            "environment": _manifest(environment),
+        },
+    )
+
+
+def annotations(record: Run) -> Iterator[bytes]:
+    for made in filter(None, (record.retraction, record.supersession)):
+        yield _line(
+            "corrections",
+            runDigest=record.id,
+            at=made.at,
+            reason=made.reason,
+            actor=made.actor,
+            supersededBy=getattr(made, "by", None),
+        )
+    for rerun in record.reruns:
+        yield _line(
+            "reruns", runDigest=record.id, rerunDigest=rerun.run, holder=rerun.holder, at=rerun.at
+        )
+
+
+def attestation(record: Attestation) -> Iterator[bytes]:
+    """A hidden one is left out, since exports get published."""
+    if record.hidden:
+        return
+    seen, parts = record.observed, ("metric", "statistic", "unit", "value")
+    yield _line(
+        "attestations",
+        id=record.id,
+        runDigest=record.run,
+        type=record.type,
+        body=record.body,
+        author=record.author,
+        holder=record.holder,
+        createdAt=record.created_at,
+        evidenceUrl=record.evidence_url,
+        observed=seen and {name: getattr(seen, name) for name in parts},
+        environmentSummary=record.environment_summary,
+    )

@@ -1,0 +1,73 @@
+"""A case's named values as the axes, scalars and words of a workload."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from catalog.errors import Invalid, quoted
+from catalog.manifests.base import SAFE_INTEGER
+from catalog.manifests.workload import WORD_DTYPE
+from catalog.names import slugify
+
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+def token(name: str) -> str:
+    """A name as a manifest's key."""
+    lowered = name.strip().lower()
+    if re.fullmatch(r"[a-z][a-z0-9_]*", lowered):
+        return lowered
+    slug = slugify(lowered, "_")
+    return slug if slug[0].isalpha() else f"n{slug}"
+
+
+@dataclass
+class Parameters:
+    axes: dict[str, int] = field(default_factory=dict)
+    scalars: dict[str, dict[str, Any]] = field(default_factory=dict)
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, *given: Mapping[str, Any]) -> "Parameters":
+        found, seen = cls(), dict[str, Any]()
+        for name, raw in (pair for values in given for pair in values.items()):
+            if raw is None or raw == "":
+                continue
+            key, value = token(name), _value(name, raw)
+            if seen.setdefault(key, value) != value:
+                raise Invalid(
+                    f"{quoted(name)} is given twice, as {quoted(seen[key])} and {quoted(value)} "
+                    "(names are compared in lower case)"
+                )
+        for key, value in seen.items():
+            found._add(key, value)
+        return found
+
+    def _add(self, key: str, value: float | str) -> None:
+        if isinstance(value, str):
+            first_48_bits = hashlib.sha256(value.encode(errors="replace")).digest()[:6]
+            self.scalars[key] = {"dtype": WORD_DTYPE, "value": int.from_bytes(first_48_bits)}
+            self.labels[key] = value[:200]
+        elif value % 1 == 0 and abs(value) <= SAFE_INTEGER:
+            self.axes[key] = int(value)
+        else:
+            self.scalars[key] = {"dtype": "fp64", "value": value}
+
+
+def _value(name: str, raw: object) -> float | str:
+    if isinstance(raw, str):
+        text = raw.strip()
+        if not _NUMBER.fullmatch(text):
+            return text.lower() if text.lower() in ("true", "false") else text
+        raw = float(text)
+    if isinstance(raw, bool) or not isinstance(raw, int | float):
+        return json.dumps(raw, sort_keys=True)
+    if abs(raw) > SAFE_INTEGER and isinstance(raw, int):
+        return str(raw)
+    if not math.isfinite(raw):
+        raise Invalid(f"{name}: {raw} is not a finite number")
+    return raw

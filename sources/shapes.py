@@ -1,0 +1,62 @@
+"""The sizes of an operation's tensors, once a workload has given its axes."""
+
+import ast
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from catalog.errors import Invalid, quoted
+from catalog.manifests.base import SAFE_INTEGER
+from catalog.manifests.operation import Signature
+
+_ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Div: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+
+
+def input_tensors(signature: Signature, axes: Mapping[str, int]) -> dict[str, dict[str, Any]]:
+    sizes = _Sizes(signature, axes)
+    return {
+        argument.name: {
+            "dtype": argument.tensor.dtype,
+            "shape": [sizes.of(d) if isinstance(d, str) else d for d in argument.tensor.shape],
+        }
+        for argument in signature.inputs
+        if argument.tensor
+    }
+
+
+class _Sizes:
+    def __init__(self, signature: Signature, axes: Mapping[str, int]) -> None:
+        self._axes = signature.axes
+        self._known = {**signature.constants(), **axes}
+        self._underway: set[str] = set()
+
+    def of(self, name: str) -> int:
+        if name not in self._known:
+            expression = self._axes[name].expression if name in self._axes else None
+            if expression is None or name in self._underway:
+                raise Invalid(f"the axis {name}, which the operation needs, has no value")
+            self._underway.add(name)
+            try:
+                self._known[name] = self._evaluate(ast.parse(expression.strip(), mode="eval").body)
+            except (SyntaxError, ArithmeticError, RecursionError):
+                raise Invalid(f"the axis {name} = {quoted(expression)} has no value") from None
+        return self._known[name]
+
+    def _evaluate(self, node: ast.expr) -> int:
+        match node:
+            case ast.Constant(value=int(value)):
+                return value
+            case ast.Name(id=name):
+                return self.of(name)
+            case ast.BinOp(left, sign, right) if type(sign) in _ARITHMETIC:
+                value = _ARITHMETIC[type(sign)](self._evaluate(left), self._evaluate(right))
+                if abs(value) <= SAFE_INTEGER:
+                    return value
+        raise ArithmeticError
