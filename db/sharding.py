@@ -8,8 +8,8 @@ from db.client import Connection
 from db.tables import RUNS
 
 
-async def shard(connection: Connection) -> dict[str, int]:
-    """Gives the number of runs on each shard. Doing it again changes nothing.
+async def shard(connection: Connection) -> list[str]:
+    """Gives the shards that hold runs. Doing it again changes nothing.
 
     The key is the hashed digest: one run is read from one shard, digests stay unique, and a huge
     group spreads out like any other.
@@ -17,16 +17,16 @@ async def shard(connection: Connection) -> dict[str, int]:
     if not connection.sharded:
         raise ExpectedError("KERNELGRAPH_MONGO_URL must name the mongos of a sharded cluster.")
     database, key = connection.majority, {"_id": "hashed"}
-    runs = database[RUNS.name]
+    runs, namespace = database[RUNS.name], f"{database.name}.{RUNS.name}"
     try:
         await runs.create_index(list(key.items()))
         await connection.admin.command("enableSharding", database.name)
-        await connection.admin.command("shardCollection", runs.full_name, key=key)
-        await _spread(connection, runs.full_name)
+        await connection.admin.command("shardCollection", namespace, key=key)
+        await _spread(connection, namespace)
         rows = await runs.aggregate([{"$collStats": {"count": {}}}]).to_list()
     except errors.OperationFailure as error:
-        raise ExpectedError(f"MongoDB refused to shard {runs.full_name}: {error}") from None
-    return {row["shard"]: row["count"] for row in rows}
+        raise ExpectedError(f"MongoDB refused to shard {namespace}: {error}") from None
+    return sorted(row["shard"] for row in rows)
 
 
 async def _spread(connection: Connection, namespace: str) -> None:

@@ -59,7 +59,8 @@ def catalog_operation(reading: Reading, alias: str, slug: str) -> tuple[Operatio
 def not_in_catalog(name: str) -> Note:
     return Note(
         f"No stored operation is named {name}, so one was built from the file. If the catalog has "
-        "it, importing that first (`kernelgraph import kernelindex`) lets these runs rank beside it."
+        "it, importing the catalog first (`kernelgraph import kernelindex`) would let these runs "
+        "rank beside its own."
     )
 
 

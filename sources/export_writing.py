@@ -8,7 +8,7 @@ import orjson
 from catalog import records
 from catalog.community import Attestation
 from catalog.records import Stored
-from catalog.runs import Run
+from catalog.runs import Retraction, Run, Supersession
 from catalog.times import format_instant
 from sources.export_rows import own_uuid
 
@@ -117,7 +117,8 @@ def run(record: Run, protocol: records.Protocol, environment: records.Environmen
 
 
 def annotations(record: Run) -> Iterator[bytes]:
-    for made in filter(None, (record.retraction, record.supersession)):
+    corrections: list[Retraction | Supersession | None] = [record.retraction, record.supersession]
+    for made in filter(None, corrections):
         yield _line(
             "corrections",
             runDigest=record.id,

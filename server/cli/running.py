@@ -1,0 +1,66 @@
+"""What every command shares: common options, the database and its output."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+import orjson
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from db.store import Store
+from server.runtime import configured_store
+from server.settings import Settings
+
+T = TypeVar("T")
+AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+ServerUrl: TypeAlias = Annotated[
+    str | None,
+    typer.Option("--url", help="Work through this server's API, with KERNELGRAPH_TOKEN."),
+]
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_PIPE_WIDTH = 200
+
+
+def with_store(work: Callable[[Store], Awaitable[T]], settings: Settings | None = None) -> T:
+    async def run() -> T:
+        async with configured_store(settings or Settings.load()) as store:
+            return await work(store)
+
+    return asyncio.run(run())
+
+
+def printable(text: object) -> str:
+    """Names come from files and strangers, and must not steer the terminal."""
+    return _CONTROL.sub("?", str(text))
+
+
+def say(text: str = "") -> None:
+    typer.echo(printable(text))
+
+
+def warn(text: str) -> None:
+    typer.echo(printable(text), err=True)
+
+
+def say_json(value: object) -> None:
+    typer.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+
+
+def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else printable(cell) for cell in row))
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    console.print(table)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

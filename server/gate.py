@@ -1,0 +1,56 @@
+"""What every HTTP request passes through: the rate limit, its timing and the access log."""
+
+import logging
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from server.transport.clients import TooManyRequests, address_of
+from server.transport.replies import Reply
+from server.worker import Worker
+
+logger = logging.getLogger("kernelgraph.access")
+_UNLIMITED = frozenset({"healthz", "readyz", "metrics", "static"})
+_ROUTES = _UNLIMITED | {"", "graphql", "search", "runs", "groups", "compare", "operations"}
+
+
+class Gate:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        worker: Worker = scope["state"]["worker"]
+        first, started = scope["path"][1:].partition("/")[0], time.perf_counter()
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                status, seconds = message["status"], time.perf_counter() - started
+                route = f"/{first}" if first in _ROUTES else "other"
+                worker.metrics.time_request(route, status, seconds)
+                if worker.settings.access_log:
+                    _log(scope, status, seconds)
+            await send(message)
+
+        app = self._app
+        try:
+            if first not in _UNLIMITED:
+                worker.clients.admit(address_of(scope))
+        except TooManyRequests as error:
+            wait = ((b"retry-after", b"%d" % error.retry_after),)
+            app = Reply.error(429, error.code, str(error), wait)
+        await app(scope, receive, timed)
+
+
+def _log(scope: Scope, status: int, seconds: float) -> None:
+    """Without the query string or any header."""
+    fields = {
+        "client": address_of(scope),
+        "method": scope["method"],
+        "path": scope["raw_path"].decode("latin-1")[:200],
+        "status": status,
+        "ms": round(seconds * 1000, 1),
+    }
+    logger.info(" ".join(map(str, fields.values())), extra={"fields": fields})

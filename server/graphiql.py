@@ -1,0 +1,38 @@
+"""The GraphiQL page. Its files come with the wheel, or else from a CDN."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+from server.pages.rendering import HTML, base_path, templates
+from server.settings import Settings
+from server.transport.replies import Reply
+
+_HERE = Path(__file__).parent
+VENDOR = _HERE / "static" / "vendor"
+
+
+def page(settings: Settings) -> Reply:
+    return _page(base_path(settings), VENDOR)
+
+
+@cache
+def _page(base: str, vendor: Path) -> Reply:
+    pinned = json.loads((_HERE / "graphiql_files.json").read_text())
+    files = [each for each in pinned["files"] if each["file"].endswith((".js", ".css"))]
+    local = all((vendor / each["file"]).exists() for each in files)
+    for each in files:
+        each["url"] = (
+            f"{base}/static/vendor/{each['file']}"
+            if local
+            else f"{pinned['cdn']}/{each['package']}/{each['path']}"
+        )
+    origins = "'self'" if local else f"'self' {pinned['cdn']}"
+    policy = (
+        f"default-src 'none'; script-src {origins}; style-src {origins} 'unsafe-inline'; "
+        "font-src data:; img-src 'self' data:; connect-src 'self'; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
+    )
+    examples = [path.read_text() for path in sorted((_HERE / "examples").glob("*.graphql"))]
+    html = templates.get_template("graphiql.html").render(base=base, files=files, examples=examples)
+    return Reply(html.encode(), 200, HTML, ((b"content-security-policy", policy.encode()),))

@@ -1,0 +1,58 @@
+"""Prometheus metrics, summed over the workers of one server."""
+
+import os
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    generate_latest,
+    multiprocess,
+)
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._requests = Histogram(
+            "kernelgraph_request_seconds",
+            "Time to the start of a reply.",
+            ["route", "status"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
+        self._by_label: dict[tuple[str, int], Histogram] = {}
+        self.cache_hits = Counter(
+            "kernelgraph_response_cache_hits", "Replies from the cache.", registry=registry
+        )
+        self.cache_misses = Counter(
+            "kernelgraph_response_cache_misses", "Anonymous reads not in it.", registry=registry
+        )
+        self.subscribers = Gauge(
+            "kernelgraph_subscribers",
+            "Open subscriptions.",
+            multiprocess_mode="livesum",
+            registry=registry,
+        )
+        self.event_lag = Histogram(
+            "kernelgraph_event_lag_seconds",
+            "From the start of a write until this server has seen it.",
+            buckets=_SECONDS,
+            registry=registry,
+        )
+
+    def time_request(self, route: str, status: int, seconds: float) -> None:
+        if (route, status) not in self._by_label:
+            self._by_label[route, status] = self._requests.labels(route, status)
+        self._by_label[route, status].observe(seconds)
+
+    def exposition(self) -> bytes:
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self._registry)
+        registry = CollectorRegistry()
+        multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+        return generate_latest(registry)

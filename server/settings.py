@@ -1,0 +1,169 @@
+"""Every `KERNELGRAPH_*` variable. docs/settings.md describes them."""
+
+import ipaddress
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from catalog.access import Scope
+from catalog.errors import Invalid, quoted
+from db.mongod import CHANNEL
+from graph.limits import Limits
+from resolvers.context import Options
+from resolvers.oidc import Issuer
+from sources.text import FileLimits
+
+PREFIX = "KERNELGRAPH_"
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600}
+_OFF = ("off", "false", "no", "0")
+_RESPONSE_CACHE_MEGABYTES = 32
+
+
+def _listed(value: object) -> object:
+    return re.findall(r"""[^\s,"'\[\]]+""", value) if isinstance(value, str) else value
+
+
+def _rate(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value.strip().lower() in _OFF:
+        return None
+    match = re.fullmatch(r"([1-9][0-9]*)(?:\s*/\s*(second|minute|hour))?", value.strip().lower())
+    if match is None:
+        raise ValueError(f"{quoted(value)} is not `off` or a rate such as 600/minute")
+    return int(match[1]), _SECONDS[match[2] or "minute"]
+
+
+def _megabytes(value: object) -> object:
+    word = str(value).strip().lower()
+    return None if word in _OFF else _RESPONSE_CACHE_MEGABYTES if word in ("on", "true") else value
+
+
+def _grants(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    pairs = [part.partition("=") for part in value.split(",")]
+    return {scope.strip().lower(): granted.strip() for scope, _, granted in pairs}
+
+
+def _web_address(url: str) -> str:
+    if not re.match(r"https?://[^/\s]", url):
+        raise ValueError(f"{quoted(url)} does not start with http:// or https://")
+    return url
+
+
+def _network(text: str) -> str:
+    return str(ipaddress.ip_network(text, strict=False))
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True)
+
+    data_dir: Path = platformdirs.user_data_path("kernelgraph")
+    cache_dir: Path = platformdirs.user_cache_path("kernelgraph")
+    mongo_url: SecretStr | None = None
+    mongod: Path | None = None
+    conda_channel: str = CHANNEL
+    demo: bool = False
+    catalog_pointer: WebAddress = (
+        "https://raw.githubusercontent.com/SamMausberg/KernelIndex/main/registry/exports/latest.json"
+    )
+    token: SecretStr | None = None
+
+    public_url: WebAddress = Options.public_url
+    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    trusted_proxies: Annotated[
+        list[Annotated[str, AfterValidator(_network)]], NoDecode, BeforeValidator(_listed)
+    ] = []
+    response_cache: Annotated[PositiveInt | None, BeforeValidator(_megabytes)] = (
+        _RESPONSE_CACHE_MEGABYTES
+    )
+    record_cache: PositiveInt = Options.cache_bytes >> 20
+    log_format: Literal["text", "json"] = "text"
+    access_log: bool = False
+
+    oidc_issuer: WebAddress | None = None
+    oidc_audience: str | None = None
+    oidc_claim: str = "scope"
+    oidc_grants: Annotated[dict[Scope, str], NoDecode, BeforeValidator(_grants)] = {
+        scope: scope.value for scope in Scope
+    }
+
+    rate_limit: Annotated[tuple[int, int] | None, NoDecode, BeforeValidator(_rate)] = (1200, 60)
+    anonymous_reports_per_hour: PositiveInt = Options.anonymous_reports_per_hour
+    request_timeout: PositiveFloat = Limits.seconds
+    max_request_bytes: PositiveInt = 4 << 20
+    max_tokens: PositiveInt = Limits.tokens
+    max_depth: PositiveInt = Limits.depth
+    max_aliases: PositiveInt = Limits.aliases
+    max_cost: PositiveInt = Limits.cost
+    max_sockets_per_client: PositiveInt = 1024
+    max_subscriptions_per_socket: PositiveInt = 100
+    max_nesting: PositiveInt = FileLimits.nesting
+    max_line_bytes: PositiveInt = FileLimits.line_bytes
+    max_document_bytes: PositiveInt = FileLimits.document_bytes
+    max_file_bytes: PositiveInt = FileLimits.file_bytes
+    max_yaml_aliases: PositiveInt = FileLimits.yaml_aliases
+
+    @model_validator(mode="after")
+    def _issuer_needs_an_audience(self) -> Self:
+        if self.oidc_issuer and not self.oidc_audience:
+            raise ValueError(f"{PREFIX}OIDC_ISSUER needs {PREFIX}OIDC_AUDIENCE too")
+        return self
+
+    @classmethod
+    def load(cls) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            causes = [
+                ": ".join(
+                    [*(f"{PREFIX}{name}".upper() for name in each["loc"][:1]), each["msg"]]
+                ).replace("Value error, ", "")
+                for each in error.errors()
+            ]
+            raise Invalid("\n".join(causes)) from None
+
+    def options(self) -> Options:
+        issuer = None
+        if self.oidc_issuer and self.oidc_audience:
+            issuer = Issuer(self.oidc_issuer, self.oidc_audience, self.oidc_claim, self.oidc_grants)
+        return Options(
+            public_url=self.public_url.rstrip("/"),
+            cache_bytes=self.record_cache << 20,
+            anonymous_reports_per_hour=self.anonymous_reports_per_hour,
+            issuer=issuer,
+        )
+
+    def limits(self) -> Limits:
+        return Limits(
+            tokens=self.max_tokens,
+            depth=self.max_depth,
+            aliases=self.max_aliases,
+            cost=self.max_cost,
+            seconds=self.request_timeout,
+        )
+
+    def file_limits(self) -> FileLimits:
+        return FileLimits(
+            line_bytes=self.max_line_bytes,
+            document_bytes=self.max_document_bytes,
+            file_bytes=self.max_file_bytes,
+            nesting=self.max_nesting,
+            yaml_aliases=self.max_yaml_aliases,
+        )

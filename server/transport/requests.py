@@ -1,0 +1,101 @@
+"""From bytes to a GraphQL request, or to the reason that they are none."""
+
+import asyncio
+import hashlib
+from typing import Any
+from urllib.parse import parse_qsl
+
+from cachetools import LRUCache
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope
+
+from catalog.errors import ExpectedError, quoted
+from graph.engine import Request
+from server.settings import Settings
+from server.transport.replies import Headers, Reply
+from sources.text import FileLimits, parse_json
+
+_PERSISTED_BYTES = 8 << 20
+_KINDS = {"query": str, "operationName": str, "variables": dict, "extensions": dict}
+
+
+class BadRequest(ExpectedError):
+    def __init__(
+        self, message: str, status: int = 400, code: str = "BAD_REQUEST", headers: Headers = ()
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.reply = Reply.error(status, code, message, headers)
+
+
+async def read_body(scope: Scope, receive: Receive, settings: Settings) -> bytes:
+    limit, chunks, size = settings.max_request_bytes, [], 0
+    declared = dict(scope["headers"]).get(b"content-length", b"0")
+    if declared.isdigit() and int(declared) <= limit:
+        try:
+            async with asyncio.timeout(settings.request_timeout):
+                while size <= limit:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        raise ClientDisconnect
+                    chunks.append(message.get("body", b""))
+                    size += len(chunks[-1])
+                    if not message.get("more_body") and size <= limit:
+                        return b"".join(chunks)
+        except TimeoutError:
+            cause = "The request did not arrive in time (KERNELGRAPH_REQUEST_TIMEOUT)"
+            raise BadRequest(cause, 408, "LIMIT_EXCEEDED") from None
+    cause = f"The request is larger than {limit:,} bytes (KERNELGRAPH_MAX_REQUEST_BYTES)"
+    raise BadRequest(cause, 413, "LIMIT_EXCEEDED")
+
+
+class Requests:
+    def __init__(self, limits: FileLimits) -> None:
+        self._limits = limits
+        self._persisted: LRUCache[str, str] = LRUCache(_PERSISTED_BYTES, lambda q: len(q) + 200)
+
+    def json(self, data: bytes | str, what: str) -> Any:
+        try:
+            return parse_json(data if isinstance(data, str) else data.decode("utf-8-sig"), self._limits)
+        except UnicodeError:
+            raise BadRequest(f"{what} is not UTF-8") from None
+        except ExpectedError as error:
+            code = "LIMIT_EXCEEDED" if error.code == "LIMIT_EXCEEDED" else "BAD_REQUEST"
+            raise BadRequest(f"{what} {error}", code=code) from None
+
+    def from_query_string(self, query_string: bytes) -> Request:
+        given: dict[str, Any] = dict(parse_qsl(query_string.decode(errors="replace")))
+        for name in given.keys() & {"variables", "extensions"}:
+            given[name] = self.json(given[name], name)
+        return self.from_object(given)
+
+    def from_object(self, given: object) -> Request:
+        if not isinstance(given, dict):
+            raise BadRequest(f'Send one JSON object with a "query", not {quoted(given)}')
+        for name, kind in _KINDS.items():
+            if not isinstance(given.get(name), kind | None):
+                wanted = "a string" if kind is str else "an object"
+                raise BadRequest(f"{name} must be {wanted}, not {quoted(given[name])}")
+        query = given.get("query")
+        if persisted := (given.get("extensions") or {}).get("persistedQuery"):
+            query = self._persisted_query(persisted, query)
+        if query is None:
+            raise BadRequest('The request has no "query"')
+        return Request(query, given.get("variables") or {}, given.get("operationName") or None)
+
+    def _persisted_query(self, extension: object, query: str | None) -> str:
+        match extension:
+            case {"version": 1, "sha256Hash": str(digest)}:
+                pass
+            case _:
+                raise BadRequest('persistedQuery needs "version": 1 and a "sha256Hash"')
+        if query is None:
+            if digest not in self._persisted:
+                # Apollo's clients know this message, and send the query again with its text.
+                raise BadRequest("PersistedQueryNotFound", 200, "PERSISTED_QUERY_NOT_FOUND")
+            return self._persisted[digest]
+        if hashlib.sha256(query.encode()).hexdigest() != digest:
+            raise BadRequest("The sha256Hash is not the hash of the query")
+        if len(query) < _PERSISTED_BYTES // 16:
+            self._persisted[digest] = query
+        return query
