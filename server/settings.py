@@ -80,9 +80,7 @@ class Settings(BaseSettings):
     mongod: Path | None = None
     conda_channel: str = CHANNEL
     demo: bool = False
-    catalog_pointer: WebAddress = (
-        "https://raw.githubusercontent.com/SamMausberg/KernelIndex/main/registry/exports/latest.json"
-    )
+    catalog_pointer: WebAddress = "https://raw.githubusercontent.com/SamMausberg/KernelIndex/main/registry/exports/latest.json"
     token: SecretStr | None = None
 
     public_url: WebAddress = Options.public_url

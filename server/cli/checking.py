@@ -105,7 +105,9 @@ async def _check(
     settings: Settings, url: str | None, inputs: Inputs, hints: Hints, against: str, allowed: float
 ) -> list[Case]:
     async with open_api(settings, url) as api:
-        found = await asyncio.to_thread(list, read_all(inputs.files, Reading(hints, ApiLookup(api))))
+        found = await asyncio.to_thread(
+            list, read_all(inputs.files, Reading(hints, ApiLookup(api)))
+        )
         inputs.refusals += [each for each in found if isinstance(each, Refusal)]
         records = [each.record for each in found if isinstance(each, Item)]
         known: dict[str, Any] = {getattr(record, "id", ""): record for record in records}

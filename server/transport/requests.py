@@ -56,7 +56,9 @@ class Requests:
 
     def json(self, data: bytes | str, what: str) -> Any:
         try:
-            return parse_json(data if isinstance(data, str) else data.decode("utf-8-sig"), self._limits)
+            return parse_json(
+                data if isinstance(data, str) else data.decode("utf-8-sig"), self._limits
+            )
         except UnicodeError:
             raise BadRequest(f"{what} is not UTF-8") from None
         except ExpectedError as error:

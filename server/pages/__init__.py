@@ -1,0 +1,1 @@
+"""The web pages: each is one GraphQL document and one template."""

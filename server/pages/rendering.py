@@ -1,0 +1,114 @@
+"""Jinja, and the filters that the templates use."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+import jinja2
+import orjson
+
+from catalog import digests, units
+from server.settings import Settings
+from server.transport.replies import Reply
+
+HTML = b"text/html; charset=utf-8"
+_HEADERS = (
+    (
+        b"content-security-policy",
+        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        b"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    ),
+    (b"referrer-policy", b"same-origin"),
+)
+
+
+def base_path(settings: Settings) -> str:
+    """Where a proxy has mounted the server."""
+    return urlsplit(settings.public_url).path.rstrip("/")
+
+
+def is_web_address(text: str | None) -> bool:
+    return bool(text and re.fullmatch(r"(?i)https?://[^\s/\\]\S*", text))
+
+
+def _local(url: str) -> str:
+    """One of the API's own URLs as a path, which works under any name of this host."""
+    return "/" + url.split("/", 3)[3]
+
+
+def _value(value: object) -> str:
+    return value if isinstance(value, str) else "none" if value is None else _json(value, 0)
+
+
+def _json(value: object, indent: int = orjson.OPT_INDENT_2) -> str:
+    return orjson.dumps(value, option=indent).decode()
+
+
+def _query_string(parameters: dict[str, Any], **changes: Any) -> str:
+    kept = {name: value for name, value in (parameters | changes).items() if value}
+    return "?" + urlencode(kept, safe=":")
+
+
+def _ratio(value: float) -> str:
+    return (
+        f"{value:.3f}×"
+        if 0.01 < value < 2
+        else f"{value:.3g}×"
+        if value < 100
+        else f"{value:,.0f}×"
+    )
+
+
+class _Environment(jinja2.Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Keys come first: GraphQL has a field named `values`, and a miss costs an exception."""
+        if type(obj) is dict and attribute in obj:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
+templates = _Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    auto_reload=False,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+templates.tests["web_address"] = is_web_address
+templates.filters.update(
+    local=_local,
+    short=digests.short,
+    day=lambda instant: instant[:10],
+    words=lambda name: name.replace("_", " ").lower(),
+    number="{:,}".format,
+    exact=units.format_number,
+    ratio=_ratio,
+    value=_value,
+    pretty_json=_json,
+    query_string=_query_string,
+    axes=lambda axes: ", ".join(f"{axis['name']} = {axis['value']}" for axis in axes),
+)
+
+
+def credits(data: object) -> Iterator[dict[str, Any]]:
+    """Every source that an answer names."""
+    if isinstance(data, list):
+        for each in data:
+            yield from credits(each)
+    elif isinstance(data, dict):
+        if "attribution" in data:
+            yield data
+        for key, each in data.items():
+            if key not in ("manifest", "values") and isinstance(each, dict | list):
+                yield from credits(each)
+
+
+def render(settings: Settings, template: str, status: int = 200, **context: Any) -> Reply:
+    html = templates.get_template(f"{template}.html").render(
+        {"base": base_path(settings), "demo": settings.demo, "sources": (), "explore": None}
+        | context
+    )
+    return Reply(html.encode(errors="replace"), status, HTML, _HEADERS)
