@@ -32,7 +32,9 @@ async def ladders(
                         "board": "$_id.board",
                         "bucket": {"$floor": {"$multiply": [{"$rand": {}}, 16]}},
                     },
-                    "rungs": {"$push": ["$_id.score", "$runs", "$low", "$high"]},
+                    "rungs": {
+                        "$push": {"$concatArrays": [["$_id.score", "$runs", "$low", "$high"]]}
+                    },
                 }
             },
             {"$unionWith": {"coll": GROUPS.name, "pipeline": versions}},

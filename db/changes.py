@@ -54,6 +54,12 @@ class Changes:
     def put(self, table: Table[R], record: R) -> None:
         self.records[table][record.id] = record
 
+    def discard(self, table: Table[R], ids: Iterable[Any]) -> list[R]:
+        """Takes back those of these records that this write was to create."""
+        new = self.created[table].intersection(ids)
+        self.created[table] -= new
+        return [self.records[table].pop(id) for id in new]
+
     def log(self, type: EventType, subject: str, **facts: Any) -> None:
         id = self.version + len(self._events) + 1
         self._events.append(

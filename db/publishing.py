@@ -129,8 +129,19 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         if standing := [other for other in alike if not other.withdrawn]:
             outcome.may_supersede[run.id] = standing[0].id
 
+    outcome.references_created -= _drop_unused(changes, from_files, outcome)
     named = {run.source for run in outcome.created if run.source}
     await _add_references(changes, SOURCES, [origins.source_named(slug) for slug in sorted(named)])
+
+
+def _drop_unused(changes: Changes, from_files: list[Run], outcome: Outcome) -> int:
+    """A row that was stored already must not leave a second implementation or project behind."""
+    kept = [*changes.records[RUNS].values(), *outcome.unchanged]
+    unused = {run.implementation for run in from_files} - {run.implementation for run in kept}
+    dropped = changes.discard(IMPLEMENTATIONS, unused)
+    owners = {each.project for each in changes.records[IMPLEMENTATIONS].values()}
+    ownerless = {each.project for each in dropped} - owners - {run.project for run in kept}
+    return len(dropped) + len(changes.discard(tables.PROJECTS, ownerless))
 
 
 def _complete(changes: Changes, stored: Run, offered: Run) -> Run:

@@ -1,10 +1,11 @@
 """An input file, which a reader may take as lines, as JSON lines or as whole documents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, BinaryIO
+from pathlib import Path
+from typing import Any
 
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid, LimitExceeded
@@ -15,7 +16,7 @@ from sources.text import FileLimits
 @dataclass
 class File:
     name: str
-    open: Callable[[], BinaryIO]
+    path: Path
     limits: FileLimits = field(default_factory=FileLimits)
     optional: bool = False  # found in a folder, which may hold other things
     bytes_read: int = 0  # before decompression
@@ -30,7 +31,7 @@ class File:
             vars(self).pop(name, None)
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        with self.open() as stream:
+        with self.path.open("rb") as stream:
             numbered = enumerate(text.lines(text.decoded(stream, self.limits), self.limits), 1)
             for number, line in numbered:
                 self.bytes_read = stream.tell()

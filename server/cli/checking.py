@@ -169,7 +169,7 @@ def _judge(run: Run, stored: dict[str, Any] | None, known: dict[str, Any], allow
 def _print(cases: list[Case], markdown: bool) -> None:
     headings = ["Case", "Implementation", "Result", "Baseline", "Ratio", "Verdict"]
     worst_first = sorted(cases, key=lambda c: (c.verdict != "failed", -(c.ratio or 0)))
-    rows = [
+    rows: list[list[Any]] = [
         [c.case, c.implementation, c.result, c.baseline, c.ratio and f"{c.ratio:.3f}×", c.verdict]
         for c in worst_first
     ]

@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
@@ -50,9 +49,7 @@ class Inputs:
     def _add(self, name: str, path: Path, *, optional: bool = False) -> None:
         self.size += path.stat().st_size
         shown = os.fsencode(name).decode(errors="replace")
-        self.files.append(
-            File(shown, partial(path.open, "rb"), self._settings.file_limits(), optional)
-        )
+        self.files.append(File(shown, path, self._settings.file_limits(), optional))
 
     def _add_folder(self, folder: Path) -> None:
         paths = sorted(_walk(folder))

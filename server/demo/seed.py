@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from pathlib import Path
 
 from catalog.access import Scope
@@ -35,7 +34,7 @@ async def seed(store: Store) -> str:
     """Gives a new token that may attest."""
     paths = sorted(Path(__file__).parent.glob("*.json"))
     reading = Reading()
-    real = read_all([File(path.name, partial(path.open, "rb")) for path in paths], reading)
+    real = read_all([File(path.name, path) for path in paths], reading)
     items = [each for each in (*real, *_made_up(reading)) if isinstance(each, Item)]
     await store.write(lambda changes: publish(changes, items), identity.OPERATOR)
     with suppress(NotFound):

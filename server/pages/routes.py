@@ -91,12 +91,12 @@ async def submit(visit: Visit) -> Reply:
         done = urlencode({name: secrets.token_hex(4)})
         return _redirect(visit, f"/runs/{id}?{done}#{name}-done")
     form = Form(values)
-    for error in payload["userErrors"]:
-        at = (error["field"] or [""])[-1]
-        if error["code"] in ("UNAUTHENTICATED", "FORBIDDEN"):
-            form.errors["token"] = error["message"] if token else "Attesting needs a token"
+    for refusal in payload["userErrors"]:
+        at = (refusal["field"] or [""])[-1]
+        if refusal["code"] in ("UNAUTHENTICATED", "FORBIDDEN"):
+            form.errors["token"] = refusal["message"] if token else "Attesting needs a token"
         else:
-            form.errors[at if at in values else ""] = error["message"]
+            form.errors[at if at in values else ""] = refusal["message"]
     return await run(visit, 422, **{name: form})
 
 

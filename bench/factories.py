@@ -1,0 +1,110 @@
+"""Small made-up manifests, for the benchmarks and the tests."""
+
+from typing import Any
+
+from catalog.digests import digest_of
+from catalog.manifests import API_VERSION
+from sources.building import pruned
+
+Json = dict[str, Any]
+
+
+def manifest(kind: str, name: str, spec: Json, **metadata: Any) -> Json:
+    described = {"name": name, **metadata}
+    return pruned({"apiVersion": API_VERSION, "kind": kind, "metadata": described, "spec": spec})
+
+
+def digest(built: Json) -> str:
+    return digest_of({key: built[key] for key in ("apiVersion", "kind", "spec")})
+
+
+def operation(name: str = "rmsnorm", dtype: str = "bf16", family: str = "norm") -> Json:
+    tensor = {"shape": ["batch_size"], "dtype": dtype}
+    spec = {
+        "family": family,
+        "axes": {"batch_size": {"role": "variable", "type": "integer"}},
+        "inputs": [{"name": "x", "tensor": tensor}],
+        "outputs": [{"name": "y", "tensor": tensor}],
+        "semantics": {"expression": name, "mutation": "none", "determinism": "unspecified"},
+    }
+    return manifest("OperationSpec", name, spec)
+
+
+def entry(
+    value: float | None = 1000,
+    name: str = "kernel",
+    *,
+    of: Json | None = None,
+    size: int = 1,
+    gpu: str = "NVIDIA B200",
+    harness: str = "1.0",
+    unit: str = "ns",
+    at: str = "2026-01-01T00:00:00Z",
+    interval: tuple[int, int] | None = None,
+    project: str | None = None,
+    license: str | None = None,
+    **spec: Any,
+) -> Json:
+    """A bundle of one run, with every manifest that it names. `spec` goes into the run's."""
+    computed = of or operation()
+    case = {
+        "operationSpecDigest": digest(computed),
+        "axes": {"batch_size": size},
+        "tensors": {
+            "x": {"shape": [size], "dtype": computed["spec"]["inputs"][0]["tensor"]["dtype"]}
+        },
+        "correctness": {"comparator": "allclose"},
+    }
+    code = {
+        "projectRevision": {"repository": "https://example.com/kernels" if license else None},
+        "operation": {"specDigest": digest(computed)},
+        "callable": {"language": "cuda", "symbol": name},
+        "support": {"hardwareArchitectures": [], "dtypes": []},
+        "licensing": {"declared": license},
+    }
+    method = {
+        "harness": {"name": "example", "version": harness},
+        "measurement": {"timer": "cuda_events", "primaryStatistic": "median"},
+    }
+    hardware = {"vendor": "nvidia", "product": gpu, "architecture": "sm_100"}
+    named = {
+        "workload": manifest("WorkloadCase", "case", case),
+        "implementation": manifest("ImplementationRevision", "kernel", code, title=name),
+        "protocol": manifest("BenchmarkProtocol", "protocol", method),
+        "environment": manifest(
+            "ExecutionEnvironment", "environment", {"hardware": hardware, "software": {}}
+        ),
+    }
+    stated: Json = {f"{kind}Digest": digest(built) for kind, built in named.items()}
+    stated |= {"status": "passed", "observedAt": at, **_measured(value, unit, interval), **spec}
+    page = {
+        "run": manifest("BenchmarkRun", "run", stated, title=f"A run of {name}"),
+        "protocol": named["protocol"],
+        "environment": named["environment"],
+    }
+    slug = project or "".join(filter(str.isalnum, name.lower()))
+    return {
+        "operations": [computed],
+        "workloads": [named["workload"]],
+        "implementations": [{"projectSlug": slug, "manifest": named["implementation"]}],
+        "runs": [page],
+    }
+
+
+def _measured(value: float | None, unit: str, interval: tuple[int, int] | None) -> Json:
+    if value is None:
+        return {}
+    if unit != "ns":
+        figure = {"metric": "throughput", "statistic": "median", "unit": unit, "value": value}
+        return {"measurements": [figure]}
+    latency = {"median": value, "confidence95": list(interval) if interval else None}
+    return {"timing": {"primaryStatistic": "median", "latencyNs": latency}}
+
+
+def id_of(one: Json) -> str:
+    return digest(one["runs"][0]["run"])
+
+
+def bundle(*entries: Json) -> Json:
+    names = ("operations", "workloads", "implementations", "runs")
+    return {name: [each for one in entries for each in one[name]] for name in names}

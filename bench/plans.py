@@ -1,0 +1,82 @@
+"""Runs every kind of query, and asks MongoDB to explain each command that read the runs."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pymongo.database import Database
+
+Ask = Callable[..., Awaitable[Any]]
+_SUBJECT = """{ runs(first: 1) { nodes {
+  id observedAt implementationDigest comparisonKey comparisonGroup { id }
+  implementation { project { slug } } workload { operation { slug } }
+} } }"""
+_PAGE = "nodes { id rank } pageInfo { endCursor }"
+_BOARD = "totalCount edges { rank node { id } }"
+_COMMAND_KEYS = ("find", "aggregate", "filter", "sort", "limit", "skip", "hint", "pipeline")
+
+
+@dataclass(frozen=True)
+class Plan:
+    query: str
+    scans_collection: bool
+    documents_examined: int
+
+
+async def queries(ask: Ask) -> list[str]:
+    [run] = (await ask(_SUBJECT))["nodes"]
+    id, group, code = run["id"], run["comparisonGroup"]["id"], run["implementationDigest"]
+    operation, at = run["workload"]["operation"]["slug"], run["observedAt"]
+    project = run["implementation"]["project"]["slug"]
+    cursor = (await ask(f"{{ runs {{ {_PAGE} }} }}"))["pageInfo"]["endCursor"]
+    filters = [
+        "",
+        f'operation: "{operation}"',
+        f'comparisonGroup: "{run["comparisonKey"]}"',
+        f'implementation: "{code}"',
+        f'project: "{project}"',
+        'source: "nobody"',
+        'gpu: "b200"',
+        'gpu: "nvidia"',
+        "status: TIMEOUT",
+        f'observedBefore: "{at}"',
+        f'gpu: "b200", project: "{project}", status: PASSED',
+    ]
+    in_group = [
+        f"leaderboard {{ {_BOARD} }}",
+        f'leaderboard(around: "{id}") {{ {_BOARD} }}',
+        f'standings(by: {{bestPerProject: true, license: "permissive"}}) {{ {_BOARD} }}',
+        f'standings(by: {{asOf: "{at}", sourceAvailable: false}}) {{ {_BOARD} }}',
+        "records { totalCount nodes { previous { id } } }",
+        'placement(value: "1 s") { nextToBeat { id } } spread { count }',
+    ]
+    return [
+        f'{{ run(id: "{id[7:21]}") {{ rankAsOf(at: "{at}") warnings {{ code }} reruns {{ id }} }} }}',
+        '{ run(id: "01a00737-0000-7000-8000-000000000000") { id } }',
+        f'{{ node(id: "{code}") {{ id }} }}',
+        f'{{ runs(after: "{cursor}") {{ totalCount {_PAGE} }} }}',
+        *(f"{{ runs(filter: {{{each}}}) {{ {_PAGE} }} }}" for each in filters),
+        *(f"{{ runs(filter: {{{each}}}) {{ totalCount }} }}" for each in filters[:-1]),
+        *(f"{{ records(filter: {{{each}}}) {{ nodes {{ improvement }} }} }}" for each in filters),
+        *(f'{{ comparisonGroup(id: "{group}") {{ {each} }} }}' for each in in_group),
+        f'{{ search(query: "{operation} project:{project}") {{ groups {{ totalCount }} }} }}',
+        f'{{ compareImplementations(baseline: "{code}", candidate: "{code}") '
+        "{ shared { totalCount } } }",
+        "{ gpus { runCount } operations { nodes { comparisonGroups { totalCount } } } }",
+    ]
+
+
+async def explain(ask: Ask, database: Database[Any]) -> list[Plan]:
+    plans = []
+    for query in await queries(ask):
+        database.command("profile", 2)
+        await ask(query)
+        database.command("profile", 0)
+        for entry in database["system.profile"].find({"ns": f"{database.name}.runs"}):
+            sent = {key: entry["command"][key] for key in _COMMAND_KEYS if key in entry["command"]}
+            if sent:
+                sent |= {"cursor": {}} if "pipeline" in sent else {}
+                explained = database.command("explain", sent, verbosity="queryPlanner")
+                plans.append(Plan(query, "COLLSCAN" in repr(explained), entry["docsExamined"]))
+        database["system.profile"].drop()
+    return plans

@@ -1,0 +1,92 @@
+"""Reads on the real catalog."""
+
+import asyncio
+import random
+import statistics
+from collections.abc import Iterator
+
+import orjson
+
+from bench import clients
+from bench.rig import DOSSIER, HERE, ROUNDS, Rig, Row, body, ratio
+
+_SEARCH = """query($text: String!) { search(query: $text) { groups { totalCount nodes {
+  id title rankedCount leader { id implementation { name } primaryMeasurement { display } }
+} } } }"""
+_PAGE = """query($after: String) { runs(first: 50, after: $after) {
+  nodes { id title rank observedAt primaryMeasurement { display } implementation { name } }
+  pageInfo { hasNextPage endCursor }
+} }"""
+SEARCHES: dict[str, str] = orjson.loads((HERE / "searches.json").read_bytes())["expected"]
+
+
+def dossiers(rig: Rig) -> Iterator[Row]:
+    lines = [body(DOSSIER, id=id) for id in rig.run_ids]
+    yield rig.share_of_floor("Dossiers of random runs, uncached", rig.uncached, lines, 0.03)
+
+    # Nothing of this server's is warm but what runs share, so each dossier reads its run.
+    async def count() -> float:
+        shared = (
+            "comparisonGroup { leader { id rank } } workload { operation { id } } source { name }"
+        )
+        shared += " implementation { project { id } } protocol { id } environment { id }"
+        ids = random.Random(1).sample(rig.run_ids, 100)
+        async with clients.Http(rig.uncached.url) as ask:
+            for id in ids:
+                await ask(f"query($id: ID!) {{ run(id: $id) {{ {shared} }} }}", id=id)
+            counts = []
+            for id in ids:
+                with rig.profiled("catalog") as entries:
+                    await ask(DOSSIER, id=id[7:23])
+                counts.append(sum(entry["op"] != "getmore" for entry in entries))
+        return statistics.median(counts)
+
+    commands = asyncio.run(count())
+    yield Row("MongoDB commands for a warm dossier", f"{commands:g}", "", "", "≤ 2", commands <= 2)
+
+
+def cached(rig: Rig) -> Iterator[Row]:
+    lines = [body(DOSSIER, id=id) for id in random.Random(1).sample(rig.run_ids, 200)]
+    yield rig.share_of_floor("Dossiers of 200 runs, cached", rig.server(rig.loaded), lines, 0.5)
+
+
+def search(rig: Rig) -> Iterator[Row]:
+    lines = [body(_SEARCH, text=text) for text in SEARCHES]
+    yield rig.share_of_floor("Search, uncached", rig.uncached, lines, 0.02)
+
+    async def right() -> int:
+        query = """query($text: String!) { search(query: $text, first: 1) {
+          groups { nodes { workload { operation { slug } } } } } }"""
+        async with clients.Http(rig.uncached.url) as ask:
+            firsts = [(await ask(query, text=text))["groups"]["nodes"] for text in SEARCHES]
+        return sum(
+            bool(found) and wanted in found[0]["workload"]["operation"]["slug"]
+            for found, wanted in zip(firsts, SEARCHES.values(), strict=True)
+        )
+
+    score = asyncio.run(right())
+    yield Row(
+        "Searches with the right operation first", f"{score} of {len(SEARCHES)}", "", "", "", True
+    )
+
+
+def pages(rig: Rig) -> Iterator[Row]:
+    async def cursors() -> list[str | None]:
+        found: list[str | None] = [None]
+        async with clients.Http(rig.uncached.url) as ask:
+            while (info := (await ask(_PAGE, after=found[-1]))["pageInfo"])["hasNextPage"]:
+                found.append(info["endCursor"])
+        return found
+
+    lines = [body(_PAGE, after=cursor) for cursor in asyncio.run(cursors())]
+    yield rig.share_of_floor("A page of 50 runs with ranks, uncached", rig.uncached, lines, 0.012)
+
+
+def run_page(rig: Rig) -> Iterator[Row]:
+    query = (HERE.parent / "server/pages/queries/run.graphql").read_text()
+    ids, url = random.Random(1).sample(rig.run_ids, 1000), rig.uncached.url
+    kinds = ([f"/runs/{id}" for id in ids], [body(query, id=id) for id in ids])
+    rig.rate(url, kinds[0])
+    rounds = [[1000 / rig.rate(url, lines) for lines in kinds] for _ in range(ROUNDS)]
+    page, alone = map(statistics.median, zip(*rounds, strict=True))
+    yield ratio("The run page, against its query", page * 1000, alone * 1000, "µs", 2)
