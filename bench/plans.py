@@ -51,7 +51,7 @@ async def queries(ask: Ask) -> list[str]:
         'placement(value: "1 s") { nextToBeat { id } } spread { count }',
     ]
     return [
-        f'{{ run(id: "{id[7:21]}") {{ rankAsOf(at: "{at}") warnings {{ code }} reruns {{ id }} }} }}',
+        f'{{ run(id: "{id[7:21]}") {{ rankAsOf(at: "{at}") warnings {{ code }} }} }}',
         '{ run(id: "01a00737-0000-7000-8000-000000000000") { id } }',
         f'{{ node(id: "{code}") {{ id }} }}',
         f'{{ runs(after: "{cursor}") {{ totalCount {_PAGE} }} }}',

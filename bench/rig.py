@@ -95,7 +95,7 @@ class Rig:
         self.kernelgraph("catalog", "import", self.catalog)
         return self.url("catalog")
 
-    def server(self, url: str, **settings: object) -> Server:
+    def server(self, url: str, **settings: Any) -> Server:
         self.servers.append(
             self._stack.enter_context(Server(self.folder, mongo_url=url, **settings))
         )
