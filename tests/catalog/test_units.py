@@ -1,0 +1,59 @@
+import pytest
+
+from catalog import licenses, names, units
+from catalog.errors import Invalid
+
+
+@pytest.mark.parametrize(
+    ("text", "value", "unit"),
+    [("14.9 us", 14.9, "us"), ("14,9 µs", 14.9, "us"), ("2e3TFLOP/s", 2000, "tflops")],
+)
+def test_a_quantity_is_read_as_people_write_it(text, value, unit):
+    assert units.Quantity.parse(text) == units.Quantity(value, unit)
+
+
+@pytest.mark.parametrize("text", ["14.9", "us", "0 us", "-1 us", "1,024 us", "nan us", "1e999 s"])
+def test_a_doubtful_quantity_is_refused(text):
+    with pytest.raises(Invalid):
+        units.Quantity.parse(text)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "shown"),
+    [
+        (0.000014154815661120938, "s", "14.2 µs"),
+        (121026, "ns", "121.0 µs"),
+        (999_990, "ns", "1.00 ms"),
+        (640, "ns", "640 ns"),
+        (110.376, "tflops", "110.4 TFLOPS"),
+    ],
+)
+def test_display(value, unit, shown):
+    assert units.display(value, unit) == shown
+
+
+def test_half_a_nanosecond_rounds_up_in_decimal():
+    assert units.whole_nanoseconds(0.0000025, "ms") == 3
+    assert units.whole_nanoseconds(1.0005, "us") == 1001
+
+
+def test_a_gpu_is_matched_by_whole_words():
+    assert names.gpu_matches("b200", "NVIDIA B200")
+    assert names.gpu_matches("rtx4090", "NVIDIA GeForce RTX 4090")
+    assert not names.gpu_matches("b200", "NVIDIA GB200")
+    assert not names.gpu_matches(".*", "NVIDIA B200")
+
+
+@pytest.mark.parametrize(
+    ("expression", "wanted", "allowed"),
+    [
+        ("Apache-2.0", "apache-2.0", True),
+        ("Apache-2.0 WITH LLVM-exception", "permissive", True),
+        ("GPL-3.0-only OR MIT", "permissive", True),
+        ("MIT AND (GPL-3.0-only OR ISC)", "permissive", True),
+        ("MIT AND GPL-3.0-only", "permissive", False),
+        ("MIT", "Apache-2.0", False),
+    ],
+)
+def test_a_licence_expression_is_read_as_spdx_has_it(expression, wanted, allowed):
+    assert licenses.allows(expression, wanted) is allowed

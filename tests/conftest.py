@@ -1,0 +1,110 @@
+import itertools
+import json
+from pathlib import Path
+
+import pytest
+from pymongo import MongoClient
+
+from bench import clients
+from bench.processes import Server, command, mongod_path
+from db.embedded import EmbeddedMongo
+from db.store import open_store
+from db.tables import ALL
+from graph.engine import Engine
+from graph.limits import Limits
+from resolvers.context import Options, open_service
+from tests.support import SHARED, Api, Cli
+
+_databases = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def mongo(tmp_path_factory):
+    """Gives the URL of a named database on a real MongoDB."""
+    with EmbeddedMongo(tmp_path_factory.mktemp("mongo"), mongod_path).running() as url:
+        yield lambda name: url.replace("/?", f"/{name}?")
+
+
+@pytest.fixture
+def new_url(mongo):
+    url = mongo(f"test{next(_databases)}")
+    yield url
+    with MongoClient(url) as client:
+        client.drop_database(client.get_default_database())
+
+
+@pytest.fixture
+def database(mongo):
+    """Emptied for each test, which is far quicker than building its indexes again."""
+    with MongoClient(mongo("shared"), tz_aware=True) as client:
+        for table in ALL:
+            client.shared[table.name].delete_many({})
+        client.shared.meta.update_one({"_id": "counters"}, {"$set": {"events": 0, "runs": 0}})
+        yield client.shared
+
+
+@pytest.fixture
+async def store(mongo, database):
+    async with open_store(mongo("shared")) as opened:
+        yield opened
+
+
+@pytest.fixture
+async def api(store):
+    async with open_service(store, Options(public_url="https://kg.example"), live=False) as service:
+        yield Api(Engine(service, Limits()))
+
+
+@pytest.fixture
+def cli(mongo, database, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERNELGRAPH_MONGO_URL", mongo("shared"))
+    monkeypatch.delenv("KERNELGRAPH_TOKEN", raising=False)
+    monkeypatch.chdir(tmp_path)
+    return Cli(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def server(mongo, tmp_path_factory):
+    url = mongo(f"served{next(_databases)}")
+    with Server(tmp_path_factory.mktemp("server"), mongo_url=url) as running:
+        running.admin = running.token("admin", "attest", "publish", "moderate", "rerun")
+        yield running
+    assert "Traceback" not in running.log.read_text()
+
+
+@pytest.fixture
+async def admin(server):
+    async with clients.Http(server.url, server.admin) as ask:
+        yield ask
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("needs the folder ../shared, with KernelIndex's catalog and samples")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def export(shared) -> Path:
+    return next(shared.glob("catalog/catalog-*.jsonl.zst"))
+
+
+@pytest.fixture(scope="session")
+def catalog_url(mongo, export):
+    """The real catalog. Tests leave it as it is."""
+    done = command("import", export, "--json", mongo_url=mongo("catalog"))
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    assert summary["runs"] == {"created": 7857, "unchanged": 0, "skipped": 0, "refused": 0}
+    assert summary["notRead"]["serving_runs"] == 722
+    return mongo("catalog")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fuzz", type=int, default=200, help="rounds of each seeded fuzz test")
+
+
+@pytest.fixture
+def fuzz_rounds(request):
+    return request.config.getoption("--fuzz")

@@ -1,0 +1,81 @@
+import asyncio
+
+import pytest
+
+from resolvers.loader import Loader
+
+
+class Source:
+    def __init__(self, **values):
+        self.values, self.calls, self.gate = values, [], asyncio.Event()
+        self.gate.set()
+
+    async def fetch(self, keys):
+        self.calls.append(keys)
+        read = {key: self.values[key] for key in keys if key in self.values}
+        await self.gate.wait()
+        return read
+
+    async def held(self, loader, key):
+        """A load that has read its value and has not yet returned."""
+        self.gate.clear()
+        loading = asyncio.create_task(loader.load(key))
+        while not self.calls:
+            await asyncio.sleep(0)
+        return loading
+
+
+async def test_misses_are_batched_and_absence_is_remembered():
+    source = Source(a=1, b=2)
+    loader = Loader(source.fetch, 10**6)
+    assert await asyncio.gather(*map(loader.load, "abac")) == [1, 2, 1, None]
+    assert await loader.load_many("cab") == {"a": 1, "b": 2}
+    assert source.calls == [["a", "b", "c"]]
+
+
+async def test_a_value_read_before_a_write_is_not_kept_after_it():
+    source = Source(a=1)
+    loader = Loader(source.fetch, 10**6)
+    loading = await source.held(loader, "a")
+    source.values["a"] = 2
+    loader.forget(["a"])
+    source.gate.set()
+    await loading
+    assert await loader.load("a") == 2
+
+
+async def test_an_edit_reaches_a_value_that_is_on_its_way():
+    source = Source(a=1)
+    loader = Loader(source.fetch, 10**6)
+    loading = await source.held(loader, "a")
+    loader.edit("a", lambda value: value + 10)
+    source.gate.set()
+    assert await loading == await loader.load("a") == 11
+
+
+async def test_one_waiter_that_leaves_does_not_fail_the_others():
+    source = Source(a=1)
+    loader = Loader(source.fetch, 10**6)
+    leaving = await source.held(loader, "a")
+    staying = asyncio.create_task(loader.load("a"))
+    leaving.cancel()
+    source.gate.set()
+    assert await staying == 1
+
+
+async def test_a_failure_is_not_remembered():
+    source = Source()
+    loader = Loader(source.fetch, 10**6)
+    source.values = None
+    with pytest.raises(TypeError):
+        await loader.load("a")
+    source.values = {"a": 1}
+    assert await loader.load("a") == 1
+
+
+async def test_the_cache_is_bounded():
+    source = Source(a=1, b=2, c=3)
+    loader = Loader(source.fetch, capacity=5000)
+    for key in "abca":
+        await loader.load(key)
+    assert source.calls == [["a"], ["b"], ["c"], ["a"]]

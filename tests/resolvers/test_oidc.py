@@ -1,0 +1,87 @@
+"""Against an issuer that the tests serve on 127.0.0.1."""
+
+import json
+import time
+
+import httpx
+import jwt
+import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from bench.processes import Server
+from catalog.access import Scope
+from catalog.errors import Unauthenticated
+from resolvers import oidc
+from tests.support import serving_files
+
+KEYS = {name: rsa.generate_private_key(65537, 2048) for name in ("old", "new")}
+
+
+class Provider:
+    def __init__(self, folder, url):
+        self.folder, self.url = folder, url
+        (folder / ".well-known").mkdir()
+        discovery = {"issuer": url, "jwks_uri": f"{url}/keys"}
+        (folder / ".well-known/openid-configuration").write_text(json.dumps(discovery))
+        self.publish("old")
+        self.issuer = oidc.Issuer(url, "kernelgraph", "scope", {s: s.value for s in Scope})
+
+    def publish(self, name):
+        key = jwt.algorithms.RSAAlgorithm.to_jwk(KEYS[name].public_key(), as_dict=True)
+        (self.folder / "keys").write_text(json.dumps({"keys": [{**key, "kid": name}]}))
+
+    def token(self, kid="old", key=None, algorithm="RS256", **changes):
+        claims = {"iss": self.url, "aud": "kernelgraph", "sub": "42", "exp": time.time() + 60}
+        claims = {name: value for name, value in (claims | changes).items() if value}
+        key = None if algorithm == "none" else key or KEYS[kid]
+        return jwt.encode(claims, key, algorithm, {"kid": kid})
+
+
+@pytest.fixture
+def provider(tmp_path):
+    with serving_files(tmp_path) as url:
+        yield Provider(tmp_path, url)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"key": KEYS["new"]}, "Signature"),
+        ({"algorithm": "none"}, "algorithm"),
+        ({"algorithm": "HS256", "key": "k" * 40}, "algorithm"),
+        ({"iss": "https://other.example"}, "issuer"),
+        ({"aud": "other"}, "Audience"),
+        ({"exp": 1000}, "expired"),
+        ({"exp": None}, "exp"),
+        ({"kid": "new"}, "no such signing key"),
+    ],
+)
+async def test_a_bad_token_is_refused_with_its_cause(provider, changes, cause):
+    with pytest.raises(Unauthenticated, match=cause):
+        await provider.issuer.verify(provider.token(**changes))
+
+
+async def test_key_rotation_is_followed(provider, monkeypatch):
+    monkeypatch.setattr(oidc, "_RETRY_SECONDS", 0)
+    assert (await provider.issuer.verify(provider.token(scope="openid attest"))).scopes == ("attest",)
+    provider.publish("new")
+    assert (await provider.issuer.verify(provider.token("new"))).id == "oidc:42"
+    with pytest.raises(Unauthenticated):
+        await provider.issuer.verify(provider.token("old"))
+
+
+def test_a_server_grants_the_scopes_that_its_settings_map(provider, new_url, tmp_path):
+    settings = {
+        "oidc_issuer": provider.url,
+        "oidc_audience": "kernelgraph",
+        "oidc_claim": "realm.roles",
+        "oidc_grants": "attest=member,moderate=staff",
+    }
+    token = provider.token(preferred_username="lab-7", realm={"roles": ["member", "publish"]})
+    with Server(tmp_path, mongo_url=new_url, **settings) as server:
+        reply = httpx.post(
+            f"{server.url}/graphql",
+            json={"query": "{ viewer { name scopes } }"},
+            headers={"authorization": f"Bearer {token}"},
+        )
+    assert reply.json()["data"] == {"viewer": {"name": "lab-7", "scopes": ["ATTEST"]}}

@@ -1,0 +1,171 @@
+"""The API and the command line, as tests use them."""
+
+import gzip
+import json
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from typer.testing import CliRunner
+
+from bench import clients
+from bench.factories import bundle, id_of
+from catalog.access import Scope
+from catalog.errors import ExpectedError
+from graph.engine import Request
+from resolvers import identity
+from resolvers.context import Caller
+from server.cli.main import app
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+ERRORS = "userErrors { code field message }"
+
+
+class Api:
+    """GraphQL in this process, over a real MongoDB."""
+
+    def __init__(self, engine):
+        self.engine = engine
+        self._tokens = {}
+
+    async def token(self, name="admin", scopes=tuple(Scope)):
+        if name not in self._tokens:
+            self._tokens[name] = await identity.issue(self.engine.service.store, name, scopes)
+        return self._tokens[name]
+
+    async def answer(self, query, token=None, **variables):
+        return await self.engine.answer(Request(query, variables), Caller(token=token))
+
+    async def __call__(self, query, token=None, **variables):
+        """The value of the first root field."""
+        answer = await self.answer(query, token, **variables)
+        assert "errors" not in answer, answer["errors"]
+        return next(iter(answer["data"].values()))
+
+    async def error(self, query, token=None, **variables):
+        return (await self.answer(query, token, **variables))["errors"][0]["message"]
+
+    async def publish(self, *entries):
+        payload = await self(clients.PUBLISH, await self.token(), bundle=bundle(*entries))
+        assert payload["userErrors"] == []
+        return [id_of(entry) for entry in entries]
+
+    async def send(self, given, fields="created unchanged", dry_run=False):
+        query = f"""mutation($bundle: JSON!, $dry: Boolean!) {{
+          runsPublish(bundle: $bundle, dryRun: $dry) {{ {fields} {ERRORS} }} }}"""
+        return await self(query, await self.token(), bundle=given, dry=dry_run)
+
+    async def run(self, id, fields):
+        return await self(f"query($id: ID!) {{ run(id: $id) {{ {fields} }} }}", id=id)
+
+    async def group(self, run, fields):
+        return (await self.run(run, f"comparisonGroup {{ {fields} }}"))["comparisonGroup"]
+
+    async def ranks(self, ids):
+        return [(await self.run(id, "rank"))["rank"] for id in ids]
+
+    async def board(self, run, field="leaderboard(first: 100)"):
+        edges = (await self.group(run, f"b: {field} {{ edges {{ rank node {{ id }} }} }}"))["b"]
+        return [(edge["rank"], edge["node"]["id"]) for edge in edges["edges"]]
+
+    async def retract(self, id):
+        query = f'mutation {{ runRetract(id: "{id}", reason: "It cheated") {{ {ERRORS} }} }}'
+        return (await self(query, await self.token()))["userErrors"]
+
+    async def supersede(self, id, by):
+        call = f'runSupersede(id: "{id}", by: "{by}", reason: "Measured again")'
+        return (await self(f"mutation {{ {call} {{ {ERRORS} }} }}", await self.token()))["userErrors"]
+
+    async def rerun(self, id, entry, holder="lab"):
+        query = f"""mutation($id: ID!, $bundle: JSON!) {{
+          rerunRecord(id: $id, bundle: $bundle) {{ run {{ evidenceLevel }} {ERRORS} }} }}"""
+        return await self(query, await self.token(holder, [Scope.RERUN]), id=id, bundle=entry)
+
+    async def attest(self, run, type="REPRODUCED", author="reader", **more):
+        query = f"""mutation($input: AttestationInput!) {{ attestationCreate(input: $input) {{
+          attestation {{ id author deviation observed {{ display }} }} {ERRORS} }} }}"""
+        given = {"run": run, "type": type, "body": "Tried it.", **more}
+        return await self(query, await self.token(author, [Scope.ATTEST]), input=given)
+
+
+class Cli:
+    """Commands in this process, over a real MongoDB."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *arguments):
+        result = CliRunner().invoke(app, list(map(str, arguments)), env={"COLUMNS": "200"})
+        if not isinstance(result.exception, SystemExit | ExpectedError | None):
+            raise result.exception
+        return result
+
+    def file(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        content = content if isinstance(content, str | bytes) else json.dumps(content)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def imports(self, *arguments):
+        return json.loads(self("import", "--json", *arguments).stdout)
+
+    def query(self, text):
+        answer = json.loads(self("query", text).stdout)
+        assert "errors" not in answer, answer["errors"]
+        return next(iter(answer["data"].values()))
+
+    def runs(self, fields):
+        return self.query(f"{{ runs(first: 100) {{ nodes {{ {fields} }} }} }}")["nodes"]
+
+
+def counts(created=0, unchanged=0, skipped=0, refused=0):
+    return {"created": created, "unchanged": unchanged, "skipped": skipped, "refused": refused}
+
+
+def faults(payload):
+    errors = payload["userErrors"] if isinstance(payload, dict) else payload
+    return [(error["code"], error["field"]) for error in errors]
+
+
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def serving_files(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=folder)) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{httpd.server_port}"
+        finally:
+            httpd.shutdown()
+
+
+async def disagreements_with_kernelindex(ask):
+    """Each run of the real catalog on which the API and KernelIndex differ."""
+    fields = """digest upstreamId comparisonKey rank evidenceLevel source { slug }
+      comparisonGroup { leader { id } } implementation { project { slug name } }"""
+    ours = {
+        run["digest"]: {
+            **{key: run[key] for key in ("upstreamId", "comparisonKey", "rank")},
+            "leader": (run["comparisonGroup"]["leader"] or {}).get("id"),
+            "evidenceLevel": run["evidenceLevel"].lower(),
+            "project": run["implementation"]["project"]["name"],
+            "source": run["source"]["slug"],
+        }
+        for run in await clients.every_run(ask, fields)
+    }
+    with gzip.open(SHARED / "catalog/expected.jsonl.gz") as lines:
+        expected = [json.loads(line) for line in lines]
+    assert len(ours) == len(expected) == 7857
+    assert sum(run["rank"] is not None for run in ours.values()) == 7771
+    return [
+        (theirs, ours[theirs["digest"]])
+        for theirs in expected
+        if not ours[theirs["digest"]].items() <= theirs.items()
+    ]
