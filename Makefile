@@ -13,7 +13,7 @@ else
 endif
 
 test: lint
-	$(BIN)/pytest
+	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(BIN)/pytest
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

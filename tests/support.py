@@ -148,15 +148,14 @@ def serving_files(folder):
 
 async def disagreements_with_kernelindex(ask):
     """Each run of the real catalog on which the API and KernelIndex differ."""
-    fields = """digest upstreamId comparisonKey rank evidenceLevel source { slug }
-      comparisonGroup { leader { id } } implementation { project { slug name } }"""
+    fields = """digest upstreamId comparisonKey rank evidenceLevel source { name }
+      comparisonGroup { leader { id } } implementation { project { name } }"""
     ours = {
         run["digest"]: {
-            **{key: run[key] for key in ("upstreamId", "comparisonKey", "rank")},
+            **{key: run[key] for key in ("upstreamId", "comparisonKey", "rank", "evidenceLevel")},
             "leader": (run["comparisonGroup"]["leader"] or {}).get("id"),
-            "evidenceLevel": run["evidenceLevel"].lower(),
             "project": run["implementation"]["project"]["name"],
-            "source": run["source"]["slug"],
+            "source": run["source"]["name"],
         }
         for run in await clients.every_run(ask, fields)
     }

@@ -1,0 +1,45 @@
+"""The manual's examples work as pasted."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from bench.processes import environment
+from server.settings import Settings
+from tests.support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+REFERENCE_RUN = ROOT / "server/demo/nvfp4-dual-gemm.json"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
+    script = "\n".join([f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")])
+    env = environment({"mongo_url": new_url})
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    done = subprocess.run(["bash", "-e", "-c", script], env=env, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert '"evidenceLevel": "VERIFIED"' in done.stdout
+
+
+def test_every_graphql_example_answers(cli):
+    cli.imports(REFERENCE_RUN)
+    examples = [block for page in PAGES for block in blocks(page, "graphql")]
+    assert len(examples) >= 3
+    assert all(cli.query(example) for example in examples)
+
+
+def test_every_setting_is_listed():
+    listed = (ROOT / "docs/settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in listed] == []
+
+
+def test_every_link_between_pages_leads_somewhere():
+    links = [(page, to) for page in PAGES for to in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    assert len(links) > 20
+    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
