@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
+from bson.codec_options import CodecOptions, DatetimeConversion
 from pymongo.database import Database
 
 Ask = Callable[..., Awaitable[Any]]
@@ -68,6 +69,8 @@ async def queries(ask: Ask) -> list[str]:
 
 async def explain(ask: Ask, database: Database[Any]) -> list[Plan]:
     plans = []
+    # An index's bounds may be dates past Python's range.
+    lenient: CodecOptions[Any] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_AUTO)
     for query in await queries(ask):
         database.command("profile", 2)
         await ask(query)
@@ -76,7 +79,9 @@ async def explain(ask: Ask, database: Database[Any]) -> list[Plan]:
             sent = {key: entry["command"][key] for key in _COMMAND_KEYS if key in entry["command"]}
             if sent:
                 sent |= {"cursor": {}} if "pipeline" in sent else {}
-                explained = database.command("explain", sent, verbosity="queryPlanner")
+                explained = database.command(
+                    "explain", sent, verbosity="queryPlanner", codec_options=lenient
+                )
                 plans.append(Plan(query, "COLLSCAN" in repr(explained), entry["docsExamined"]))
         database["system.profile"].drop()
     return plans

@@ -154,6 +154,6 @@ def display(value: float, unit: str) -> str:
 
 
 def _rounded(value: float) -> str:
-    if abs(value) < 1 or abs(value) >= 1e15:
+    if abs(value) < 0.9995 or abs(value) >= 1e15:
         return f"{value:.3g}"
     return f"{value:.2f}" if abs(value) < 9.995 else f"{value:.1f}"

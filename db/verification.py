@@ -62,8 +62,9 @@ class Verification:
                 expected["id"] = record.manifest.sealed()[0]
         except _DAMAGE as error:
             return None, [f"{name}: cannot be read ({' '.join(str(error).split())[:300]})"]
-        found = {**document, **vars(record)}
+        found = {**vars(record), **{key: document.get(key) for key in table.computed(record)}}
         if "board" in document:
+            found["board"] = document["board"]
             expected.setdefault("board", None)
         wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}
         return record, list(_differences(name, found, wanted))

@@ -77,7 +77,9 @@ class Api:
 
     async def supersede(self, id, by):
         call = f'runSupersede(id: "{id}", by: "{by}", reason: "Measured again")'
-        return (await self(f"mutation {{ {call} {{ {ERRORS} }} }}", await self.token()))["userErrors"]
+        return (await self(f"mutation {{ {call} {{ {ERRORS} }} }}", await self.token()))[
+            "userErrors"
+        ]
 
     async def rerun(self, id, entry, holder="lab"):
         query = f"""mutation($id: ID!, $bundle: JSON!) {{

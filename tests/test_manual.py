@@ -19,10 +19,14 @@ def blocks(page, language):
 
 
 def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
-    script = "\n".join([f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")])
+    script = "\n".join(
+        [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")]
+    )
     env = environment({"mongo_url": new_url})
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
-    done = subprocess.run(["bash", "-e", "-c", script], env=env, cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-e", "-c", script], env=env, cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert '"evidenceLevel": "VERIFIED"' in done.stdout
 
@@ -40,6 +44,8 @@ def test_every_setting_is_listed():
 
 
 def test_every_link_between_pages_leads_somewhere():
-    links = [(page, to) for page in PAGES for to in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())]
+    links = [
+        (page, to) for page in PAGES for to in re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    ]
     assert len(links) > 20
     assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []

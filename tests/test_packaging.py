@@ -55,7 +55,9 @@ def test_an_installation_imports_and_serves(checkout, source, tmp_path, new_url)
     assert (packages / "server/static/vendor/graphiql.min.js").exists()
     with Server(tmp_path, program=[program], mongo_url=new_url) as server:
         assert "RMSNorm" in httpx.get(server.url).text
-        assert "unpkg" not in httpx.get(f"{server.url}/graphql", headers={"accept": "text/html"}).text
+        assert (
+            "unpkg" not in httpx.get(f"{server.url}/graphql", headers={"accept": "text/html"}).text
+        )
         assert httpx.get(f"{server.url}/static/vendor/graphiql.min.js").is_success
     with Server(tmp_path, "--demo", program=[program], mongo_url=new_url) as demo:
         assert httpx.get(f"{demo.url}/runs/2ae5c96bc233").is_success
@@ -64,7 +66,9 @@ def test_an_installation_imports_and_serves(checkout, source, tmp_path, new_url)
 def test_without_npm_the_build_takes_graphiql_from_the_cdn_and_checks_it(tmp_path, monkeypatch):
     pins = json.loads((ROOT / "server/graphiql_files.json").read_text())["files"]
     for pin in pins:
-        (path := tmp_path / "cdn" / pin["package"] / pin["path"]).parent.mkdir(parents=True, exist_ok=True)
+        (path := tmp_path / "cdn" / pin["package"] / pin["path"]).parent.mkdir(
+            parents=True, exist_ok=True
+        )
         shutil.copy(graphiql.VENDOR / pin["file"], path)
     monkeypatch.setenv("PATH", str(tmp_path))
     with serving_files(tmp_path / "cdn") as cdn:

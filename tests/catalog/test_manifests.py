@@ -64,7 +64,7 @@ def test_every_valid_example_of_the_format_loads(shared):
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("ambiguous-duration", "is not a duration"),
+        ("ambiguous-duration", "median: '0.0000005 ms' is not a whole number"),
         ("bad-digest", "is not a digest"),
         ("duplicate-key", "duplicate key"),
         ("unknown-field", "unknown field"),

@@ -65,7 +65,9 @@ def test_a_server_that_is_no_replica_set_gets_advice(tmp_path):
 def test_a_failed_download_gets_advice(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     nowhere = (tmp_path / "no-channel").as_uri()
-    done = command("verify", data_dir=tmp_path, cache_dir=tmp_path, conda_channel=nowhere, mongod="")
+    done = command(
+        "verify", data_dir=tmp_path, cache_dir=tmp_path, conda_channel=nowhere, mongod=""
+    )
     assert done.returncode == 1
     assert "Could not download MongoDB" in done.stderr
     assert "KERNELGRAPH_MONGO_URL" in done.stderr

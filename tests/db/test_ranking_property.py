@@ -61,7 +61,9 @@ async def whole_board(api, id, size):
     rows, after = [], "null"
     while True:
         fields = "edges { rank node { id } } pageInfo { hasNextPage endCursor }"
-        page = (await api.group(id, f"b: leaderboard(first: {size}, after: {after}) {{ {fields} }}"))["b"]
+        page = (
+            await api.group(id, f"b: leaderboard(first: {size}, after: {after}) {{ {fields} }}")
+        )["b"]
         rows += [(edge["rank"], edge["node"]["id"]) for edge in page["edges"]]
         if not page["pageInfo"]["hasNextPage"]:
             return rows

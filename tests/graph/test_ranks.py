@@ -15,7 +15,9 @@ async def test_ranks_are_dense_and_equal_values_share_one(api):
 
 async def test_the_higher_rate_wins(api):
     slow, fast = await api.publish(*field(100.0, 400.0, unit="tflops"))
-    found = await api.run(slow, "rank compareWithLeader { entries { timesBehindBaseline run { id } } }")
+    found = await api.run(
+        slow, "rank compareWithLeader { entries { timesBehindBaseline run { id } } }"
+    )
     assert found["rank"] == 2
     assert found["compareWithLeader"]["entries"] == [
         {"timesBehindBaseline": 1, "run": {"id": fast}},
@@ -35,7 +37,10 @@ async def test_the_higher_rate_wins(api):
 )
 async def test_an_ineligible_run_says_why_it_has_no_rank(api, made, reasons):
     [id] = await api.publish(made)
-    assert await api.run(id, "rank ineligibleReasons") == {"rank": None, "ineligibleReasons": reasons}
+    assert await api.run(id, "rank ineligibleReasons") == {
+        "rank": None,
+        "ineligibleReasons": reasons,
+    }
     assert await api.group(id, "rankedCount leader { id }") == {"rankedCount": 0, "leader": None}
 
 
@@ -50,7 +55,9 @@ async def test_a_value_ties_only_if_it_overlaps_every_run_of_the_rank(api):
 
 
 async def test_one_native_run_ends_ties_by_interval(api):
-    ids = await api.publish(entry(100, "a", interval=(90, 110)), entry(101, "b", interval=(90, 110)))
+    ids = await api.publish(
+        entry(100, "a", interval=(90, 110)), entry(101, "b", interval=(90, 110))
+    )
     assert await api.ranks(ids) == [1, 1]
     await api.publish(entry(500, "c", **NATIVE))
     assert await api.ranks(ids) == [1, 2]
@@ -109,7 +116,9 @@ async def test_standings_rank_again_among_the_runs_that_pass(api):
     assert await standings("sourceAvailable: false") == [(1, a1)]
     assert await standings("minimumEvidence: VERIFIED") == []
     ratios = 'standings(by: {license: "permissive"}) { edges { timesBehindLeader } }'
-    assert [e["timesBehindLeader"] for e in (await api.group(a1, ratios))["standings"]["edges"]] == [1, 2]
+    assert [
+        e["timesBehindLeader"] for e in (await api.group(a1, ratios))["standings"]["edges"]
+    ] == [1, 2]
 
 
 async def test_rank_as_of_counts_the_runs_observed_by_then(api):
@@ -121,7 +130,10 @@ async def test_rank_as_of_counts_the_runs_observed_by_then(api):
 
 async def test_records_follow_observation_and_a_retraction_rewrites_them(api):
     values = {4: 50, 1: 100, 3: 80, 2: 40}
-    made = {day: entry(value, f"k{day}", at=f"2026-01-0{day}T00:00:00Z") for day, value in values.items()}
+    made = {
+        day: entry(value, f"k{day}", at=f"2026-01-0{day}T00:00:00Z")
+        for day, value in values.items()
+    }
     ids = {day: (await api.publish(each))[0] for day, each in made.items()}
 
     async def records():
@@ -132,7 +144,10 @@ async def test_records_follow_observation_and_a_retraction_rewrites_them(api):
     await api.retract(ids[2])
     assert await records() == [(ids[1], None), (ids[3], 1.25), (ids[4], 1.6)]
     newest = await api("{ records(first: 1) { totalCount nodes { run { id } previous { id } } } }")
-    assert newest == {"totalCount": 3, "nodes": [{"run": {"id": ids[4]}, "previous": {"id": ids[3]}}]}
+    assert newest == {
+        "totalCount": 3,
+        "nodes": [{"run": {"id": ids[4]}, "previous": {"id": ids[3]}}],
+    }
 
 
 async def test_placement_names_the_next_to_beat_and_stores_nothing(api):
@@ -147,7 +162,9 @@ async def test_placement_names_the_next_to_beat_and_stores_nothing(api):
     assert await place("13.5 us") == (2, 1.35, best)
     assert await place("0,015 ms") == (3, 1.5, second)
     assert await api.group(best, "rankedCount") == {"rankedCount": 3}
-    wrong = f'{{ run(id: "{best}") {{ comparisonGroup {{ placement(value: "3 GB/s") {{ rank }} }} }} }}'
+    wrong = (
+        f'{{ run(id: "{best}") {{ comparisonGroup {{ placement(value: "3 GB/s") {{ rank }} }} }} }}'
+    )
     assert "does not measure time" in await api.error(wrong)
 
 
@@ -158,7 +175,10 @@ async def test_the_spread_counts_every_ranked_run(api):
 
 
 async def warnings(api, id):
-    return {w["code"]: w["message"] for w in (await api.run(id, "warnings { code message }"))["warnings"]}
+    return {
+        w["code"]: w["message"]
+        for w in (await api.run(id, "warnings { code message }"))["warnings"]
+    }
 
 
 async def test_a_group_of_one_project_is_uncontested_until_a_rival_ranks(api):

@@ -15,13 +15,17 @@ async def test_a_run_is_found_by_digest_or_prefix(api):
 
 async def test_an_ambiguous_prefix_is_an_error(api, database):
     [id] = await api.publish(entry())
-    database[RUNS.name].insert_one({**database[RUNS.name].find_one(), "_id": id[:40].ljust(71, "0")})
+    database[RUNS.name].insert_one(
+        {**database[RUNS.name].find_one(), "_id": id[:40].ljust(71, "0")}
+    )
     assert "ambiguous" in await api.error(f'{{ run(id: "{id[7:19]}") {{ id }} }}')
 
 
 async def test_a_run_page_ranks_at_once_and_the_rest_appears_when_it_comes(api):
     made = entry()
-    fields = "rank comparisonKey workload { operation { slug } } implementation { project { slug } }"
+    fields = (
+        "rank comparisonKey workload { operation { slug } } implementation { project { slug } }"
+    )
     await api.send(made["runs"][0])
     assert await api.run(id_of(made), fields) == {
         "rank": 1,
@@ -42,7 +46,9 @@ async def test_a_run_page_ranks_at_once_and_the_rest_appears_when_it_comes(api):
 
 async def test_pages_give_every_run_once_newest_first(api):
     days = [1, 2, 2, 2, 2, 3, 4]
-    ids = await api.publish(*(entry(n + 1, at=f"2026-01-0{d}T00:00:00Z") for n, d in enumerate(days)))
+    ids = await api.publish(
+        *(entry(n + 1, at=f"2026-01-0{d}T00:00:00Z") for n, d in enumerate(days))
+    )
     query = """query($after: String) { runs(first: 2, after: $after) {
       totalCount edges { node { id } } pageInfo { hasNextPage hasPreviousPage endCursor } } }"""
     seen, info = [], {"hasNextPage": True, "endCursor": None}
@@ -164,7 +170,9 @@ async def test_a_citation_has_the_title_permalink_digest_and_date(api):
 
 async def test_values_past_32_bits_are_whole(api):
     [id] = await api.publish(entry(9 * 10**10, size=2**40))
-    found = await api.run(id, "primaryMeasurement { nanoseconds } workload { cases { axes { value } } }")
+    found = await api.run(
+        id, "primaryMeasurement { nanoseconds } workload { cases { axes { value } } }"
+    )
     assert found["primaryMeasurement"] == {"nanoseconds": 9e10}
     assert found["workload"]["cases"] == [{"axes": [{"value": 2**40}]}]
 

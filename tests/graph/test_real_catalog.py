@@ -17,7 +17,10 @@ from tests.support import Api, disagreements_with_kernelindex
 
 @pytest.fixture
 async def api(catalog_url):
-    async with open_store(catalog_url) as store, open_service(store, Options(), live=False) as service:
+    async with (
+        open_store(catalog_url) as store,
+        open_service(store, Options(), live=False) as service,
+    ):
         yield Api(Engine(service, Limits()))
 
 
@@ -39,7 +42,9 @@ async def test_the_kernelbot_reference_page(api, shared):
         "project": {"name": "crUst"},
     }
     assert round(run["compareWithLeader"]["entries"][1]["timesBehindBaseline"], 3) == 1.097
-    assert await api.run(run["upstreamId"], f'rankAsOf(at: "{run["observedAt"]}")') == {"rankAsOf": 24}
+    assert await api.run(run["upstreamId"], f'rankAsOf(at: "{run["observedAt"]}")') == {
+        "rankAsOf": 24
+    }
     best = await api.board(run["id"], "standings(by: {bestPerProject: true})")
     assert (len(best), best[8]) == (22, (9, run["id"]))
 

@@ -43,10 +43,14 @@ async def test_the_examples_in_graphiql_are_valid(api):
 
 QUERIES = [
     DOSSIER,
-    """query($id: ID!) { a: run(id: $id) { ...R } b: node(id: $id) { __typename ... on Run { ...R } } }
-    fragment R on Run { id r: rank comparisonGroup { leaderboard(first: 2) { edges { node { id } } } } }""",
-    "query($id: ID!, $no: Boolean = false) { run(id: $id) { id @skip(if: $no) rank @include(if: $no) } }",
-    "query($id: ID!) { run(id: $id) { id attestations(first: 101) { totalCount } } runs { totalCount } }",
+    """query($id: ID!) {
+      a: run(id: $id) { ...R } b: node(id: $id) { __typename ... on Run { ...R } } }
+    fragment R on Run {
+      id r: rank comparisonGroup { leaderboard(first: 2) { edges { node { id } } } } }""",
+    """query($id: ID!, $no: Boolean = false) {
+      run(id: $id) { id @skip(if: $no) rank @include(if: $no) } }""",
+    """query($id: ID!) {
+      run(id: $id) { id attestations(first: 101) { totalCount } } runs { totalCount } }""",
     """query($id: ID!) { runs { nodes { id comparisonGroup { placement(value: "x") { rank } } } }
       run(id: $id) { warnings { code } } }""",
     "query($id: ID!) { run(id: $id) { id } runs { nodes { id environment { name } } } }",
@@ -68,7 +72,13 @@ async def test_the_fast_executor_answers_as_the_stock_one_does(api, database, qu
 
 
 def nested(depth):
-    return "{ runs(first: 1) { nodes { " + "comparisonGroup { leader { " * depth + "id" + " } }" * depth + " } } }"
+    return (
+        "{ runs(first: 1) { nodes { "
+        + "comparisonGroup { leader { " * depth
+        + "id"
+        + " } }" * depth
+        + " } } }"
+    )
 
 
 def doubling(levels):

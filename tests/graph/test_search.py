@@ -29,7 +29,12 @@ async def search(api):
 
 
 async def test_the_best_match_comes_first_and_then_the_most_contested(search):
-    for text in ("rmsnorm B200 bf16", "bfloat16 RMS norm gpu:b200", "rms_norm on b200", "rmsnrom b200"):
+    for text in (
+        "rmsnorm B200 bf16",
+        "bfloat16 RMS norm gpu:b200",
+        "rms_norm on b200",
+        "rmsnrom b200",
+    ):
         assert (await search(text))["titles"] == [
             "RMSNorm · batch_size = 64 · bf16 · NVIDIA B200",
             "RMSNorm · batch_size = 1 · bf16 · NVIDIA B200",
@@ -49,7 +54,12 @@ async def test_understood_shows_how_the_text_was_read(search):
 
 
 async def test_filters_take_a_slug_or_a_display_name(search):
-    for text in ("source:sol-execbench", 'source:"NVIDIA SOL-ExecBench"', "project:D", "family:gemm"):
+    for text in (
+        "source:sol-execbench",
+        'source:"NVIDIA SOL-ExecBench"',
+        "project:D",
+        "family:gemm",
+    ):
         assert len((await search(text))["titles"]) == 1, text
 
 

@@ -125,7 +125,10 @@ async def test_the_summary_counts_authors_by_their_latest_visible_verdict(api, d
     await api.attest(id)
     await api.attest(id)
     latest = (await api.attest(id, "COULD_NOT_REPRODUCE"))["attestation"]["id"]
-    assert (await api.run(id, TALLY))["attestationSummary"] == {"reproduced": 0, "couldNotReproduce": 1}
+    assert (await api.run(id, TALLY))["attestationSummary"] == {
+        "reproduced": 0,
+        "couldNotReproduce": 1,
+    }
     stranger = await api.token("stranger", [Scope.ATTEST])
     assert faults(await api(HIDE, stranger, id=latest)) == [("FORBIDDEN", None)]
     assert faults(await api(HIDE, await api.token("reader"), id=latest)) == []

@@ -63,7 +63,9 @@ async def test_a_bad_token_is_refused_with_its_cause(provider, changes, cause):
 
 async def test_key_rotation_is_followed(provider, monkeypatch):
     monkeypatch.setattr(oidc, "_RETRY_SECONDS", 0)
-    assert (await provider.issuer.verify(provider.token(scope="openid attest"))).scopes == ("attest",)
+    assert (await provider.issuer.verify(provider.token(scope="openid attest"))).scopes == (
+        "attest",
+    )
     provider.publish("new")
     assert (await provider.issuer.verify(provider.token("new"))).id == "oidc:42"
     with pytest.raises(Unauthenticated):

@@ -22,6 +22,8 @@ def node_folder(tmp_path_factory):
 def browser():
     with sync_playwright() as playwright:
         arguments = ["--no-sandbox"] if os.getuid() == 0 else []
-        opened = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
+        opened = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=arguments
+        )
         yield opened
         opened.close()

@@ -13,7 +13,7 @@ from bench import clients
 from bench.factories import bundle, entry
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, command, mongos, wait_for
-from tests.support import ERRORS, SHARED, disagreements_with_kernelindex
+from tests.support import ERRORS, disagreements_with_kernelindex
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,10 @@ def test_while_mongodb_is_away_requests_fail_quickly_and_then_it_recovers(tmp_pa
         member.child.send_signal(how)
         wait_for(lambda: not server.ready(), "/readyz to fail", 10)
         reply = ask()
-        assert (reply.status_code, reply.json()["errors"][0]["extensions"]) == (503, {"code": "UNAVAILABLE"})
+        assert (reply.status_code, reply.json()["errors"][0]["extensions"]) == (
+            503,
+            {"code": "UNAVAILABLE"},
+        )
         assert reply.elapsed.total_seconds() < 2
         assert httpx.get(server.url).status_code == 503
         assert httpx.get(f"{server.url}/healthz").is_success
@@ -76,7 +79,10 @@ async def test_workers_and_servers_share_a_sharded_database(cluster, tmp_path):
         done = command("shard", mongo_url=cluster)
         assert "over a, b" in done.stdout, done.stderr
     assert min(runs_by_shard(cluster)) > 0
-    with Server(tmp_path, "--workers=2", mongo_url=cluster) as one, Server(tmp_path, mongo_url=cluster) as two:
+    with (
+        Server(tmp_path, "--workers=2", mongo_url=cluster) as one,
+        Server(tmp_path, mongo_url=cluster) as two,
+    ):
         token = one.token("operator", "publish", "moderate")
         async with clients.Http(one.url, token) as ask, clients.socket(two.url) as socket:
             query = "subscription($c: String) { leaderChanged(after: $c) { leader { id rank } } }"

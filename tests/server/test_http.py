@@ -30,7 +30,16 @@ def metric(url, name):
 
 @pytest.mark.parametrize(
     "body",
-    [b"null", b'"x"', b"[]", b"\xff\xfe", b"", b'{"query": 1}', b'{"query": "\\ud800"}', b"[" * 5000],
+    [
+        b"null",
+        b'"x"',
+        b"[]",
+        b"\xff\xfe",
+        b"",
+        b'{"query": 1}',
+        b'{"query": "\\ud800"}',
+        b"[" * 5000,
+    ],
     ids=range(8),
 )
 def test_a_body_that_is_no_request_is_a_400(web, body):
@@ -58,7 +67,10 @@ def test_a_large_reply_is_compressed_for_those_who_ask(web):
     asked = {"query": "{ __schema { types { name description } } }"}
     packed = web.post("/graphql", json=asked)
     plain = web.post("/graphql", json=asked, headers={"accept-encoding": "gzip;q=0"})
-    assert (packed.headers["content-encoding"], plain.headers.get("content-encoding")) == ("gzip", None)
+    assert (packed.headers["content-encoding"], plain.headers.get("content-encoding")) == (
+        "gzip",
+        None,
+    )
     assert packed.content == plain.content
 
 
@@ -66,7 +78,9 @@ def test_a_persisted_query_is_asked_for_once(web):
     query = "{ persisted: __typename }"
     digest = hashlib.sha256(query.encode()).hexdigest()
     known = {"extensions": {"persistedQuery": {"version": 1, "sha256Hash": digest}}}
-    assert web.post("/graphql", json=known).json()["errors"][0]["message"] == "PersistedQueryNotFound"
+    assert (
+        web.post("/graphql", json=known).json()["errors"][0]["message"] == "PersistedQueryNotFound"
+    )
     assert web.post("/graphql", json={**known, "query": "{ eventCursor }"}).status_code == 400
     web.post("/graphql", json={**known, "query": query})
     by_get = web.get("/graphql", params={"extensions": json.dumps(known["extensions"])})
@@ -98,7 +112,8 @@ async def test_cached_answers_equal_uncached_ones_under_random_writes(server, ad
                     call = chance.choice(
                         [
                             f'runRetract(id: "{run}", reason: "No")',
-                            f'attestationCreate(input: {{run: "{run}", type: COULD_NOT_REPRODUCE, body: "No"}})',
+                            f'attestationCreate(input: {{run: "{run}", body: "No", '
+                            "type: COULD_NOT_REPRODUCE})",
                         ]
                     )
                     await admin(f"mutation {{ {call} {{ {ERRORS} }} }}")
@@ -107,7 +122,9 @@ async def test_cached_answers_equal_uncached_ones_under_random_writes(server, ad
     assert metric(server.url, "response_cache_hits_total") > hits + 100
 
 
-async def test_an_import_shows_within_a_second_and_a_writer_sees_it_at_once(server, admin, tmp_path):
+async def test_an_import_shows_within_a_second_and_a_writer_sees_it_at_once(
+    server, admin, tmp_path
+):
     query = '{ runs(filter: {operation: "outside"}) { totalCount } }'
     (path := tmp_path / "run.json").write_text(json.dumps(entry(of=operation("outside"))))
     async with clients.Http(server.url) as anonymous:
@@ -139,7 +156,9 @@ def as_client(number):
 
 def test_a_client_past_its_rate_gets_429_and_others_do_not(strict):
     def status(client):
-        return httpx.post(f"{strict.url}/graphql", json={"query": "{ eventCursor }"}, headers=as_client(client))
+        return httpx.post(
+            f"{strict.url}/graphql", json={"query": "{ eventCursor }"}, headers=as_client(client)
+        )
 
     replies = [status(1) for _ in range(6)]
     assert [reply.status_code for reply in replies] == [200] * 5 + [429]
@@ -198,8 +217,27 @@ def test_logs_are_json_and_never_hold_a_token(strict, server):
     assert metric(strict.url, "request_seconds_count") > 0
 
 
-TEXTS = ["", " ", "\0", "é" * 300, "9" * 400, "0" * 12, "sha256:", "gpu:", 'x:"', "a=1e9", "$ne", ".*"]
-TEXTS += ["0001-01-01T00:00:00+23:00", "9999-12-31T23:59:59.999999-05:00", "1e-99 s", "1e99 s", "٣ us"]
+TEXTS = [
+    "",
+    " ",
+    "\0",
+    "é" * 300,
+    "9" * 400,
+    "0" * 12,
+    "sha256:",
+    "gpu:",
+    'x:"',
+    "a=1e9",
+    "$ne",
+    ".*",
+]
+TEXTS += [
+    "0001-01-01T00:00:00+23:00",
+    "9999-12-31T23:59:59.999999-05:00",
+    "1e-99 s",
+    "1e99 s",
+    "٣ us",
+]
 ODD = [*TEXTS, None, True, -1, 2**31, 2**70, 1.5, [], [None], {"$gt": ""}, {"runs": [{"run": 1}]}]
 FUZZED = """query($id: ID!, $text: String!, $n: Int!, $at: DateTime!, $day: Date, $after: String) {
   node(id: $id) { id } operation(id: $text) { id } project(slug: $text) { id }
@@ -225,7 +263,9 @@ async def test_fuzzed_requests_never_give_a_500_or_a_masked_error(server, admin,
         query = chance.choice([FUZZED, FUZZED, WRITES])
         variables = sound | {chance.choice([*sound, "text", "day", "after"]): chance.choice(ODD)}
         if chance.random() < 0.3:
-            variables["text"] = " ".join(chance.choices([*TEXTS, "b200", "project:", "=", "fp8"], k=3))
+            variables["text"] = " ".join(
+                chance.choices([*TEXTS, "b200", "project:", "=", "fp8"], k=3)
+            )
         body = json.dumps({"query": query, "variables": variables})
         if chance.random() < 0.3:
             at = chance.randrange(len(body))
@@ -233,9 +273,15 @@ async def test_fuzzed_requests_never_give_a_500_or_a_masked_error(server, admin,
         reply = await admin.client.post("/graphql", content=body, headers=JSON)
         assert reply.status_code in (200, 400) and "INTERNAL" not in reply.text, body
         outcomes.add((reply.status_code, "errors" in reply.json()))
-        name = chance.choice(["q", "value", "asOf", "after", "around", "run", "axis", "minimumEvidence"])
-        group = (await admin(f'{{ run(id: "{id}") {{ comparisonGroup {{ id }} }} }}'))["comparisonGroup"]
-        path = chance.choice(["/search", f"/groups/{group['id']}", "/compare", "/operations/fuzzed"])
+        name = chance.choice(
+            ["q", "value", "asOf", "after", "around", "run", "axis", "minimumEvidence"]
+        )
+        group = (await admin(f'{{ run(id: "{id}") {{ comparisonGroup {{ id }} }} }}'))[
+            "comparisonGroup"
+        ]
+        path = chance.choice(
+            ["/search", f"/groups/{group['id']}", "/compare", "/operations/fuzzed"]
+        )
         page = await admin.client.get(path, params={name: [chance.choice(TEXTS)] * 2})
         assert page.status_code < 500, page.url
     assert outcomes == {(200, True), (200, False), (400, True)}

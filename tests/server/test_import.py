@@ -15,9 +15,15 @@ PROJECT = manifest("SoftwareProject", "kernel", {"name": "User 1"})
 
 def export_of(made, **run_columns):
     rows = [
-        ("sources", {"id": "s", "slug": "contest", "name": "A contest", "policy": {"license": "MIT"}}),
+        (
+            "sources",
+            {"id": "s", "slug": "contest", "name": "A contest", "policy": {"license": "MIT"}},
+        ),
         ("projects", {"id": "p", "slug": "kernel", "name": "Shown Name", "manifest": PROJECT}),
-        ("operations", {"id": "o", "slug": "norm", "tags": ["llm"], "manifest": made["operations"][0]}),
+        (
+            "operations",
+            {"id": "o", "slug": "norm", "tags": ["llm"], "manifest": made["operations"][0]},
+        ),
         ("operation_aliases", {"operationId": "o", "alias": "old_name"}),
         ("workloads", {"manifest": made["workloads"][0]}),
         ("implementations", {"projectId": "p", "manifest": made["implementations"][0]["manifest"]}),
@@ -41,7 +47,10 @@ def test_an_export_keeps_what_its_rows_hold_beside_the_manifests(cli):
         "source": {"license": "MIT"},
         "implementation": {"project": {"name": "Shown Name"}},
     }
-    assert cli.query('{ operation(id: "old_name") { slug tags } }') == {"slug": "norm", "tags": ["llm"]}
+    assert cli.query('{ operation(id: "old_name") { slug tags } }') == {
+        "slug": "norm",
+        "tags": ["llm"],
+    }
 
 
 def test_an_exports_retraction_reaches_a_run_that_is_stored_already(cli):
@@ -78,7 +87,12 @@ def test_a_lone_run_finds_its_setting_in_the_same_command_or_is_refused(cli):
 
 
 def test_a_bad_line_is_refused_and_the_good_ones_are_kept(cli):
-    lines = [json.dumps(entry(1)), "{broken", json.dumps(entry(2, status="?")), json.dumps(entry(3))]
+    lines = [
+        json.dumps(entry(1)),
+        "{broken",
+        json.dumps(entry(2, status="?")),
+        json.dumps(entry(3)),
+    ]
     result = cli("import", cli.file("runs.jsonl", "\r\n".join(lines)), "missing.json")
     assert result.exit_code == 1
     for said in ("runs.jsonl:2: the line", "runs.jsonl:3: runs.0: run.spec.status", "missing.json"):
@@ -88,7 +102,9 @@ def test_a_bad_line_is_refused_and_the_good_ones_are_kept(cli):
 
 def test_yaml_keeps_a_timestamp_as_it_was_written(cli):
     made = entry(at="2026-01-01T00:00:00.440Z")
-    text = "runs:\n  - " + json.dumps(made["runs"][0]).replace('"2026-01-01T00:00:00.440Z"', "2026-01-01T00:00:00.440Z")
+    text = "runs:\n  - " + json.dumps(made["runs"][0]).replace(
+        '"2026-01-01T00:00:00.440Z"', "2026-01-01T00:00:00.440Z"
+    )
     assert cli.imports(cli.file("bundle.yaml", text))["ranks"][0]["id"] == id_of(made)
 
 
@@ -101,14 +117,19 @@ def test_a_dry_run_prints_the_same_and_stores_nothing(cli, database):
     assert rehearsed == cli("import", path).stdout + "This was a dry run: nothing was stored.\n"
 
 
-async def test_an_export_gives_the_same_answers_in_an_empty_database(api, cli, new_url, monkeypatch):
+async def test_an_export_gives_the_same_answers_in_an_empty_database(
+    api, cli, new_url, monkeypatch
+):
     await asyncio.to_thread(cli.imports, cli.file("export", export_of(entry())))
     cheat, old, new, best = await api.publish(*(entry(v, f"k{v}") for v in (1, 50, 60, 40)))
     await api.retract(cheat)
     await api.supersede(old, new)
     await api.rerun(best, entry(41, "k40"))
     await api.attest(best, "COULD_NOT_REPRODUCE", observed="50 ns", evidenceUrl="https://a.example")
-    await api(f'mutation {{ reportCreate(input: {{run: "{best}", reason: OTHER, detail: "Private"}}) {{ report {{ id }} }} }}')
+    await api(
+        f'mutation {{ reportCreate(input: {{run: "{best}", reason: OTHER, detail: "Private"}}) '
+        "{ report { id } } }"
+    )
     fields = """id upstreamId publishedAt rank evidenceLevel manifest warnings { message }
       retraction { at reason } supersession { at by { id } } reruns { id } source { name license }
       implementation { project { name } } workload { operation { slug aliases tags } }
@@ -133,7 +154,15 @@ async def test_an_export_gives_the_same_answers_in_an_empty_database(api, cli, n
 @pytest.mark.parametrize(
     ("table", "damage", "named"),
     [
-        ("runs", {"document": {"$replaceOne": {"input": "$document", "find": ":1000", "replacement": ":900"}}}, "digest"),
+        (
+            "runs",
+            {
+                "document": {
+                    "$replaceOne": {"input": "$document", "find": ":1000", "replacement": ":900"}
+                }
+            },
+            "digest",
+        ),
         ("runs", {"score": 1.0}, "score"),
         ("runs", {"evidence": 3}, "evidence"),
         ("protocols", {"document": "{"}, "cannot be read"),
@@ -173,7 +202,11 @@ def test_import_and_check_work_through_a_servers_api(server, tmp_path, monkeypat
     monkeypatch.setenv("KERNELGRAPH_TOKEN", server.admin)
     rehearsed, stored = cli.imports(path, remote, "--dry-run"), cli.imports(path, remote)
     assert rehearsed["runs"] == stored["runs"] == counts(created=2, skipped=1)
-    assert [each["rank"] for each in rehearsed["ranks"]] == [each["rank"] for each in stored["ranks"]] == [1, 2]
+    assert (
+        [each["rank"] for each in rehearsed["ranks"]]
+        == [each["rank"] for each in stored["ranks"]]
+        == [1, 2]
+    )
     lone = cli.file("lone.json", [entry(harness="9")["runs"][0]["run"], entry()])
     assert cli.imports(path, lone, remote)["runs"] == counts(1, 2, 1, 1)
     monkeypatch.delenv("KERNELGRAPH_TOKEN")

@@ -13,7 +13,9 @@ from bench.processes import Server
 MARKUP = '<img src=x onerror="alert(1)"></title></svg>'
 LOGS = {"logs": {"uri": "javascript:alert(1)", "digest": "sha256:" + "0" * 64}}
 RUNS = {
-    "best": entry(1000, "tiled", at="2026-03-01T00:00:00Z", sourceNative={"source": "gpumode-kernelbot"}),
+    "best": entry(
+        1000, "tiled", at="2026-03-01T00:00:00Z", sourceNative={"source": "gpumode-kernelbot"}
+    ),
     "second": entry(1500, "naive"),
     "hostile": entry(9000, MARKUP, at="2025-12-01T00:00:00Z", evidence=LOGS),
     "alone": entry(4000, "naive", size=64),
@@ -27,14 +29,22 @@ ID = {name: id_of(made) for name, made in RUNS.items()}
 def ask(server, query, **variables):
     headers = {"authorization": f"Bearer {server.admin}"}
     asked = {"query": query, "variables": variables}
-    return next(iter(httpx.post(f"{server.url}/graphql", json=asked, headers=headers).json()["data"].values()))
+    return next(
+        iter(
+            httpx.post(f"{server.url}/graphql", json=asked, headers=headers).json()["data"].values()
+        )
+    )
 
 
 @pytest.fixture(scope="module")
 def site(server):
     assert "kernelgraph import kernelindex" in httpx.get(server.url).text
     ask(server, PUBLISH, bundle=bundle(*RUNS.values()))
-    ask(server, f'mutation {{ runRetract(id: "{ID["cheat"]}", reason: "Cached its output") {{ run {{ id }} }} }}')
+    ask(
+        server,
+        f'mutation {{ runRetract(id: "{ID["cheat"]}", reason: "Cached its output") '
+        "{ run { id } } }",
+    )
     return server
 
 
@@ -82,7 +92,9 @@ def test_from_a_search_to_a_run_to_its_comparison_to_the_leaderboard(page):
     expect(page.get_by_role("main")).to_contain_text("It would be rank 2")
     page.get_by_label("Your result").fill("fast")
     page.keyboard.press("Enter")
-    expect(page.get_by_label("Your result")).to_have_accessible_description(re.compile("not a number"))
+    expect(page.get_by_label("Your result")).to_have_accessible_description(
+        re.compile("not a number")
+    )
     page.get_by_label("As of").fill("2026-01-01")
     page.get_by_role("button", name="Filter").click()
     expect(page.locator("tbody tr").first).to_contain_text("naive")
@@ -94,7 +106,10 @@ def test_the_forms_show_errors_beside_their_fields_and_then_succeed(page, site):
     page.get_by_text("Add a reproduction or a note").click()
     page.get_by_label("Details").fill(f"Matches here. {MARKUP}")
     page.get_by_label("Your measurement").fill("1.65")
-    for field, error in (("Token", "needs a token"), ("Your measurement", "not a number and a unit")):
+    for field, error in (
+        ("Token", "needs a token"),
+        ("Your measurement", "not a number and a unit"),
+    ):
         page.get_by_role("button", name="Add attestation").click()
         expect(page.get_by_label(field)).to_have_accessible_description(re.compile(error))
         assert site.admin not in page.content()
@@ -106,7 +121,9 @@ def test_the_forms_show_errors_beside_their_fields_and_then_succeed(page, site):
 
     page.get_by_text("Report an issue").click()
     page.get_by_role("button", name="Send report").click()
-    expect(page.get_by_label("What is wrong")).to_have_accessible_description(re.compile("1 to 4,000"))
+    expect(page.get_by_label("What is wrong")).to_have_accessible_description(
+        re.compile("1 to 4,000")
+    )
     page.get_by_label("What is wrong").fill("Wrong author")
     page.get_by_role("button", name="Send report").click()
     expect(page.get_by_role("main")).to_contain_text("went to the moderators")
@@ -133,7 +150,9 @@ def test_graphiql_runs_a_query_a_mutation_and_a_subscription(page, site):
     page.get_by_role("tab", name="Live").click()
     with page.expect_response(lambda reply: "event-stream" in reply.headers["content-type"]):
         run.click()
-    attest = f'attestationCreate(input: {{run: "{ID["best"]}", type: REPRODUCED, body: "Heard live"}})'
+    attest = (
+        f'attestationCreate(input: {{run: "{ID["best"]}", type: REPRODUCED, body: "Heard live"}})'
+    )
     ask(site, f"mutation {{ {attest} {{ attestation {{ id }} }} }}")
     expect(result).to_contain_text("Heard live")
 
@@ -159,7 +178,9 @@ def every_page(site):
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 360)])
-def test_axe_finds_no_serious_violation_and_nothing_overflows(page, site, node_folder, scheme, width):
+def test_axe_finds_no_serious_violation_and_nothing_overflows(
+    page, site, node_folder, scheme, width
+):
     axe = (node_folder / "node_modules/axe-core/axe.min.js").read_text()
     page.expected_statuses.append(404)
     page.emulate_media(color_scheme=scheme)

@@ -77,8 +77,13 @@ async def test_two_servers_share_events_and_the_attestation_cap(server, admin, t
     attest = f"""mutation($run: ID!) {{
       attestationCreate(input: {{run: $run, type: REPRODUCED, body: "Yes"}}) {{ {ERRORS} }} }}"""
     with Server(tmp_path, **server.settings) as other:
-        async with clients.socket(other.url) as socket, clients.Http(other.url, server.admin) as there:
-            await socket.start(PUBLISHED, operation="two-servers", after=await admin("{ eventCursor }"))
+        async with (
+            clients.socket(other.url) as socket,
+            clients.Http(other.url, server.admin) as there,
+        ):
+            await socket.start(
+                PUBLISHED, operation="two-servers", after=await admin("{ eventCursor }")
+            )
             [id] = await admin.publish(entry(of=computed))
             assert (await socket.next())["run"] == {"id": id, "rank": 1}
 
@@ -86,7 +91,10 @@ async def test_two_servers_share_events_and_the_attestation_cap(server, admin, t
             await socket.start("{ eventCursor }")
             await socket.next()
             replies = await asyncio.gather(*(ask(attest, run=id) for ask in [admin, there] * 20))
-            assert sorted(map(faults, replies)) == [[]] * 20 + [[("RATE_LIMITED", ["input", "run"])]] * 20
+            assert (
+                sorted(map(faults, replies))
+                == [[]] * 20 + [[("RATE_LIMITED", ["input", "run"])]] * 20
+            )
             assert len({(await socket.next())["cursor"] for _ in range(20)}) == 20
             counted = await there(f'{{ run(id: "{id}") {{ attestations {{ totalCount }} }} }}')
             assert counted == {"attestations": {"totalCount": 20}}
@@ -116,7 +124,9 @@ async def test_leader_changed_fires_for_a_better_run_and_for_a_retraction(server
       leader { id } previous { id } } }"""
     async with clients.Http(server.url) as ask:
         accept = {"accept": "text/event-stream"}
-        async with ask.client.stream("GET", "/graphql", params={"query": query}, headers=accept) as stream:
+        async with ask.client.stream(
+            "GET", "/graphql", params={"query": query}, headers=accept
+        ) as stream:
             ids = [(await admin.publish(entry(value, of=computed)))[0] for value in (20, 30, 10)]
             await admin(f'mutation {{ runRetract(id: "{ids[2]}", reason: "No") {{ {ERRORS} }} }}')
             heard = []
@@ -137,11 +147,19 @@ async def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(server, ad
             made["runs"][0]["run"]["spec"]["timing"]["latencyNs"]["median"] = value
             print(json.dumps(made["runs"][0]), file=file)
             ids.append(id_of(made))
-    start, heavy = await admin("{ eventCursor }"), PUBLISHED.replace("id rank", "id a: manifest b: manifest")
-    async with clients.socket(server.url, ping_interval=None) as stalled, clients.socket(server.url) as brisk:
+    start, heavy = (
+        await admin("{ eventCursor }"),
+        PUBLISHED.replace("id rank", "id a: manifest b: manifest"),
+    )
+    async with (
+        clients.socket(server.url, ping_interval=None) as stalled,
+        clients.socket(server.url) as brisk,
+    ):
         await stalled.start(heavy, operation="flood", after=start)
         await brisk.start(PUBLISHED, operation="flood", after=start)
-        importing = asyncio.create_task(asyncio.to_thread(command, "import", path, **server.settings))
+        importing = asyncio.create_task(
+            asyncio.to_thread(command, "import", path, **server.settings)
+        )
         assert [(await brisk.next())["run"]["id"] for _ in ids] == ids
         assert (await importing).returncode == 0
         assert [(await stalled.next())["run"]["id"] for _ in ids] == ids
@@ -149,7 +167,12 @@ async def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(server, ad
 
 @pytest.mark.parametrize(
     ("message", "code"),
-    [("null", 4400), ("{", 4400), ('{"type": "subscribe"}', 4400), ('{"type": "connection_init"}', 4429)],
+    [
+        ("null", 4400),
+        ("{", 4400),
+        ('{"type": "subscribe"}', 4400),
+        ('{"type": "connection_init"}', 4429),
+    ],
 )
 async def test_a_message_outside_the_protocol_closes_the_socket(server, message, code):
     async with clients.socket(server.url) as socket:
@@ -167,7 +190,9 @@ async def test_sigterm_finishes_requests_and_tells_subscribers_to_come_back(new_
             asked = {"query": PUBLISHED.replace("$operation}", '$operation, project: "none"}')}
             accept = {"accept": "text/event-stream"}
             async with ask.client.stream("POST", "/graphql", json=asked, headers=accept) as stream:
-                body = json.dumps({"query": clients.PUBLISH, "variables": {"bundle": bundle(entry())}})
+                body = json.dumps(
+                    {"query": clients.PUBLISH, "variables": {"bundle": bundle(entry())}}
+                )
 
                 async def slowly():
                     yield body[:50].encode()

@@ -23,7 +23,10 @@ def test_sol_submissions_that_are_incorrect_or_disqualified_are_kept_unranked(cl
     assert summary["runs"] == counts(created=3, skipped=1, refused=1)
     assert summary["refusals"][0]["path"] == "data.submissions.4.latency_ms"
     assert "importing the catalog first" in summary["warnings"][0]
-    runs = {r["externalId"]: r for r in cli.runs(f"externalId rank status {VALUE} sourceNative {{ summary }}")}
+    runs = {
+        r["externalId"]: r
+        for r in cli.runs(f"externalId rank status {VALUE} sourceNative {{ summary }}")
+    }
     assert {id: (run["rank"], run["status"]) for id, run in runs.items()} == {
         "submission/7": (1, "PASSED"),
         "submission/8": (None, "INCORRECT_NUMERICAL"),
@@ -38,7 +41,10 @@ def test_a_kernelbot_row_gives_a_run_for_each_shape(cli):
     rows = cli.file("rows.json", {"rows": [{"row": examples.KERNELBOT}]})
     assert "--operation" in cli.imports(rows)["refusals"][0]["cause"]
     assert cli.imports(rows, cli.file("z.json", [examples.BOARD]))["runs"] == counts(created=2)
-    found = {(r["externalId"], r["workload"]["label"], r["primaryMeasurement"]["value"]) for r in cli.runs(f"externalId workload {{ label }} {VALUE}")}
+    found = {
+        (r["externalId"], r["workload"]["label"], r["primaryMeasurement"]["value"])
+        for r in cli.runs(f"externalId workload {{ label }} {VALUE}")
+    }
     assert found == {
         ("submission/11/benchmark/0", "m = 64 · n = 8 · causal = true", 1001),
         ("submission/11/benchmark/1", "m = 128 · n = 8 · causal = true", 2000),
@@ -70,7 +76,9 @@ def test_traces_take_their_shapes_from_the_definition(cli, database):
     assert (runs["PASSED"]["rank"], runs["COMPILE_ERROR"]["rank"]) == (1, None)
     assert runs["PASSED"]["primaryMeasurement"]["value"] == 92161
     spec = runs["PASSED"]["workload"]["manifest"]["spec"]
-    assert spec["tensors"] == {"x": {"shape": [6, 4], "dtype": "bf16", "data": {"generator": "random"}}}
+    assert spec["tensors"] == {
+        "x": {"shape": [6, 4], "dtype": "bf16", "data": {"generator": "random"}}
+    }
     assert spec["scalars"] == {"alpha": {"dtype": "fp32", "value": 2}}
 
 
@@ -105,12 +113,18 @@ def test_nvbench_runs_on_like_devices_share_a_group_and_come_once(cli):
     path = cli.file("out.json", examples.nvbench((0.001, 0.002)))
     first = cli.imports(path)
     assert first["runs"] == counts(created=2, skipped=1)
-    assert [(each["value"], each["rank"]) for each in first["ranks"]] == [("1.00 ms", 1), ("2.00 ms", 2)]
+    assert [(each["value"], each["rank"]) for each in first["ranks"]] == [
+        ("1.00 ms", 1),
+        ("2.00 ms", 2),
+    ]
     assert "time of their first import" in first["warnings"][0]
     assert cli.imports(path)["runs"] == counts(unchanged=2, skipped=1)
     [run, _] = cli.runs("implementation { name } workload { parameters { key value } }")
     assert run["implementation"] == {"name": "copy_bench"}
-    assert run["workload"]["parameters"] == [{"key": "n", "value": "1"}, {"key": "t", "value": "U8"}]
+    assert run["workload"]["parameters"] == [
+        {"key": "n", "value": "1"},
+        {"key": "t", "value": "U8"},
+    ]
 
 
 def test_a_table_is_refused_with_every_flag_that_it_needs(cli):

@@ -129,7 +129,8 @@ def test_a_number_that_may_be_thousands_or_decimals_is_refused(read):
 
 
 LAUGHS = "kind: &a [x, x, x, x]\n" + "".join(
-    f"{b}: &{b} [*{a}, *{a}, *{a}, *{a}]\n" for a, b in zip("abcdefghijk", "bcdefghijkl", strict=True)
+    f"{b}: &{b} [*{a}, *{a}, *{a}, *{a}]\n"
+    for a, b in zip("abcdefghijk", "bcdefghijkl", strict=True)
 )
 
 
@@ -154,7 +155,22 @@ def test_a_broken_file_is_refused_by_name(read, content, limits, cause):
     assert cause in refusal
 
 
-ODD = [None, True, -1, 1e308, 2**70, float("inf"), "", "\0", "é" * 300, "9" * 5000, [], [[]], {}, {"": 1}]
+ODD = [
+    None,
+    True,
+    -1,
+    1e308,
+    2**70,
+    float("inf"),
+    "",
+    "\0",
+    "é" * 300,
+    "9" * 5000,
+    [],
+    [[]],
+    {},
+    {"": 1},
+]
 
 
 def mutated(chance, value):
@@ -171,13 +187,19 @@ def mutated(chance, value):
 
 @pytest.mark.parametrize("name", [*TEXTS, "definition"])
 def test_fuzzed_files_are_read_or_refused_and_never_crash(read, fuzz_rounds, name):
-    text, chance, refused = TEXTS.get(name) or json.dumps(examples.DEFINITION), random.Random(name), 0
+    text, chance, refused = (
+        TEXTS.get(name) or json.dumps(examples.DEFINITION),
+        random.Random(name),
+        0,
+    )
     for round in range(fuzz_rounds):
         if name not in TABLES and round % 3:
             content = json.dumps(mutated(chance, json.loads(text)))
         else:
             at = chance.randrange(len(text))
-            noise = chance.choice(['"', ",", "\n", "\0", "-", "e99", ";", "{", "9" * 400, "\\ud800"])
+            noise = chance.choice(
+                ['"', ",", "\n", "\0", "-", "e99", ";", "{", "9" * 400, "\\ud800"]
+            )
             content = text[:at] + noise + text[at + chance.randrange(8) :]
         refused += bool(read(content)[1])
     assert 0 < refused < fuzz_rounds
