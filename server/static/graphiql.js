@@ -1,18 +1,5 @@
 // Mounts GraphiQL. Subscriptions go over server-sent events, which need no further library.
-const endpoint = location.pathname;
-
-function post(request, headers, accept, signal) {
-  return fetch(endpoint, {
-    method: "POST",
-    headers: { ...headers, accept, "content-type": "application/json" },
-    body: JSON.stringify(request),
-    signal,
-  });
-}
-
-async function* events(request, headers, signal) {
-  const reply = await post(request, headers, "text/event-stream", signal);
-  if (!reply.ok) return yield await reply.json();
+async function* events(reply) {
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
@@ -25,25 +12,26 @@ async function* events(request, headers, signal) {
   }
 }
 
-function subscribe(request, headers) {
+async function fetcher({ query, variables, operationName }, { headers } = {}) {
+  // Just after a change of tab, GraphiQL still names the last tab's operation.
+  if (!query.includes(operationName)) operationName = null;
+  const stop = new AbortController();
+  const reply = await fetch(location.pathname, {
+    method: "POST",
+    headers: { ...headers, accept: "application/json, text/event-stream", "content-type": "application/json" },
+    body: JSON.stringify({ query, variables, operationName }),
+    signal: stop.signal,
+  });
+  if (!reply.headers.get("content-type").startsWith("text/event-stream")) return reply.json();
   return {
     subscribe(observer) {
-      const stop = new AbortController();
       (async () => {
-        for await (const answer of events(request, headers, stop.signal)) observer.next(answer);
+        for await (const answer of events(reply)) observer.next(answer);
         observer.complete();
       })().catch((error) => stop.signal.aborted || observer.error(error));
       return { unsubscribe: () => stop.abort() };
     },
   };
-}
-
-function fetcher(request, { headers, documentAST } = {}) {
-  const operation = documentAST?.definitions.find(
-    (each) => each.operation && (!request.operationName || each.name?.value === request.operationName),
-  );
-  if (operation?.operation === "subscription") return subscribe(request, headers);
-  return post(request, headers, "application/json").then((reply) => reply.json());
 }
 
 const linked = new URLSearchParams(location.search);

@@ -257,7 +257,7 @@ WRITES = f"""mutation($id: ID!, $text: String!, $bundle: JSON!) {{
 async def test_fuzzed_requests_never_give_a_500_or_a_masked_error(server, admin, fuzz_rounds):
     chance = random.Random(3)
     [id] = await admin.publish(entry(of=operation("fuzzed")))
-    sound = {"id": id, "text": "fuzzed 2 us", "n": 3, "at": "2026-05-01", "bundle": entry()}
+    sound = {"id": id, "text": "2 us", "n": 3, "at": "2026-05-01", "bundle": entry()}
     outcomes = set()
     for _ in range(fuzz_rounds):
         query = chance.choice([FUZZED, FUZZED, WRITES])
