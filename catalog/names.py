@@ -31,8 +31,7 @@ def slugify(text: str, separator: str = "-", limit: int = 100) -> str:
 
 
 def operation_name(operation: Operation) -> str:
-    metadata = operation.manifest.metadata
-    title = metadata.title or metadata.name
+    title = str(operation.heading)
     if " " in title:
         return title
     words = [
@@ -45,8 +44,7 @@ def operation_name(operation: Operation) -> str:
 
 def implementation_name(implementation: Implementation) -> str:
     """Its title, less the part that repeats the operation."""
-    metadata = implementation.manifest.metadata
-    title = metadata.title or metadata.name
+    title = str(implementation.heading)
     head, separator, tail = title.rpartition(" · ")
     if separator and re.fullmatch(r"submission \d+", tail):
         return tail

@@ -2,15 +2,33 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from operator import itemgetter
+from threading import Lock
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import orjson
+from cachetools import LRUCache, cached
 
 from catalog import manifests
 from catalog.digests import digest_of
 from catalog.manifests import Manifest, parse_manifest
 
 M = TypeVar("M", bound=Manifest)
+_PARSED_CHARACTERS = 3_000_000
+
+
+class Heading(NamedTuple):
+    name: str
+    title: str | None
+
+    def __str__(self) -> str:
+        return self.title or self.name
+
+
+@cached(LRUCache(_PARSED_CHARACTERS, itemgetter(1)), key=lambda document, _: document, lock=Lock())
+def _parse(document: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manifest, int]:
+    """A parsed manifest is eight times the size of its text, so only the recent ones are kept."""
+    return parse_manifest(orjson.loads(document), *kinds), len(document)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,9 +53,15 @@ class Stored(Generic[M]):
         """The fields that follow from the manifest alone."""
         return {}
 
-    @cached_property
+    @property
     def manifest(self) -> M:
-        return cast(M, parse_manifest(self.json(), *self.kinds))
+        return cast(M, _parse(self.document, self.kinds)[0])
+
+    @cached_property
+    def heading(self) -> Heading:
+        """All that a list needs of the manifest, without the cost of parsing it."""
+        metadata = self.json()["metadata"]
+        return Heading(metadata["name"], metadata.get("title"))
 
     def json(self) -> Any:
         return orjson.loads(self.document)

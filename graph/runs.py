@@ -94,11 +94,11 @@ class Run(Node):
 
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:
-        return self.record.manifest.metadata.name
+        return self.record.heading.name
 
     @strawberry.field(description="Its manifest's title.")
     def title(self) -> str | None:
-        return self.record.manifest.metadata.title
+        return self.record.heading.title
 
     @strawberry.field(description="Its manifest's labels.")
     def labels(self) -> list[KeyValue]:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 @dataclass(frozen=True)
 class Options:
     public_url: str = "http://127.0.0.1:8000"
-    cache_bytes: int = 160 << 20
+    cache_bytes: int = 128 << 20
     anonymous_reports_per_hour: int = 20
     issuer: Issuer | None = None
 

@@ -8,6 +8,7 @@ from catalog.events import Event
 from catalog.filters import StandingsFilter
 from catalog.ranking import Ladder, LadderChange
 from catalog.records import Source, Stored
+from catalog.runs import Run
 from db import boards, lookups, standings, tables
 from db.changes import Changes
 from db.reader import Reader
@@ -19,8 +20,10 @@ _BYTES_PER_RUNG = 40
 
 
 def _weigh(record: object) -> int:
-    """Roughly its bytes in memory, once its manifest has been parsed."""
-    return 2000 + (7 * len(record.document) if isinstance(record, Stored) else 0)
+    """Roughly its bytes in memory."""
+    if not isinstance(record, Stored):
+        return 2200
+    return len(record.document) + (3000 if isinstance(record, Run) else 1000)
 
 
 class Library:
@@ -41,11 +44,11 @@ class Library:
             self._by_name[name] = loader
             return loader
 
-        self.runs = records(tables.RUNS, 0.32)
-        self.workloads = records(tables.WORKLOADS, 0.16)
-        self.implementations = records(tables.IMPLEMENTATIONS, 0.16)
-        self.groups = records(tables.GROUPS, 0.04)
-        self.operations = records(tables.OPERATIONS, 0.05)
+        self.runs = records(tables.RUNS, 0.38)
+        self.workloads = records(tables.WORKLOADS, 0.12)
+        self.implementations = records(tables.IMPLEMENTATIONS, 0.12)
+        self.groups = records(tables.GROUPS, 0.08)
+        self.operations = records(tables.OPERATIONS, 0.03)
         self.projects = records(tables.PROJECTS, 0.02)
         self.protocols = records(tables.PROTOCOLS, 0.01)
         self.environments = records(tables.ENVIRONMENTS, 0.01)

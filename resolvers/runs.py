@@ -98,9 +98,8 @@ async def operation_url(context: Context, operation: Operation) -> str:
 
 
 def citation(context: Context, run: Run, accessed: date | None) -> str:
-    metadata = run.manifest.metadata
     return (
-        f"{metadata.title or metadata.name}. kernelgraph. {run_url(context, run)}. "
+        f"{run.heading}. kernelgraph. {run_url(context, run)}. "
         f"Digest {run.id}. Accessed {accessed or now().date()}."
     )
 

@@ -69,10 +69,9 @@ async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
         gpus.update(products)
         if not products:
             query.problems.append(f"No run is on a GPU named {quoted(name)}.")
-    families = {entry.operation.family for entry in index.entries.values()}
     for name in query.filters.get("family", ()):
-        if name.replace("_", "-") not in families:
-            query.problems.append(_unknown("family", name, likely(name, sorted(families))))
+        if name.replace("_", "-") not in index.families:
+            query.problems.append(_unknown("family", name, likely(name, index.families)))
     for word in query.words:
         if meant := index.correction(word):
             query.corrections.append((word, " or ".join(islice(meant, 3))))

@@ -10,6 +10,8 @@ from resolvers import runs
 from resolvers.context import Context
 from resolvers.paging import Cursors
 
+_ANY_RUN = RunFilter()
+
 
 def cursor_at(context: Context, position: int) -> str:
     return Cursors(context.store.secret, "events").issue([position])
@@ -27,15 +29,23 @@ def _follow(context: Context, type: EventType, after: str | None) -> AsyncIterat
     return context.service.feed.follow(type, position)
 
 
+async def _matching(context: Context, filter: RunFilter, ids: list[str | None]) -> set[str]:
+    given = [id for id in ids if id]
+    if filter == _ANY_RUN:
+        return set(given)
+    # Looked up each time, because a filter may name an operation or a GPU that is yet to come.
+    selection = await runs.select(context, filter)
+    found = await context.library.runs.require_many(given)
+    return {run.id for run in found if selection.matches(run)}
+
+
 async def runs_published(
     context: Context, filter: RunFilter, after: str | None
 ) -> AsyncIterator[Event]:
     async for events in _follow(context, EventType.RUN_PUBLISHED, after):
-        # Looked up each time, because a filter may name an operation or a GPU that is yet to come.
-        selection = await runs.select(context, filter)
-        found = await context.library.runs.require_many([event.subject or "" for event in events])
-        for event, run in zip(events, found, strict=True):
-            if selection.matches(run):
+        wanted = await _matching(context, filter, [event.subject for event in events])
+        for event in events:
+            if event.subject in wanted:
                 yield event
 
 
@@ -44,10 +54,8 @@ async def leaders_changed(
 ) -> AsyncIterator[Event]:
     """A filter is met by the new leader or the old, so a project hears that it lost the lead."""
     async for events in _follow(context, EventType.LEADER_CHANGED, after):
-        selection = await runs.select(context, filter)
-        ids = [id for event in events for id in (event.run, event.previous) if id]
-        found = await context.library.runs.require_many(ids)
-        wanted = {run.id for run in found if selection.matches(run)}
+        ids = [id for event in events for id in (event.run, event.previous)]
+        wanted = await _matching(context, filter, ids)
         for event in events:
             if event.run in wanted or event.previous in wanted:
                 yield event

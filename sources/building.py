@@ -215,8 +215,7 @@ class Result:
             "status": self.status.value,
             "observedAt": format_instant(observed_at or reading.started),
         }
-        names = [each.manifest.metadata.title for each in (implementation, self.workload)]
-        title = metadata.pop("title", None) or " · ".join(filter(None, names))
+        title = metadata.pop("title", None) or f"{implementation.heading} · {self.workload.heading}"
         metadata["labels"] = pruned(metadata.get("labels", {})) or None
         run = Run.parse(manifest("BenchmarkRun", title, spec, **metadata))
         setting = (self.operation, self.workload, self.protocol, self.environment)

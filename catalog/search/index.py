@@ -1,6 +1,7 @@
 """Every operation by the words that find it."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -38,13 +39,18 @@ class Index:
         for id, entry in self.entries.items():
             for term, penalty in _terms(entry):
                 self._postings[term][id] = min(penalty, self._postings[term].get(id, penalty))
+        self.families = sorted({entry.operation.family for entry in self.entries.values()})
+        self._forwards = sorted(self._postings)
+        self._backwards = sorted(term[::-1] for term in self._postings)
         self._spellable = [term for term in self._postings if term.isalpha()]
         self._spellable += [key[0] for key in vocabulary.CANONICAL if "".join(key).isalpha()]
 
     def correction(self, word: str) -> list[str]:
-        """What a word that finds nothing may be a typo of. Never a word with a digit."""
+        """What a word that finds nothing may be a typo or a form of. Never a word with a digit."""
         if not word.isalpha() or len(word) < 4 or self._found(word):
             return []
+        if (stem := re.sub(r"(ing|ed|s)$", "", word)) in self._postings:
+            return [stem]
         close = process.extract(
             word, self._spellable, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2
         )
@@ -70,11 +76,15 @@ class Index:
     def _found(self, word: str) -> dict[str, int]:
         found = dict(self._postings.get(word, {}))
         if word.isalpha() and len(word) >= 3:
-            for term, postings in self._postings.items():
-                if term != word and (term.startswith(word) or term.endswith(word)):
-                    for id, penalty in postings.items():
-                        found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
+            endings = (term[::-1] for term in _starting_with(self._backwards, word[::-1]))
+            for term in (*_starting_with(self._forwards, word), *endings):
+                for id, penalty in self._postings[term].items():
+                    found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
         return found
+
+
+def _starting_with(terms: list[str], start: str) -> list[str]:
+    return terms[bisect_right(terms, start) : bisect_right(terms, start + "\U0010ffff")]
 
 
 def _entry(operation: Operation) -> Entry:

@@ -1,9 +1,12 @@
 import copy
 
 import pytest
+import rfc8785
+from hypothesis import given, settings, strategies
 
 from bench import factories
 from catalog.batch import Item, Refusal
+from catalog.digests import canonical
 from catalog.errors import Invalid
 from catalog.records import Implementation
 from catalog.runs import Run
@@ -75,3 +78,21 @@ def test_every_invalid_example_is_refused_with_its_cause(shared, name, cause):
     [found] = read_all([File(path.name, path)], Reading())
     assert isinstance(found, Refusal)
     assert cause in found.cause
+
+
+JSON = strategies.recursive(
+    strategies.booleans()
+    | strategies.integers(-(2**53) + 1, 2**53 - 1)
+    | strategies.floats(allow_nan=False, allow_infinity=False)
+    | strategies.floats(1e-8, 1e-3)
+    | strategies.text()
+    | strategies.text(strategies.characters(max_codepoint=127)),
+    lambda inner: strategies.lists(inner) | strategies.dictionaries(strategies.text(), inner),
+    max_leaves=4,
+)
+
+
+@settings(derandomize=True, database=None, max_examples=1500, deadline=None)
+@given(JSON)
+def test_the_quick_canonical_form_is_that_of_rfc_8785(value):
+    assert canonical({"value": value}) == rfc8785.dumps({"value": value})
