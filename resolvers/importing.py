@@ -81,7 +81,7 @@ class Database:
     def __init__(self, context: Context, *, dry_run: bool) -> None:
         self._context, self._dry_run = context, dry_run
         # A dry run is one rehearsed write, so that its later records see its earlier ones.
-        self.batch_bytes = float("inf") if dry_run else 1 << 20
+        self.batch_bytes = float("inf") if dry_run else 2 << 20
 
     async def store(self, items: Sequence[Item]) -> Outcome:
         async def work(changes: Changes) -> Outcome:

@@ -1,7 +1,6 @@
 """The Starlette application."""
 
 import asyncio
-import gc
 import signal
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -22,7 +21,7 @@ from starlette.staticfiles import StaticFiles
 from catalog.errors import Unavailable
 from server.gate import Gate
 from server.pages import routes as pages
-from server.runtime import open_engine
+from server.runtime import collect_garbage_rarely, open_engine
 from server.settings import Settings
 from server.transport.http import GraphQLOverHttp
 from server.transport.websocket import GraphQLOverWebSocket
@@ -36,9 +35,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Worker]]:
         async with open_engine(settings, live=True) as engine:
             _before_stopping(engine.service.feed.close)
-            # The caches are many long-lived objects, which frequent collections would only rescan.
-            gc.freeze()
-            gc.set_threshold(20_000, 20, 20)
+            collect_garbage_rarely()
             yield {"worker": Worker.over(engine, settings)}
 
     middleware = [Middleware(Gate)]

@@ -1,5 +1,6 @@
 """From settings to an open database and an engine over it."""
 
+import gc
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -9,6 +10,12 @@ from db.store import Store, open_store
 from graph.engine import Engine
 from resolvers.context import open_service
 from server.settings import Settings
+
+
+def collect_garbage_rarely() -> None:
+    """We hold many long-lived objects and make few cycles, so frequent collections only rescan."""
+    gc.freeze()
+    gc.set_threshold(30_000, 20, 20)
 
 
 @contextmanager

@@ -100,7 +100,7 @@ class _Tables:
     def _run(self, place: Place, data: Any) -> Iterator[Item]:
         row = validated(rows.RunRow, data)
         facts: dict[str, Any] = {
-            "upstream_id": row.id != rows.own_uuid(row.run_digest or "") and row.id.lower(),
+            "upstream_id": None if rows.is_own_uuid(row.id, row.run_digest) else row.id.lower(),
             "published_at": row.published_at,
             "source": self._sources.get(row.source_id or ""),
             "retraction": row.retracted_at
@@ -166,7 +166,7 @@ def _reason(stated: Any) -> str:
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
     tables = _Tables(reading)
-    for found in file.values():
+    for found in file.values(tuple(f'{{"table":"{name}",' for name in _DERIVED)):
         match found:
             case Refusal():
                 yield found

@@ -16,6 +16,11 @@ def own_uuid(id: str) -> str:
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"kernelgraph:{id}"))
 
 
+def is_own_uuid(text: str, id: str | None) -> bool:
+    is_version_5 = text[14:15] == "5"
+    return is_version_5 and text == own_uuid(id or "")
+
+
 class Row(BaseModel):
     """Other columns repeat the manifest, or belong to a later version, and are passed over."""
 

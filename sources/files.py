@@ -64,15 +64,18 @@ class File:
         except ExpectedError:
             return False
 
-    def values(self) -> Iterator[tuple[Place, Any] | Refusal]:
-        """Each JSON line or document, or the one JSON value. Lines are streamed."""
+    def values(self, passing_over: tuple[str, ...] = ()) -> Iterator[tuple[Place, Any] | Refusal]:
+        """Each JSON line or document, or the one JSON value. Lines are streamed.
+
+        A whole line that starts with one of `passing_over` is not parsed.
+        """
         if not self.is_json_lines:
             several = len(self._documents) > 1
             for number, document in enumerate(self._documents, 1):
                 yield (self.place.at(f"document {number}") if several else self.place), document
             return
         for number, line in self.lines():
-            if line.strip():
+            if line.strip() and not (line.startswith(passing_over) and line.endswith("}}")):
                 try:
                     yield Place(self.name, number), text.parse_json(line, self.limits)
                 except ExpectedError as error:

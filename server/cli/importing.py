@@ -1,7 +1,6 @@
 """`kernelgraph import`."""
 
 import asyncio
-import gc
 import tempfile
 import time
 from collections.abc import Iterator
@@ -50,7 +49,6 @@ def import_files(
 ) -> None:
     """Import result files, manifests or an export. Importing again changes nothing."""
     hints, settings = flags.hints_from(context.params), Settings.load()
-    gc.set_threshold(50_000, 20, 100)  # an import makes many objects and hardly any cycles
     with gathered(settings, inputs) as (found, progress):
         summary = asyncio.run(_import(settings, found, progress, hints, url, dry_run))
     _print_problems(summary)

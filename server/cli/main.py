@@ -10,6 +10,7 @@ import typer
 from db.client import explained
 from server.cli import asking, checking, importing, serving, tokens, upkeep
 from server.cli.running import say, warn
+from server.runtime import collect_garbage_rarely
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serving.serve)
@@ -44,6 +45,7 @@ def _root(
 
 
 def main() -> None:
+    collect_garbage_rarely()
     # Unwinding, where the default would not, lets the last one out stop the embedded MongoDB.
     serving_only = sys.argv[1:2] == ["serve"]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if serving_only else 128 + number))
