@@ -34,7 +34,7 @@ def _compact(value: float) -> str:
 
 
 def _round_steps(low: float, high: float, whole: bool) -> list[float]:
-    rough = (high - low) / 5
+    rough = (high - low) / 7
     power = 10.0 ** math.floor(math.log10(rough))
     step = max(next(power * n for n in (1, 2, 5, 10) if power * n >= rough), 1 if whole else 0)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
