@@ -81,7 +81,7 @@ async def elapsed_ms(work: Awaitable[object]) -> float:
 class Rig:
     def __init__(self, catalog: Path, folder: Path, mongo_url: str, stack: ExitStack) -> None:
         self.catalog, self.folder, self._mongo_url, self._stack = catalog, folder, mongo_url, stack
-        self.mongo: MongoClient[Any] = stack.enter_context(MongoClient(mongo_url))
+        self.mongo: MongoClient[Any] = stack.enter_context(MongoClient(mongo_url, tz_aware=True))
         self.servers: list[Server] = []
 
     def url(self, database: str) -> str:

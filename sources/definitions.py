@@ -1,5 +1,6 @@
 """The definition that a FlashInfer-Bench or SOL-ExecBench trace refers to: an operation."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -46,14 +47,17 @@ class _Definition(Row):
     reference: Any = None
 
 
+def _size(text: str) -> int | str:
+    return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else token(text)
+
+
 def _arguments(stated: dict[str, _Argument]) -> list[dict[str, Any]]:
     found = []
     for name, argument in stated.items():
         dtype = token(argument.dtype.removeprefix("torch."))
         typed: dict[str, Any] = {"dtype": _DTYPES.get(dtype, dtype)}
         if argument.shape:
-            sizes = map(str, argument.shape)
-            typed["shape"] = [int(size) if size.isdecimal() else token(size) for size in sizes]
+            typed["shape"] = [_size(str(size)) for size in argument.shape]
         found.append({"name": token(name), "tensor" if argument.shape else "scalar": typed})
     return found
 

@@ -12,8 +12,11 @@ from itertools import islice
 from catalog.batch import Place, Refusal
 from catalog.errors import Invalid, quoted
 from sources.files import File
+from sources.rows import tidied
 
 _DELIMITERS = ",;\t|"
+_NO_VALUE = ("", "null", "nan", "n/a", "#n/a", "-")
+_COMMENT = re.compile(r"#+\s")
 _LINES_TO_JUDGE_BY = 40
 _PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DIGITS_AND_MARKS = re.compile(r"[-+]?[0-9.,]*[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
@@ -31,8 +34,8 @@ def _rows(file: File, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            if any(cells) and not cells[0].startswith("#"):
+            cells = list(map(tidied, row))
+            if any(cells) and not _COMMENT.match(cells[0]):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise Invalid(f"is not a table at line {reader.line_num}: {error}") from None
@@ -115,6 +118,20 @@ class Table:
                 if self._decimal_mark == other or other in text:
                     return text.replace(mark, "").replace(",", ".")
         return text.replace(",", ".") if text.count(",") == 1 else text
+
+    @cached_property
+    def _numeric_columns(self) -> set[int]:
+        balance: Counter[int] = Counter()
+        for row in islice(self.rows(), 1000):
+            if not isinstance(row, Refusal):
+                balance.update({n: 1 if _looks_numeric(c) else -1 for n, c in enumerate(row[1])})
+        return set(+balance)
+
+    def axis_value(self, column: int, cell: str) -> str:
+        """A word among numbers, such as `Total` or `#REF!`, is no shape."""
+        if column in self._numeric_columns or cell.lower() in _NO_VALUE:
+            self.number(self.header[column], cell)
+        return self.plain(cell)
 
     def number(self, column: str, cell: str) -> float:
         text = self.plain(cell)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -27,8 +28,7 @@ class File:
 
     def release(self) -> None:
         """Lets go of what was parsed, so that a folder needs the memory of one file."""
-        for name in ("first_value", "_documents"):
-            vars(self).pop(name, None)
+        vars(self).pop("_documents", None)
 
     def lines(self) -> Iterator[tuple[int, str]]:
         with self.path.open("rb") as stream:
@@ -81,14 +81,8 @@ class File:
                 except ExpectedError as error:
                     yield Refusal(Place(self.name, number), f"the line {error}")
 
-    @cached_property
-    def first_value(self) -> Any:
-        """What recognition goes by. Of a list, its first element."""
-        first = next((each[1] for each in self.values() if not isinstance(each, Refusal)), None)
-        return first[0] if isinstance(first, list) and first else first
-
     def has_keys(self, *keys: str) -> bool:
-        return self.looks_like_json and lowered(self.first_value).keys() >= set(keys)
+        return any(record.keys() >= set(keys) for record in self.first_records())
 
     def records(self, *envelope: str) -> Iterator[tuple[Place, Any] | Refusal]:
         """Each object, whether they come as lines, as a list, or as a list under `envelope`."""
@@ -105,9 +99,10 @@ class File:
             else:
                 yield place, value
 
-    def first_record(self, *envelope: str) -> dict[str, Any]:
-        found = self.records(*envelope) if self.looks_like_json else ()
-        return next((lowered(each[1]) for each in found if not isinstance(each, Refusal)), {})
+    def first_records(self, *envelope: str) -> list[dict[str, Any]]:
+        """What recognition goes by: a few, since the very first may be a bad one."""
+        found = islice(self.records(*envelope) if self.looks_like_json else (), 5)
+        return [lowered(each[1]) for each in found if not isinstance(each, Refusal)]
 
     @cached_property
     def _documents(self) -> list[Any]:

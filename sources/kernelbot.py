@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Final, Literal
 
 import orjson
 from pydantic import BeforeValidator
@@ -32,7 +32,7 @@ from sources.reading import (
 from sources.rows import Instant, Number, Row, Text, Time, Whole
 
 _COMPARATOR = "kernelbot_eval"
-_RANKED_MODE = "leaderboard"
+_RANKED_MODE: Final = "leaderboard"
 # These words are part of the digests, and so of the groups that the catalog's runs are in.
 _SHAPE_NOTES = (
     "Per-case wall-clock statistics as published in the KernelBot dataset. Comparable only within "
@@ -52,13 +52,19 @@ def _object(value: object) -> object:
     return {str(k): v for k, v in value} if pairs and isinstance(value, list) else value
 
 
+_Mode = Annotated[
+    Literal["leaderboard", "test", "benchmark", "profile", "private", "script", "reference"],
+    BeforeValidator(lambda mode: str(mode).strip().lower()),
+]
+
+
 class _Board(Row):
     id: Whole
     name: Text
 
 
 class _System(Row):
-    gpu: str | None = None
+    gpu: Text | None = None
     torch: str | None = None
     platform: str | None = None
 
@@ -67,7 +73,7 @@ class _Submission(Row):
     submission_id: Whole
     user_id: Text
     user_name: str | None = None
-    problem_name: str | None = None
+    problem_name: Text | None = None
     leaderboard_id: Whole | None = None
     submission_time: Instant | None = None
     file_name: str | None = None
@@ -75,7 +81,7 @@ class _Submission(Row):
 
 
 class _Results(_Submission):
-    run_mode: str = _RANKED_MODE
+    run_mode: _Mode = _RANKED_MODE
     run_passed: bool
     run_score: Number | None = None
     run_result: Annotated[dict[str, Any], BeforeValidator(_object)] = {}
@@ -93,10 +99,10 @@ class _Shape(Row):
 
 
 class _Score(_Submission):
-    mode: str = _RANKED_MODE
+    mode: _Mode = _RANKED_MODE
     passed: bool
     score: Number | None = None
-    runner: str | None = None
+    runner: Text | None = None
 
 
 def _unwrapped(data: Any) -> Any:
@@ -174,7 +180,7 @@ def _results(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
     for key, value in lowered(row.run_result).items():
         if (match := re.fullmatch(r"benchmark\.([0-9]{1,6})\.(\w+)", key)) and value is not None:
             cases.setdefault(int(match[1]), {})[match[2]] = value
-    if row.run_mode.lower() != _RANKED_MODE or not cases:
+    if row.run_mode != _RANKED_MODE or not cases:
         yield Skipped("rows that are not leaderboard runs, or that measured no shape")
         return
     for index, fields in sorted(cases.items()):
@@ -236,7 +242,7 @@ def _timing(shape: _Shape) -> dict[str, Any]:
 
 def _score(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
     row = validated(_Score, _unwrapped(data))
-    if row.mode.lower() != _RANKED_MODE or (row.score is None and not row.passed):
+    if row.mode != _RANKED_MODE or (row.score is None and not row.passed):
         yield Skipped("rows that are not leaderboard runs, or that failed without a score")
         return
     if row.score is None:
@@ -267,7 +273,7 @@ def _format(
     name: str, description: str, keys: set[str], read: Callable[..., Iterator[Found]]
 ) -> Format:
     def recognises(file: File) -> bool:
-        return lowered(_unwrapped(file.first_record("rows"))).keys() >= keys
+        return any(lowered(_unwrapped(row)).keys() >= keys for row in file.first_records("rows"))
 
     return Format(
         name,

@@ -9,12 +9,12 @@ from catalog import units
 from catalog.batch import Place
 from catalog.errors import Invalid, quoted
 from catalog.origins import LIGER
-from catalog.times import parse_instant
 from sources import building, hardware, text
 from sources.delimited import Table
 from sources.files import File
 from sources.parameters import Parameters
 from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, each_record, within
+from sources.rows import written_instant
 
 _REQUIRED = ("kernel_name", "kernel_provider", "x_name", "x_value", "y_value_50")
 _CONFIG = "extra_benchmark_config_str"
@@ -62,7 +62,7 @@ def _row(
         raise Invalid(f"{empty[0]}: required, but empty")
     operation = building.named_operation(reading, row["kernel_name"].lower())
     parameters = Parameters.of(
-        {row["x_name"]: table.plain(row["x_value"])},
+        {row["x_name"]: table.axis_value(names.index("x_value"), row["x_value"])},
         within(_CONFIG, lambda: _config(table, row.get(_CONFIG, ""))),
         {"pass": row.get("kernel_operation_mode", "").lower()},
     )
@@ -82,7 +82,7 @@ def _row(
         entrant=building.named_implementation(
             reading, provider, operation, version=version if "liger" in provider else None
         ),
-        observed_at=within("timestamp", lambda: parse_instant(stamp)) if stamp else None,
+        observed_at=within("timestamp", lambda: written_instant(stamp)) if stamp else None,
         spec={**_measured(table, row, units.unit_token(unit)), "sourceNative": native},
         metadata={"labels": {"liger_version": version}},
     ).found(place, reading)

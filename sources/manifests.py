@@ -115,10 +115,9 @@ _YAML_KEY = re.compile(rf"""[-\s]*["']?({"|".join([*_TOP_LEVEL, "metadata", *_LI
 
 def _recognises(file: File) -> bool:
     if file.looks_like_json:
-        value = file.first_value
-        return isinstance(value, dict) and (
-            not value or bool(value.keys() & {*_TOP_LEVEL, *_LISTS})
-        )
+        is_empty_bundle = "".join(file.head).replace(" ", "") == "{}"
+        ours = {key.lower() for key in (*_TOP_LEVEL, *_LISTS)} - {"spec"}
+        return is_empty_bundle or any(record.keys() & ours for record in file.first_records())
     content = (line for _, line in file.lines() if line.strip() and line.lstrip()[0] not in "#%")
     return any(_YAML_KEY.match(line) for line, _ in zip(content, range(20), strict=False))
 

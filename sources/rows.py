@@ -1,15 +1,23 @@
 """Fields of the JSON that harnesses write, which is looser than a manifest."""
 
+import re
+import unicodedata
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from catalog.errors import Invalid, quoted
 from catalog.times import parse_instant, to_instant
 from sources.files import lowered
 
 _MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
+_DATES = {
+    r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
+    r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
+    r"\d\d? [A-Za-z]{3} \d{4}": "%d %b %Y",
+}
 
 
 def _not_boolean(value: object) -> object:
@@ -18,12 +26,29 @@ def _not_boolean(value: object) -> object:
     return value
 
 
+def tidied(text: str) -> str:
+    """One spelling for text that looks the same: accents, wide letters and odd spaces."""
+    return unicodedata.normalize("NFKC", text).strip()
+
+
+def written_instant(text: str) -> datetime:
+    """ISO 8601, or a spreadsheet's form that can be read in only one way."""
+    if re.match(r"\d\d?/\d\d?/\d\d", text):
+        raise Invalid(f"{quoted(text)} may have its day or its month first. Write it as 2026-08-01")
+    for pattern, form in _DATES.items():
+        if match := re.match(pattern, text):
+            with suppress(ValueError):
+                day = datetime.strptime(match[0], form).replace(tzinfo=UTC).date()
+                return parse_instant(f"{day}{text[match.end() :]}")
+    return parse_instant(text)
+
+
 def _instant(value: object) -> datetime:
     try:
         if isinstance(value, int | float) and value > 1e8:
             seconds = value / 1000 if value > _MILLISECONDS_FROM else value
             return to_instant(datetime.fromtimestamp(seconds, UTC))
-        return parse_instant(str(value))
+        return written_instant(str(value))
     except (Invalid, OverflowError, OSError) as error:
         raise ValueError(str(error)) from None
 
@@ -32,7 +57,7 @@ Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_boole
 Time = Annotated[Number, Field(ge=0)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Instant = Annotated[datetime, BeforeValidator(_instant)]
-Text = Annotated[str, Field(min_length=1)]
+Text = Annotated[str, Field(min_length=1), AfterValidator(tidied)]
 
 
 class Row(BaseModel):

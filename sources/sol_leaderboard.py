@@ -34,7 +34,7 @@ class _Submission(Row):
     avg_speedup: Number | None = None
     fast_1_count: Number | None = None
     fast_1_total: Number | None = None
-    gpu_type: str | None = None
+    gpu_type: Text | None = None
     worker_id: str | None = None
     evaluation_stack_version: str | None = None
     submitted_at: Instant | None = None
@@ -126,7 +126,7 @@ def _submission(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
 
 
 def _recognises(file: File) -> bool:
-    return file.first_record(*_ENVELOPE).keys() >= {"kernel_name", "username"}
+    return any(row.keys() >= {"kernel_name", "username"} for row in file.first_records(*_ENVELOPE))
 
 
 FORMAT = Format(

@@ -15,7 +15,7 @@ from sources import building, hardware, shapes
 from sources.files import File, lowered
 from sources.parameters import Parameters, token
 from sources.reading import FlagsNeeded, Format, Found, Note, Reading, each_record
-from sources.rows import Instant, Number, Row, Time
+from sources.rows import Instant, Number, Row, Text, Time
 from sources.sol_leaderboard import COMPARATOR
 
 _STATUSES = {status.name: status for status in RunStatus} | {
@@ -41,7 +41,7 @@ class _Workload(Row):
 
 
 class _Environment(Row):
-    hardware: str | None = None
+    hardware: Text | None = None
     libs: dict[str, str | None] = {}
 
 
@@ -66,8 +66,8 @@ class _Evaluation(Row):
 
 
 class _Trace(Row):
-    definition: str | None = None
-    solution: str | None = None
+    definition: Text | None = None
+    solution: Text | None = None
     workload: _Workload
     evaluation: _Evaluation | None = None
 

@@ -15,7 +15,6 @@ from sources.parameters import Parameters
 from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, guarded
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
-_NO_VALUE = ("", "null", "nan", "n/a", "#n/a", "-")
 
 
 @dataclass(frozen=True)
@@ -96,10 +95,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         if not cells[column.index]:
             yield Skipped("empty cells")
             return
-        for axis in axes:
-            if cells[axis.index].lower() in _NO_VALUE:
-                raise Invalid(f"{axis.name}: {quoted(cells[axis.index])} is no value for an axis")
-        shape = {axis.name: table.plain(cells[axis.index]) for axis in axes}
+        shape = {axis.name: table.axis_value(axis.index, cells[axis.index]) for axis in axes}
         value = table.number(column.name, cells[column.index])
         unit, name = column.unit or units.unit_token(hints.unit or ""), only_name or column.name
         yield from building.Result(

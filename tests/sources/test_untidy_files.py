@@ -203,3 +203,34 @@ def test_fuzzed_files_are_read_or_refused_and_never_crash(read, fuzz_rounds, nam
             content = text[:at] + noise + text[at + chance.randrange(8) :]
         refused += bool(read(content)[1])
     assert 0 < refused < fuzz_rounds
+
+
+@pytest.mark.parametrize("cell", ["Total", "#REF!", "ca. 8", "Infinity"])
+def test_a_word_among_the_numbers_of_an_axis_is_refused(read, cell):
+    runs, [refusal] = read(f"M,N,a\n1,1,2.5\n2,1,3.5\n{cell},1,6\n")
+    assert (len(runs), refusal) == (2, f"input:4: M: '{cell}' is not a number")
+
+
+def test_text_that_looks_the_same_is_the_same(read):
+    assert read(examples.LIGER.replace("NVIDIA H", "NVIDIA\u00a0\uff28")) == read(examples.LIGER)
+    assert read(TEXTS["nvbench"].replace("NVIDIA H", "NVIDIA\u00a0H")) == read(TEXTS["nvbench"])
+
+
+def test_a_spreadsheets_date_is_read_unless_it_is_ambiguous(read):
+    for day in ("2026/01/03", "03.01.2026", "3 Jan 2026"):
+        assert read(examples.LIGER.replace("2026-01-03", day)) == read(examples.LIGER)
+    assert (
+        "day or its month first" in read(examples.LIGER.replace("2026-01-03", "03/01/2026"))[1][0]
+    )
+
+
+def test_a_bad_first_record_does_not_hide_the_format(read):
+    runs, refusals = read(
+        json.dumps([{"id": 1}, {**examples.SCORE, "mode": "ranked?"}, examples.SCORE])
+    )
+    assert (len(runs), len(refusals)) == (1, 2)
+
+
+def test_a_shape_of_thousands_of_digits_does_not_crash(read):
+    outputs = {"y": {"shape": ["9" * 5000], "dtype": "float32"}}
+    assert read(json.dumps({**examples.DEFINITION, "outputs": outputs})) == ([], [])
