@@ -72,7 +72,7 @@ class Drill:
                 self._acknowledged.update(await ask.publish(entry))
             except (clients.Failed, httpx.HTTPError) as error:
                 if "INTERNAL" in str(error):
-                    raise
+                    raise RuntimeError(self._server.log.read_text()[-4000:]) from error
                 await asyncio.sleep(0.1)
 
     async def _listen(self, cursor: str) -> None:

@@ -46,7 +46,6 @@ UNITS = {
 _SPELLINGS = {
     "b": "bytes",
     "byte": "bytes",
-    "gbps": "gb_s",
     "gflop_s": "gflops",
     "gflops_s": "gflops",
     "tflop_s": "tflops",
@@ -69,10 +68,18 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 def unit_token(text: str) -> str:
     """`µs` is `us`, and `TFLOP/s` is `tflops`."""
     token = re.sub("[µ\N{GREEK SMALL LETTER MU}]", "u", text.strip().lower()).replace("/", "_")
+    token = re.sub(r"_sec(ond)?$", "_s", token)
     token = _SPELLINGS.get(token, token)
+    if token == "gbps":
+        raise Invalid(f"{quoted(text)} may mean bits or bytes. For bytes, write GB/s")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", token):
         raise Invalid(f"{quoted(text)} is not a unit. Known units: {' '.join(UNITS)}")
     return token
+
+
+def doubt_about(unit: str) -> str | None:
+    known = unit in UNITS
+    return None if known else f"The unit {unit} is unknown, so lower is taken to be better."
 
 
 def kind_of(unit: str) -> str:

@@ -90,6 +90,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
 
     from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
     seen = await sightings.gather(changes, [run for run in from_files if run.id not in known])
+    seen.implementations |= implementations
 
     for item, run in zip(items, runs, strict=True):
         if run.id in known:
@@ -97,7 +98,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
             outcome.in_order.append(run.id)
             continue
         alike = seen.alike(run) if item.count_once else []
-        if same := next((other for other in alike if other.score == run.score), None):
+        if same := next((other for other in alike if sightings.agree(other, run)), None):
             outcome.unchanged.append(same)
             outcome.in_order.append(same.id)
             continue
@@ -126,7 +127,11 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         changes.log(EventType.RUN_PUBLISHED, run.id)
         outcome.created.append(run)
         outcome.in_order.append(run.id)
-        if standing := [other for other in alike if not other.withdrawn]:
+        if from_files:
+            seen.add(run)
+        # Two like devices in one file give two values, and neither corrects the other.
+        earlier = [other for other in alike if other.version < run.version or not run.undated]
+        if standing := [other for other in earlier if not other.withdrawn]:
             outcome.may_supersede[run.id] = standing[0].id
 
     outcome.references_created -= _drop_unused(changes, from_files, outcome)

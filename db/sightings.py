@@ -13,10 +13,13 @@ from db.tables import GROUPS, IMPLEMENTATIONS, NEWEST, RUNS, keys
 
 class Sightings:
     def __init__(self, stored: Iterable[Run], implementations: dict[str, Implementation]) -> None:
-        self._implementations = implementations
+        self.implementations = implementations
         self._runs: dict[Hashable, list[Run]] = defaultdict(list)
         for run in stored:
-            self._runs[self._key(run)].append(run)
+            self.add(run)
+
+    def add(self, run: Run) -> None:
+        self._runs[self._key(run)].append(run)
 
     def alike(self, run: Run) -> list[Run]:
         """The stored runs that are this measurement, whatever value they give it."""
@@ -25,9 +28,16 @@ class Sightings:
     def _key(self, run: Run) -> Hashable:
         if run.external_id:
             return run.source, run.group, run.external_id
-        known = self._implementations.get(run.implementation)
+        known = self.implementations.get(run.implementation)
         name = names.implementation_name(known).casefold() if known else run.implementation
-        return run.source, run.group, name, None if run.undated else run.observed_at
+        # Without a source, one name may be two people's kernels.
+        owner = run.source or (known.project if known else None)
+        return owner, run.group, name, None if run.undated else run.observed_at
+
+
+def agree(stored: Run, offered: Run) -> bool:
+    """A disqualification corrects a result as much as another value does."""
+    return (stored.score, stored.status) == (offered.score, offered.status)
 
 
 async def gather(changes: Changes, runs: Sequence[Run]) -> Sightings:

@@ -105,7 +105,7 @@ class Engine:
             cause = "The query nests too deeply to be read (KERNELGRAPH_MAX_DEPTH)"
             raise Rejected([LimitExceeded(cause)]) from None
         if isinstance(executor, list):
-            raise Rejected(executor)
+            raise _faults_in_request(executor)
         variables = executor.variable_values.coerced
         cost = sum(shape.cost(variables) for shape in document.shapes[id(executor.operation)])
         if cost > self.limits.cost:
@@ -204,7 +204,7 @@ class Engine:
                 raise LimitExceeded(f"{cause} (KERNELGRAPH_MAX_TOKENS)") from None
             raise
         if errors := graphql.validate(self.schema, node, _QUICK_RULES, _MOST_ERRORS):
-            raise Rejected(errors)
+            raise _faults_in_request(errors)
         fragments = [d for d in node.definitions if isinstance(d, graphql.FragmentDefinitionNode)]
         surveyor = Surveyor(self.limits, self._paged, fragments)
         shapes = {
@@ -214,13 +214,18 @@ class Engine:
         }
         merging = [OverlappingFieldsCanBeMergedRule]
         if errors := graphql.validate(self.schema, node, merging, _MOST_ERRORS):
-            raise Rejected(errors)
+            raise _faults_in_request(errors)
         size = _DOCUMENT_BYTES_PER_CHARACTER * len(query) + 200 * surveyor.fields
         plans = None if "@" in query else Plans()
         document = _Document(size, node, shapes, _variables_below_root(node), plans)
         if size <= _DOCUMENTS_BYTES // 4:
             self._documents[query] = document
         return document
+
+
+def _faults_in_request(errors: list[GraphQLError]) -> Rejected:
+    """Whatever exception lies behind one of these, no resolver has run, so it is not masked."""
+    return Rejected([GraphQLError(error.message, error.nodes) for error in errors])
 
 
 def _variables_below_root(node: DocumentNode) -> frozenset[str]:

@@ -1,4 +1,4 @@
-"""One consistent snapshot of everything public."""
+"""One consistent snapshot of the runs, all that they name, and what is said of them."""
 
 from collections.abc import AsyncIterator, Callable, Iterable
 from typing import Any

@@ -61,8 +61,8 @@ class Summary:
         self.may_supersede |= outcome.may_supersede
         self.sample += [run.id for run in outcome.created[: SHOWN - len(self.sample)]]
         for unit in {run.primary.unit for run in outcome.created if run.primary}:
-            if unit not in units.UNITS:
-                self.notes[f"The unit {unit} is unknown, so lower is taken to be better."] = None
+            if doubt := units.doubt_about(unit):
+                self.notes[doubt] = None
 
 
 class Target(Protocol):

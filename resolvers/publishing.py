@@ -6,7 +6,7 @@ from typing import Any
 
 from catalog.access import Scope
 from catalog.batch import Item, Outcome, Place, Refusal
-from catalog.errors import Invalid
+from catalog.errors import Conflict, Invalid
 from catalog.runs import Rerun, Run, Supersession
 from db import corrections, publishing
 from db.changes import Changes
@@ -52,7 +52,10 @@ async def supersede(context: Context, id: str, by: str, reason: str) -> str:
 
     async def work(changes: Changes) -> Run:
         supersession = Supersession(changes.at, reason, by, viewer.id)
-        return await corrections.supersede(changes, id, supersession)
+        run = await corrections.supersede(changes, id, supersession)
+        if (await corrections.existing_run(changes, by, "by")).retraction:
+            raise Conflict("A retracted run cannot supersede another", field=["by"])
+        return run
 
     return (await context.write(work)).id
 

@@ -18,6 +18,8 @@ from sources.parameters import Parameters
 from sources.reading import Found, Note, Reading
 
 UNKNOWN = "unknown"
+# Rates that the ranking does not know, and would rank the wrong way round.
+_IN_GB_S = {"mb_s": 1e-3, "mib_s": 2**20 / 1e9, "gib_s": 2**30 / 1e9, "tib_s": 2**40 / 1e9}
 _UNSPECIFIED = [{"name": "unspecified"}]
 
 
@@ -114,8 +116,15 @@ def environment(
     return reading.build(Environment, manifest("ExecutionEnvironment", hardware["product"], spec))
 
 
+def _project_slug(name: str) -> str:
+    """`CUDA C++` is not `CUDA C`."""
+    return slugify(name.replace("+", "p").replace("#", "sharp"))
+
+
 def project(reading: Reading, name: str, slug: str | None = None) -> Project:
-    built = manifest("SoftwareProject", name, {"name": name[:200]}, name=slug or slugify(name))
+    built = manifest(
+        "SoftwareProject", name, {"name": name[:200]}, name=slug or _project_slug(name)
+    )
     return reading.build(Project, built)
 
 
@@ -139,7 +148,7 @@ def named_implementation(
             "language": UNKNOWN,
             "symbol": symbol or name,
             # Two projects may each have a kernel of one name, and a digest must tell them apart.
-            "path": None if owner.id == slugify(name) else owner.id,
+            "path": None if owner.id == _project_slug(name) else owner.id,
         },
         "support": {"hardwareArchitectures": [], "dtypes": []},
         "licensing": {},
@@ -172,6 +181,8 @@ def nanoseconds(value: float, unit: str) -> int:
 
 def measured(value: float, unit: str, statistic: str, samples: int | None = None) -> dict[str, Any]:
     """A time is `timing`, in nanoseconds, so that files in different units share a group."""
+    if unit in _IN_GB_S:
+        value, unit = value * _IN_GB_S[unit], "gb_s"
     kind = units.kind_of(unit)
     if kind == "time":
         latency = {"mean" if statistic == "mean" else "median": nanoseconds(value, unit)}

@@ -35,6 +35,7 @@ class _Summary(Row):
 class _State(Row):
     device: Whole | None = None
     is_skipped: bool = False
+    skip_reason: str = ""
     axis_values: list[_Named] = []
     summaries: list[_Summary] = []
 
@@ -112,6 +113,9 @@ def _state(
         for each in summary.data
         if summary.tag.lower() in _TAGS and each.name.lower() == "value"
     }
+    if state.is_skipped and state.skip_reason.startswith("Unexpected error"):
+        yield Skipped("states that ended in an unexpected error", crashed=True)
+        return
     if state.is_skipped or "mean" not in figures:
         yield Skipped("states that NVBench skipped, or that have no cold GPU time")
         return

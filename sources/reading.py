@@ -30,6 +30,7 @@ class Skipped:
     """A place for a run that holds none, such as an empty cell."""
 
     why: str
+    crashed: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from catalog import units
 from catalog.batch import Place, Refusal
-from catalog.errors import ExpectedError, Invalid, quoted
+from catalog.errors import Invalid, quoted
 from sources import building, hardware
 from sources.delimited import Table
 from sources.files import File
 from sources.parameters import Parameters
-from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, guarded
+from sources.reading import FlagsNeeded, Format, Found, Note, Reading, Skipped, guarded
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
@@ -27,11 +28,11 @@ class _Column:
 def _column(index: int, heading: str) -> _Column:
     """Newer versions of Triton write `cuBLAS (TFLOPS)`."""
     if match := _WITH_UNIT.fullmatch(heading):
-        try:
-            if (unit := units.unit_token(match[2])) in units.UNITS:
+        with suppress(Invalid):
+            unit = units.unit_token(match[2])
+            # Brackets may hold anything, as in `Triton (fp8)`.
+            if unit in units.UNITS or unit.endswith("_s"):
                 return _Column(index, match[1], unit)
-        except ExpectedError:
-            pass
     return _Column(index, heading, None)
 
 
@@ -57,7 +58,7 @@ def _layout(table: Table, reading: Reading) -> tuple[list[_Column], dict[str, st
         raise Invalid(f"has no column {quoted(unknown[0])} for --axes. Its columns are {listed}")
     axes = [by_name[name.casefold()] for name in named]
     if not axes and (len(columns) == 2 or any(column.unit for column in columns)):
-        axes = list(takewhile(lambda column: not column.unit, columns[:-1]))
+        axes = list(takewhile(lambda c: not c.unit and not c.name.endswith(")"), columns[:-1]))
     # Triton can add `X-min` and `X-max` beside a column `X`.
     bounds = {f"{name}-{end}" for name in by_name for end in ("min", "max")}
     measured = [c for c in columns if c not in axes and c.name.casefold() not in bounds]
@@ -90,6 +91,9 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     protocol = building.protocol(reading, f"Table from {harness} harness", spec)
     environment = building.environment(reading, hardware.named(hints.gpu or ""))
     only_name = hints.implementation if len(measured) == 1 else None
+
+    if hints.implementation and not only_name:
+        yield Note(f"The columns of {file.name} name its implementations, and keep their names.")
 
     def cell(place: Place, cells: list[str], column: _Column) -> Iterator[Found]:
         if not cells[column.index]:

@@ -3,12 +3,13 @@
 import asyncio
 import math
 import re
+from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
 import typer
 
-from catalog import digests, names
+from catalog import digests, names, units
 from catalog.batch import Item, Refusal
 from catalog.measurements import Measurement
 from catalog.runs import Run
@@ -19,7 +20,7 @@ from server.cli.inputs import Inputs
 from server.cli.running import AsJson, ServerUrl, counted, say, say_json, say_table, warn
 from server.settings import Settings
 from sources.formats import read_all
-from sources.reading import Hints, Reading
+from sources.reading import Found, Hints, Reading, Skipped
 
 LEADER = "leader"
 _BOARD = """
@@ -73,7 +74,8 @@ def check(
         cases = asyncio.run(_check(settings, url, inputs, hints, against, allowed))
     for refusal in inputs.refusals:
         warn(f"Refused: {refusal}")
-    bad = sum(each.verdict in ("regression", "failed") for each in cases)
+    verdicts = Counter(each.verdict for each in cases)
+    bad = verdicts["regression"] + verdicts["failed"]
     matched = sum(each.baselineRun is not None for each in cases)
     passed = bool(matched and not bad and not inputs.refusals)
     if as_json:
@@ -81,11 +83,11 @@ def check(
     else:
         _print(cases, markdown)
         say(
-            f"{counted(bad, 'regression')} past {allowed * 100:g}% in "
+            f"{counted(verdicts['regression'], 'regression')} past {allowed * 100:g}% in "
             f"{counted(matched, 'matched case')} against {against}; "
-            f"{len(cases) - matched:,} with no match."
+            f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match."
         )
-    if cases and not matched:
+    if verdicts["no match"] and not matched:
         warn(
             f"Nothing matched: no stored run of {against} has the same operation, shape, GPU, "
             "harness and metric. Import a baseline with the same flags first."
@@ -109,6 +111,7 @@ async def _check(
             list, read_all(inputs.files, Reading(hints, ApiLookup(api)))
         )
         inputs.refusals += [each for each in found if isinstance(each, Refusal)]
+        crashes = _say_what_was_passed_over(found)
         records = [each.record for each in found if isinstance(each, Item)]
         known: dict[str, Any] = {getattr(record, "id", ""): record for record in records}
         baselines: dict[str, dict[str, Any] | None] = {}
@@ -117,7 +120,21 @@ async def _check(
             if run.group not in baselines:
                 baselines[run.group] = await _baseline(api, run.group, against)
             cases.append(_judge(run, baselines[run.group], known, allowed))
-    return cases
+    # Of a file with several implementations, `--implementation` picks one.
+    wanted = (hints.implementation or "").casefold()
+    return crashes + ([each for each in cases if each.implementation.casefold() == wanted] or cases)
+
+
+def _say_what_was_passed_over(found: list[Found]) -> list[Case]:
+    """Gives a failed case for each kind of crash, which leaves no run to judge."""
+    runs = [each.record for each in found if isinstance(each, Item)]
+    used = {run.primary.unit for run in runs if isinstance(run, Run) and run.primary}
+    for doubt in filter(None, map(units.doubt_about, sorted(used))):
+        warn(f"Warning: {doubt}")
+    skipped = Counter(each for each in found if isinstance(each, Skipped))
+    for each, count in skipped.items():
+        warn(f"Skipped {count:,}: {each.why}.")
+    return [Case(f"{n:,} {s.why}", "", None, "failed") for s, n in skipped.items() if s.crashed]
 
 
 async def _baseline(api: Api, group: str, against: str) -> dict[str, Any] | None:

@@ -135,7 +135,7 @@ def _print(summary: Summary, dry_run: bool) -> None:
             say(f"... and {summary.created - len(summary.placed):,} more.")
         say()
     for new, stored in list(summary.may_supersede.items())[:SHOWN]:
-        say(f"{short(new)} gives another value for {short(stored)}, and may supersede it.")
+        say(f"{short(new)} gives another result for {short(stored)}, and may supersede it.")
     if len(summary.may_supersede) > SHOWN:
         say(f"... and {len(summary.may_supersede) - SHOWN:,} more like that, which --json lists.")
     for why, count in summary.skipped.items():

@@ -1,5 +1,6 @@
 """The `kernelgraph` command."""
 
+import os
 import signal
 import sys
 from importlib.metadata import version
@@ -49,6 +50,10 @@ def main() -> None:
     # Unwinding, where the default would not, lets the last one out stop the embedded MongoDB.
     serving_only = sys.argv[1:2] == ["serve"]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if serving_only else 128 + number))
+    for argument in sys.argv[1:]:
+        if argument.encode(errors="replace").decode() != argument and not os.path.exists(argument):
+            warn(f"Error: the argument {argument} is not UTF-8.")
+            sys.exit(2)
     try:
         app(prog_name="kernelgraph")
     except Exception as error:

@@ -102,7 +102,8 @@ class Server:
                 outcome.waiting.append((item, Refusal(item.place, refused[index], is_run=True)))
 
     async def annotate(self, items: Sequence[Item]) -> list[Refusal]:
-        return [Refusal(item.place, _NEEDS_THE_DATABASE) for item in items]
+        cause = f"a supersession, rerun or attestation is left out: {_NEEDS_THE_DATABASE}"
+        return [Refusal(item.place, cause) for item in items]
 
     async def place(self, ids: Sequence[str]) -> list[Placed]:
         if self._dry_run or not ids:

@@ -130,3 +130,9 @@ async def test_a_request_that_takes_too_long_is_stopped_in_mongodb_too(api, data
     assert sent and all(0 < command["maxTimeMS"] <= 10_000 for command in sent)
     hurried = Api(Engine(api.engine.service, Limits(seconds=1e-5)))
     assert "KERNELGRAPH_REQUEST_TIMEOUT" in await hurried.error(query)
+
+
+async def test_an_integer_of_thousands_of_digits_is_the_clients_fault(api, caplog):
+    answer = await api.answer(f"{{ runs(first: {'9' * 5000}) {{ totalCount }} }}")
+    assert "Int" in answer["errors"][0]["message"]
+    assert caplog.text == ""

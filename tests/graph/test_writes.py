@@ -67,6 +67,9 @@ async def test_a_run_cannot_supersede_itself_directly_or_in_a_cycle(api):
     assert await api.supersede(a, b) == await api.supersede(b, c) == []
     assert faults(await api.supersede(c, a)) == [("CONFLICT", ["by"])]
     assert await api.ranks([a, b, c]) == [None, None, 1]
+    [d] = await api.publish(entry(4))
+    await api.retract(d)
+    assert faults(await api.supersede(c, d)) == [("CONFLICT", ["by"])]
     assert await api.run(a, "supersession { by { id } }") == {"supersession": {"by": {"id": b}}}
 
 

@@ -240,7 +240,7 @@ TEXTS += [
 ]
 ODD = [*TEXTS, None, True, -1, 2**31, 2**70, 1.5, [], [None], {"$gt": ""}, {"runs": [{"run": 1}]}]
 FUZZED = """query($id: ID!, $text: String!, $n: Int!, $at: DateTime!, $day: Date, $after: String) {
-  node(id: $id) { id } operation(id: $text) { id } project(slug: $text) { id }
+  node(id: $id) { id } operation(id: $id) { id } project(slug: $text) { id }
   search(query: $text, first: $n) { problems near { mismatches { values } } groups { totalCount } }
   runs(first: $n, after: $after, filter: {gpu: $text, observedBefore: $at}) { totalCount }
   records(filter: {project: $text, observedAfter: $at}) { totalCount }
@@ -249,7 +249,7 @@ FUZZED = """query($id: ID!, $text: String!, $n: Int!, $at: DateTime!, $day: Date
     standings(by: {asOf: $at, license: $text}) { totalCount } } } }"""
 WRITES = f"""mutation($id: ID!, $text: String!, $bundle: JSON!) {{
   runsPublish(bundle: $bundle, dryRun: true) {{ {ERRORS} }}
-  attestationHide(id: $text, reason: $text) {{ {ERRORS} }}
+  attestationHide(id: $id, reason: $text) {{ {ERRORS} }}
   attestationCreate(input: {{run: $id, type: REPRODUCED, body: "b", observed: $text}}) {{
     attestation {{ deviation }} {ERRORS} }} }}"""
 

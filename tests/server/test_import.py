@@ -237,3 +237,18 @@ def test_a_token_is_shown_once_and_stored_as_a_hash(cli, database):
 def test_a_bad_setting_is_named(cli, monkeypatch):
     monkeypatch.setenv("KERNELGRAPH_RATE_LIMIT", "lots")
     assert "KERNELGRAPH_RATE_LIMIT: 'lots'" in str(cli("verify").exception)
+
+
+def test_check_fails_when_a_kernel_crashed(cli):
+    report = examples.nvbench((0.001,))
+    cli.imports(cli.file("main.json", report))
+    report["benchmarks"][0]["states"][-1]["skip_reason"] = "Unexpected error: illegal address"
+    crashed = cli("check", cli.file("branch.json", report), "--against=leader")
+    assert (crashed.exit_code, "1 failed" in crashed.stdout) == (1, True)
+
+
+def test_check_takes_one_column_of_a_table(cli):
+    arguments = [cli.file("t.csv", examples.TABLE), *examples.TABLE_FLAGS]
+    cli.imports(*arguments)
+    assert cli("check", *arguments, "--against=cuBLAS").exit_code == 1
+    assert cli("check", *arguments, "--against=cuBLAS", "--implementation=cuBLAS").exit_code == 0

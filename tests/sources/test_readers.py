@@ -162,3 +162,39 @@ def test_format_overrides_recognition_and_an_unknown_file_lists_the_formats(cli)
     cause = cli.imports(cli.file("notes.txt", "Nothing to see"))["refusals"][0]["cause"]
     assert all(name in cause for name in ("nvbench", "liger", "kernelbot", "table"))
     assert cli("import", table, "--format=excel").exit_code == 2
+
+
+def test_a_later_disqualification_is_a_correction(cli):
+    cli.imports(cli.file("a.json", [examples.SOL]))
+    [stored] = cli.runs("id")
+    later = cli.imports(cli.file("b.json", [{**examples.SOL, "is_disqualified": True}]))
+    assert (later["runs"], list(later["maySupersede"].values())) == (counts(1), [stored["id"]])
+
+
+def test_a_measurement_counts_once_within_one_command(cli):
+    rows = [examples.SOL, {**examples.SOL, "sol_score": 0.6}]
+    assert cli.imports(cli.file("a.json", rows))["runs"] == counts(created=1, unchanged=1)
+
+
+def test_two_projects_kernels_stay_apart_though_their_names_are_alike(cli):
+    flags = ["--gpu=B200", "--operation=copy"]
+    path = cli.file("t.csv", "N,CUDA C (ms),CUDA C++ (ms)\n1,2,3\n")
+    for project in ([], ["--project=one"], ["--project=two"]):
+        summary = cli.imports(path, *flags, *project)
+        assert (summary["runs"], summary["maySupersede"]) == (counts(created=2), {})
+    slugs = {
+        run["implementation"]["project"]["slug"]
+        for run in cli.runs("implementation { project { slug } }")
+    }
+    assert slugs == {"cuda-c", "cuda-cpp", "one", "two"}
+
+
+def test_any_bandwidth_ranks_the_right_way_round(cli):
+    path = cli.file("t.csv", "#tokens,a (GiB/s),b (MB/s),c (GB/sec)\n1,1,2000,1.5\n")
+    ranks = cli.imports(path, "--gpu=B200", "--operation=copy")["ranks"]
+    assert [(each["value"], each["rank"]) for each in ranks] == [
+        ("1.07 GB/s", 3),
+        ("2.00 GB/s", 1),
+        ("1.50 GB/s", 2),
+    ]
+    assert cli("import", path, "--unit=Gbps").exit_code == 2
