@@ -1,7 +1,11 @@
 """The connection to MongoDB. This is the one module that imports Motor."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import Context, ContextVar
 from typing import Any, TypeAlias, TypeVar
 
 import pymongo
@@ -24,7 +28,13 @@ Database: TypeAlias = AsyncIOMotorDatabase[Document]
 DEFAULT_DATABASE = "kernelgraph"
 OLDEST_SERVER = (6, 0)
 _SELECTION_SECONDS = 5
+_RETRY_SECONDS = 90  # longer than MongoDB keeps an abandoned transaction
 _UNAUTHORIZED = (13, 18)
+_INTERRUPTED, _SNAPSHOT_TOO_OLD = 11601, 239
+# A host, a primary, a majority or a snapshot that is not there yet, or a cursor lost with one.
+_RECOVERING = (6, 7, 43, 89, 91, 133, 134, 189, 246, 9001)
+_UNKNOWN_RESULT = "UnknownTransactionCommitResult"
+_ends_at = ContextVar("ends_at", default=math.inf)
 
 
 class Connection:
@@ -79,27 +89,68 @@ class Connection:
         return await self._client.start_session(snapshot=snapshot or None)
 
     async def transact(self, attempt: Callable[[Session], Awaitable[T]]) -> T:
-        """Calls `attempt` again after a conflict or a failover, so it must have no side effects."""
+        """Calls `attempt` again after a conflict or a failover, so it must have no side effects.
 
-        async def call(session: Session) -> T:
-            return await attempt(session)
-
+        Not Motor's `with_transaction`, which commits outside its own retry loop.
+        """
+        give_up_at = min(_ends_at.get(), time.monotonic() + _RETRY_SECONDS)
         async with await self.session() as session:
-            result: T = await session.with_transaction(
-                call,
-                read_concern=ReadConcern("snapshot"),
-                write_concern=WriteConcern("majority"),
-                read_preference=ReadPreference.PRIMARY,
-            )
-        return result
+            while True:
+                session.start_transaction(
+                    ReadConcern("snapshot"), WriteConcern("majority"), ReadPreference.PRIMARY
+                )
+                try:
+                    result = await attempt(session)
+                    if session.in_transaction:
+                        await _commit(session, give_up_at)
+                    return result
+                except errors.PyMongoError as error:
+                    if not _left_nothing(error) or time.monotonic() > give_up_at:
+                        raise
+                finally:
+                    if session.in_transaction:
+                        # Apart from the request's deadline, which may be why we are here.
+                        await asyncio.create_task(_abort(session), context=Context())
 
     def close(self) -> None:
         self._client.close()
 
 
-def deadline(seconds: float | None) -> AbstractContextManager[None]:
+async def _commit(session: Session, give_up_at: float) -> None:
+    """Committing twice is safe, and is the way to learn what became of the first."""
+    while True:
+        try:
+            await session.commit_transaction()
+            return
+        except errors.PyMongoError as error:
+            unknown = error.has_error_label(_UNKNOWN_RESULT) or _code(error) == _INTERRUPTED
+            if not unknown or time.monotonic() > give_up_at:
+                raise
+            await asyncio.sleep(0.05)
+
+
+async def _abort(session: Session) -> None:
+    with deadline(2), suppress(errors.PyMongoError):
+        await session.abort_transaction()
+
+
+def _left_nothing(error: errors.PyMongoError) -> bool:
+    return error.has_error_label("TransientTransactionError") or _code(error) == _INTERRUPTED
+
+
+def _code(error: errors.PyMongoError) -> int | None:
+    return error.code if isinstance(error, errors.OperationFailure) else None
+
+
+@contextmanager
+def deadline(seconds: float) -> Iterator[None]:
     """Commands sent inside it carry the time left as `maxTimeMS`, so MongoDB gives up too."""
-    return pymongo.timeout(seconds)
+    token = _ends_at.set(min(_ends_at.get(), time.monotonic() + seconds))
+    try:
+        with pymongo.timeout(seconds):
+            yield
+    finally:
+        _ends_at.reset(token)
 
 
 def explained(error: BaseException) -> ExpectedError | None:
@@ -108,11 +159,21 @@ def explained(error: BaseException) -> ExpectedError | None:
         return error
     if not isinstance(error, errors.PyMongoError):
         return None
-    if isinstance(error, errors.OperationFailure) and error.code in _UNAUTHORIZED:
+    if _code(error) == _SNAPSHOT_TOO_OLD:
+        return LimitExceeded(
+            "This took longer than MongoDB keeps a snapshot. Raise its parameter "
+            "minSnapshotHistoryWindowInSeconds."
+        )
+    if _code(error) in _UNAUTHORIZED:
         return Unavailable("MongoDB refused our credentials. Check KERNELGRAPH_MONGO_URL.")
     if isinstance(error, errors.ExecutionTimeout):
         return LimitExceeded("MongoDB did not finish in time (KERNELGRAPH_REQUEST_TIMEOUT).")
-    uncertain = error.has_error_label("UnknownTransactionCommitResult")
-    if uncertain or error.timeout or isinstance(error, errors.ConnectionFailure):
+    passing = _left_nothing(error) or error.has_error_label(_UNKNOWN_RESULT)
+    if (
+        passing
+        or _code(error) in _RECOVERING
+        or error.timeout
+        or isinstance(error, errors.ConnectionFailure)
+    ):
         return Unavailable("MongoDB is unavailable. Try again shortly.")
     return None

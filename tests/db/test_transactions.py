@@ -1,0 +1,30 @@
+import asyncio
+import time
+
+from bench.factories import entry
+from db.tables import META
+from db.writer import COUNTERS
+
+
+async def test_a_transaction_that_is_lost_just_before_its_commit_is_run_again(store, database):
+    connection, attempts = store.connection, []
+
+    async def attempt(session):
+        attempts.append(len(attempts))
+        await connection.majority[META].update_one(COUNTERS, {"$inc": {"runs": 1}}, session=session)
+        if len(attempts) == 1:
+            await connection.admin.command("killSessions", [session.session_id])
+
+    await connection.transact(attempt)
+    assert (attempts, database[META].find_one(COUNTERS)["runs"]) == ([0, 1], 1)
+
+
+async def test_a_writer_that_hangs_in_its_turn_holds_others_up_for_seconds_only(api, store):
+    await api.token()
+    async with await store.connection.session() as hung:
+        hung.start_transaction()
+        counters = store.connection.majority[META]
+        await counters.update_one(COUNTERS, {"$inc": {"events": 1}}, session=hung)
+        started = time.monotonic()
+        assert await asyncio.wait_for(api.publish(entry()), 30)
+        assert time.monotonic() - started > 1
