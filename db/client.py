@@ -101,19 +101,23 @@ class Connection:
                 )
                 try:
                     result = await attempt(session)
-                    if session.in_transaction:
+                    if _is_open(session):
                         await _commit(session, give_up_at)
                     return result
                 except errors.PyMongoError as error:
                     if not _left_nothing(error) or time.monotonic() > give_up_at:
                         raise
                 finally:
-                    if session.in_transaction:
+                    if _is_open(session):
                         # Apart from the request's deadline, which may be why we are here.
                         await asyncio.create_task(_abort(session), context=Context())
 
     def close(self) -> None:
         self._client.close()
+
+
+def _is_open(session: Session) -> bool:
+    return bool(session.in_transaction)  # a property, which Motor's stubs call a method
 
 
 async def _commit(session: Session, give_up_at: float) -> None:

@@ -9,6 +9,7 @@ import pytest
 from bson import json_util
 from pymongo import MongoClient
 
+from bench.clients import PUBLISH
 from bench.factories import entry
 from db.store import open_store
 from db.verification import Verification
@@ -30,5 +31,6 @@ async def test_a_released_format_opens_whole(new_url, path):
     async with open_store(new_url) as store, open_service(store, options, live=False) as service:
         api = Api(Engine(service, Limits()))
         assert await api.answer(released["query"], released["token"]) == released["answer"]
-        assert await api.publish(entry(1, "a later release's"))
+        later = await api(PUBLISH, released["token"], bundle=entry(1, "a later release's"))
+        assert later["created"] == 1
         assert [fault async for fault in Verification(store.reader).faults()] == []
