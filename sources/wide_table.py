@@ -15,7 +15,7 @@ from sources.files import File
 from sources.parameters import Parameters
 from sources.reading import FlagsNeeded, Format, Found, Note, Reading, Skipped, guarded
 
-_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
+_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,15 @@ class _Column:
 
 
 def _column(index: int, heading: str) -> _Column:
-    """Newer versions of Triton write `cuBLAS (TFLOPS)`."""
-    if match := _WITH_UNIT.fullmatch(heading):
+    """Newer versions of Triton add the plot's label: `(TFLOPS)`, `(Time (ms))` or just `()`."""
+    if len(heading) < 300 and (match := _WITH_UNIT.fullmatch(heading)):
+        words = re.findall(r"[^\s(),]+", match[2])
+        if not words:
+            return _Column(index, match[1], None)
         with suppress(Invalid):
-            unit = units.unit_token(match[2])
-            # Brackets may hold anything, as in `Triton (fp8)`.
-            if unit in units.UNITS or unit.endswith("_s"):
+            unit = units.unit_token(words[-1])
+            # Brackets may hold anything, as in `Triton (fp8)` or `Triton (variant B)`.
+            if (unit in units.UNITS and len(words[-1]) > 1) or unit == "s" or unit.endswith("_s"):
                 return _Column(index, match[1], unit)
     return _Column(index, heading, None)
 

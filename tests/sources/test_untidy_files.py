@@ -234,3 +234,9 @@ def test_a_bad_first_record_does_not_hide_the_format(read):
 def test_a_shape_of_thousands_of_digits_does_not_crash(read):
     outputs = {"y": {"shape": ["9" * 5000], "dtype": "float32"}}
     assert read(json.dumps({**examples.DEFINITION, "outputs": outputs})) == ([], [])
+
+
+@pytest.mark.parametrize("label", ["TFLOPS", "Throughput (TFLOP/s)", ""])
+def test_tritons_label_is_no_part_of_an_implementations_name(read, label):
+    labelled = f"M,N,a (variant B) ({label}),a (variant B)-min ({label})\n1,1,2.5,2\n"
+    assert read(labelled) == read("M,N,a (variant B)\n1,1,2.5\n")
