@@ -214,6 +214,13 @@ def million(rig: Rig) -> Iterator[Row]:
     read = asyncio.run(explained())
     scans, most = sum(p.scans_collection for p in read), max(p.documents_examined for p in read)
     name = f"Commands that scan {copies * len(runs):,} runs"
-    yield Row(name, f"{scans} of {len(read)}", "", f"{most:,} documents at most", "0", not scans)
+    yield Row(
+        name,
+        f"{scans} of {len(read)}",
+        "",
+        f"{most:,} documents at most",
+        "0",
+        not scans and most < 10_000,
+    )
     server.stop()
     rig.mongo.drop_database("million")

@@ -40,6 +40,7 @@ async def queries(ask: Ask) -> list[str]:
         'gpu: "b200"',
         'gpu: "nvidia"',
         "status: TIMEOUT",
+        'gpu: "b200", status: TIMEOUT',
         f'observedBefore: "{at}"',
         f'gpu: "b200", project: "{project}", status: PASSED',
     ]

@@ -7,6 +7,7 @@ from datetime import datetime
 from catalog import digests
 from catalog.errors import Invalid
 from catalog.filters import Selection
+from catalog.manifests import RunStatus
 from catalog.records import Workload
 from catalog.runs import Group, Run
 from db.client import Document
@@ -48,6 +49,9 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     if any(bounds.values()):
         query["observed_at"] = {operator: at for operator, at in bounds.items() if at}
     leading = [name for name in RUN_FILTERS if name in query][:1]
+    failed = query.get("status", RunStatus.PASSED) != RunStatus.PASSED
+    if failed and leading in (["source"], ["gpu"]):
+        leading = ["status"]  # few runs fail
     return query, keys(*leading, *NEWEST)
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from catalog import licenses
 from catalog.filters import Selection, StandingsFilter
+from catalog.manifests import RunStatus
 from catalog.ranking import Ladder
 from catalog.runs import Run
 from db import boards, lookups
@@ -71,7 +72,9 @@ def _records(selection: Selection) -> tuple[Document, Sort]:
     if "group" in query:
         index = keys("group", "reign.until")
     elif not query.keys() & {"implementation", "project", "operation"}:
-        index = keys(*RECORDS)
+        index = keys(*[name for name in ("source", "gpu") if name in query][:1], *RECORDS)
+    if query.get("status", RunStatus.PASSED) != RunStatus.PASSED:
+        query["observed_at"] = {"$in": []}  # only a run that passed can be a record
     return {**query, "reign.until": {"$exists": True, "$gte": datetime.min}}, index  # noqa: DTZ901
 
 

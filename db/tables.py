@@ -95,7 +95,7 @@ RUNS = Table(
         index("reruns.run", having="reruns.run"),
         index(*BOARD, having="board"),
         index("group", "reign.until", having="reign.until"),
-        index(*RECORDS, having="reign.until"),
+        *(index(*by, *RECORDS, having="reign.until") for by in ([], ["source"], ["gpu"])),
         index("board", "entrant", having="board"),
         index("project", "board"),
         index("source", "board"),

@@ -8,7 +8,7 @@ async def test_no_query_scans_the_runs(api, database):
         computed = operation(f"operation-{number}")
         await api.publish(
             *(
-                entry(1000 + n, f"kernel {number} {n % 4}", of=computed, size=1 + n % 5)
+                entry(1000 + n, f"kernel {number} {n % 4}", of=computed, size=1 + n % 20)
                 for n in range(100)
             )
         )
