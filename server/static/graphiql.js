@@ -14,7 +14,8 @@ async function* events(reply) {
 
 async function fetcher({ query, variables, operationName }, { headers } = {}) {
   // Just after a change of tab, GraphiQL still names the last tab's operation.
-  if (!query.includes(operationName)) operationName = null;
+  const defined = new RegExp(`(query|mutation|subscription)\\s+${operationName}\\b`);
+  if (!defined.test(query)) operationName = null;
   const stop = new AbortController();
   const reply = await fetch(location.pathname, {
     method: "POST",
