@@ -7,7 +7,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,10 +66,6 @@ def peak_megabytes(pid: int) -> float:
     except OSError:
         return 0
     return next((int(line.split()[1]) * 1024 / 1e6 for line in lines if "VmHWM" in line), 0)
-
-
-async def median_ms(work: Callable[[], Awaitable[object]], times: int = 60) -> float:
-    return statistics.median([await elapsed_ms(work()) for _ in range(times)])
 
 
 async def elapsed_ms(work: Awaitable[object]) -> float:

@@ -20,6 +20,7 @@ from pymongo.write_concern import WriteConcern
 
 from catalog.errors import ExpectedError, LimitExceeded, Unavailable
 
+UNAVAILABLE = "MongoDB is unavailable. Try again shortly."
 T = TypeVar("T")
 Document: TypeAlias = dict[str, Any]
 Session: TypeAlias = AsyncIOMotorClientSession
@@ -179,5 +180,5 @@ def explained(error: BaseException) -> ExpectedError | None:
         or error.timeout
         or isinstance(error, errors.ConnectionFailure)
     ):
-        return Unavailable("MongoDB is unavailable. Try again shortly.")
+        return Unavailable(UNAVAILABLE)
     return None

@@ -55,10 +55,10 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     return query, keys(*leading, *NEWEST)
 
 
-def past(query: Document, field: str, at: datetime, id: str, operator: str) -> Document:
+def past(query: Document, at: datetime, id: str, operator: str) -> Document:
     """Keeps what follows a keyset cursor, in a form that bounds the index scan."""
-    beyond = {"$or": [{field: {operator: at}}, {"_id": {operator: id}}]}
-    return {"$and": [query, {field: {f"{operator}e": at}}, beyond]}
+    beyond = {"$or": [{"observed_at": {operator: at}}, {"_id": {operator: id}}]}
+    return {"$and": [query, {"observed_at": {f"{operator}e": at}}, beyond]}
 
 
 async def newest_ids(
@@ -67,7 +67,7 @@ async def newest_ids(
     """Ids alone, which the index holds: the runs themselves are often cached."""
     query, index = selected(selection)
     if after:
-        query = past(query, "observed_at", *after, "$lt")
+        query = past(query, *after, "$lt")
     order = {"$sort": dict(keys(*NEWEST))}
     pipeline: list[Document] = [{"$match": query}, order, {"$limit": limit}]
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)

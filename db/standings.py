@@ -88,7 +88,7 @@ async def records(
 ) -> list[Run]:
     query, index = _records(selection)
     if after:
-        query = lookups.past(query, "observed_at", *after, "$gt" if oldest_first else "$lt")
+        query = lookups.past(query, *after, "$gt" if oldest_first else "$lt")
     sort = keys("observed_at", "_id") if oldest_first else keys(*NEWEST)
     return await reader.find(RUNS, query, sort=sort, limit=limit, hint=index)
 

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from operator import attrgetter
 
-from catalog.errors import ExpectedError, Unavailable
+from catalog.errors import Unavailable
 from catalog.events import Event, EventType
-from db.client import deadline, explained
+from db.client import UNAVAILABLE, deadline, explained
 from db.log import Log
 
 logger = logging.getLogger("kernelgraph")
@@ -28,7 +28,7 @@ class Feed:
         self.listeners: list[Callable[[Event], None]] = []  # of each write's opening event
         self.closed = False
         self._log = log
-        self._failure: ExpectedError | None = None
+        self._failing = False
         self._synced_at = time.monotonic()
         self._wanted = asyncio.Event()
         self._next_read = asyncio.Event()
@@ -64,10 +64,10 @@ class Feed:
     async def catch_up(self) -> None:
         """Returns once every write acknowledged so far has been seen. Callers share one read."""
         self._wanted.set()
-        if self._failure is None:
+        if not self._failing:
             await self._next_read.wait()
-        if self._failure:
-            raise Unavailable(str(self._failure))
+        if self._failing:
+            raise Unavailable(UNAVAILABLE)
 
     async def follow(self, type: EventType, after: int) -> AsyncIterator[list[Event]]:
         """Each event of a type past a position, once and in order.
@@ -109,15 +109,15 @@ class Feed:
                 await asyncio.sleep(0.1)
                 self._wanted.set()
             else:
-                if self._failure:
+                if self._failing:
                     logger.warning("MongoDB is back.")
-                self._failure, self._synced_at = None, started
+                self._failing, self._synced_at = False, started
                 done.set()
 
     def _fail(self, error: Exception) -> None:
-        if self._failure is None:
+        if not self._failing:
             logger.error("Cannot read the events log: %s", error, exc_info=not explained(error))
-        self._failure = Unavailable("MongoDB is unavailable. Try again shortly.")
+        self._failing = True
 
     async def _read(self) -> None:
         while True:

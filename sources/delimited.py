@@ -12,13 +12,13 @@ from itertools import islice
 from catalog.batch import Place, Refusal
 from catalog.errors import Invalid, quoted
 from sources.files import File
+from sources.parameters import PLAIN_NUMBER
 from sources.rows import tidied
 
 _DELIMITERS = ",;\t|"
 _NO_VALUE = ("", "null", "nan", "n/a", "#n/a", "-")
 _COMMENT = re.compile(r"#+\s")
 _LINES_TO_JUDGE_BY = 40
-_PLAIN = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DIGITS_AND_MARKS = re.compile(r"[-+]?[0-9.,]*[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+([{decimal}][0-9]+)?")
@@ -28,7 +28,7 @@ _SPACED = re.compile(r"(?<=[0-9])[ \u00a0\u202f'’](?=[0-9]{3}\b)")
 
 
 def _rows(file: File, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Those that are not blank, without empty cells at their end."""
+    """Those that are neither blank nor comments, each with its line number."""
     csv.field_size_limit(file.limits.line_bytes)
     lines = (line + "\n" for _, line in file.lines())
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
@@ -135,6 +135,6 @@ class Table:
 
     def number(self, column: str, cell: str) -> float:
         text = self.plain(cell)
-        if not _PLAIN.fullmatch(text) or not math.isfinite(float(text)):
+        if not PLAIN_NUMBER.fullmatch(text) or not math.isfinite(float(text)):
             raise Invalid(f"{column}: {quoted(cell)} is not a number")
         return float(text)

@@ -13,7 +13,7 @@ from catalog.manifests.base import SAFE_INTEGER
 from catalog.manifests.workload import WORD_DTYPE
 from catalog.names import slugify
 
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def token(name: str) -> str:
@@ -61,7 +61,7 @@ class Parameters:
 def _value(name: str, raw: object) -> float | str:
     if isinstance(raw, str):
         text = raw.strip()
-        if not _NUMBER.fullmatch(text):
+        if not PLAIN_NUMBER.fullmatch(text):
             return text.lower() if text.lower() in ("true", "false") else text
         raw = float(text)
     if isinstance(raw, bool) or not isinstance(raw, int | float):

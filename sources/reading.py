@@ -79,7 +79,7 @@ class Reading:
     definitions: dict[str, Operation] = field(default_factory=dict)  # of traces, by name
     defined_in: dict[str, list[str]] = field(default_factory=dict)  # their names, by folder
     boards: dict[int, str] = field(default_factory=dict)  # KernelBot's names for its ids
-    _shared: dict[str, list[tuple[Any, Any]]] = field(default_factory=dict)
+    _shared: dict[str, tuple[Any, Any]] = field(default_factory=dict)
     _built: LRUCache[bytes, Any] = field(default_factory=lambda: LRUCache(2000))
     _operations: dict[str, Operation | None] = field(default_factory=dict)
     _suites: dict[str, dict[str, Workload]] = field(default_factory=dict)
@@ -128,12 +128,11 @@ class Reading:
 
     def shared(self, kind: type[Stored[Any]], data: Any, digest: str) -> Any:
         """Thousands of runs bring the same few protocols and environments: each is hashed once."""
-        seen = self._shared.setdefault(digest, [])
-        record = next((record for known, record in seen if known == data), None)
-        if record is None:
+        known, record = self._shared.get(digest, (None, None))
+        if record is None or known != data:
             record = kind.parse(data)
             if record.id == digest:
-                seen[:] = [(data, record)]
+                self._shared[digest] = data, record
         return record
 
 

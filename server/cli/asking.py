@@ -11,8 +11,9 @@ import typer
 
 from catalog.digests import short
 from catalog.errors import Invalid, NotFound, quoted
+from resolvers.comparing import FEWEST_RUNS, MOST_RUNS
 from server.cli.api import open_api
-from server.cli.running import AsJson, ServerUrl, say, say_json, say_table, warn
+from server.cli.running import AsJson, ServerUrl, rank_of, say, say_json, say_table, warn
 from server.settings import Settings
 
 _SEARCH = """
@@ -151,8 +152,8 @@ def compare(
     url: ServerUrl = None,
 ) -> None:
     """Put runs side by side."""
-    if not 2 <= len(runs) <= 8:
-        raise typer.BadParameter(f"give 2 to 8 runs, not {len(runs)}")
+    if not FEWEST_RUNS <= len(runs) <= MOST_RUNS:
+        raise typer.BadParameter(f"give {FEWEST_RUNS} to {MOST_RUNS} runs, not {len(runs)}")
 
     async def ask() -> Any:
         async with open_api(Settings.load(), url) as api:
@@ -185,6 +186,6 @@ def _entry_row(entry: dict[str, Any]) -> list[object]:
         (run["implementation"] or {}).get("name") or run["title"],
         (run["primaryMeasurement"] or {}).get("display"),
         ratio and f"{ratio:.3f}×",
-        f"{run['rank']} of {group['rankedCount']:,}" if run["rank"] else "unranked",
+        rank_of(run["rank"], group["rankedCount"]),
         group["title"],
     ]

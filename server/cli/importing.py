@@ -20,7 +20,7 @@ from server.cli import hints as flags
 from server.cli.api import ApiLookup, LocalApi, open_api
 from server.cli.inputs import Inputs
 from server.cli.remote import EXPORT_NOTE, Server
-from server.cli.running import AsJson, ServerUrl, counted, say, say_json, say_table, warn
+from server.cli.running import AsJson, ServerUrl, counted, rank_of, say, say_json, say_table, warn
 from server.settings import Settings
 from sources.formats import read_all
 from sources.reading import Hints, Reading
@@ -127,7 +127,7 @@ def _print(summary: Summary, dry_run: bool) -> None:
         say_table(
             ["Run", "Implementation", "Result", "Rank", "Group"],
             (
-                (short(p.id), p.implementation, p.value, _rank(p.rank, p.of), p.group)
+                (short(p.id), p.implementation, p.value, rank_of(p.rank, p.of), p.group)
                 for p in summary.placed
             ),
         )
@@ -150,10 +150,6 @@ def _print(summary: Summary, dry_run: bool) -> None:
     )
     if dry_run:
         say("This was a dry run: nothing was stored.")
-
-
-def _rank(rank: int | None, of: int) -> str:
-    return f"{rank} of {of:,}" if rank else "unranked"
 
 
 def _as_json(summary: Summary, dry_run: bool) -> dict[str, Any]:

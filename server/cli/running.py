@@ -62,5 +62,9 @@ def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     console.print(table)
 
 
+def rank_of(rank: int | None, ranked: int) -> str:
+    return f"{rank} of {ranked:,}" if rank else "unranked"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

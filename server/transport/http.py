@@ -79,10 +79,10 @@ class _Exchange:
             raise BadRequest("Send a mutation by POST", 405, headers=((b"allow", b"POST"),))
         return operation
 
-    async def answer(self) -> tuple[Reply, bool]:
+    async def answer(self, prepared: Operation | None = None) -> tuple[Reply, bool]:
         """The reply, and whether it is the same for every anonymous client."""
         try:
-            operation = self._operation()
+            operation = prepared or self._operation()
             if operation.type is OperationType.SUBSCRIPTION:
                 raise BadRequest("A subscription needs a WebSocket, or Accept: text/event-stream")
             answer = await self._worker.engine.execute(operation, caller_of(self._scope))
@@ -99,7 +99,7 @@ class _Exchange:
                 return self._refusal(rejection)
             return EventStream(self._worker, rejection)
         if only_subscriptions and operation.type is not OperationType.SUBSCRIPTION:
-            return (await self.answer())[0]
+            return (await self.answer(operation))[0]
         return EventStream(self._worker, operation)
 
     def _refusal(self, rejection: Rejected) -> Reply:
