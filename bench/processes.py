@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -117,7 +117,7 @@ def mongod_path() -> Path:
     return find_mongod(settings.mongod, settings.cache_dir, settings.conda_channel)
 
 
-def _admin(port: int, name: str, value: object = 1) -> dict[str, Any]:
+def admin_command(port: int, name: str, value: object = 1) -> dict[str, Any]:
     """The command's reply, or nothing where the server is not ready for it."""
     client: MongoClient[Any] = MongoClient(
         "127.0.0.1", port, directConnection=True, serverSelectionTimeoutMS=300
@@ -135,9 +135,11 @@ def mongod(folder: Path, port: int, *flags: str) -> Process:
 
 
 class ReplicaSet:
-    def __init__(self, folder: Path, size: int = 1, name: str = "rs", role: str = "") -> None:
+    def __init__(
+        self, folder: Path, size: int = 1, name: str = "rs", flags: Sequence[str] = ()
+    ) -> None:
         ports = [free_port() for _ in range(size)]
-        flags = [f"--replSet={name}", "--oplogSize=512", *filter(None, [role])]
+        flags = [f"--replSet={name}", "--oplogSize=512", *flags]
         self.members = {port: mongod(folder, port, *flags) for port in ports}
         hosts = [f"127.0.0.1:{port}" for port in ports]
         self.address = f"{name}/{','.join(hosts)}"
@@ -148,14 +150,14 @@ class ReplicaSet:
             "settings": {"electionTimeoutMillis": 3000, "heartbeatIntervalMillis": 500},
         }
         try:
-            wait_for(lambda: _admin(ports[0], "replSetInitiate", config), "the replica set")
+            wait_for(lambda: admin_command(ports[0], "replSetInitiate", config), "the replica set")
             wait_for(self.primary, "a primary")
         except BaseException:
             self.__exit__()
             raise
 
     def primary(self) -> Process | None:
-        leading = (p for p in self.members if _admin(p, "hello").get("isWritablePrimary"))
+        leading = (p for p in self.members if admin_command(p, "hello").get("isWritablePrimary"))
         return self.members.get(next(leading, 0))
 
     def __enter__(self) -> Self:
@@ -173,7 +175,7 @@ def mongos(folder: Path, config: ReplicaSet, shards: list[ReplicaSet]) -> tuple[
     router = Process(argv, folder / "mongos.log")
     try:
         for shard in shards:
-            wait_for(lambda: _admin(port, "addShard", shard.address), "a shard")  # noqa: B023
+            wait_for(lambda: admin_command(port, "addShard", shard.address), "a shard")  # noqa: B023
     except BaseException:
         router.kill()
         raise

@@ -55,8 +55,15 @@ class Connection:
             raise ExpectedError(f"KERNELGRAPH_MONGO_URL is not a MongoDB URL: {error}") from None
         # A snapshot read waits for a transaction that has committed on only some of its shards.
         self.snapshots = self._database(name, "snapshot")
+        self.linearizable = self._database(name, "linearizable")
         self.admin: Database = self._client.admin
         self.sharded = False
+
+    @property
+    def election(self) -> object:
+        """The id of the latest election that the driver has seen. It asks the server nothing."""
+        topology: Any = self._client.topology_description  # a property, whatever the stubs say
+        return topology.max_election_id
 
     def _database(self, name: str, read_concern: str) -> Database:
         return self._client.get_database(
@@ -102,8 +109,7 @@ class Connection:
                 )
                 try:
                     result = await attempt(session)
-                    if _is_open(session):
-                        await _commit(session, give_up_at)
+                    await _commit(session, give_up_at)
                     return result
                 except errors.PyMongoError as error:
                     if not _left_nothing(error) or time.monotonic() > give_up_at:

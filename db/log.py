@@ -8,15 +8,17 @@ from pymongo import errors
 
 from catalog.events import Event, EventType
 from db.client import Connection, Document
-from db.reader import Reader
+from db.elections import Elections
+from db.reader import CurrentReader
 from db.tables import EVENTS, keys
 
 logger = logging.getLogger("kernelgraph")
 
 
 class Log:
-    def __init__(self, connection: Connection) -> None:
-        self._reader = Reader(connection.majority)
+    def __init__(self, connection: Connection, elections: Elections) -> None:
+        # Not a snapshot, which mongos takes at its own clock, behind writes through other routers.
+        self._reader = CurrentReader(connection.majority, elections)
 
     async def head(self) -> int:
         last = await self._reader.first(EVENTS, {}, sort=keys("-_id"))

@@ -12,8 +12,7 @@ from catalog.records import Workload
 from catalog.runs import Group, Run
 from db.client import Document
 from db.reader import Reader
-from db.tables import GROUPS, META, NEWEST, RUN_FILTERS, RUNS, WORKLOADS, Sort, keys
-from db.writer import COUNTERS
+from db.tables import GROUPS, NEWEST, RUN_FILTERS, RUNS, WORKLOADS, Sort, keys
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _PREFIX = re.compile(r"(?:sha256:)?([0-9a-f]{1,64})")
@@ -78,8 +77,8 @@ async def count_runs(reader: Reader, selection: Selection) -> int:
     query, index = selected(selection)
     if query:
         return await reader.count(RUNS, query, hint=index)
-    counters = await reader.database[META].find_one(COUNTERS, session=reader.session)
-    return counters["runs"] if counters else 0
+    count: int = (await reader.counters()).get("runs", 0)
+    return count
 
 
 async def group_with_key(reader: Reader, comparison_key: str) -> Group | None:

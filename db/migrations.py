@@ -13,8 +13,7 @@ from catalog.errors import ExpectedError
 from catalog.times import now
 from db import tables
 from db.client import Database, Document
-from db.tables import META
-from db.writer import COUNTERS
+from db.tables import COUNTERS, META
 
 Migration = Callable[[Database], Awaitable[None]]
 

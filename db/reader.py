@@ -1,11 +1,14 @@
 """Reads that give records, inside a session or outside one."""
 
-from collections.abc import AsyncIterator, Iterable
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any, TypeVar
 
 from db.client import Database, Document, Session
-from db.tables import R, Sort, Table
+from db.elections import Elections
+from db.tables import COUNTERS, META, R, Sort, Table
 
+T = TypeVar("T")
 _BATCH = 5000
 
 
@@ -13,6 +16,9 @@ class Reader:
     def __init__(self, database: Database, session: Session | None = None) -> None:
         self.database = database
         self.session = session
+
+    async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        return await attempt()
 
     async def find(
         self,
@@ -24,7 +30,8 @@ class Reader:
         skip: int = 0,
         hint: Sort | None = None,
     ) -> list[R]:
-        cursor = self.database[table.name].find(
+        cursor = partial(
+            self.database[table.name].find,
             query,
             sort=sort,
             limit=limit,
@@ -33,7 +40,7 @@ class Reader:
             batch_size=_BATCH,
             session=self.session,
         )
-        return [table.load(document) for document in await cursor.to_list()]
+        return [table.load(document) for document in await self._read(lambda: cursor().to_list())]
 
     async def first(
         self, table: Table[R], query: Document, *, sort: Sort | None = None
@@ -63,10 +70,14 @@ class Reader:
         self, table: Table[R], pipeline: list[Document], *, hint: Sort | None = None
     ) -> list[Document]:
         options: Document = {"hint": dict(hint)} if hint else {}
-        cursor = self.database[table.name].aggregate(
-            pipeline, session=self.session, batchSize=20 * _BATCH, allowDiskUse=True, **options
-        )
-        return await cursor.to_list()
+        options |= {"session": self.session, "batchSize": 20 * _BATCH, "allowDiskUse": True}
+        collection = self.database[table.name]
+        return await self._read(lambda: collection.aggregate(pipeline, **options).to_list())
+
+    async def counters(self) -> Document:
+        """How many `runs` and `events` have been written."""
+        meta = self.database[META]
+        return await self._read(lambda: meta.find_one(COUNTERS, session=self.session)) or {}
 
     async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
         async for chunk in self.documents(table, sort=sort):
@@ -81,3 +92,14 @@ class Reader:
         )
         while chunk := await cursor.to_list(1000):
             yield chunk
+
+
+class CurrentReader(Reader):
+    """Outside any session. A failover does not take its reads back in time."""
+
+    def __init__(self, database: Database, elections: Elections) -> None:
+        super().__init__(database)
+        self._elections = elections
+
+    async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        return await self._elections.read(attempt)

@@ -10,8 +10,9 @@ from catalog.errors import Unavailable
 from db import migrations
 from db.changes import Changes
 from db.client import Connection, explained
+from db.elections import Elections
 from db.log import Log
-from db.reader import Reader
+from db.reader import CurrentReader, Reader
 from db.regrouping import regroup
 from db.writer import Writer
 
@@ -23,8 +24,9 @@ class Store:
     def __init__(self, connection: Connection, secret: bytes) -> None:
         self.connection = connection
         self.secret = secret  # shared by every server of this database
-        self.reader = Reader(connection.snapshots)
-        self.log = Log(connection)
+        self._elections = Elections(connection)
+        self.reader: Reader = CurrentReader(connection.snapshots, self._elections)
+        self.log = Log(connection, self._elections)
         self._writer = Writer(connection)
 
     async def write(self, work: Work[T], actor: str | None = None) -> T:
@@ -40,6 +42,7 @@ class Store:
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Reader]:
         """A reader that sees the database as it stood at its first read."""
+        await self._elections.settle()
         async with await self.connection.session(snapshot=True) as session:
             yield Reader(self.connection.snapshots, session)
 

@@ -26,6 +26,7 @@ R = TypeVar("R", bound=Identified)
 Sort = list[tuple[str, int]]
 
 META = "meta"
+COUNTERS = {"_id": "counters"}  # the document in META that numbers the events
 GROUPS_OF_OPERATION = "groups_of_operation"
 GROUPS_OF_PROJECT = "groups_of_project"
 GROUPS_OF_SOURCE = "groups_of_source"

@@ -15,8 +15,7 @@ from catalog.runs import Group, Run
 from db import tables
 from db.client import Document
 from db.reader import Reader
-from db.tables import GROUPS, META, RUNS, Table, keys
-from db.writer import COUNTERS
+from db.tables import GROUPS, RUNS, Table, keys
 
 # An export may give these other values than the manifest does.
 _GIVEN_BY_EXPORTS = {"slug", "name", "source"}
@@ -42,13 +41,11 @@ class Verification:
             for document in chunk:
                 if document["_id"] not in self._visited:
                     yield f"groups {document['_id']}: no run belongs to it"
-        counters = await self._reader.database[META].find_one(
-            COUNTERS, session=self._reader.session
-        )
+        counters = await self._reader.counters()
         events = await self._reader.count(tables.EVENTS, {})
         for name, count in (("runs", self.checked[RUNS.name]), ("events", events)):
-            if (counters or {}).get(name) != count:
-                yield f"{name}: {count:,} are stored, and {(counters or {}).get(name)} were written"
+            if counters.get(name) != count:
+                yield f"{name}: {count:,} are stored, and {counters.get(name)} were written"
 
     def _document(self, table: Table[Any], document: Document) -> tuple[Any, list[str]]:
         self.checked[table.name] += 1

@@ -15,10 +15,9 @@ from pymongo import ReturnDocument, errors
 from db.changes import Changes
 from db.client import Connection, Document, Session
 from db.reader import Reader
-from db.tables import META, RUNS
+from db.tables import COUNTERS, META, RUNS
 
 T = TypeVar("T")
-COUNTERS = {"_id": "counters"}
 _WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0
 
@@ -61,10 +60,8 @@ class Writer:
             raise
         changes = Changes(Reader(database, session), counters["events"], actor)
         result = await work(changes)
-        if changes.empty:
-            await session.abort_transaction()
-            return result
-        last_event = await changes.store()
+        # An empty write commits too: what it found stored is safe only once a majority has it.
+        last_event = changes.version - 1 if changes.empty else await changes.store()
         await database[META].update_one(
             COUNTERS,
             {"$set": {"events": last_event}, "$inc": {"runs": len(changes.created[RUNS])}},

@@ -3,7 +3,7 @@
 import gzip
 import json
 import threading
-from contextlib import contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -14,9 +14,11 @@ from bench import clients
 from bench.factories import bundle, id_of
 from catalog.access import Scope
 from catalog.errors import ExpectedError
-from graph.engine import Request
+from db.store import open_store
+from graph.engine import Engine, Request
+from graph.limits import Limits
 from resolvers import identity
-from resolvers.context import Caller
+from resolvers.context import Caller, Options, open_service
 from server.cli.main import app
 
 ROOT = Path(__file__).parent.parent
@@ -91,6 +93,13 @@ class Api:
           attestation {{ id author deviation observed {{ display }} }} {ERRORS} }} }}"""
         given = {"run": run, "type": type, "body": "Tried it.", **more}
         return await self(query, await self.token(author, [Scope.ATTEST]), input=given)
+
+
+@asynccontextmanager
+async def open_api(url):
+    """With a connection and caches of its own, as another server would have."""
+    async with open_store(url) as store, open_service(store, Options(), live=False) as service:
+        yield Api(Engine(service, Limits()))
 
 
 class Cli:

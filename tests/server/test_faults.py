@@ -13,7 +13,7 @@ from bench import clients
 from bench.factories import bundle, entry
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, command, mongos, wait_for
-from tests.support import ERRORS, disagreements_with_kernelindex
+from tests.support import ERRORS, disagreements_with_kernelindex, open_api
 
 
 @pytest.mark.parametrize(
@@ -55,14 +55,24 @@ def test_while_mongodb_is_away_requests_fail_quickly_and_then_it_recovers(tmp_pa
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def routers(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
     with ExitStack() as stack:
-        config = stack.enter_context(ReplicaSet(folder, name="config", role="--configsvr"))
-        shards = [stack.enter_context(ReplicaSet(folder, name=n, role="--shardsvr")) for n in "ab"]
-        router, url = mongos(folder, config, shards)
-        stack.callback(router.kill)
-        yield url
+        config = stack.enter_context(ReplicaSet(folder, name="config", flags=["--configsvr"]))
+        shards = [
+            stack.enter_context(ReplicaSet(folder, name=n, flags=["--shardsvr"])) for n in "ab"
+        ]
+        urls = []
+        for _ in range(2):
+            router, url = mongos(folder, config, shards)
+            stack.callback(router.kill)
+            urls.append(url)
+        yield urls
+
+
+@pytest.fixture
+def cluster(routers):
+    return routers[0]
 
 
 def runs_by_shard(url):
@@ -98,6 +108,15 @@ async def test_workers_and_servers_share_a_sharded_database(cluster, tmp_path):
             assert "kernelgraph_request_seconds_count" in (await ask.client.get("/metrics")).text
     assert command("verify", mongo_url=cluster).returncode == 0
     assert "Exported 41 runs" in command("export", tmp_path / "out.jsonl", mongo_url=cluster).stderr
+
+
+async def test_a_write_through_one_router_is_read_at_once_through_another(routers):
+    one, two = (f"{url}_routers" for url in routers)
+    async with open_api(one) as writer, open_api(two) as reader:
+        [slowest] = await writer.publish(entry(100, "slowest"))
+        for rank in range(1, 6):
+            assert await reader.run(slowest, "rank") == {"rank": rank}
+            await writer.publish(entry(100 - rank, f"kernel {rank}"))
 
 
 async def test_the_catalog_gives_the_same_answers_when_sharded(cluster, export, tmp_path):
