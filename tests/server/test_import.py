@@ -62,6 +62,18 @@ def test_an_exports_retraction_reaches_a_run_that_is_stored_already(cli):
     ]
 
 
+@pytest.mark.parametrize("order", [1, -1], ids=["old run first", "correction first"])
+def test_an_exports_run_supersedes_the_one_that_it_names(cli, order):
+    old, new = entry(100), entry(200)
+    parts = [export_of(old), export_of(new, id=f"{UUID[:-1]}2", supersedesId=UUID)]
+    assert cli.imports(cli.file("export", b"".join(parts[::order])))["runs"] == counts(created=2)
+    found = {run.pop("id"): run for run in cli.runs("id rank supersession { by { id } }")}
+    assert found == {
+        id_of(old): {"rank": None, "supersession": {"by": {"id": id_of(new)}}},
+        id_of(new): {"rank": 1, "supersession": None},
+    }
+
+
 def test_the_catalog_is_downloaded_by_its_pointer_and_checked(cli, monkeypatch):
     packed = zstandard.compress(export_of(entry()))
     cli.file("site/catalog.zst", packed)
