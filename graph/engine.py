@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Coroutine, Sequence
 from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import Any, cast
@@ -70,6 +70,20 @@ class Operation:
         return self.executor.operation.operation
 
 
+class _SharedAnswer:
+    """Subscribers wait on an event, since `asyncio.shield` costs each of them two callbacks."""
+
+    def __init__(self, answering: Coroutine[Any, Any, bytes]) -> None:
+        self.ready = asyncio.Event()
+        self.task = asyncio.create_task(answering)
+        self.task.add_done_callback(self._finish)
+
+    def _finish(self, task: asyncio.Task[bytes]) -> None:
+        self.ready.set()
+        if not task.cancelled():
+            task.exception()  # marks it as seen, where every subscriber has left
+
+
 class Engine:
     def __init__(self, service: Service, limits: Limits) -> None:
         self.service, self.limits = service, limits
@@ -78,7 +92,7 @@ class Engine:
         self._documents: LRUCache[str, _Document] = LRUCache(
             _DOCUMENTS_BYTES, lambda document: document.size
         )
-        self._events: LRUCache[object, asyncio.Task[bytes]] = LRUCache(_SHARED_EVENTS)
+        self._events: LRUCache[object, _SharedAnswer] = LRUCache(_SHARED_EVENTS)
 
     async def answer(self, request: Request, caller: Caller) -> Answer:
         """For a caller inside this process. Errors are in the answer."""
@@ -148,13 +162,13 @@ class Engine:
         try:
             async for payload in source:
                 key = selection, payload.event.id, self.service.feed.position
-                answering = self._events.get(key)
-                if answering is None:
+                answer = self._events.get(key)
+                if answer is None:
                     each = cast(FastExecutor, executor.build_per_event_executor(payload))
-                    answering = self._events[key] = asyncio.create_task(self._event(each))
+                    answer = self._events[key] = _SharedAnswer(self._event(each))
+                await answer.ready.wait()
                 try:
-                    done = answering.done()
-                    yield answering.result() if done else await asyncio.shield(answering)
+                    yield answer.task.result()
                 except Rejected:
                     self._events.pop(key, None)
                     raise
