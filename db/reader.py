@@ -95,7 +95,7 @@ class Reader:
 
 
 class CurrentReader(Reader):
-    """Outside any session. A failover does not take its reads back in time."""
+    """Outside any session. A failover takes no read back in time, but for a streamed one."""
 
     def __init__(self, database: Database, elections: Elections) -> None:
         super().__init__(database)

@@ -16,6 +16,7 @@ from db.changes import Changes
 from db.client import Connection, Document, Session
 from db.reader import Reader
 from db.tables import COUNTERS, META, RUNS
+from db.tasks import detached
 
 T = TypeVar("T")
 _WRITE_CONFLICT = 112
@@ -32,16 +33,11 @@ class Writer:
         """`work` may be called more than once. If it raises, nothing is written."""
         await self._turn.acquire()
         # A caller that gives up must not leave a transaction open, holding everyone's turn.
-        task = asyncio.create_task(
+        task = detached(
             self._connection.transact(lambda session: self._attempt(session, work, actor))
         )
-        task.add_done_callback(self._end_turn)
+        task.add_done_callback(lambda _: self._turn.release())
         return await asyncio.shield(task)
-
-    def _end_turn(self, task: asyncio.Task[T]) -> None:
-        self._turn.release()
-        if not task.cancelled():
-            task.exception()  # marks it as seen, for a caller that has left
 
     async def _attempt(
         self, session: Session, work: Callable[[Changes], Awaitable[T]], actor: str | None

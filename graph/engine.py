@@ -15,6 +15,7 @@ from graphql.validation import OverlappingFieldsCanBeMergedRule, specified_rules
 
 from catalog.errors import ExpectedError, Invalid, LimitExceeded
 from db.client import deadline, explained
+from db.tasks import detached
 from graph.executor import FastExecutor, Plans
 from graph.limits import Limits, Shape, Surveyor, paged_fields
 from graph.schema import build_schema
@@ -75,13 +76,8 @@ class _SharedAnswer:
 
     def __init__(self, answering: Coroutine[Any, Any, bytes]) -> None:
         self.ready = asyncio.Event()
-        self.task = asyncio.create_task(answering)
-        self.task.add_done_callback(self._finish)
-
-    def _finish(self, task: asyncio.Task[bytes]) -> None:
-        self.ready.set()
-        if not task.cancelled():
-            task.exception()  # marks it as seen, where every subscriber has left
+        self.task = detached(answering)
+        self.task.add_done_callback(lambda _: self.ready.set())
 
 
 class Engine:

@@ -63,7 +63,7 @@ class RunsPublishPayload:
 
 async def _attempt(info: Info, work: Awaitable[T], *under: str) -> tuple[T | None, list[UserError]]:
     """`under` is the argument that holds the fields which an error may name."""
-    info.context.stop_pretending()
+    info.context.read_shared()
     try:
         return await work, []
     except ExpectedError as error:

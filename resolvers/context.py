@@ -95,13 +95,9 @@ class Context:
         await self.service.feed.catch_up()
         return result
 
-    def pretend(self, rehearsed: Changes) -> None:
-        """From here, the operation reads as though a dry run had been stored."""
+    def read_afresh(self, rehearsed: Changes | None = None) -> None:
+        """From here, the operation reads past the shared caches, as if `rehearsed` were stored."""
         self.library = Library(self.store.reader, self.service.options.cache_bytes, rehearsed)
 
-    def read_afresh(self) -> None:
-        """From here, the operation reads the database as it is now, past the shared caches."""
-        self.library = Library(self.store.reader, self.service.options.cache_bytes)
-
-    def stop_pretending(self) -> None:
+    def read_shared(self) -> None:
         self.library = self.service.library

@@ -91,7 +91,7 @@ class Database:
             return await self._context.store.write(work, OPERATOR)
         outcome, changes = await self._context.store.rehearse(work)
         if not changes.empty:
-            self._context.pretend(changes)
+            self._context.read_afresh(changes)
         return outcome
 
     async def annotate(self, items: Sequence[Item]) -> list[Refusal]:

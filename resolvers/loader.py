@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from cachetools import LRUCache
 
 from db.client import deadline
+from db.tasks import detached
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -87,9 +88,7 @@ class Loader(Generic[K, V]):
             if self._gathering is None:
                 keys: list[K] = []
                 # A fresh context: the fetch must not inherit one request's deadline.
-                task = asyncio.create_task(self._run(keys), context=contextvars.Context())
-                task.add_done_callback(lambda done: done.cancelled() or done.exception())
-                self._gathering = keys, task
+                self._gathering = keys, detached(self._run(keys), contextvars.Context())
             self._gathering[0].append(key)
             self._loading[key] = self._gathering[1]
         return self._loading[key]

@@ -36,7 +36,7 @@ async def publish(context: Context, bundle: Any, *, dry_run: bool, count_once: b
     if not dry_run:
         return await context.write(lambda changes: _publish_whole(changes, items))
     outcome, changes = await context.store.rehearse(lambda changes: _publish_whole(changes, items))
-    context.pretend(changes)
+    context.read_afresh(changes)
     return outcome
 
 

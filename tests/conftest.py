@@ -10,10 +10,7 @@ from bench.processes import Server, command, mongod_path
 from db.embedded import EmbeddedMongo
 from db.store import open_store
 from db.tables import ALL
-from graph.engine import Engine
-from graph.limits import Limits
-from resolvers.context import Options, open_service
-from tests.support import SHARED, Api, Cli
+from tests.support import SHARED, Cli, api_over
 
 _databases = itertools.count()
 
@@ -51,8 +48,8 @@ async def store(mongo, database):
 
 @pytest.fixture
 async def api(store):
-    async with open_service(store, Options(public_url="https://kg.example"), live=False) as service:
-        yield Api(Engine(service, Limits()))
+    async with api_over(store) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -96,10 +96,16 @@ class Api:
 
 
 @asynccontextmanager
+async def api_over(store):
+    async with open_service(store, Options(public_url="https://kg.example"), live=False) as service:
+        yield Api(Engine(service, Limits()))
+
+
+@asynccontextmanager
 async def open_api(url):
     """With a connection and caches of its own, as another server would have."""
-    async with open_store(url) as store, open_service(store, Options(), live=False) as service:
-        yield Api(Engine(service, Limits()))
+    async with open_store(url) as store, api_over(store) as api:
+        yield api
 
 
 class Cli:

@@ -13,10 +13,7 @@ from bench.clients import PUBLISH
 from bench.factories import entry
 from db.store import open_store
 from db.verification import Verification
-from graph.engine import Engine
-from graph.limits import Limits
-from resolvers.context import Options, open_service
-from tests.support import Api
+from tests.support import api_over
 
 
 @pytest.mark.parametrize(
@@ -27,9 +24,7 @@ async def test_a_released_format_opens_whole(new_url, path):
     with MongoClient(new_url) as client:
         for name, documents in released["collections"].items():
             client.get_default_database()[name].insert_many(documents)
-    options = Options(public_url="https://kg.example")
-    async with open_store(new_url) as store, open_service(store, options, live=False) as service:
-        api = Api(Engine(service, Limits()))
+    async with open_store(new_url) as store, api_over(store) as api:
         assert await api.answer(released["query"], released["token"]) == released["answer"]
         later = await api(PUBLISH, released["token"], bundle=entry(1, "a later release's"))
         assert later["created"] == 1

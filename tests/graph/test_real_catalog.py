@@ -8,20 +8,13 @@ import pytest
 import zstandard
 
 from bench.rig import DOSSIER
-from db.store import open_store
-from graph.engine import Engine
-from graph.limits import Limits
-from resolvers.context import Options, open_service
-from tests.support import Api, disagreements_with_kernelindex
+from tests.support import disagreements_with_kernelindex, open_api
 
 
 @pytest.fixture
 async def api(catalog_url):
-    async with (
-        open_store(catalog_url) as store,
-        open_service(store, Options(), live=False) as service,
-    ):
-        yield Api(Engine(service, Limits()))
+    async with open_api(catalog_url) as opened:
+        yield opened
 
 
 async def test_every_run_agrees_with_kernelindex(api):
