@@ -13,10 +13,10 @@ from catalog.records import Environment, Operation, Protocol, Workload
 from catalog.validation import validated
 from sources import building, hardware, shapes
 from sources.files import File, lowered
+from sources.formats.sol_leaderboard import COMPARATOR
 from sources.parameters import Parameters, token
 from sources.reading import FlagsNeeded, Format, Found, Note, Reading, each_record
 from sources.rows import Instant, Number, Row, Text, Time
-from sources.sol_leaderboard import COMPARATOR
 
 _STATUSES = {status.name: status for status in RunStatus} | {
     "REWARD_HACK": RunStatus.SUSPECTED_REWARD_HACK

@@ -10,11 +10,11 @@ from catalog.batch import Place
 from catalog.errors import Invalid, quoted
 from catalog.origins import LIGER
 from sources import building, hardware, text
-from sources.delimited import Table
 from sources.files import File
 from sources.parameters import Parameters
 from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, each_record, within
 from sources.rows import written_instant
+from sources.tables import Table
 
 _REQUIRED = ("kernel_name", "kernel_provider", "x_name", "x_value", "y_value_50")
 _CONFIG = "extra_benchmark_config_str"

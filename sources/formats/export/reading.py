@@ -23,8 +23,8 @@ from catalog.records import (
 )
 from catalog.runs import Rerun, Retraction, Run, Supersession
 from catalog.validation import validated
-from sources import export_rows as rows
 from sources.files import File
+from sources.formats.export import rows
 from sources.reading import Format, Found, NotRead, Reading, guarded, run_with_setting, within
 
 T = TypeVar("T")

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from catalog.batch import Item, Refusal
 from catalog.errors import ExpectedError, Invalid
-from sources import (
+from sources.files import File
+from sources.formats import (
     definitions,
-    export,
     kernelbot,
     liger,
     manifests,
     nvbench,
     sol_leaderboard,
+    table,
     traces,
-    wide_table,
 )
-from sources.files import File
+from sources.formats.export import reading as export
 from sources.reading import Format, Found, NotRead, Reading
 
 # A file has the first format that recognises it. Files are read in this order too, so what names
@@ -32,9 +32,9 @@ FORMATS = (
     sol_leaderboard.FORMAT,
     nvbench.FORMAT,
     liger.FORMAT,
-    wide_table.FORMAT,
+    table.FORMAT,
 )
-BY_NAME = {format.name: format for format in FORMATS} | {"triton": wide_table.FORMAT}
+BY_NAME = {format.name: format for format in FORMATS} | {"triton": table.FORMAT}
 # These only serve other files, so `--format` leaves them to recognition.
 _COMPANIONS = (definitions.FORMAT, kernelbot.BOARDS)
 

@@ -10,10 +10,10 @@ from catalog import units
 from catalog.batch import Place, Refusal
 from catalog.errors import Invalid, quoted
 from sources import building, hardware
-from sources.delimited import Table
 from sources.files import File
 from sources.parameters import Parameters
 from sources.reading import FlagsNeeded, Format, Found, Note, Reading, Skipped, guarded
+from sources.tables import Table
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
 

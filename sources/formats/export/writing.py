@@ -10,7 +10,7 @@ from catalog.community import Attestation
 from catalog.records import Stored
 from catalog.runs import Retraction, Run, Supersession
 from catalog.times import format_instant
-from sources.export_rows import own_uuid
+from sources.formats.export.rows import own_uuid
 
 
 def _line(table: str, **row: Any) -> bytes:
