@@ -7,7 +7,7 @@ from db import tables
 from db.reader import Reader
 from db.store import Store
 from db.tables import Table
-from sources import export_writing as lines
+from sources.formats.export import writing as lines
 
 Writer = Callable[[Any], Iterable[bytes]]
 

@@ -12,7 +12,7 @@ from db import corrections, publishing
 from db.changes import Changes
 from resolvers import inputs
 from resolvers.context import Context
-from sources import manifests
+from sources.formats import manifests
 from sources.reading import Reading
 
 _REFUSALS_SHOWN = 50

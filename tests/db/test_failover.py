@@ -14,7 +14,7 @@ from db.client import deadline
 from db.elections import Elections
 from db.store import open_store
 from db.tables import RUNS
-from sources import manifests
+from sources.formats import manifests
 from sources.reading import Reading
 from tests.support import open_api
 
