@@ -11,6 +11,7 @@ from typing import Any
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid, LimitExceeded
 from sources import text
+from sources.lines import read_lines
 from sources.text import FileLimits
 
 
@@ -32,8 +33,7 @@ class File:
 
     def lines(self) -> Iterator[tuple[int, str]]:
         with self.path.open("rb") as stream:
-            numbered = enumerate(text.lines(text.decoded(stream, self.limits), self.limits), 1)
-            for number, line in numbered:
+            for number, line in enumerate(read_lines(stream, self.limits), 1):
                 self.bytes_read = stream.tell()
                 yield number, line
 

@@ -1,29 +1,17 @@
-"""Bytes to text to data, whatever the compression, encoding and line ends, within limits."""
+"""Parses JSON and YAML text, within limits that stop a hostile file from using up memory."""
 
-import codecs
-import gzip
-import io
 import re
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any
 
 import jiter
-import zstandard
 from ruamel.yaml import YAML, events
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from catalog.errors import Invalid, LimitExceeded
 
-_CHUNK = 1 << 16
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _NOT_BRACKETS = re.compile(rb"[^\[\]{}]+")
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 
@@ -31,83 +19,13 @@ _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 @dataclass(frozen=True)
 class FileLimits:
     line_bytes: int = 64 << 20
-    document_bytes: int = 256 << 20  # of a file that must be read whole
-    file_bytes: int = 16 << 30  # once decompressed
+    document_bytes: int = 256 << 20  # for a JSON or YAML file that must be parsed whole
+    file_bytes: int = 16 << 30  # after decompression
     nesting: int = 64
-    yaml_aliases: int = 100_000  # values that aliases repeat
+    yaml_aliases: int = 100_000  # how many values a file's aliases may repeat
 
 
-def decoded(stream: BinaryIO, limits: FileLimits) -> Iterator[str]:
-    """The text of a stream, in pieces, with every line end as a line feed."""
-    decoder, size = None, 0
-    try:
-        for chunk in _decompressed(stream):
-            size += len(chunk)
-            if size > limits.file_bytes:
-                raise LimitExceeded(
-                    f"holds more than {limits.file_bytes:,} bytes (KERNELGRAPH_MAX_FILE_BYTES)"
-                )
-            decoder = decoder or io.IncrementalNewlineDecoder(_decoder(chunk), translate=True)
-            yield decoder.decode(chunk)
-        if decoder:
-            yield decoder.decode(b"", final=True)
-    except UnicodeError as error:
-        raise Invalid(f"is not UTF-8 or UTF-16 text ({error}). Save it as UTF-8") from None
-    except EOFError:
-        raise Invalid("is cut off: the compressed data ends early") from None
-    except (zstandard.ZstdError, zlib.error, gzip.BadGzipFile) as error:
-        raise Invalid(f"is damaged and cannot be decompressed ({error})") from None
-
-
-def _decoder(start: bytes) -> codecs.IncrementalDecoder:
-    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and len(start) > 3 and start[:4].count(0) == 2:
-        encoding = "utf-16-be" if start[0] == 0 else "utf-16-le"
-    return codecs.getincrementaldecoder(encoding)()
-
-
-def _decompressed(stream: BinaryIO) -> Iterator[bytes]:
-    magic = stream.read(4)
-    stream.seek(0)
-    if magic == zstandard.FRAME_HEADER:
-        return _unzstd(stream)
-    source = gzip.GzipFile(fileobj=stream) if magic.startswith(b"\x1f\x8b") else stream
-    return iter(lambda: source.read(_CHUNK), b"")
-
-
-def _unzstd(stream: BinaryIO) -> Iterator[bytes]:
-    """zstandard's stream reader takes a cut-off file for a whole one, so we feed it ourselves."""
-    frame, data = None, b""
-    while data := data or stream.read(512):  # 512 bytes cannot swell past 20 MB
-        frame = frame or zstandard.ZstdDecompressor().decompressobj()
-        if chunk := frame.decompress(data):
-            yield chunk
-        data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    if frame:
-        raise EOFError
-
-
-def lines(pieces: Iterator[str], limits: FileLimits) -> Iterator[str]:
-    unfinished: list[str] = []
-    length = 0
-    for piece in pieces:
-        *ended, rest = piece.split("\n")
-        longest = max(length + len((*ended, rest)[0]), len(rest), *map(len, ended))
-        if longest > limits.line_bytes:
-            raise LimitExceeded(
-                f"has a line longer than {limits.line_bytes:,} bytes (KERNELGRAPH_MAX_LINE_BYTES)"
-            )
-        if ended:
-            ended[0] = "".join([*unfinished, ended[0]])
-            unfinished, length = [], 0
-            yield from ended
-        unfinished.append(rest)
-        length += len(rest)
-    if length:
-        yield "".join(unfinished)
-
-
-def nests_deeper(json: bytes, limit: int) -> bool:
+def _nests_deeper(json: bytes, limit: int) -> bool:
     """Whether JSON text nests past a limit, found without parsing it."""
     if json.count(b"{") + json.count(b"[") <= limit:
         return False
@@ -122,10 +40,10 @@ def nests_deeper(json: bytes, limit: int) -> bool:
 
 def parse_json(text: str, limits: FileLimits) -> Any:
     data = text.encode()
-    if nests_deeper(data, limits.nesting):
+    if _nests_deeper(data, limits.nesting):
         raise _too_deep(limits)
     try:
-        # NaN passes here so that the field that holds it can be named.
+        # NaN is accepted here, so that validation can later name the field that holds it.
         return jiter.from_json(data, catch_duplicate_keys=True, allow_inf_nan=True)
     except ValueError as error:
         if str(error).startswith("EOF"):
@@ -140,7 +58,7 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
 
 
-def parse_yaml(text: str, limits: FileLimits) -> list[Any]:
+def parse_yaml(text: str, limits: FileLimits) -> list[object]:
     """Every document in the text."""
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
@@ -156,7 +74,7 @@ def parse_yaml(text: str, limits: FileLimits) -> list[Any]:
 
 
 def _check_yaml_size(stream: Iterator[events.Event], limits: FileLimits) -> None:
-    """Measures what aliases would expand to, before anything is expanded."""
+    """Counts the values that aliases would repeat, since a tiny file can expand to gigabytes."""
     sizes: dict[str | None, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
     values = repeated = 0
