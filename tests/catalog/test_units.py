@@ -53,7 +53,33 @@ def test_a_gpu_is_matched_by_whole_words():
         ("MIT AND (GPL-3.0-only OR ISC)", "permissive", True),
         ("MIT AND GPL-3.0-only", "permissive", False),
         ("MIT", "Apache-2.0", False),
+        ("mit or gpl-3.0-only and gpl-2.0+", " MIT ", True),
+        ("LicenseRef-Ours OR GPL-2.0+", "licenseref-ours", True),
+        ("LicenseRef-Ours", "permissive", False),
+        ("GPL-2.0-only WITH MIT", "permissive", False),
+        ("GPL-3.0-only OR MIT", "GPL-3.0-only OR MIT", True),
+        ("MIT\n", "permissive", True),
     ],
 )
 def test_a_licence_expression_is_read_as_spdx_has_it(expression, wanted, allowed):
     assert licenses.allows(expression, wanted) is allowed
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted", "allowed"),
+    [
+        ("Apache License, Version 2.0", "apache license, version 2.0", True),
+        ("Apache License, Version 2.0 or MIT", "permissive", True),
+        ("(GPL (>= 2) OR MIT) AND ISC", "permissive", True),
+        ("(MIT OR GPL-2.0-only) WITH LLVM-exception", "permissive", True),
+        ("MIT OR (GPL-2.0-only", "permissive", True),
+        ("MIT (not for commercial use)", "permissive", False),
+        ("GPL-2.0-only AND (A OR MIT OR B) OR ", "permissive", False),
+        ("MIT/GPL", "permissive", False),
+        ("MIT OR", "permissive", False),
+        ("()", "permissive", False),
+        ("", "permissive", False),
+    ],
+)
+def test_a_licence_that_is_no_spdx_expression_offers_what_it_plainly_says(text, wanted, allowed):
+    assert licenses.allows(text, wanted) is allowed
