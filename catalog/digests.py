@@ -3,28 +3,17 @@
 import hashlib
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
-import orjson
 import rfc8785
 
 PREFIX = "sha256:"
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
-# A number with an exponent, a whole float, or the null that orjson prints for NaN.
-_MAY_DIFFER = re.compile(rb"(?:e[-+]?[0-9]+|\.0|null)[,\]}]")
-
-
-def canonical(value: Mapping[str, Any]) -> bytes:
-    """orjson is far quicker, and is used wherever it is known to print the same."""
-    try:
-        text = orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)
-    except TypeError:
-        return rfc8785.dumps(value)
-    return text if text.isascii() and not _MAY_DIFFER.search(text) else rfc8785.dumps(value)
 
 
 def digest_of(value: Mapping[str, Any]) -> str:
-    return PREFIX + hashlib.sha256(canonical(value)).hexdigest()
+    return PREFIX + hashlib.sha256(rfc8785.dumps(value)).hexdigest()
 
 
 def digest_of_text(text: str) -> str:
@@ -40,8 +29,9 @@ def short(digest: str) -> str:
     return digest.removeprefix(PREFIX)[:12]
 
 
+@lru_cache(4096)  # All the runs of a group ask for the same id, and canonical JSON is slow.
 def group_id(workload: str, protocol: str, environment: str, metric_key: str) -> str:
-    """Partitions runs as the comparison key does, but needs no workload manifest."""
+    """Groups runs as `comparison_key` does, but is known before the workload is stored."""
     return digest_of(
         {
             "workload": workload,
