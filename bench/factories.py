@@ -4,14 +4,24 @@ from typing import Any
 
 from catalog.digests import digest_of
 from catalog.manifests import API_VERSION
-from sources.building import pruned
 
 Json = dict[str, Any]
 
 
+def _without_nulls(value: Json) -> Json:
+    """A manifest may not hold a null, so None here stands for an absent field."""
+    return {
+        key: _without_nulls(inner) if isinstance(inner, dict) else inner
+        for key, inner in value.items()
+        if inner is not None
+    }
+
+
 def manifest(kind: str, name: str, spec: Json, **metadata: Any) -> Json:
     described = {"name": name, **metadata}
-    return pruned({"apiVersion": API_VERSION, "kind": kind, "metadata": described, "spec": spec})
+    return _without_nulls(
+        {"apiVersion": API_VERSION, "kind": kind, "metadata": described, "spec": spec}
+    )
 
 
 def digest(built: Json) -> str:

@@ -1,13 +1,17 @@
 """Pydantic's findings as one message that names each field and its cause."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from catalog.errors import Invalid, quoted
 
 M = TypeVar("M", bound=BaseModel)
+# The validation context that tells a model that its data is raw input, and not from our code.
+RAW_INPUT = object()
 _SHOWN = 5
 _PATTERNS = {
     "^sha256:[0-9a-f]{64}$": "a digest: 'sha256:' and 64 lowercase hex digits",
@@ -17,14 +21,28 @@ _PATTERNS = {
 
 
 def validated(model: type[M], data: object) -> M:
+    """Checks raw input, such as parsed JSON, against a model."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=RAW_INPUT, by_name=False, by_alias=True)
     except ValidationError as error:
-        problems = error.errors(include_url=False)
-        causes = [": ".join(filter(None, (".".join(_path(p)), _cause(p)))) for p in problems]
-        if len(causes) > _SHOWN:
-            causes[_SHOWN:] = [f"and {len(causes) - _SHOWN} more"]
-        raise Invalid("; ".join(causes), field=_path(problems[0])) from None
+        raise _invalid([(_path(each), _cause(each)) for each in error.errors()]) from None
+
+
+def explained(error: ValidationError, path: Sequence[str]) -> Invalid:
+    """Describes the error of a model that code built, which belongs at `path` in a manifest."""
+    problems = []
+    for each in error.errors():
+        # Only the first name is a field of the model. Any others are keys or indexes inside it.
+        field, *inside = _path(each)
+        problems.append(([*path, to_camel(field), *inside], _cause(each)))
+    return _invalid(problems)
+
+
+def _invalid(problems: list[tuple[list[str], str]]) -> Invalid:
+    causes = [": ".join(filter(None, (".".join(path), cause))) for path, cause in problems]
+    if len(causes) > _SHOWN:
+        causes[_SHOWN:] = [f"and {len(causes) - _SHOWN} more"]
+    return Invalid("; ".join(causes), field=problems[0][0])
 
 
 def _path(problem: ErrorDetails) -> list[str]:

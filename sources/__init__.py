@@ -1,1 +1,4 @@
-"""One reader for each file format: bytes and a look-up in, records out. No database."""
+"""Reads files into records. `formats/` has a module for each format; the rest is what they share.
+
+Nothing here uses the database or the network.
+"""

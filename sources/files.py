@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid, LimitExceeded
@@ -20,15 +19,17 @@ class File:
     name: str
     path: Path
     limits: FileLimits = field(default_factory=FileLimits)
-    optional: bool = False  # found in a folder, which may hold other things
-    bytes_read: int = 0  # before decompression
+    # A folder may hold other things than results, so an optional file is not refused when its
+    # format is unknown.
+    optional: bool = False
+    bytes_read: int = 0  # counted before decompression, to show progress
 
     @property
     def place(self) -> Place:
         return Place(self.name)
 
-    def release(self) -> None:
-        """Lets go of what was parsed, so that a folder needs the memory of one file."""
+    def drop_parsed(self) -> None:
+        """Frees the parsed documents, so that a folder needs only the memory of one file."""
         vars(self).pop("_documents", None)
 
     def lines(self) -> Iterator[tuple[int, str]]:
@@ -39,7 +40,7 @@ class File:
 
     @cached_property
     def head(self) -> list[str]:
-        """Its first lines that are not blank."""
+        """Its first two lines that are not blank."""
         found: list[str] = []
         with closing(line for _, line in self.lines() if line.strip()) as lines:
             found.extend(line for line, _ in zip(lines, range(2), strict=False))
@@ -53,7 +54,7 @@ class File:
 
     @cached_property
     def is_json_lines(self) -> bool:
-        """A whole value on the first line and more after it, or else a whole one on the second."""
+        """It has several lines, and one of the first two is a whole object. One may be broken."""
         if not self.looks_like_json or len(self.head) < 2 or self.head[0].strip() in ("[", "{"):
             return False
         return any(self._parses(line) for line in self.head)
@@ -64,10 +65,13 @@ class File:
         except ExpectedError:
             return False
 
-    def values(self, passing_over: tuple[str, ...] = ()) -> Iterator[tuple[Place, Any] | Refusal]:
-        """Each JSON line or document, or the one JSON value. Lines are streamed.
+    def values(
+        self, skip_prefixes: tuple[str, ...] = ()
+    ) -> Iterator[tuple[Place, object] | Refusal]:
+        """Yields each JSON line, each YAML document, or the one JSON value.
 
-        A whole line that starts with one of `passing_over` is not parsed.
+        To save time, a line that starts with one of `skip_prefixes` is not parsed, unless it looks
+        cut off.
         """
         if not self.is_json_lines:
             several = len(self._documents) > 1
@@ -75,7 +79,7 @@ class File:
                 yield (self.place.at(f"document {number}") if several else self.place), document
             return
         for number, line in self.lines():
-            if line.strip() and not (line.startswith(passing_over) and line.endswith("}}")):
+            if line.strip() and not (line.startswith(skip_prefixes) and line.endswith("}}")):
                 try:
                     yield Place(self.name, number), text.parse_json(line, self.limits)
                 except ExpectedError as error:
@@ -84,7 +88,7 @@ class File:
     def has_keys(self, *keys: str) -> bool:
         return any(record.keys() >= set(keys) for record in self.first_records())
 
-    def records(self, *envelope: str) -> Iterator[tuple[Place, Any] | Refusal]:
+    def records(self, *envelope: str) -> Iterator[tuple[Place, object] | Refusal]:
         """Each object, whether they come as lines, as a list, or as a list under `envelope`."""
         for found in self.values():
             if isinstance(found, Refusal):
@@ -99,13 +103,13 @@ class File:
             else:
                 yield place, value
 
-    def first_records(self, *envelope: str) -> list[dict[str, Any]]:
-        """What recognition goes by: a few, since the very first may be a bad one."""
+    def first_records(self, *envelope: str) -> list[dict[str, object]]:
+        """The records that a format is recognised by. There are five, as the first may be bad."""
         found = islice(self.records(*envelope) if self.looks_like_json else (), 5)
         return [lowered(each[1]) for each in found if not isinstance(each, Refusal)]
 
     @cached_property
-    def _documents(self) -> list[Any]:
+    def _documents(self) -> list[object]:
         whole, size = [], 0
         for _, line in self.lines():
             whole.append(line)
@@ -120,6 +124,6 @@ class File:
         return text.parse_yaml("\n".join(whole), self.limits)
 
 
-def lowered(value: object) -> dict[str, Any]:
-    """An object with its keys in lower case. Anything else has no keys."""
+def lowered(value: object) -> dict[str, object]:
+    """A JSON object with its keys in lower case, or an empty one for any other value."""
     return {str(k).lower(): v for k, v in value.items()} if isinstance(value, dict) else {}

@@ -2,9 +2,10 @@
 
 import re
 
+from catalog.manifests.environment import Hardware
 from catalog.names import slugify
 
-# As the catalog writes the GPUs that leaderboards name in short.
+# Leaderboards use short names. These are the catalog's spellings, which its digests depend on.
 _MODELS = {
     "b200": ("nvidia", "NVIDIA B200", "sm_100"),
     "h200": ("nvidia", "NVIDIA H200", "sm_90"),
@@ -24,21 +25,28 @@ _VENDORS = {
 }
 
 
-def as_reported(product: str) -> dict[str, str]:
-    """By the driver's name for it, which does not give the architecture."""
+def as_reported(product: str) -> Hardware:
+    """Keeps the name that a driver reported. Such a name does not give the architecture."""
     words = slugify(product).split("-")
     vendors = (v for v, pattern in _VENDORS.items() if any(re.fullmatch(pattern, w) for w in words))
-    return {"vendor": next(vendors, "unknown"), "product": product, "architecture": "unknown"}
+    return Hardware(vendor=next(vendors, "unknown"), product=product, architecture="unknown")
 
 
-def named(name: str) -> dict[str, str]:
-    """`b200` and `NVIDIA B200` are one GPU."""
+def named(name: str) -> Hardware:
+    """Uses the catalog's spelling where it has one, so that `b200` is `NVIDIA B200`."""
     short = re.sub(r"^(nvidia|amd)\s+(instinct\s+)?", "", name.strip().lower())
     if short not in _MODELS:
         return as_reported(name.strip())
-    return dict(zip(("vendor", "product", "architecture"), _MODELS[short], strict=True))
+    vendor, product, architecture = _MODELS[short]
+    return Hardware(vendor=vendor, product=product, architecture=architecture)
 
 
-def of_runner(runner: str) -> dict[str, str]:
-    """KernelBot's fleets differ, so a score ranks only against its own runner's."""
-    return named(_RUNNERS.get(runner.lower(), runner)) | {"formFactor": f"runner:{runner}"}
+def of_runner(runner: str) -> Hardware:
+    """KernelBot's runners differ even on one GPU model, so each is an environment of its own."""
+    gpu = named(_RUNNERS.get(runner.lower(), runner))
+    return Hardware(
+        vendor=gpu.vendor,
+        product=gpu.product,
+        architecture=gpu.architecture,
+        form_factor=f"runner:{runner}",
+    )

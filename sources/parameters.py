@@ -1,4 +1,4 @@
-"""A case's named values as the axes, scalars and words of a workload."""
+"""Sorts a case's parameters: whole numbers become axes, and fractions and words become scalars."""
 
 import hashlib
 import json
@@ -6,18 +6,17 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from catalog.errors import Invalid, quoted
 from catalog.manifests.base import SAFE_INTEGER
-from catalog.manifests.workload import WORD_DTYPE
+from catalog.manifests.workload import WORD_DTYPE, Scalar
 from catalog.names import slugify
 
 PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def token(name: str) -> str:
-    """A name as a manifest's key."""
+    """Rewrites a name so that it can be a key in a manifest: `Seq Len` becomes `seq_len`."""
     lowered = name.strip().lower()
     if re.fullmatch(r"[a-z][a-z0-9_]*", lowered):
         return lowered
@@ -28,12 +27,12 @@ def token(name: str) -> str:
 @dataclass
 class Parameters:
     axes: dict[str, int] = field(default_factory=dict)
-    scalars: dict[str, dict[str, Any]] = field(default_factory=dict)
+    scalars: dict[str, Scalar] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, *given: Mapping[str, Any]) -> "Parameters":
-        found, seen = cls(), dict[str, Any]()
+    def of(cls, *given: Mapping[str, object]) -> "Parameters":
+        found, seen = cls(), dict[str, float | str]()
         for name, raw in (pair for values in given for pair in values.items()):
             if raw is None or raw == "":
                 continue
@@ -49,13 +48,14 @@ class Parameters:
 
     def _add(self, key: str, value: float | str) -> None:
         if isinstance(value, str):
+            # A scalar must be a number, so the word's hash stands for it in the digest.
             first_48_bits = hashlib.sha256(value.encode(errors="replace")).digest()[:6]
-            self.scalars[key] = {"dtype": WORD_DTYPE, "value": int.from_bytes(first_48_bits)}
+            self.scalars[key] = Scalar(dtype=WORD_DTYPE, value=int.from_bytes(first_48_bits))
             self.labels[key] = value[:200]
         elif value % 1 == 0 and abs(value) <= SAFE_INTEGER:
             self.axes[key] = int(value)
         else:
-            self.scalars[key] = {"dtype": "fp64", "value": value}
+            self.scalars[key] = Scalar(dtype="fp64", value=value)
 
 
 def _value(name: str, raw: object) -> float | str:

@@ -1,4 +1,4 @@
-"""Fields of the JSON that harnesses write, which is looser than a manifest."""
+"""The base class and field types for a harness's rows, which are less strict than manifests."""
 
 import re
 import unicodedata
@@ -12,7 +12,8 @@ from catalog.errors import Invalid, quoted
 from catalog.times import parse_instant, to_instant
 from sources.files import lowered
 
-_MILLISECONDS_FROM = 1e11  # as seconds, this would be the year 5138
+# A larger Unix time is in milliseconds, because in seconds it would be after the year 5138.
+_MILLISECONDS_FROM = 1e11
 _DATES = {
     r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
     r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
@@ -32,7 +33,7 @@ def tidied(text: str) -> str:
 
 
 def written_instant(text: str) -> datetime:
-    """ISO 8601, or a spreadsheet's form that can be read in only one way."""
+    """Parses ISO 8601, or a spreadsheet's date if its day and month cannot be confused."""
     if re.match(r"\d\d?/\d\d?/\d\d", text):
         raise Invalid(f"{quoted(text)} may have its day or its month first. Write it as 2026-08-01")
     for pattern, form in _DATES.items():

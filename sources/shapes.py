@@ -3,11 +3,12 @@
 import ast
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from catalog.errors import Invalid, quoted
 from catalog.manifests.base import SAFE_INTEGER
 from catalog.manifests.operation import Signature
+from catalog.manifests.workload import Tensor, TensorData
+from sources.refusals import in_field
 
 _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -19,16 +20,18 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[int, int], int]] = {
 }
 
 
-def input_tensors(signature: Signature, axes: Mapping[str, int]) -> dict[str, dict[str, Any]]:
-    sizes = _Sizes(signature, axes)
-    return {
-        argument.name: {
-            "dtype": argument.tensor.dtype,
-            "shape": [sizes.of(d) if isinstance(d, str) else d for d in argument.tensor.shape],
-        }
-        for argument in signature.inputs
-        if argument.tensor
-    }
+def input_tensors(
+    signature: Signature, axes: Mapping[str, int], data: Mapping[str, TensorData] | None = None
+) -> dict[str, Tensor]:
+    """`data` says how the tensors with those names were filled."""
+    sizes, tensors = _Sizes(signature, axes), {}
+    for argument in signature.inputs:
+        if declared := argument.tensor:
+            shape = [sizes.of(size) if isinstance(size, str) else size for size in declared.shape]
+            filled = data.get(argument.name) if data else None
+            with in_field("spec", "tensors", argument.name):
+                tensors[argument.name] = Tensor(dtype=declared.dtype, shape=shape, data=filled)
+    return tensors
 
 
 class _Sizes:

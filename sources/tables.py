@@ -28,7 +28,7 @@ _SPACED = re.compile(r"(?<=[0-9])[ \u00a0\u202f'’](?=[0-9]{3}\b)")
 
 
 def _rows(file: File, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Those that are neither blank nor comments, each with its line number."""
+    """Yields each row with its line number, leaving out blank rows and comments."""
     csv.field_size_limit(file.limits.line_bytes)
     lines = (line + "\n" for _, line in file.lines())
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
@@ -92,7 +92,7 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        """From the numbers that can be read in only one way."""
+        """Found from the first number in the file that can be read in only one way."""
         for _, cells in _rows(self.file, self.delimiter):
             for cell in filter(_looks_numeric, cells):
                 for mark, other in (".,", ",."):
@@ -103,7 +103,7 @@ class Table:
         return "." if self.delimiter == "," else None
 
     def plain(self, cell: str) -> str:
-        """A number as a program writes it. Any other cell is unchanged."""
+        """Rewrites a number such as `1.024,5` as `1024.5`. Any other cell is unchanged."""
         if not _looks_numeric(cell):
             return cell
         text = _SPACED.sub("", cell)
@@ -128,7 +128,7 @@ class Table:
         return set(+balance)
 
     def axis_value(self, column: int, cell: str) -> str:
-        """A word among numbers, such as `Total` or `#REF!`, is no shape."""
+        """Refuses a word such as `Total` or `#REF!` in a column that mostly holds numbers."""
         if column in self._numeric_columns or cell.lower() in _NO_VALUE:
             self.number(self.header[column], cell)
         return self.plain(cell)

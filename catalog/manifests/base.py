@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, TypeVar
 
 import orjson
 from pydantic import (
@@ -13,6 +13,7 @@ from pydantic import (
     ConfigDict,
     Field,
     StringConstraints,
+    ValidationInfo,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
@@ -22,14 +23,15 @@ from pydantic_core import PydanticCustomError
 from catalog.digests import digest_of
 from catalog.errors import quoted
 from catalog.units import UNITS
+from catalog.validation import RAW_INPUT
 
-API_VERSION = "kernelindex.dev/v1alpha1"
+API_VERSION: Final = "kernelindex.dev/v1alpha1"
 SAFE_INTEGER = 2**53 - 1
 _DURATION = re.compile(r"([0-9]{1,30}(?:\.[0-9]{1,30})?)\s?(ns|us|µs|ms|s)")
 
 
 def _whole(value: object) -> object:
-    """JSON does not tell 4.0 from 4."""
+    """Accepts 4.0 as an integer, because JSON makes no difference between 4.0 and 4."""
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
@@ -76,14 +78,20 @@ NonEmpty = Annotated[list[T], Field(min_length=1)]
 
 
 class Model(BaseModel):
-    """In these models None means absent: a null would change the digest, so it is refused."""
+    """A part of a manifest. A field that is None is absent, and is left out of the JSON.
 
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, alias_generator=to_camel)
+    Code builds one with Python's field names. Raw input goes through `validated`, which accepts
+    only the camelCase names, and refuses a null because dropping it would change the digest.
+    """
+
+    model_config = ConfigDict(
+        extra="forbid", strict=True, frozen=True, alias_generator=to_camel, validate_by_name=True
+    )
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_nulls(cls, data: object) -> object:
-        if isinstance(data, dict) and None in data.values():
+    def _refuse_nulls(cls, data: object, info: ValidationInfo) -> object:
+        if info.context is RAW_INPUT and isinstance(data, dict) and None in data.values():
             name = next(key for key, value in data.items() if value is None)
             raise PydanticCustomError("null", "must not be null", {"field": name})
         return data
@@ -122,7 +130,7 @@ class Manifest(Model):
     spec: Model
 
     def sealed(self) -> tuple[str, str]:
-        """Its digest, in which `metadata` never counts, and its whole JSON text."""
+        """Returns its digest and its whole JSON text. The digest leaves out `metadata`."""
         whole = self.as_json()
         identity = {key: whole[key] for key in ("apiVersion", "kind", "spec")}
         return digest_of(identity), orjson.dumps(whole).decode()

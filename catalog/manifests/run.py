@@ -46,7 +46,7 @@ class RunStatus(StrEnum):
 
 
 def _timestamp(text: str) -> str:
-    """Stays the string it was: reformatting it would change the digest."""
+    """Checks a time but keeps its text, because reformatting it would change the digest."""
     if not _TIMESTAMP.fullmatch(text):
         raise ValueError(f"{quoted(text)} is not a UTC time such as 2026-08-01T12:00:00Z")
     try:

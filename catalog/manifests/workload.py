@@ -19,7 +19,8 @@ from catalog.manifests.base import (
     Token,
 )
 
-WORD_DTYPE = "text"  # a scalar that stands for a word, whose text is in `metadata.labels`
+# A scalar must be a number, so a word is stored as its hash, with its text in `metadata.labels`.
+WORD_DTYPE = "text"
 SpecialValuePolicy = Literal["reject", "exact_match", "ignore"]
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 from catalog.access import Scope
 from catalog.batch import Item, Place
 from catalog.errors import NotFound
-from catalog.records import Operation
+from catalog.manifests.protocol import Harness, Method, ProtocolSpec
 from db.publishing import publish
 from db.store import Store
 from resolvers import identity
-from sources import building, hardware
+from sources import builders, hardware
 from sources.files import File
-from sources.formats import read_all
 from sources.parameters import Parameters
-from sources.reading import Found, Reading
+from sources.reading import Found, Known, Reading
+from sources.recognition import recognise_all
+from sources.results import Result, measured
 
 _TOKEN = "demo visitor"
 _FIRST_DAY = datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -33,32 +34,32 @@ _GROUPS = (
 async def seed(store: Store) -> str:
     """Gives a new token that may attest."""
     paths = sorted(Path(__file__).parent.glob("*.json"))
-    reading = Reading()
-    real = read_all([File(path.name, path) for path in paths], reading)
-    items = [each for each in (*real, *_made_up(reading)) if isinstance(each, Item)]
+    real = recognise_all(File(path.name, path) for path in paths).read(Known())
+    items = [each for each in (*real, *_made_up()) if isinstance(each, Item)]
     await store.write(lambda changes: publish(changes, items), identity.OPERATOR)
     with suppress(NotFound):
         await identity.revoke(store, _TOKEN)
     return await identity.issue(store, _TOKEN, [Scope.ATTEST])
 
 
-def _made_up(reading: Reading) -> Iterator[Found]:
-    method = {"timer": building.UNKNOWN, "primaryStatistic": "median"}
-    spec = {"harness": {"name": "None: these figures are made up"}, "measurement": method}
-    protocol = building.protocol(reading, "Made-up protocol", spec)
+def _made_up() -> Iterator[Found]:
+    reading = Reading()
+    spec = ProtocolSpec(
+        harness=Harness(name="None: these figures are made up"),
+        measurement=Method(timer=builders.UNKNOWN, primary_statistic="median"),
+    )
+    protocol = builders.protocol("Made-up protocol", spec)
     for name, family, gpu, axis, best_times in _GROUPS:
-        manifest = building.named_operation(reading, f"Made-up {name}").json()
-        manifest["spec"]["family"] = family
-        operation = Operation.parse(manifest)
+        operation = builders.named_operation(f"Made-up {name}", family=family)
         for size, best in best_times.items():
             for week, (kernel, factor) in enumerate(_KERNELS.items()):
-                yield from building.Result(
+                yield from Result(
                     operation=operation,
-                    workload=building.case(reading, operation, Parameters.of({axis: size})),
+                    workload=builders.case(operation, Parameters.of({axis: size})),
                     protocol=protocol,
-                    environment=building.environment(reading, hardware.named(gpu)),
-                    entrant=building.named_implementation(reading, f"made-up {kernel}", operation),
+                    environment=builders.environment(hardware.named(gpu)),
+                    entrant=builders.named_entrant(f"made-up {kernel}", operation),
                     observed_at=_FIRST_DAY + timedelta(weeks=3 * week),
-                    spec=building.measured(best * factor, "us", "median"),
-                    metadata={"labels": {"made_up": "true"}},
-                ).found(Place("demo"), reading)
+                    measured=measured(best * factor, "us", "median"),
+                    labels={"made_up": "true"},
+                ).records(Place("demo"), reading)

@@ -1,19 +1,31 @@
-"""The definition that a FlashInfer-Bench or SOL-ExecBench trace refers to: an operation."""
+"""FlashInfer-Bench and SOL-ExecBench definitions, each of which describes a trace's operation."""
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Literal
 
 from catalog.batch import Item, Place
+from catalog.errors import Invalid, quoted
+from catalog.manifests.operation import (
+    Argument,
+    Axis,
+    Reference,
+    ScalarType,
+    Semantics,
+    Signature,
+    TensorType,
+)
 from catalog.names import slugify
 from catalog.records import Operation
 from catalog.validation import validated
-from sources import building
+from sources import builders
 from sources.parameters import token
-from sources.reading import Format, Found, Note, NotRead, Reading, each_record
+from sources.reading import Format, Found, Note, NotRead, Reading
+from sources.refusals import each_record, in_field
 from sources.rows import Row, Text, Whole
 
-_ROLES = {"const": "constant", "var": "variable", "expr": "derived"}
+_Role = Literal["constant", "variable", "derived"]
+_ROLES: dict[str, _Role] = {"const": "constant", "var": "variable", "expr": "derived"}
 _DTYPES = {
     "float64": "fp64",
     "float32": "fp32",
@@ -38,71 +50,88 @@ class _Argument(Row):
 class _Definition(Row):
     name: Text
     op_type: str | None = None
-    type: str | None = None  # an older spelling
+    type: str | None = None  # the older name of op_type
     description: str | None = None
     tags: list[str] = []
     axes: dict[str, _Axis]
     inputs: dict[str, _Argument]
     outputs: dict[str, _Argument]
-    reference: Any = None
+    reference: object = None
 
 
 def _size(text: str) -> int | str:
     return int(text) if re.fullmatch(r"-?[0-9]{1,18}", text) else token(text)
 
 
-def _arguments(stated: dict[str, _Argument]) -> list[dict[str, Any]]:
-    found = []
-    for name, argument in stated.items():
+def _role(stated: str) -> _Role:
+    for short, role in _ROLES.items():
+        if stated.lower() == short or stated == role:
+            return role
+    raise Invalid(f"role: the type {quoted(stated)} is not const, var or expr", field=["role"])
+
+
+def _axes(stated: dict[str, _Axis]) -> dict[str, Axis]:
+    axes = {}
+    for name, axis in {token(name): axis for name, axis in stated.items()}.items():
+        with in_field("spec", "axes", name):
+            axes[name] = Axis(
+                role=_role(axis.type),
+                type="integer",
+                value=axis.value,
+                expression=axis.expression and axis.expression.lower(),
+            )
+    return axes
+
+
+def _arguments(side: str, stated: dict[str, _Argument]) -> list[Argument]:
+    arguments = []
+    for index, (name, argument) in enumerate(stated.items()):
         dtype = token(argument.dtype.removeprefix("torch."))
-        typed: dict[str, Any] = {"dtype": _DTYPES.get(dtype, dtype)}
+        dtype = _DTYPES.get(dtype, dtype)
         if argument.shape:
-            typed["shape"] = [_size(str(size)) for size in argument.shape]
-        found.append({"name": token(name), "tensor" if argument.shape else "scalar": typed})
-    return found
+            with in_field("spec", side, str(index), "tensor"):
+                tensor = TensorType(dtype=dtype, shape=[_size(str(n)) for n in argument.shape])
+            arguments.append(Argument(name=token(name), tensor=tensor))
+        else:
+            arguments.append(Argument(name=token(name), scalar=ScalarType(dtype=dtype)))
+    return arguments
 
 
 def _operation(row: _Definition, expression: str | None) -> Operation:
-    axes = {
-        token(name): {
-            "role": _ROLES.get(axis.type.lower(), axis.type),
-            "type": "integer",
-            "value": axis.value,
-            "expression": axis.expression and axis.expression.lower(),
-        }
-        for name, axis in row.axes.items()
-    }
-    spec = {
-        "family": slugify(row.op_type or row.type or building.UNKNOWN),
-        "axes": axes,
-        "inputs": _arguments(row.inputs),
-        "outputs": _arguments(row.outputs),
-        "semantics": {"mutation": "none", "determinism": "unspecified", "expression": expression},
-        "reference": {"language": "python"} if row.reference else None,
-    }
-    description = (row.description or "")[:2000] or None
-    built = building.manifest("OperationSpec", row.name, spec, description=description)
-    return Operation.parse(built, aliases=(row.name,), tags=tuple(row.tags))
+    signature = Signature(
+        family=slugify(row.op_type or row.type or builders.UNKNOWN),
+        axes=_axes(row.axes),
+        inputs=_arguments("inputs", row.inputs),
+        outputs=_arguments("outputs", row.outputs),
+        semantics=Semantics(expression=expression, mutation="none", determinism="unspecified"),
+        reference=Reference(language="python") if row.reference else None,
+    )
+    described = builders.metadata(row.name, description=row.description)
+    manifest = builders.operation_manifest(described, signature)
+    return Operation.of(manifest, aliases=(row.name,), tags=tuple(row.tags))
 
 
-def _signature(operation: Operation) -> object:
+def _inputs(operation: Operation) -> object:
+    """What a stored operation must share with a definition to stand for it."""
     spec = operation.manifest.spec
     inputs = {argument.name: (argument.tensor, argument.scalar) for argument in spec.inputs}
     return spec.constants(), inputs
 
 
-def _definition(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
+def _definition(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     row = validated(_Definition, data)
     built, stored = _operation(row, None), reading.operation(row.name, slugify(row.name))
-    if stored and _signature(stored) == _signature(built):
+    if stored and _inputs(stored) == _inputs(built):
         reading.define(place.file, row.name, stored)
         return
-    twin = reading.operation(built.id)
-    if twin and slugify(row.name) not in map(slugify, (twin.slug, *twin.aliases)):
-        # Another operation has this very signature, so only the name can tell them apart.
+    same_digest = reading.operation(built.id)
+    if same_digest and slugify(row.name) not in map(
+        slugify, (same_digest.slug, *same_digest.aliases)
+    ):
+        # Another operation has the same signature, so the name must go into the digest.
         built = _operation(row, row.name)
     if stored is None:
-        yield building.not_in_catalog(row.name)
+        yield builders.not_in_catalog(row.name)
     elif stored.id != built.id:
         yield Note(
             f"The stored operation {stored.slug} has other inputs than {place.file} defines, so "
@@ -123,4 +152,5 @@ SOLUTIONS = Format(
     "a trace's solution, which is passed over",
     lambda file: file.has_keys("name", "definition", "sources"),
     lambda file, reading: iter([NotRead("solutions")]),
+    needs_known=False,
 )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, Final, Literal
+from typing import Annotated, Final, Literal
 
 import orjson
 from pydantic import BeforeValidator
@@ -11,29 +11,32 @@ from catalog.batch import Place
 from catalog.digests import digest_of_text
 from catalog.errors import Invalid, quoted
 from catalog.manifests import RunStatus
+from catalog.manifests.environment import Hardware
+from catalog.manifests.implementation import SourceFile
+from catalog.manifests.protocol import (
+    Comparability,
+    CorrectnessCheck,
+    Harness,
+    Method,
+    ProtocolSpec,
+)
+from catalog.manifests.run import Latency, ReportedMeasurement, SourceNative, Timing
+from catalog.manifests.workload import Tolerance
 from catalog.names import slugify
 from catalog.origins import KERNELBOT
-from catalog.records import Implementation, Operation, Protocol
+from catalog.records import Operation, Protocol
 from catalog.validation import validated
-from sources import building, hardware, shapes
+from sources import builders, hardware, shapes
 from sources.files import File, lowered
 from sources.parameters import Parameters
-from sources.reading import (
-    FlagsNeeded,
-    Format,
-    Found,
-    Note,
-    Reading,
-    Skipped,
-    each_record,
-    guarded,
-    within,
-)
+from sources.reading import Format, Found, Note, Reading, Skipped
+from sources.refusals import FlagsNeeded, all_or_refusal, each_record, in_field
+from sources.results import Measured, Result, deviation, nanoseconds
 from sources.rows import Instant, Number, Row, Text, Time, Whole
 
 _COMPARATOR = "kernelbot_eval"
 _RANKED_MODE: Final = "leaderboard"
-# These words are part of the digests, and so of the groups that the catalog's runs are in.
+# Do not reword these. They are part of a digest, which must match that of the catalog's protocol.
 _SHAPE_NOTES = (
     "Per-case wall-clock statistics as published in the KernelBot dataset. Comparable only within "
     "one leaderboard problem and GPU type; runner software versions ride each run's labels."
@@ -77,14 +80,14 @@ class _Submission(Row):
     leaderboard_id: Whole | None = None
     submission_time: Instant | None = None
     file_name: str | None = None
-    code: Any = None
+    code: object = None
 
 
 class _Results(_Submission):
     run_mode: _Mode = _RANKED_MODE
     run_passed: bool
     run_score: Number | None = None
-    run_result: Annotated[dict[str, Any], BeforeValidator(_object)] = {}
+    run_result: Annotated[dict[str, object], BeforeValidator(_object)] = {}
     run_system_info: Annotated[_System, BeforeValidator(_object)] = _System()
 
 
@@ -105,12 +108,12 @@ class _Score(_Submission):
     runner: Text | None = None
 
 
-def _unwrapped(data: Any) -> Any:
+def _unwrapped(data: object) -> object:
     """The dataset viewer's API puts each row under `row`."""
     return lowered(data).get("row", data)
 
 
-def _board(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
+def _board(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     board = validated(_Board, _unwrapped(data))
     reading.boards[board.id] = board.name
     yield from ()
@@ -119,6 +122,7 @@ def _board(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
 def _operation(
     reading: Reading, row: _Submission, gpu: str | None
 ) -> tuple[str, Operation, list[Note]]:
+    """Returns the board's name, its operation and any warning. It names every missing flag."""
     board = row.problem_name or reading.boards.get(row.leaderboard_id or -1)
     needed = {} if gpu else {"--gpu NAME": "the GPU, since a row does not name it"}
     if not board and not reading.hints.operation:
@@ -129,54 +133,55 @@ def _operation(
     if needed:
         raise FlagsNeeded(needed)
     if board:
-        return board, *building.catalog_operation(reading, board, f"gpumode-{slugify(board)}")
-    operation = building.hinted_operation(reading, reading.hints.operation or "")
+        return board, *builders.catalog_operation(reading, board, f"gpumode-{slugify(board)}")
+    operation = builders.hinted_operation(reading, reading.hints.operation or "")
     return next(iter(operation.aliases), operation.slug), operation, []
 
 
-def _protocol(reading: Reading, statistic: str, notes: str) -> Protocol:
-    spec = {
-        "harness": {
-            "name": "reference-kernels eval.py",
-            "repository": "https://github.com/gpu-mode/reference-kernels",
-        },
-        "measurement": {"timer": "wall_clock", "primaryStatistic": statistic},
-        "correctness": {"reference": "problem reference implementation", "comparator": _COMPARATOR},
-        "comparability": {"family": "gpumode_kernelbot", "notes": notes},
-    }
-    return building.protocol(reading, f"KernelBot {statistic}", spec)
+def _protocol(statistic: str, notes: str) -> Protocol:
+    spec = ProtocolSpec(
+        harness=Harness(
+            name="reference-kernels eval.py",
+            repository="https://github.com/gpu-mode/reference-kernels",
+        ),
+        measurement=Method(timer="wall_clock", primary_statistic=statistic),
+        correctness=CorrectnessCheck(
+            reference="problem reference implementation", comparator=_COMPARATOR
+        ),
+        comparability=Comparability(family="gpumode_kernelbot", notes=notes),
+    )
+    return builders.protocol(f"KernelBot {statistic}", spec)
 
 
-def _entrant(
-    reading: Reading, row: _Submission, board: str, operation: Operation, gpu: dict[str, str]
-) -> building.Entrant:
-    name = row.user_name or f"KernelBot user {row.user_id}"
-    owner = building.project(reading, name, f"kernelbot-user-{slugify(row.user_id)}")
-    spec = building.submission_spec(operation, row.submission_id, gpu)
-    spec["callable"] = {"language": "python"}
+def _entrant(row: _Submission, board: str, operation: Operation, gpu: Hardware) -> builders.Entrant:
+    user = row.user_name or f"KernelBot user {row.user_id}"
+    source = None
     if isinstance(row.code, str):
-        spec["source"] = {
-            "contentDigest": digest_of_text(row.code),
-            "fileName": row.file_name,
-            "sizeBytes": len(row.code.encode()),
-        }
-    title, name = f"{board} · submission {row.submission_id}", f"kernelbot-{row.submission_id}"
-    built = building.manifest("ImplementationRevision", title, spec, name=name)
-    return reading.build(Implementation, built, project=owner.id), owner
+        source = SourceFile(
+            content_digest=digest_of_text(row.code),
+            file_name=row.file_name,
+            size_bytes=len(row.code.encode()),
+        )
+    id = row.submission_id
+    return builders.entrant(
+        builders.project(user, f"kernelbot-user-{slugify(row.user_id)}"),
+        builders.metadata(f"{board} · submission {id}", name=f"kernelbot-{id}"),
+        builders.submission_spec(operation, id, gpu, "python", source),
+    )
 
 
-def _native(row: _Submission, benchmark: str, metrics: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "source": KERNELBOT.id,
-        "benchmark": benchmark,
-        "externalId": f"submission/{row.submission_id}",
-        "metrics": building.pruned(metrics) or None,
-    }
+def _native(row: _Submission, benchmark: str, **metrics: float | None) -> SourceNative:
+    return SourceNative(
+        source=KERNELBOT.id,
+        benchmark=benchmark,
+        external_id=f"submission/{row.submission_id}",
+        metrics={name: value for name, value in metrics.items() if value is not None} or None,
+    )
 
 
-def _results(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
+def _results(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     row = validated(_Results, _unwrapped(data))
-    cases: dict[int, dict[str, Any]] = {}
+    cases: dict[int, dict[str, object]] = {}
     for key, value in lowered(row.run_result).items():
         if (match := re.fullmatch(r"benchmark\.([0-9]{1,6})\.(\w+)", key)) and value is not None:
             cases.setdefault(int(match[1]), {})[match[2]] = value
@@ -185,39 +190,37 @@ def _results(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
         return
     for index, fields in sorted(cases.items()):
         at = place.at("run_result", f"benchmark.{index}")
-        yield from guarded(at, _shape(at, row, index, fields, reading), is_run=True)
+        yield from all_or_refusal(at, _shape(at, row, index, fields, reading), is_run=True)
 
 
 def _shape(
-    place: Place, row: _Results, index: int, fields: dict[str, Any], reading: Reading
+    place: Place, row: _Results, index: int, fields: dict[str, object], reading: Reading
 ) -> Iterator[Found]:
     system, shape = row.run_system_info, validated(_Shape, fields)
     gpu_name = system.gpu or reading.hints.gpu
     board, operation, notes = _operation(reading, row, gpu_name)
     gpu = hardware.named(gpu_name or "")
-    parameters = within("spec", lambda: _parameters(shape.spec))
+    with in_field("spec"):
+        parameters = _parameters(shape.spec)
     tensors = shapes.input_tensors(operation.manifest.spec, parameters.axes)
     passed = row.run_passed and shape.status.lower() != "fail"
     if passed and shape.mean is None:
         raise Invalid("mean: required, but missing", field=["mean"])
     metrics = {"mean_ns": shape.mean, "best_ns": shape.best, "leaderboard_score_s": row.run_score}
     yield from notes
-    yield from building.Result(
+    yield from Result(
         operation=operation,
-        workload=building.case(
-            reading, operation, parameters, {"comparator": _COMPARATOR}, tensors
-        ),
-        protocol=_protocol(reading, "mean", _SHAPE_NOTES),
-        environment=building.environment(reading, gpu),
-        entrant=_entrant(reading, row, board, operation, gpu),
+        workload=builders.case(operation, parameters, Tolerance(comparator=_COMPARATOR), tensors),
+        protocol=_protocol("mean", _SHAPE_NOTES),
+        environment=builders.environment(gpu),
+        entrant=_entrant(row, board, operation, gpu),
         status=RunStatus.PASSED if passed else RunStatus.INCORRECT_NUMERICAL,
         observed_at=row.submission_time,
-        spec={**_timing(shape), "sourceNative": _native(row, f"{board}/{index}", metrics)},
-        metadata={
-            "title": f"{board} · submission {row.submission_id} · case {index}",
-            "labels": {"torch": system.torch, "platform": system.platform},
-        },
-    ).found(place, reading)
+        measured=_measured(shape),
+        source_native=_native(row, f"{board}/{index}", **metrics),
+        title=f"{board} · submission {row.submission_id} · case {index}",
+        labels={"torch": system.torch, "platform": system.platform},
+    ).records(place, reading)
 
 
 def _parameters(spec: str) -> Parameters:
@@ -227,20 +230,20 @@ def _parameters(spec: str) -> Parameters:
     return Parameters.of(*({name: value} for name, _, value in pairs))
 
 
-def _timing(shape: _Shape) -> dict[str, Any]:
+def _measured(shape: _Shape) -> Measured:
     if shape.mean is None:
-        return {}
-    spec = building.measured(shape.mean, "ns", "mean", shape.runs or None)
-    for name, value in (("minimum", shape.best), ("maximum", shape.worst)):
-        if value is not None:
-            spec["timing"]["latencyNs"][name] = building.nanoseconds(value, "ns")
-    if shape.std is not None:
-        spread = building.figure("latency", "std", shape.std, "ns")
-        spec["measurements"] = [building.pruned(spread | {"sampleCount": shape.runs or None})]
-    return spec
+        return Measured()
+    samples = shape.runs or None
+    latency = Latency(
+        mean=nanoseconds(shape.mean, "ns"),
+        minimum=None if shape.best is None else nanoseconds(shape.best, "ns"),
+        maximum=None if shape.worst is None else nanoseconds(shape.worst, "ns"),
+    )
+    timed = Measured(Timing(primary_statistic="mean", samples=samples, latency_ns=latency))
+    return timed if shape.std is None else timed.plus(deviation(shape.std, samples))
 
 
-def _score(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
+def _score(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     row = validated(_Score, _unwrapped(data))
     if row.mode != _RANKED_MODE or (row.score is None and not row.passed):
         yield Skipped("rows that are not leaderboard runs, or that failed without a score")
@@ -250,27 +253,28 @@ def _score(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
     runner = row.runner or reading.hints.gpu
     board, operation, notes = _operation(reading, row, runner)
     gpu = hardware.of_runner(runner or "")
-    suite = building.suite(reading, operation, "score", _COMPARATOR)
-    statistic = suite.json()["spec"]["aggregation"]["statistic"]
+    suite, statistic = builders.suite(reading, operation, "score", _COMPARATOR)
+    score = ReportedMeasurement(metric="score", statistic=statistic, value=row.score, unit="s")
     yield from notes
-    yield from building.Result(
+    yield from Result(
         operation=operation,
         workload=suite,
-        protocol=_protocol(reading, statistic, _SCORE_NOTES),
-        environment=building.environment(reading, gpu),
-        entrant=_entrant(reading, row, board, operation, gpu),
+        protocol=_protocol(statistic, _SCORE_NOTES),
+        environment=builders.environment(gpu),
+        entrant=_entrant(row, board, operation, gpu),
         status=RunStatus.PASSED if row.passed else RunStatus.INCORRECT_NUMERICAL,
         observed_at=row.submission_time,
-        spec={
-            "measurements": [building.figure("score", statistic, row.score, "s")],
-            "sourceNative": _native(row, board, {"leaderboard_score_s": row.score}),
-        },
-        metadata={"title": f"{board} · submission {row.submission_id} · leaderboard score"},
-    ).found(place, reading)
+        measured=Measured(measurements=[score]),
+        source_native=_native(row, board, leaderboard_score_s=row.score),
+        title=f"{board} · submission {row.submission_id} · leaderboard score",
+    ).records(place, reading)
 
 
 def _format(
-    name: str, description: str, keys: set[str], read: Callable[..., Iterator[Found]]
+    name: str,
+    description: str,
+    keys: set[str],
+    read: Callable[[Place, object, Reading], Iterator[Found]],
 ) -> Format:
     def recognises(file: File) -> bool:
         return any(lowered(_unwrapped(row)).keys() >= keys for row in file.first_records("rows"))

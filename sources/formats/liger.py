@@ -2,90 +2,125 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
-from typing import Any
+from functools import cache, partial
 
 from catalog import units
 from catalog.batch import Place
 from catalog.errors import Invalid, quoted
+from catalog.manifests.protocol import (
+    Harness,
+    Method,
+    ProtocolSpec,
+)
+from catalog.manifests.run import ReportedMeasurement, SourceNative
 from catalog.origins import LIGER
-from sources import building, hardware, text
+from catalog.records import Protocol
+from catalog.validation import validated
+from sources import builders, hardware, text
 from sources.files import File
 from sources.parameters import Parameters
-from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, each_record, within
-from sources.rows import written_instant
+from sources.reading import Format, Found, Reading, Skipped
+from sources.refusals import FlagsNeeded, each_record, in_field
+from sources.results import Measured, Result, measured, nanoseconds
+from sources.rows import Row, written_instant
 from sources.tables import Table
 
 _REQUIRED = ("kernel_name", "kernel_provider", "x_name", "x_value", "y_value_50")
-_CONFIG = "extra_benchmark_config_str"
+
+
+class _Row(Row):
+    """Numbers stay text here, because only the whole table shows which decimal mark it uses."""
+
+    kernel_name: str = ""
+    kernel_provider: str = ""
+    kernel_operation_mode: str = ""
+    metric_unit: str = ""
+    x_name: str = ""
+    x_value: str = ""
+    y_value_50: str = ""
+    y_value_20: str = ""
+    y_value_80: str = ""
+    extra_benchmark_config_str: str = ""
+    gpu_name: str = ""
+    timestamp: str = ""
+    liger_version: str | None = None
 
 
 def _names(table: Table) -> list[str]:
     return [re.sub(r"[\s-]+", "_", name.lower()) for name in table.header]
 
 
-def _config(table: Table, stated: str) -> dict[str, Any]:
-    config = text.parse_json(stated, table.file.limits) if stated else {}
-    if not isinstance(config, dict):
-        raise Invalid(f"must be a JSON object, not {quoted(config)}")
+def _config(table: Table, stated: str) -> dict[str, object]:
+    with in_field("extra_benchmark_config_str"):
+        config = text.parse_json(stated, table.file.limits) if stated else {}
+        if not isinstance(config, dict):
+            raise Invalid(f"must be a JSON object, not {quoted(config)}")
     return config
 
 
-def _measured(table: Table, row: dict[str, str], unit: str) -> dict[str, Any]:
-    spec = building.measured(table.number("y_value_50", row["y_value_50"]), unit, "median")
-    metric = "latency" if "timing" in spec else spec["measurements"][0]["metric"]
-    for percentile in (20, 80):
-        if cell := row.get(column := f"y_value_{percentile}"):
-            value, stored_unit = table.number(column, cell), unit
-            if "timing" in spec:
-                value, stored_unit = building.nanoseconds(value, unit), "ns"
-            figure = building.figure(metric, f"p{percentile}", value, stored_unit)
-            spec.setdefault("measurements", []).append(figure)
-    return spec
+def _measured(table: Table, row: _Row, unit: str) -> Measured:
+    figures = measured(table.number("y_value_50", row.y_value_50), unit, "median")
+    metric = "latency" if figures.timing else figures.measurements[0].metric
+    for percentile, cell in ((20, row.y_value_20), (80, row.y_value_80)):
+        if cell:
+            value = table.number(f"y_value_{percentile}", cell)
+            figure = ReportedMeasurement(
+                metric=metric,
+                statistic=f"p{percentile}",
+                value=nanoseconds(value, unit) if figures.timing else value,
+                unit="ns" if figures.timing else unit,
+            )
+            figures = figures.plus(figure)
+    return figures
+
+
+@cache
+def _protocol(harness: str | None) -> Protocol:
+    spec = ProtocolSpec(
+        harness=Harness(name=harness or "Liger-Kernel benchmarks"),
+        measurement=Method(timer=builders.UNKNOWN, primary_statistic="median"),
+    )
+    return builders.protocol("Liger-Kernel benchmarks", spec)
 
 
 def _row(
     table: Table, names: list[str], place: Place, cells: list[str], reading: Reading
 ) -> Iterator[Found]:
-    row, hints = dict(zip(names, cells, strict=True)), reading.hints
-    if not row["y_value_50"]:
+    row, hints = validated(_Row, dict(zip(names, cells, strict=True))), reading.hints
+    if not row.y_value_50:
         yield Skipped("rows with no value")
         return
-    gpu, unit = row.get("gpu_name") or hints.gpu, row.get("metric_unit") or hints.unit
+    gpu, unit = row.gpu_name or hints.gpu, row.metric_unit or hints.unit
     if not gpu or not unit:
         lacking = [name for name, v in (("gpu_name", gpu), ("metric_unit", unit)) if not v]
-        if any(name in row for name in lacking):
+        if any(name in names for name in lacking):
             raise Invalid(f"{' and '.join(lacking)}: empty. Fill it, or pass --gpu or --unit")
         needed = {} if gpu else {"--gpu NAME": "the GPU"}
         raise FlagsNeeded(needed | ({} if unit else {"--unit UNIT": "the unit of y_value_50"}))
-    if empty := [name for name in _REQUIRED if not row[name]]:
+    if empty := [name for name in _REQUIRED if not getattr(row, name)]:
         raise Invalid(f"{empty[0]}: required, but empty")
-    operation = building.named_operation(reading, row["kernel_name"].lower())
+    kernel, provider = row.kernel_name.lower(), row.kernel_provider.lower()
+    operation = builders.named_operation(kernel)
     parameters = Parameters.of(
-        {row["x_name"]: table.axis_value(names.index("x_value"), row["x_value"])},
-        within(_CONFIG, lambda: _config(table, row.get(_CONFIG, ""))),
-        {"pass": row.get("kernel_operation_mode", "").lower()},
+        {row.x_name: table.axis_value(names.index("x_value"), row.x_value)},
+        _config(table, row.extra_benchmark_config_str),
+        {"pass": row.kernel_operation_mode.lower()},
     )
-    provider, version = row["kernel_provider"].lower(), row.get("liger_version") or None
-    protocol = {
-        "harness": {"name": hints.harness or "Liger-Kernel benchmarks"},
-        "measurement": {"timer": building.UNKNOWN, "primaryStatistic": "median"},
-    }
-    native = {"source": LIGER.id, "benchmark": row["kernel_name"].lower()}
-    stamp = row.get("timestamp")
-    yield from building.Result(
+    with in_field("timestamp"):
+        observed_at = written_instant(row.timestamp) if row.timestamp else None
+    # The version is Liger's own, and says nothing about the kernels that Liger is compared with.
+    version = row.liger_version if "liger" in provider else None
+    yield from Result(
         operation=operation,
-        workload=building.case(reading, operation, parameters),
-        protocol=building.protocol(reading, "Liger-Kernel benchmarks", protocol),
-        environment=building.environment(reading, hardware.as_reported(gpu)),
-        # The version is Liger's, and says nothing of the kernels that it is compared with.
-        entrant=building.named_implementation(
-            reading, provider, operation, version=version if "liger" in provider else None
-        ),
-        observed_at=within("timestamp", lambda: written_instant(stamp)) if stamp else None,
-        spec={**_measured(table, row, units.unit_token(unit)), "sourceNative": native},
-        metadata={"labels": {"liger_version": version}},
-    ).found(place, reading)
+        workload=builders.case(operation, parameters),
+        protocol=_protocol(hints.harness),
+        environment=builders.environment(hardware.as_reported(gpu)),
+        entrant=builders.named_entrant(provider, operation, hints.project, version=version),
+        observed_at=observed_at,
+        measured=_measured(table, row, units.unit_token(unit)),
+        source_native=SourceNative(source=LIGER.id, benchmark=kernel),
+        labels={"liger_version": row.liger_version},
+    ).records(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
@@ -102,4 +137,4 @@ def _recognises(file: File) -> bool:
     return table is not None and len(set(_names(table)) & set(_REQUIRED)) > 2
 
 
-FORMAT = Format("liger", "Liger-Kernel's benchmark CSV", _recognises, _read)
+FORMAT = Format("liger", "Liger-Kernel's benchmark CSV", _recognises, _read, needs_known=False)

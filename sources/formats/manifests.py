@@ -1,8 +1,8 @@
-"""Manifests in JSON or YAML: one alone, a run page's three, or a bundle."""
+"""Manifests in JSON or YAML: a single one, a run's `{run, protocol, environment}`, or a bundle."""
 
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import get_args
 
 from catalog import records
 from catalog.batch import Item, Place, Refusal
@@ -12,33 +12,36 @@ from catalog.manifests.base import Model, Name
 from catalog.runs import Run
 from catalog.validation import validated
 from sources.files import File
-from sources.reading import Format, Found, Reading, guarded, run_with_setting, within
+from sources.reading import Format, Found, Reading
+from sources.refusals import all_or_refusal, in_field
+from sources.run_pages import read_run_page
 
-_RECORDS: tuple[type[records.Stored[Any]], ...] = (
-    Run,
-    records.Protocol,
-    records.Environment,
-    records.Workload,
-    records.Operation,
-    records.Implementation,
-    records.Project,
+_Record = (
+    Run
+    | records.Protocol
+    | records.Environment
+    | records.Workload
+    | records.Operation
+    | records.Implementation
+    | records.Project
 )
+_RECORDS: tuple[type[_Record], ...] = get_args(_Record)
 _TOP_LEVEL = ("apiVersion", "kind", "spec", "run", "protocol", "environment")
 
 
 class _ImplementationEntry(Model):
     project_slug: Name | None = None
-    manifest: dict[str, Any]
+    manifest: dict[str, object]
 
 
 class _RunEntry(Model):
-    run: dict[str, Any]
-    protocol: dict[str, Any] | None = None
-    environment: dict[str, Any] | None = None
+    run: dict[str, object]
+    protocol: dict[str, object] | None = None
+    environment: dict[str, object] | None = None
 
 
-def read_value(place: Place, value: Any, reading: Reading) -> Iterator[Found]:
-    """Whichever of the three forms `value` has, or a list of them."""
+def read_value(place: Place, value: object, reading: Reading) -> Iterator[Found]:
+    """Reads a manifest, a run's page or a bundle, or a list of those, from parsed JSON."""
     if isinstance(value, list):
         for index, element in enumerate(value):
             if isinstance(element, list):
@@ -48,20 +51,23 @@ def read_value(place: Place, value: Any, reading: Reading) -> Iterator[Found]:
     elif not isinstance(value, dict):
         yield Refusal(place, f"expected a manifest or a bundle, not {quoted(value)}")
     elif "kind" in value or "apiVersion" in value:
-        yield from guarded(place, _lone(place, value), is_run=value.get("kind") == "BenchmarkRun")
+        yield from all_or_refusal(
+            place, _lone(place, value), is_run=value.get("kind") == "BenchmarkRun"
+        )
     elif "run" in value:
-        yield from guarded(place, _run(place, value, reading), is_run=True)
+        yield from all_or_refusal(place, _run(place, value, reading), is_run=True)
     else:
         yield from _bundle(place, value, reading)
 
 
-def _lone(place: Place, value: Any) -> Iterator[Item]:
+def _lone(place: Place, value: object) -> Iterator[Item]:
     manifest = parse_manifest(value)
-    record: Any = next(kind for kind in _RECORDS if isinstance(manifest, kind.kinds)).of(manifest)
-    yield Item(place, record)
+    kind = next(kind for kind in _RECORDS if isinstance(manifest, kind.kinds))
+    # mypy cannot see that `kind` is the record for this very manifest.
+    yield Item(place, kind.of(manifest))  # type: ignore[arg-type]
 
 
-def _bundle(place: Place, bundle: dict[Any, Any], reading: Reading) -> Iterator[Found]:
+def _bundle(place: Place, bundle: dict[str, object], reading: Reading) -> Iterator[Found]:
     for name, entries in bundle.items():
         if name not in _LISTS:
             yield Refusal(place.at(name), f"unknown field: a bundle holds {', '.join(_LISTS)}")
@@ -70,44 +76,48 @@ def _bundle(place: Place, bundle: dict[Any, Any], reading: Reading) -> Iterator[
         else:
             for index, entry in enumerate(entries or ()):
                 at = place.at(name, index)
-                yield from guarded(at, _LISTS[name](at, entry, reading), is_run=name == "runs")
+                yield from all_or_refusal(
+                    at, _LISTS[name](at, entry, reading), is_run=name == "runs"
+                )
 
 
-def _is_bare(entry: Any) -> bool:
+def _is_bare(entry: object) -> bool:
+    """Whether a bundle's entry is the manifest itself, and not an object around it."""
     return isinstance(entry, dict) and "kind" in entry
 
 
-def _plain(kind: Any) -> Callable[[Place, Any, Reading], Iterator[Item]]:
-    def read(place: Place, entry: Any, reading: Reading) -> Iterator[Item]:
+def _reader_of(kind: type[_Record]) -> Callable[[Place, object, Reading], Iterator[Item]]:
+    def read(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
         yield Item(place, kind.parse(entry))
 
     return read
 
 
-def _implementation(place: Place, entry: Any, reading: Reading) -> Iterator[Item]:
+def _implementation(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
     if _is_bare(entry):
         yield Item(place, records.Implementation.parse(entry))
         return
     given = validated(_ImplementationEntry, entry)
-    parse = records.Implementation.parse
-    yield Item(place, within("manifest", lambda: parse(given.manifest, project=given.project_slug)))
+    with in_field("manifest"):
+        implementation = records.Implementation.parse(given.manifest, project=given.project_slug)
+    yield Item(place, implementation)
 
 
-def _run(place: Place, entry: Any, reading: Reading) -> Iterator[Item]:
+def _run(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
     if _is_bare(entry):
         yield Item(place, Run.parse(entry))
         return
-    validated(_RunEntry, entry)
-    yield from run_with_setting(place, entry, reading)
+    page = {name: part for name, part in validated(_RunEntry, entry) if part is not None}
+    yield from read_run_page(place, page, reading)
 
 
 _LISTS = {
-    "projects": _plain(records.Project),
-    "operations": _plain(records.Operation),
-    "workloads": _plain(records.Workload),
+    "projects": _reader_of(records.Project),
+    "operations": _reader_of(records.Operation),
+    "workloads": _reader_of(records.Workload),
     "implementations": _implementation,
-    "protocols": _plain(records.Protocol),
-    "environments": _plain(records.Environment),
+    "protocols": _reader_of(records.Protocol),
+    "environments": _reader_of(records.Environment),
     "runs": _run,
 }
 _YAML_KEY = re.compile(rf"""[-\s]*["']?({"|".join([*_TOP_LEVEL, "metadata", *_LISTS])})["']?\s*:""")
@@ -130,4 +140,6 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
             yield from read_value(*found, reading)
 
 
-FORMAT = Format("manifests", "manifests or a bundle, in JSON or YAML", _recognises, _read)
+FORMAT = Format(
+    "manifests", "manifests or a bundle, in JSON or YAML", _recognises, _read, needs_known=False
+)

@@ -1,18 +1,26 @@
-"""NVBench's JSON: a run is a measured state, by its cold GPU time."""
+"""NVBench's JSON: each measured state is a run, ranked by its cold GPU time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Any
 
 from catalog.batch import Place, Refusal
-from catalog.errors import Invalid
+from catalog.errors import Invalid, quoted
+from catalog.manifests.environment import Hardware
+from catalog.manifests.protocol import (
+    Comparability,
+    Harness,
+    Method,
+    ProtocolSpec,
+)
 from catalog.records import Environment, Protocol
 from catalog.validation import validated
-from sources import building, hardware
+from sources import builders, hardware
 from sources.files import File, lowered
 from sources.parameters import Parameters
-from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, guarded
+from sources.reading import Format, Found, Hints, Reading, Skipped
+from sources.refusals import FlagsNeeded, all_or_refusal
+from sources.results import Result, deviation, measured, nanoseconds
 from sources.rows import Row, Text, Time, Whole
 
 _TAGS = {
@@ -24,7 +32,7 @@ _TAGS = {
 
 class _Named(Row):
     name: str
-    value: Any = None
+    value: object = None
 
 
 class _Summary(Row):
@@ -48,7 +56,7 @@ class _Cold(Row):
 
 class _Benchmark(Row):
     name: Text
-    states: list[Any] = []
+    states: list[object] = []  # parsed one by one, so that a bad state is refused alone
 
 
 class _Device(Row):
@@ -57,10 +65,18 @@ class _Device(Row):
     sm_version: Whole | None = None
     global_memory_size: Whole | None = None
 
+    def hardware(self) -> Hardware:
+        return Hardware(
+            vendor="nvidia",
+            product=self.name,
+            architecture=f"sm_{self.sm_version // 10}" if self.sm_version else builders.UNKNOWN,
+            memory_bytes=self.global_memory_size or None,
+        )
+
 
 class _Meta(Row):
     argv: list[str] = []
-    version: dict[str, Any] = {}
+    version: dict[str, object] = {}
 
 
 class _Report(Row):
@@ -70,44 +86,48 @@ class _Report(Row):
 
 
 @dataclass(frozen=True)
-class _Setting:
+class _Shared:
+    """What all the states of a report have in common."""
+
     implementation: str
     protocol: Protocol
-    environments: dict[int | None, Environment]
+    environments: dict[int | None, Environment]  # by device id, with None for `--gpu`
 
 
-def _setting(report: _Report, reading: Reading) -> _Setting:
-    hints, argv = reading.hints, report.meta.argv
-    # A Windows path reads both kinds of separator.
+def _shared(report: _Report, hints: Hints) -> _Shared:
+    argv = report.meta.argv
+    # PureWindowsPath splits at both / and \, so it serves for a file from any system.
     name = hints.implementation or (PureWindowsPath(argv[0]).name if argv else "")
     needed = {} if name else {"--implementation NAME": "the code that was measured"}
     if not report.devices and not hints.gpu:
         needed["--gpu NAME"] = "the GPU"
     if needed:
         raise FlagsNeeded(needed)
-    version = lowered(lowered(report.meta.version).get("nvbench")).get("string")
-    spec = {
-        "harness": {"name": "NVBench", "version": version},
-        "measurement": {"timer": "cuda_events", "primaryStatistic": "mean"},
-        "comparability": {"family": "nvbench_cold"},
+    environments: dict[int | None, Environment] = {
+        device.id: builders.environment(device.hardware()) for device in report.devices
     }
-    environments: dict[int | None, Environment] = {}
-    for device in report.devices:
-        gpu: dict[str, Any] = hardware.as_reported(device.name)
-        gpu |= {"vendor": "nvidia", "memoryBytes": device.global_memory_size or None}
-        if device.sm_version:
-            gpu["architecture"] = f"sm_{device.sm_version // 10}"
-        environments[device.id] = building.environment(reading, gpu)
     if hints.gpu:
-        environments[None] = building.environment(reading, hardware.named(hints.gpu))
-    return _Setting(name, building.protocol(reading, "NVBench cold GPU time", spec), environments)
+        environments[None] = builders.environment(hardware.named(hints.gpu))
+    return _Shared(name, _protocol(report.meta), environments)
+
+
+def _protocol(meta: _Meta) -> Protocol:
+    version = lowered(lowered(meta.version).get("nvbench")).get("string")
+    if not isinstance(version, str | None):
+        raise Invalid(f"meta.version.nvbench.string: must be text, not {quoted(version)}")
+    spec = ProtocolSpec(
+        harness=Harness(name="NVBench", version=version),
+        measurement=Method(timer="cuda_events", primary_statistic="mean"),
+        comparability=Comparability(family="nvbench_cold"),
+    )
+    return builders.protocol("NVBench cold GPU time", spec)
 
 
 def _state(
-    place: Place, data: Any, benchmark: str, setting: _Setting, reading: Reading
+    place: Place, data: object, benchmark: str, shared: _Shared, reading: Reading
 ) -> Iterator[Found]:
     state = validated(_State, data)
-    figures = {
+    summaries = {
         _TAGS[summary.tag.lower()]: each.value
         for summary in state.summaries
         for each in summary.data
@@ -116,28 +136,27 @@ def _state(
     if state.is_skipped and state.skip_reason.startswith("Unexpected error"):
         yield Skipped("states that ended in an unexpected error", crashed=True)
         return
-    if state.is_skipped or "mean" not in figures:
+    if state.is_skipped or "mean" not in summaries:
         yield Skipped("states that NVBench skipped, or that have no cold GPU time")
         return
-    cold = validated(_Cold, figures)
-    environment = setting.environments.get(state.device) or setting.environments.get(None)
+    cold = validated(_Cold, summaries)
+    environment = shared.environments.get(state.device) or shared.environments.get(None)
     if environment is None:
         raise Invalid(f"device: the file lists no device {state.device}. Pass --gpu to name it")
-    spec = building.measured(cold.mean, "s", "mean", cold.samples or None)
+    figures = measured(cold.mean, "s", "mean", cold.samples or None)
     if cold.noise is not None and 0 <= cold.noise < 1e6:
-        spread = building.nanoseconds(cold.noise * cold.mean, "s")
-        spec["measurements"] = [building.figure("latency", "std", spread, "ns")]
-    operation = building.named_operation(reading, benchmark)
+        figures = figures.plus(deviation(nanoseconds(cold.noise * cold.mean, "s")))
+    operation = builders.named_operation(benchmark)
     parameters = Parameters.of(*({axis.name: axis.value} for axis in state.axis_values))
-    yield from building.Result(
+    yield from Result(
         operation=operation,
-        workload=building.case(reading, operation, parameters),
-        protocol=setting.protocol,
+        workload=builders.case(operation, parameters),
+        protocol=shared.protocol,
         environment=environment,
-        entrant=building.named_implementation(reading, setting.implementation, operation),
+        entrant=builders.named_entrant(shared.implementation, operation, reading.hints.project),
         observed_at=None,
-        spec=spec,
-    ).found(place, reading)
+        measured=figures,
+    ).records(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
@@ -146,15 +165,19 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
             yield found
             continue
         report = validated(_Report, found[1])
-        setting = _setting(report, reading)
+        shared = _shared(report, reading.hints)
         for number, benchmark in enumerate(report.benchmarks):
             for index, data in enumerate(benchmark.states):
                 at = found[0].at("benchmarks", number, "states", index)
-                yield from guarded(
-                    at, _state(at, data, benchmark.name, setting, reading), is_run=True
+                yield from all_or_refusal(
+                    at, _state(at, data, benchmark.name, shared, reading), is_run=True
                 )
 
 
 FORMAT = Format(
-    "nvbench", "NVBench's JSON", lambda file: file.has_keys("benchmarks", "devices"), _read
+    "nvbench",
+    "NVBench's JSON",
+    lambda file: file.has_keys("benchmarks", "devices"),
+    _read,
+    needs_known=False,
 )

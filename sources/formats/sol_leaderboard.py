@@ -1,18 +1,29 @@
 """A reply of the SOL-ExecBench leaderboard: a run is a submission, on its kernel's suite."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from catalog.batch import Place
 from catalog.errors import Invalid
 from catalog.manifests import RunStatus
+from catalog.manifests.base import Author
+from catalog.manifests.environment import Hardware, Software
+from catalog.manifests.protocol import (
+    Comparability,
+    CorrectnessCheck,
+    Harness,
+    Method,
+    ProtocolSpec,
+)
+from catalog.manifests.run import SourceNative
 from catalog.names import slugify
 from catalog.origins import SOL_EXECBENCH
-from catalog.records import Implementation, Operation, Protocol
+from catalog.records import Operation, Protocol
 from catalog.validation import validated
-from sources import building, hardware
+from sources import builders, hardware
 from sources.files import File
-from sources.reading import FlagsNeeded, Format, Found, Reading, Skipped, each_record
+from sources.reading import Format, Found, Reading, Skipped
+from sources.refusals import FlagsNeeded, each_record
+from sources.results import Measured, Result, measured
 from sources.rows import Instant, Number, Row, Text, Time, Whole
 
 COMPARATOR = "sol_execbench_eval"
@@ -51,41 +62,37 @@ class _Submission(Row):
         return RunStatus.PASSED if self.is_correct else RunStatus.INCORRECT_NUMERICAL
 
 
-def _protocol(reading: Reading, version: str | None) -> Protocol:
-    # Every word here is part of the digest, and so of the group that the catalog's runs are in.
-    spec = {
-        "harness": {"name": "SOL-ExecBench evaluation stack", "version": version},
-        "measurement": {"timer": "harness_reported", "primaryStatistic": "mean"},
-        "correctness": {
-            "reference": "definition reference implementation",
-            "comparator": COMPARATOR,
-        },
-        "comparability": {
-            "family": "sol_execbench_leaderboard",
-            "notes": "Suite-mean latency and SOL-Score as published by the SOL-ExecBench "
+def _protocol(version: str | None) -> Protocol:
+    # Do not reword this. It is part of a digest, which must match that of the catalog's protocol.
+    spec = ProtocolSpec(
+        harness=Harness(name="SOL-ExecBench evaluation stack", version=version),
+        measurement=Method(timer="harness_reported", primary_statistic="mean"),
+        correctness=CorrectnessCheck(
+            reference="definition reference implementation", comparator=COMPARATOR
+        ),
+        comparability=Comparability(
+            family="sol_execbench_leaderboard",
+            notes="Suite-mean latency and SOL-Score as published by the SOL-ExecBench "
             "leaderboard. Comparable only within one definition, GPU type, and evaluation stack "
             "version.",
-        },
-    }
-    return building.protocol(reading, f"SOL-ExecBench leaderboard {version or ''}".strip(), spec)
-
-
-def _entrant(
-    reading: Reading, row: _Submission, operation: Operation, gpu: dict[str, str]
-) -> building.Entrant:
-    owner = building.project(reading, row.username, f"sol-user-{slugify(row.username)}")
-    spec = building.submission_spec(operation, row.id, gpu)
-    built = building.manifest(
-        "ImplementationRevision",
-        f"{row.username} · {row.kernel_name}",
-        spec | {"callable": {"language": building.UNKNOWN}},
-        name=f"sol-submission-{row.id}",
-        authors=[{"name": row.username[:200]}],
+        ),
     )
-    return Implementation.parse(built, project=owner.id), owner
+    return builders.protocol(f"SOL-ExecBench leaderboard {version or ''}".strip(), spec)
 
 
-def _submission(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
+def _entrant(row: _Submission, operation: Operation, gpu: Hardware) -> builders.Entrant:
+    return builders.entrant(
+        builders.project(row.username, f"sol-user-{slugify(row.username)}"),
+        builders.metadata(
+            f"{row.username} · {row.kernel_name}",
+            name=f"sol-submission-{row.id}",
+            authors=[Author(name=row.username[:200])],
+        ),
+        builders.submission_spec(operation, row.id, gpu, builders.UNKNOWN),
+    )
+
+
+def _submission(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     row = validated(_Submission, data)
     if row.status.upper() in _UNFINISHED:
         yield Skipped("submissions that have not finished")
@@ -95,34 +102,32 @@ def _submission(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
     if not (gpu_name := row.gpu_type or reading.hints.gpu):
         raise FlagsNeeded({"--gpu NAME": "the GPU, since a submission has no gpu_type"})
     gpu, version = hardware.named(gpu_name), row.evaluation_stack_version
-    operation, notes = building.catalog_operation(
+    operation, notes = builders.catalog_operation(
         reading, row.kernel_name, slugify(row.kernel_name)
     )
     yield from notes
-    native = {
-        "source": SOL_EXECBENCH.id,
-        "benchmark": row.kernel_name,
-        "externalId": str(row.id),
-        "metrics": row.model_dump(include=_METRICS, exclude_none=True) or None,
-    }
-    timing = {} if row.latency_ms is None else building.measured(row.latency_ms, "ms", "mean")
-    software = {"libraries": {"evaluation_stack": version}} if version else None
-    yield from building.Result(
+    suite, _ = builders.suite(reading, operation, "latency", COMPARATOR)
+    libraries = {"evaluation_stack": version} if version else None
+    yield from Result(
         operation=operation,
-        workload=building.suite(reading, operation, "latency", COMPARATOR),
-        protocol=_protocol(reading, version),
-        environment=building.environment(reading, gpu, software),
-        entrant=_entrant(reading, row, operation, gpu),
+        workload=suite,
+        protocol=_protocol(version),
+        environment=builders.environment(gpu, Software(libraries=libraries)),
+        entrant=_entrant(row, operation, gpu),
         status=row.outcome,
         observed_at=row.finished_at or row.submitted_at,
-        spec={**timing, "sourceNative": native},
-        metadata={
-            "name": f"sol-submission-{row.id}",
-            "title": f"{row.username} · {row.kernel_name} · {gpu_name}",
-            "description": (row.disqualification_reason or "")[:2000] or None,
-            "labels": {"worker": row.worker_id},
-        },
-    ).found(place, reading)
+        measured=Measured() if row.latency_ms is None else measured(row.latency_ms, "ms", "mean"),
+        source_native=SourceNative(
+            source=SOL_EXECBENCH.id,
+            benchmark=row.kernel_name,
+            external_id=str(row.id),
+            metrics=row.model_dump(include=_METRICS, exclude_none=True) or None,
+        ),
+        name=f"sol-submission-{row.id}",
+        title=f"{row.username} · {row.kernel_name} · {gpu_name}",
+        description=row.disqualification_reason,
+        labels={"worker": row.worker_id},
+    ).records(place, reading)
 
 
 def _recognises(file: File) -> bool:

@@ -9,10 +9,16 @@ from itertools import islice, takewhile
 from catalog import units
 from catalog.batch import Place, Refusal
 from catalog.errors import Invalid, quoted
-from sources import building, hardware
+from catalog.manifests.protocol import (
+    Harness,
+    Method,
+    ProtocolSpec,
+)
+from sources import builders, hardware, results
 from sources.files import File
 from sources.parameters import Parameters
-from sources.reading import FlagsNeeded, Format, Found, Note, Reading, Skipped, guarded
+from sources.reading import Format, Found, Note, Reading, Skipped
+from sources.refusals import FlagsNeeded, all_or_refusal
 from sources.tables import Table
 
 _WITH_UNIT = re.compile(r"(.+?)\s*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
@@ -87,12 +93,12 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     table.check_names()
     axes, fixed, measured = _layout(table, reading)
     hints = reading.hints
-    operation = building.hinted_operation(reading, hints.operation or "")
-    harness = hints.harness or building.UNKNOWN
-    method = {"timer": building.UNKNOWN, "primaryStatistic": building.UNKNOWN}
-    spec = {"harness": {"name": harness}, "measurement": method}
-    protocol = building.protocol(reading, f"Table from {harness} harness", spec)
-    environment = building.environment(reading, hardware.named(hints.gpu or ""))
+    operation = builders.hinted_operation(reading, hints.operation or "")
+    harness = hints.harness or builders.UNKNOWN
+    method = Method(timer=builders.UNKNOWN, primary_statistic=builders.UNKNOWN)
+    spec = ProtocolSpec(harness=Harness(name=harness), measurement=method)
+    protocol = builders.protocol(f"Table from {harness} harness", spec)
+    environment = builders.environment(hardware.named(hints.gpu or ""))
     only_name = hints.implementation if len(measured) == 1 else None
 
     if hints.implementation and not only_name:
@@ -105,22 +111,22 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         shape = {axis.name: table.axis_value(axis.index, cells[axis.index]) for axis in axes}
         value = table.number(column.name, cells[column.index])
         unit, name = column.unit or units.unit_token(hints.unit or ""), only_name or column.name
-        yield from building.Result(
+        yield from results.Result(
             operation=operation,
-            workload=building.case(reading, operation, Parameters.of(shape, fixed)),
+            workload=builders.case(operation, Parameters.of(shape, fixed)),
             protocol=protocol,
             environment=environment,
-            entrant=building.named_implementation(reading, name, operation, symbol=name.casefold()),
+            entrant=builders.named_entrant(name, operation, hints.project, symbol=name.casefold()),
             observed_at=None,
-            spec=building.measured(value, unit, building.UNKNOWN),
-        ).found(place, reading)
+            measured=results.measured(value, unit, builders.UNKNOWN),
+        ).records(place, reading)
 
     for row in table.rows():
         if isinstance(row, Refusal):
             yield row
             continue
         for column in measured:
-            yield from guarded(row[0], cell(*row, column), is_run=True)
+            yield from all_or_refusal(row[0], cell(*row, column), is_run=True)
 
 
 FORMAT = Format(

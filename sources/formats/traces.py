@@ -1,21 +1,32 @@
-"""FlashInfer-Bench and SOL-ExecBench traces: a run is an evaluation, failed ones too."""
+"""FlashInfer-Bench and SOL-ExecBench traces: each evaluation is a run, even a failed one."""
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from catalog.batch import Item, Place
 from catalog.errors import Invalid, quoted
 from catalog.manifests import RunStatus
+from catalog.manifests.environment import Framework, Software
+from catalog.manifests.protocol import (
+    Comparability,
+    CorrectnessCheck,
+    Harness,
+    Method,
+    ProtocolSpec,
+)
+from catalog.manifests.run import Correctness, SourceNative
+from catalog.manifests.workload import Scalar, TensorData, Tolerance
 from catalog.names import slugify
 from catalog.origins import FLASHINFER_BENCH, SOL_EXECBENCH
 from catalog.records import Environment, Operation, Protocol, Workload
 from catalog.validation import validated
-from sources import building, hardware, shapes
+from sources import builders, hardware, shapes
 from sources.files import File, lowered
 from sources.formats.sol_leaderboard import COMPARATOR
 from sources.parameters import Parameters, token
-from sources.reading import FlagsNeeded, Format, Found, Note, Reading, each_record
+from sources.reading import Format, Found, Note, Reading
+from sources.refusals import FlagsNeeded, each_record
+from sources.results import Measured, Result, measured
 from sources.rows import Instant, Number, Row, Text, Time
 
 _STATUSES = {status.name: status for status in RunStatus} | {
@@ -25,7 +36,7 @@ _STATUSES = {status.name: status for status in RunStatus} | {
 
 class _Input(Row):
     type: str
-    value: Any = None
+    value: object = None
 
 
 class _Tolerance(Row):
@@ -35,7 +46,7 @@ class _Tolerance(Row):
 
 
 class _Workload(Row):
-    axes: dict[str, Any]
+    axes: dict[str, object]
     inputs: dict[str, _Input] = {}
     tolerance: _Tolerance | None = None
 
@@ -75,92 +86,93 @@ class _Trace(Row):
 def _operation(place: Place, name: str | None, reading: Reading) -> tuple[Operation, list[Note]]:
     if name is None:
         if reading.hints.operation:
-            return building.hinted_operation(reading, reading.hints.operation), []
+            return builders.hinted_operation(reading, reading.hints.operation), []
         name = reading.definition_beside(place.file)
         if name is None:
             meaning = "the operation of these workloads. Or import their definition with them"
             raise FlagsNeeded({"--operation SLUG": meaning})
     if name in reading.definitions:
         return reading.definitions[name], []
-    return building.catalog_operation(reading, name, slugify(name))
+    return builders.catalog_operation(reading, name, slugify(name))
 
 
-def _workload(reading: Reading, operation: Operation, stated: _Workload) -> Workload:
+def _workload(operation: Operation, stated: _Workload) -> Workload:
     signature = operation.manifest.spec
     inputs = {token(name): given for name, given in stated.inputs.items()}
-    values = {name: given.value for name, given in inputs.items() if given.type.lower() == "scalar"}
     parameters = Parameters.of(stated.axes)
-    tensors = shapes.input_tensors(signature, parameters.axes)
-    for name in tensors.keys() & inputs.keys():
-        tensors[name]["data"] = {"generator": token(inputs[name].type)}
+    data = {name: TensorData(generator=token(given.type)) for name, given in inputs.items()}
+    tensors = shapes.input_tensors(signature, parameters.axes, data)
     dtypes = {each.name: each.scalar.dtype for each in signature.inputs if each.scalar}
-    for name, value in values.items():
-        scalar = Parameters.of({name: int(value) if isinstance(value, bool) else value})
-        parameters.labels |= scalar.labels
-        parameters.scalars |= scalar.scalars
-        if name in scalar.axes:
-            parameters.scalars[name] = {"dtype": "int64", "value": scalar.axes[name]}
-        if name in dtypes and name in parameters.scalars and name not in scalar.labels:
-            parameters.scalars[name]["dtype"] = dtypes[name]
+    for name, given in inputs.items():
+        if given.type.lower() == "scalar":
+            _add_scalar(parameters, name, given.value, dtypes.get(name))
     tolerance = stated.tolerance or _Tolerance()
-    correctness = {
-        "comparator": COMPARATOR,
-        "maxAbsoluteError": tolerance.max_atol,
-        "maxRelativeError": tolerance.max_rtol,
-        "requiredMatchedRatio": tolerance.required_matched_ratio,
-    }
-    return building.case(reading, operation, parameters, correctness, tensors)
+    correctness = Tolerance(
+        comparator=COMPARATOR,
+        max_absolute_error=tolerance.max_atol,
+        max_relative_error=tolerance.max_rtol,
+        required_matched_ratio=tolerance.required_matched_ratio,
+    )
+    return builders.case(operation, parameters, correctness, tensors)
 
 
-def _protocol(reading: Reading, *, is_sol: bool) -> Protocol:
-    name, repository = "flashinfer-bench", "https://github.com/flashinfer-ai/flashinfer-bench"
-    spec = {
-        "harness": {"name": "sol-execbench"}
-        if is_sol
-        else {"name": name, "repository": repository},
-        "measurement": {"timer": "harness_reported", "primaryStatistic": "mean"},
-        "correctness": {
-            "reference": "definition reference implementation",
-            "comparator": COMPARATOR if is_sol else "flashinfer_bench_eval",
-        },
-        "comparability": {"family": "sol_execbench_trace" if is_sol else "flashinfer_bench_trace"},
-    }
-    title = f"{(SOL_EXECBENCH if is_sol else FLASHINFER_BENCH).name} trace"
-    return building.protocol(reading, title, spec)
+def _add_scalar(parameters: Parameters, name: str, value: object, dtype: str | None) -> None:
+    """A scalar input is never an axis, even when it is whole. A number gets its declared dtype."""
+    parsed = Parameters.of({name: int(value) if isinstance(value, bool) else value})
+    parameters.labels |= parsed.labels
+    parameters.scalars |= parsed.scalars
+    if name in parsed.axes:
+        parameters.scalars[name] = Scalar(dtype="int64", value=parsed.axes[name])
+    if dtype and name in parameters.scalars and name not in parsed.labels:
+        parameters.scalars[name] = Scalar(dtype=dtype, value=parameters.scalars[name].value)
 
 
-def _environment(reading: Reading, gpu: str, libs: dict[str, str | None]) -> Environment:
+def _protocol(*, is_sol: bool) -> Protocol:
+    repository = "https://github.com/flashinfer-ai/flashinfer-bench"
+    flashinfer = Harness(name="flashinfer-bench", repository=repository)
+    spec = ProtocolSpec(
+        harness=Harness(name="sol-execbench") if is_sol else flashinfer,
+        measurement=Method(timer="harness_reported", primary_statistic="mean"),
+        correctness=CorrectnessCheck(
+            reference="definition reference implementation",
+            comparator=COMPARATOR if is_sol else "flashinfer_bench_eval",
+        ),
+        comparability=Comparability(
+            family="sol_execbench_trace" if is_sol else "flashinfer_bench_trace"
+        ),
+    )
+    return builders.protocol(f"{(SOL_EXECBENCH if is_sol else FLASHINFER_BENCH).name} trace", spec)
+
+
+def _environment(gpu: str, libs: dict[str, str | None]) -> Environment:
     versions = {token(name): version for name, version in libs.items() if version}
     torch, cuda = versions.pop("torch", None), versions.pop("cuda", None)
-    software = {
-        "framework": {"name": "pytorch", "version": torch} if torch else None,
-        "cudaToolkit": cuda,
-        "libraries": versions or None,
-    }
-    return building.environment(reading, hardware.as_reported(gpu), software)
+    software = Software(
+        framework=Framework(name="pytorch", version=torch) if torch else None,
+        cuda_toolkit=cuda,
+        libraries=versions or None,
+    )
+    return builders.environment(hardware.as_reported(gpu), software)
 
 
-def _findings(evaluation: _Evaluation, source: str, benchmark: str) -> dict[str, Any]:
-    spec: dict[str, Any] = {"sourceNative": {"source": source, "benchmark": benchmark}}
-    if performance := evaluation.performance:
-        spec |= building.measured(performance.latency_ms, "ms", "mean")
-        spec["sourceNative"]["metrics"] = performance.model_dump(exclude_none=True)
-    if found := evaluation.correctness:
-        errors = {
-            "maximumAbsoluteError": found.max_absolute_error,
-            "maximumRelativeError": found.max_relative_error,
-        }
-        # A failed run's error may be infinite, which JSON cannot hold.
-        finite = {name: e for name, e in errors.items() if e is not None and math.isfinite(e)}
-        spec["correctness"] = {"comparator": COMPARATOR, **finite}
-    return spec
+def _correctness(stated: _Correctness) -> Correctness:
+    return Correctness(
+        comparator=COMPARATOR,
+        maximum_absolute_error=_if_finite(stated.max_absolute_error),
+        maximum_relative_error=_if_finite(stated.max_relative_error),
+    )
 
 
-def _trace(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
+def _if_finite(error: float | None) -> float | None:
+    """A failed run's error may be infinite, which JSON cannot hold."""
+    return error if error is not None and math.isfinite(error) else None
+
+
+def _trace(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     is_bare_workload = "axes" in lowered(data)
     trace = validated(_Trace, {"workload": data} if is_bare_workload else data)
     operation, notes = _operation(place, trace.definition, reading)
-    workload = _workload(reading, operation, trace.workload)
+    workload = _workload(operation, trace.workload)
     yield from notes
     if (evaluation := trace.evaluation) is None:
         yield from (Item(place, operation), Item(place, workload))
@@ -179,16 +191,23 @@ def _trace(place: Place, data: Any, reading: Reading) -> Iterator[Found]:
     checked = evaluation.correctness or _Correctness()
     is_sol = trace.workload.tolerance is not None or checked.has_nan is not None
     source = SOL_EXECBENCH if is_sol else FLASHINFER_BENCH
-    yield from building.Result(
+    performance = evaluation.performance
+    yield from Result(
         operation=operation,
         workload=workload,
-        protocol=_protocol(reading, is_sol=is_sol),
-        environment=_environment(reading, gpu, evaluation.environment.libs),
-        entrant=building.named_implementation(reading, solution, operation),
+        protocol=_protocol(is_sol=is_sol),
+        environment=_environment(gpu, evaluation.environment.libs),
+        entrant=builders.named_entrant(solution, operation, reading.hints.project),
         status=status,
         observed_at=evaluation.timestamp,
-        spec=_findings(evaluation, source.id, trace.definition or operation.slug),
-    ).found(place, reading)
+        measured=measured(performance.latency_ms, "ms", "mean") if performance else Measured(),
+        correctness=_correctness(evaluation.correctness) if evaluation.correctness else None,
+        source_native=SourceNative(
+            source=source.id,
+            benchmark=trace.definition or operation.slug,
+            metrics=performance.model_dump(exclude_none=True) if performance else None,
+        ),
+    ).records(place, reading)
 
 
 def _recognises(file: File) -> bool:

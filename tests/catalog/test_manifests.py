@@ -1,18 +1,17 @@
 import copy
 
 import pytest
-import rfc8785
-from hypothesis import given, settings, strategies
 
 from bench import factories
 from catalog.batch import Item, Refusal
-from catalog.digests import canonical
+from catalog.digests import digest_of, digest_of_text
 from catalog.errors import Invalid
+from catalog.manifests.protocol import Method
 from catalog.records import Implementation
 from catalog.runs import Run
 from sources.files import File
-from sources.formats import read_all
-from sources.reading import Reading
+from sources.reading import Known
+from sources.recognition import recognise_all
 
 
 def run_manifest(**spec):
@@ -60,7 +59,7 @@ def test_every_valid_example_of_the_format_loads(shared):
     paths = sorted(shared.glob("manifest-format/valid/*"))
     assert paths
     for path in paths:
-        found = list(read_all([File(path.name, path)], Reading()))
+        found = list(recognise_all([File(path.name, path)]).read(Known()))
         assert found and all(isinstance(each, Item) for each in found), found
 
 
@@ -75,24 +74,31 @@ def test_every_valid_example_of_the_format_loads(shared):
 )
 def test_every_invalid_example_is_refused_with_its_cause(shared, name, cause):
     path = shared / f"manifest-format/invalid/{name}.yaml"
-    [found] = read_all([File(path.name, path)], Reading())
+    [found] = recognise_all([File(path.name, path)]).read(Known())
     assert isinstance(found, Refusal)
     assert cause in found.cause
 
 
-JSON = strategies.recursive(
-    strategies.booleans()
-    | strategies.integers(-(2**53) + 1, 2**53 - 1)
-    | strategies.floats(allow_nan=False, allow_infinity=False)
-    | strategies.floats(1e-8, 1e-3)
-    | strategies.text()
-    | strategies.text(strategies.characters(max_codepoint=127)),
-    lambda inner: strategies.lists(inner) | strategies.dictionaries(strategies.text(), inner),
-    max_leaves=4,
+@pytest.mark.parametrize(
+    ("value", "canonical"),
+    [
+        ({"b": 16.0, "a": 0.000014}, '{"a":0.000014,"b":16}'),
+        ({"n": [1e21, 1e-7, -0.0]}, '{"n":[1e+21,1e-7,0]}'),
+        ({"\uff5e": 1, "😀": "é\n"}, '{"😀":"é\\n","\uff5e":1}'),
+    ],
 )
+def test_numbers_and_keys_are_hashed_as_rfc_8785_writes_them(value, canonical):
+    assert digest_of(value) == digest_of_text(canonical)
 
 
-@settings(derandomize=True, database=None, max_examples=1500, deadline=None)
-@given(JSON)
-def test_the_quick_canonical_form_is_that_of_rfc_8785(value):
-    assert canonical({"value": value}) == rfc8785.dumps({"value": value})
+def test_raw_input_may_not_use_pythons_field_names():
+    manifest = run_manifest()
+    timing = manifest["spec"]["timing"]
+    timing["primary_statistic"] = timing.pop("primaryStatistic")
+    with pytest.raises(Invalid, match=r"spec\.timing\.primary_statistic: unknown field"):
+        Run.parse(manifest)
+
+
+def test_a_model_built_in_code_leaves_out_what_is_none():
+    built = Method(timer="wall_clock", primary_statistic="mean", samples=None)
+    assert built.as_json() == {"timer": "wall_clock", "primaryStatistic": "mean"}

@@ -15,8 +15,8 @@ from bench.factories import entry
 from catalog.batch import Item, Refusal
 from catalog.runs import Run
 from sources.files import File
-from sources.formats import read_all
-from sources.reading import Hints, Reading
+from sources.reading import Hints, Known
+from sources.recognition import recognise_all
 from sources.text import FileLimits
 from tests.sources import examples
 
@@ -44,7 +44,9 @@ def read(tmp_path):
     def read(content, **limits):
         path = tmp_path / "input"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        found = list(read_all([File("input", path, FileLimits(**limits))], Reading(HINTS)))
+        found = list(
+            recognise_all([File("input", path, FileLimits(**limits))], HINTS).read(Known())
+        )
         runs = [each.record for each in found if isinstance(each, Item)]
         refusals = [str(each) for each in found if isinstance(each, Refusal)]
         return [run.id for run in runs if isinstance(run, Run)], refusals
@@ -76,6 +78,10 @@ def test_encoding_line_ends_and_compression_change_nothing(read, name):
         text.encode("utf-8-sig"),
         text.encode("utf-16"),
         text.encode("utf-16-be"),
+        text.encode("utf-16-le"),
+        text.encode("utf-32"),
+        text.encode("utf-32-be"),
+        text.replace("\n", "\r"),
         text.replace("\n", "\r\n"),
         "\n\n" + text + "\n\n",
         gzip.compress(text.encode()),

@@ -1,4 +1,4 @@
-"""KernelIndex's export: JSON lines of `{table, row}`, each table after those that it refers to."""
+"""Reads an export in one pass, since each table comes after the tables that it refers to."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -25,22 +25,25 @@ from catalog.runs import Rerun, Retraction, Run, Supersession
 from catalog.validation import validated
 from sources.files import File
 from sources.formats.export import rows
-from sources.reading import Format, Found, NotRead, Reading, guarded, run_with_setting, within
+from sources.reading import Format, Found, NotRead, Reading
+from sources.refusals import all_or_refusal, in_field
+from sources.run_pages import read_run_page
 
 T = TypeVar("T")
-# We derive what these hold from the manifests.
+S = TypeVar("S", bound=Stored[Any])
+# These tables are not read, because their content is computed again from the manifests.
 _DERIVED = frozenset({"measurements", "record_events", "artifacts"})
 
 
 class _Tables:
-    """A method for each table, and the rows that later rows refer to by their UUID."""
+    """Has a reader for each table, and keeps the rows that later rows refer to by UUID."""
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._sources: dict[str, str] = {}
         self._projects: dict[str, Project] = {}
         self._operations: dict[str, Operation] = {}
-        self.readers: dict[str, Callable[[Place, Any], Iterator[Item]]] = {
+        self.readers: dict[str, Callable[[Place, object], Iterator[Item]]] = {
             "sources": self._source,
             "projects": self._project,
             "operations": self._operation,
@@ -49,14 +52,14 @@ class _Tables:
             "implementations": self._implementation,
             "benchmark_runs": self._run,
             "display_names": self._display_name,
-            "protocols": partial(_setting, Protocol),
-            "environments": partial(_setting, Environment),
+            "protocols": partial(_protocol_or_environment, Protocol),
+            "environments": partial(_protocol_or_environment, Environment),
             "corrections": _correction,
             "reruns": _rerun,
             "attestations": _attestation,
         }
 
-    def _source(self, place: Place, data: Any) -> Iterator[Item]:
+    def _source(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.SourceRow, data)
         self._sources[row.id] = row.slug
         policy = (row.policy or rows.Policy()).model_dump()
@@ -64,42 +67,42 @@ class _Tables:
             place, Source(id=row.slug, name=row.name, kind=row.kind, curated=row.curated, **policy)
         )
 
-    def _project(self, place: Place, data: Any) -> Iterator[Item]:
+    def _project(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.ProjectRow, data)
         facts = {"id": row.slug, "name": row.name, "curated": row.curated}
         self._projects[row.id] = _record(Project, row.manifest, None, **facts)
         yield Item(place, self._projects[row.id])
 
-    def _display_name(self, place: Place, data: Any) -> Iterator[Item]:
+    def _display_name(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.DisplayNameRow, data)
         project = _earlier(self._projects, row.project_id, "projectId")
         yield Item(place, replace(project, name=row.name, curated=True))
 
-    def _operation(self, place: Place, data: Any) -> Iterator[Item]:
+    def _operation(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.OperationRow, data)
         facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": row.curated}
         self._operations[row.id] = _record(Operation, row.manifest, row.semantic_digest, **facts)
         yield Item(place, self._operations[row.id])
 
-    def _alias(self, place: Place, data: Any) -> Iterator[Item]:
+    def _alias(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.AliasRow, data)
         operation = _earlier(self._operations, row.operation_id, "operationId")
         yield Item(place, replace(operation, aliases=(row.alias,)))
 
-    def _workload(self, place: Place, data: Any) -> Iterator[Item]:
+    def _workload(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.WorkloadRow, data)
         yield Item(place, _record(Workload, row.manifest, row.workload_digest))
 
-    def _implementation(self, place: Place, data: Any) -> Iterator[Item]:
+    def _implementation(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.ImplementationRow, data)
         owner = self._projects.get(row.project_id or "")
         project = owner.id if owner else row.project_slug
         digest = row.implementation_digest
         yield Item(place, _record(Implementation, row.manifest, digest, project=project))
 
-    def _run(self, place: Place, data: Any) -> Iterator[Item]:
+    def _run(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.RunRow, data)
-        facts: dict[str, Any] = {
+        facts: dict[str, object] = {
             "upstream_id": None if rows.is_own_uuid(row.id, row.run_digest) else row.id.lower(),
             "published_at": row.published_at,
             "source": self._sources.get(row.source_id or ""),
@@ -107,49 +110,53 @@ class _Tables:
             and Retraction(row.retracted_at, _reason(row.retraction_reason), row.retracted_by),
         }
         given = {name: value for name, value in facts.items() if value}
-        items = list(run_with_setting(place, row.manifest, self._reading, **given))
+        items = list(read_run_page(place, row.manifest, self._reading, **given))
         run = items[-1].record
         assert isinstance(run, Run)
-        _check_digest(run, row.run_digest)
+        _check_digest(run.id, row.run_digest)
         yield from items
         if row.supersedes_id:
             why = Supersession(run.published_at, "Superseded in KernelIndex", by=run.id)
             yield Item(place, Superseded(row.supersedes_id, why))
 
 
-def _setting(kind: Any, place: Place, data: Any) -> Iterator[Item]:
+def _protocol_or_environment(
+    kind: type[Protocol | Environment], place: Place, data: object
+) -> Iterator[Item]:
     row = validated(rows.SettingRow, data)
-    yield Item(place, _record(kind, row.manifest, row.digest))
+    record: Protocol | Environment = _record(kind, row.manifest, row.digest)
+    yield Item(place, record)
 
 
-def _correction(place: Place, data: Any) -> Iterator[Item]:
+def _correction(place: Place, data: object) -> Iterator[Item]:
     row = validated(rows.CorrectionRow, data)
     if row.superseded_by:
         supersession = Supersession(row.at, row.reason, row.superseded_by, row.actor)
         yield Item(place, Superseded(row.run_digest, supersession))
 
 
-def _rerun(place: Place, data: Any) -> Iterator[Item]:
+def _rerun(place: Place, data: object) -> Iterator[Item]:
     row = validated(rows.RerunRow, data)
     yield Item(place, Reran(row.run_digest, Rerun(row.rerun_digest, row.holder, row.at)))
 
 
-def _attestation(place: Place, data: Any) -> Iterator[Item]:
+def _attestation(place: Place, data: object) -> Iterator[Item]:
     row = validated(rows.AttestationRow, data)
     facts = row.model_dump(exclude={"run_digest", "observed"})
     observed = Measurement(**dict(row.observed)) if row.observed else None
     yield Item(place, Attestation(run=row.run_digest, observed=observed, **facts))
 
 
-def _record(kind: Any, manifest: Any, digest: str | None = None, **facts: Any) -> Any:
-    record = within("manifest", lambda: kind.parse(manifest, **facts))
-    _check_digest(record, digest)
+def _record(kind: type[S], manifest: object, digest: str | None = None, **facts: object) -> S:
+    with in_field("manifest"):
+        record = kind.parse(manifest, **facts)
+    _check_digest(record.id, digest)
     return record
 
 
-def _check_digest(record: Stored[Any], stated: str | None) -> None:
-    if stated and record.id != stated:
-        raise Invalid(f"the row states the digest {stated}, but its manifest's is {record.id}")
+def _check_digest(digest: str, stated: str | None) -> None:
+    if stated and digest != stated:
+        raise Invalid(f"the row states the digest {stated}, but its manifest's is {digest}")
 
 
 def _earlier(known: dict[str, T], id: str, column: str) -> T:
@@ -158,7 +165,7 @@ def _earlier(known: dict[str, T], id: str, column: str) -> T:
     return known[id]
 
 
-def _reason(stated: Any) -> str:
+def _reason(stated: object) -> str:
     if isinstance(stated, dict):
         stated = stated.get("reason") or orjson.dumps(stated).decode()
     return str(stated or "No reason was given")
@@ -173,7 +180,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
             case place, {"table": str(table), "row": row}:
                 if table in tables.readers:
                     items = tables.readers[table](place, row)
-                    yield from guarded(place, items, is_run=table == "benchmark_runs")
+                    yield from all_or_refusal(place, items, is_run=table == "benchmark_runs")
                 elif table not in _DERIVED:
                     yield NotRead(table)
             case place, _:
@@ -185,4 +192,5 @@ FORMAT = Format(
     "an export of KernelIndex or kernelgraph",
     lambda file: file.has_keys("table", "row"),
     _read,
+    needs_known=False,
 )

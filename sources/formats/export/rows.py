@@ -1,7 +1,7 @@
 """The rows of an export: the columns that we read from each table."""
 
 import uuid
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
@@ -12,7 +12,7 @@ from sources.rows import Instant
 
 
 def own_uuid(id: str) -> str:
-    """A row's UUID, for a record that never had one. Every installation gives the same."""
+    """Makes a UUID for a record that came without one. Every installation makes the same."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"kernelgraph:{id}"))
 
 
@@ -22,7 +22,7 @@ def is_own_uuid(text: str, id: str | None) -> bool:
 
 
 class Row(BaseModel):
-    """Other columns repeat the manifest, or belong to a later version, and are passed over."""
+    """Other columns are ignored: they repeat the manifest, or a later version added them."""
 
     model_config = ConfigDict(alias_generator=to_camel)
 
@@ -47,7 +47,7 @@ class ProjectRow(Row):
     id: str
     slug: Name
     name: str
-    manifest: Any
+    manifest: object
     curated: bool = True
 
 
@@ -62,7 +62,7 @@ class OperationRow(Row):
     semantic_digest: Digest | None = None
     tags: list[str] | None = None
     curated: bool = True
-    manifest: Any
+    manifest: object
 
 
 class AliasRow(Row):
@@ -72,14 +72,14 @@ class AliasRow(Row):
 
 class WorkloadRow(Row):
     workload_digest: Digest | None = None
-    manifest: Any
+    manifest: object
 
 
 class ImplementationRow(Row):
     project_id: str | None = None
     project_slug: Name | None = None
     implementation_digest: Digest | None = None
-    manifest: Any
+    manifest: object
 
 
 class RunRow(Row):
@@ -88,15 +88,15 @@ class RunRow(Row):
     source_id: str | None = None
     published_at: Instant | None = None
     retracted_at: Instant | None = None
-    retraction_reason: Any = None
+    retraction_reason: object = None
     retracted_by: str | None = None
     supersedes_id: str | None = None
-    manifest: dict[str, Any]
+    manifest: dict[str, object]
 
 
 class SettingRow(Row):
     digest: Digest
-    manifest: Any
+    manifest: object
 
 
 class CorrectionRow(Row):
@@ -104,7 +104,8 @@ class CorrectionRow(Row):
     at: Instant
     reason: str
     actor: str | None = None
-    superseded_by: Digest | None = None  # without it, a retraction, which the run's row repeats
+    # A row without this is a retraction, which is read from the run's own row instead.
+    superseded_by: Digest | None = None
 
 
 class RerunRow(Row):

@@ -13,7 +13,7 @@ from catalog.times import format_instant
 from sources.formats.export.rows import own_uuid
 
 
-def _line(table: str, **row: Any) -> bytes:
+def _line(table: str, **row: object) -> bytes:
     options = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATETIME
     return orjson.dumps({"table": table, "row": row}, format_instant, options)
 
@@ -134,7 +134,7 @@ def annotations(record: Run) -> Iterator[bytes]:
 
 
 def attestation(record: Attestation) -> Iterator[bytes]:
-    """A hidden one is left out, since exports get published."""
+    """Leaves out a hidden attestation, because exports get published."""
     if record.hidden:
         return
     seen, parts = record.observed, ("metric", "statistic", "unit", "value")

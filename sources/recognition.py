@@ -1,0 +1,73 @@
+"""Recognises the format of each file by its content, and then reads the files in order."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import ValidationError
+
+from catalog.batch import Item, Refusal
+from catalog.errors import ExpectedError, Invalid
+from sources.files import File
+from sources.formats import BY_NAME, COMPANIONS, FORMATS
+from sources.reading import Format, Found, Hints, Known, NotRead, Reading
+from sources.refusals import as_expected
+
+
+@dataclass(frozen=True)
+class Recognised:
+    """The files of one command, ready to be read."""
+
+    hints: Hints
+    files: Sequence[tuple[Format, File]]
+    unrecognised: Sequence[Refusal | NotRead]
+
+    @property
+    def needs_known(self) -> bool:
+        """Whether `read` will look at what is stored. If not, an empty `Known()` will do."""
+        return any(format.needs_known for format, _ in self.files)
+
+    def read(self, known: Known) -> Iterator[Found]:
+        """Reads lazily. A file that fails as a whole is refused, and the others are still read."""
+        yield from self.unrecognised
+        reading = Reading(self.hints, known)
+        for format, file in self.files:
+            try:
+                for found in format.read(file, reading):
+                    if isinstance(found, Item):
+                        reading.remember(found.record)
+                    yield found
+            except (ExpectedError, OSError) as error:
+                yield _refusal(file, error)
+            except ValidationError as error:
+                yield _refusal(file, as_expected(error))
+            file.drop_parsed()
+
+
+def recognise_all(files: Iterable[File], hints: Hints | None = None) -> Recognised:
+    """This reads from the disk, so async code should call it in a thread."""
+    hints = hints or Hints()
+    recognised: list[tuple[Format, File]] = []
+    unrecognised: list[Refusal | NotRead] = []
+    for file in files:
+        try:
+            recognised.append((_format_of(file, hints.format), file))
+        except (ExpectedError, OSError) as error:
+            unrecognised.append(NotRead("other files") if file.optional else _refusal(file, error))
+        file.drop_parsed()
+    recognised.sort(key=lambda pair: FORMATS.index(pair[0]))
+    return Recognised(hints, recognised, unrecognised)
+
+
+def _format_of(file: File, asked: str | None) -> Format:
+    for format in COMPANIONS if asked else FORMATS:
+        if format.recognises(file):
+            return format
+    if asked:
+        return BY_NAME[asked]
+    listed = "".join(f"\n  {format.name}: {format.description}" for format in FORMATS)
+    raise Invalid(f"is in no format that kernelgraph reads. It reads:{listed}")
+
+
+def _refusal(file: File, error: Exception) -> Refusal:
+    cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
+    return Refusal(file.place, cause)

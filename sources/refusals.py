@@ -1,0 +1,68 @@
+"""Turns errors into refusals, so that one bad record does not stop the rest of its file."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from catalog.batch import Place, Refusal
+from catalog.errors import ExpectedError, Invalid
+from catalog.manifests.paths import path_of
+from catalog.validation import explained
+from sources.reading import Found, Reading
+
+T = TypeVar("T")
+
+
+class FlagsNeeded(Invalid):
+    """Refuses the whole file, since its other rows would need the same flags."""
+
+    def __init__(self, needed: dict[str, str]) -> None:
+        """`needed` maps each flag to what it would tell us."""
+        listed = "".join(f"\n  {flag}: {meaning}" for flag, meaning in needed.items())
+        super().__init__(f"does not say all that a run needs. Add:{listed}")
+
+
+def as_expected(error: ExpectedError | ValidationError) -> ExpectedError:
+    """A manifest's model raises `ValidationError` when a file's value does not fit it."""
+    return explained(error, path_of(error.title)) if isinstance(error, ValidationError) else error
+
+
+def all_or_refusal(place: Place, found: Iterable[Found], *, is_run: bool = False) -> list[Found]:
+    """Runs the generator of one record. If it fails, a refusal replaces all that it yielded."""
+    try:
+        return list(found)
+    except FlagsNeeded:
+        raise
+    except (ExpectedError, ValidationError) as raised:
+        error = as_expected(raised)
+        return [Refusal(place, str(error), error.field, is_run)]
+
+
+def each_record(
+    records: Iterable[tuple[Place, T] | Refusal],
+    read: Callable[[Place, T, Reading], Iterable[Found]],
+    reading: Reading,
+    *,
+    is_run: bool = True,
+) -> Iterator[Found]:
+    """Reads each record with the generator `read`, and refuses the bad ones one by one."""
+    for record in records:
+        if isinstance(record, Refusal):
+            yield record
+        else:
+            place, data = record
+            yield from all_or_refusal(place, read(place, data, reading), is_run=is_run)
+
+
+@contextmanager
+def in_field(*path: str) -> Iterator[None]:
+    """Adds `path` to an error, so that `spec: ...` inside "run" is reported as `run.spec: ...`."""
+    try:
+        yield
+    except ValidationError as error:
+        raise explained(error, path) from None
+    except Invalid as error:
+        joint = "." if error.field else ": "
+        raise Invalid(f"{'.'.join(path)}{joint}{error}", field=[*path, *error.field]) from None

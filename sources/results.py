@@ -1,0 +1,126 @@
+"""One result of a harness: what it measured, and the run that it becomes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from catalog import units
+from catalog.batch import Item, Place
+from catalog.errors import Invalid
+from catalog.manifests import API_VERSION, BenchmarkRun, RunStatus
+from catalog.manifests.base import SAFE_INTEGER
+from catalog.manifests.run import (
+    Correctness,
+    Latency,
+    ReportedMeasurement,
+    RunSpec,
+    SourceNative,
+    Timing,
+)
+from catalog.names import slugify
+from catalog.records import Environment, Operation, Protocol, Workload
+from catalog.runs import UNDATED, Run
+from catalog.times import format_instant
+from sources import builders
+from sources.reading import Found, Note, Reading
+
+# These are converted to GB/s. The ranking does not know them, and would take lower to be better.
+_IN_GB_S = {"mb_s": 1e-3, "mib_s": 2**20 / 1e9, "gib_s": 2**30 / 1e9, "tib_s": 2**40 / 1e9}
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A run's figures. A run that failed may have none."""
+
+    timing: Timing | None = None
+    measurements: Sequence[ReportedMeasurement] = ()
+
+    def plus(self, measurement: ReportedMeasurement) -> "Measured":
+        return Measured(self.timing, [*self.measurements, measurement])
+
+
+def nanoseconds(value: float, unit: str) -> int:
+    whole = units.whole_nanoseconds(value, unit)
+    if not 0 <= whole <= SAFE_INTEGER:
+        raise Invalid(f"{value:g} {unit} is not a time that a kernel can take")
+    return whole
+
+
+def measured(value: float, unit: str, statistic: str, samples: int | None = None) -> Measured:
+    """Stores any time in nanoseconds, so that files in different units share a group."""
+    if unit in _IN_GB_S:
+        value, unit = value * _IN_GB_S[unit], "gb_s"
+    kind = units.kind_of(unit)
+    if kind == "time":
+        time = nanoseconds(value, unit)
+        latency = Latency(mean=time) if statistic == "mean" else Latency(median=time)
+        return Measured(Timing(primary_statistic=statistic, samples=samples, latency_ns=latency))
+    metric = "memory" if kind == "size" else slugify(kind, "_")
+    figure = ReportedMeasurement(metric=metric, statistic=statistic, value=value, unit=unit)
+    return Measured(measurements=[figure])
+
+
+def deviation(ns: float, samples: int | None = None) -> ReportedMeasurement:
+    """The standard deviation of a latency."""
+    return ReportedMeasurement(
+        metric="latency", statistic="std", value=ns, unit="ns", sample_count=samples
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    operation: Operation
+    workload: Workload
+    protocol: Protocol
+    environment: Environment
+    entrant: builders.Entrant
+    observed_at: datetime | None
+    measured: Measured
+    status: RunStatus = RunStatus.PASSED
+    correctness: Correctness | None = None
+    source_native: SourceNative | None = None
+
+    # These go into the run's `metadata`, so they do not change its digest.
+    name: str | None = None
+    title: str | None = None
+    description: str | None = None
+    labels: Mapping[str, str | None] = field(default_factory=dict)
+
+    def records(self, place: Place, reading: Reading) -> Iterator[Found]:
+        """Yields every record that the run refers to, and then the run."""
+        implementation, project = self.entrant
+        labels = {name: text for name, text in self.labels.items() if text is not None}
+        observed_at = self.observed_at or reading.hints.observed_at
+        if observed_at is None:
+            labels["observed_at"] = UNDATED
+            yield Note(
+                f"{place.file} gives no time of observation, so new runs get the time of their "
+                "first import. Pass --observed-at to set one."
+            )
+        described = builders.metadata(
+            self.title or f"{implementation.heading} · {self.workload.heading}",
+            name=self.name,
+            description=self.description,
+            labels=labels,
+        )
+        spec = RunSpec(
+            implementation_digest=implementation.id,
+            workload_digest=self.workload.id,
+            protocol_digest=self.protocol.id,
+            environment_digest=self.environment.id,
+            status=self.status,
+            correctness=self.correctness,
+            timing=self.measured.timing,
+            measurements=list(self.measured.measurements) or None,
+            source_native=self.source_native,
+            observed_at=format_instant(observed_at or reading.started),
+        )
+        run = Run.of(
+            BenchmarkRun(
+                api_version=API_VERSION, kind="BenchmarkRun", metadata=described, spec=spec
+            )
+        )
+        conditions = (self.operation, self.workload, self.protocol, self.environment)
+        for record in (*conditions, project, implementation):
+            yield Item(place, record)
+        yield Item(place, run, count_once=True)

@@ -1,0 +1,31 @@
+"""The `{run, protocol, environment}` of a run's page, which exports and bundles also hold."""
+
+from collections.abc import Iterator, Mapping
+
+from catalog.batch import Item, Place
+from catalog.errors import Invalid
+from catalog.records import Environment, Protocol
+from catalog.runs import Run
+from sources.reading import Reading
+from sources.refusals import in_field
+
+
+def read_run_page(
+    place: Place, page: Mapping[str, object], reading: Reading, **facts: object
+) -> Iterator[Item]:
+    """Yields the run last. A page may leave out a protocol or environment that is stored."""
+    with in_field("run"):
+        run = Run.parse(page.get("run"), **facts)
+    parts = (("protocol", Protocol, run.protocol), ("environment", Environment, run.environment))
+    for name, kind, stated in parts:
+        if name in page:
+            with in_field(name):
+                record = reading.parse_once(kind, page[name], stated)
+            if record.id != stated:
+                raise Invalid(
+                    f"run.spec.{name}Digest: the run states {stated}, but the {name} "
+                    f"given with it is {record.id}",
+                    field=["run", "spec", f"{name}Digest"],
+                )
+            yield Item(place, record)
+    yield Item(place, run)
