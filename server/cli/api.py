@@ -1,7 +1,7 @@
 """The GraphQL API as a command sees it: in this process, or on a server."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from typing import Any
 
@@ -14,7 +14,9 @@ from graph.engine import Answer, Engine, Request
 from resolvers.context import Caller
 from server.runtime import open_engine
 from server.settings import Settings
-from sources.reading import Lookup
+from sources.files import File
+from sources.reading import Found, Hints, Known
+from sources.recognition import recognise_all
 
 _MOST_WAITS = 20
 
@@ -79,24 +81,36 @@ async def open_api(settings: Settings, url: str | None) -> AsyncIterator[Api]:
         yield RemoteApi(client, url)
 
 
-class ApiLookup(Lookup):
-    """For readers, which run in a thread of their own."""
+_OPERATIONS = """
+query($after: String) {
+  operations(first: 100, after: $after) {
+    pageInfo { hasNextPage endCursor }
+    nodes { slug aliases manifest suites { manifest } }
+  }
+}"""
 
-    def __init__(self, api: Api) -> None:
-        self._api, self._loop = api, asyncio.get_running_loop()
 
-    def operation(self, name: str) -> Operation | None:
-        found = self._ask(name, "slug aliases manifest")
-        if found is None:
-            return None
-        return Operation.parse(
-            found["manifest"], slug=found["slug"], aliases=tuple(found["aliases"])
-        )
+async def fetch_known(api: Api) -> Known:
+    operations: dict[str, Operation] = {}
+    suites: dict[str, list[Workload]] = {}
+    contested, after = set(), None
+    while True:
+        page = (await api.data(_OPERATIONS, after=after))["operations"]
+        for node in page["nodes"]:
+            one = Operation.parse(node["manifest"], slug=node["slug"], aliases=(*node["aliases"],))
+            suites[one.id] = [Workload.parse(each["manifest"]) for each in node["suites"]]
+            for name in (one.id, one.slug, *one.aliases):
+                if operations.setdefault(name, one) is not one:
+                    contested.add(name)
+        if not page["pageInfo"]["hasNextPage"]:
+            break
+        after = page["pageInfo"]["endCursor"]
+    for name in contested:
+        found = await api.data("query($id: ID!) { operation(id: $id) { digest } }", id=name)
+        operations[name] = operations[found["operation"]["digest"]]
+    return Known(operations, suites)
 
-    def suites(self, operation: str) -> list[Workload]:
-        found = self._ask(operation, "suites { manifest }")
-        return [Workload.parse(each["manifest"]) for each in found["suites"]] if found else []
 
-    def _ask(self, id: str, fields: str) -> Any:
-        asking = self._api.data(f"query($id: ID!) {{ operation(id: $id) {{ {fields} }} }}", id=id)
-        return asyncio.run_coroutine_threadsafe(asking, self._loop).result(180)["operation"]
+async def read_files(api: Api, files: list[File], hints: Hints) -> Iterator[Found]:
+    recognised = await asyncio.to_thread(recognise_all, files, hints)
+    return recognised.read(await fetch_known(api) if recognised.needs_known else Known())

@@ -14,13 +14,12 @@ from catalog.batch import Item, Refusal
 from catalog.measurements import Measurement
 from catalog.runs import Run
 from server.cli import hints as flags
-from server.cli.api import Api, ApiLookup, open_api
+from server.cli.api import Api, open_api, read_files
 from server.cli.importing import gathered
 from server.cli.inputs import Inputs
 from server.cli.running import AsJson, ServerUrl, counted, say, say_json, say_table, warn
 from server.settings import Settings
-from sources.formats import read_all
-from sources.reading import Found, Hints, Reading, Skipped
+from sources.reading import Found, Hints, Skipped
 
 LEADER = "leader"
 _BOARD = """
@@ -107,9 +106,7 @@ async def _check(
     settings: Settings, url: str | None, inputs: Inputs, hints: Hints, against: str, allowed: float
 ) -> list[Case]:
     async with open_api(settings, url) as api:
-        found = await asyncio.to_thread(
-            list, read_all(inputs.files, Reading(hints, ApiLookup(api)))
-        )
+        found = await asyncio.to_thread(list, await read_files(api, inputs.files, hints))
         inputs.refusals += [each for each in found if isinstance(each, Refusal)]
         crashes = _say_what_was_passed_over(found)
         records = [each.record for each in found if isinstance(each, Item)]

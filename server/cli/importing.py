@@ -17,13 +17,12 @@ from catalog.digests import short
 from resolvers.context import Caller
 from resolvers.importing import SHOWN, Database, Importer, Summary, Target
 from server.cli import hints as flags
-from server.cli.api import ApiLookup, LocalApi, open_api
+from server.cli.api import LocalApi, open_api, read_files
 from server.cli.inputs import Inputs
 from server.cli.remote import EXPORT_NOTE, Server
 from server.cli.running import AsJson, ServerUrl, counted, rank_of, say, say_json, say_table, warn
 from server.settings import Settings
-from sources.formats import read_all
-from sources.reading import Hints, Reading
+from sources.reading import Hints
 
 _REFUSALS_PRINTED = 50
 _QUIET_SECONDS = 5
@@ -85,7 +84,7 @@ async def _import(
             if isinstance(api, LocalApi):
                 target = Database(await api.engine.service.context(Caller()), dry_run=dry_run)
             importer = Importer(target, _Meter(inputs, progress).show)
-            summary = await importer.run(read_all(inputs.files, Reading(hints, ApiLookup(api))))
+            summary = await importer.run(await read_files(api, inputs.files, hints))
         if isinstance(target, Server) and target.lost_something:
             summary.notes[EXPORT_NOTE] = None
     for refusal in inputs.refusals:

@@ -1,14 +1,11 @@
 """`kernelgraph export`, `verify`, `shard` and `schema`."""
 
-import gzip
 import os
 import sys
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import Annotated
 
 import typer
-import zstandard
 
 from catalog.errors import ExpectedError
 from db import sharding
@@ -17,6 +14,7 @@ from db.verification import Verification
 from graph.schema import build_schema
 from resolvers import exporting
 from server.cli.running import counted, say, warn, with_store
+from sources.compression import compressing
 
 
 def export(
@@ -30,7 +28,7 @@ def export(
     in_place = file.exists() and not file.is_file()
     unfinished = file if in_place else file.with_name(f".{file.name}.{os.getpid()}.part")
     try:
-        with unfinished.open("wb") as raw, _compressing(raw, file.suffix) as stream:
+        with unfinished.open("wb") as raw, compressing(raw, file.suffix) as stream:
             runs = with_store(lambda store: exporting.export(store, stream.write))
         if not in_place:
             unfinished.replace(file)
@@ -40,12 +38,6 @@ def export(
         if not in_place and unfinished.exists():
             unfinished.unlink()
     warn(f"Exported {counted(runs, 'run')} to {file}.")
-
-
-def _compressing(raw: IO[bytes], suffix: str) -> AbstractContextManager[Any]:
-    if suffix == ".zst":
-        return zstandard.ZstdCompressor(write_checksum=True).stream_writer(raw)
-    return gzip.GzipFile("", "wb", 6, raw) if suffix == ".gz" else nullcontext(raw)
 
 
 def verify() -> None:
