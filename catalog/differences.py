@@ -1,4 +1,7 @@
-"""What keeps runs out of one comparison group, named once, at its root cause."""
+"""Lists the fields that put runs in different comparison groups.
+
+A difference that follows from another is left out, such as a tensor's shape when an axis differs.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,7 +20,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Setting:
-    """A run with all that decides its group."""
+    """A run, with the records that determine its comparison group."""
 
     run: Run
     protocol: Protocol
@@ -35,7 +38,7 @@ def differences(settings: Sequence[Setting]) -> list[Difference]:
     primaries = [each.run.primary for each in settings]
     if not all(primaries):
         return [*found, *_compare("primaryMeasurement", [p and p.key for p in primaries])]
-    # A protocol's statistic, or a suite's aggregation, already explains a run's.
+    # A run's metric and statistic often repeat its protocol's or suite's, so report them only once.
     explained = [difference.values for difference in found]
     for part in ("metric", "statistic", "unit"):
         values = [getattr(primary, part) for primary in primaries]

@@ -38,7 +38,7 @@ class Measurement:
         return self.value > 0 if nanoseconds is None else nanoseconds >= 1
 
     def times_behind(self, baseline: "Measurement") -> float | None:
-        """Above 1 is worse than the baseline. None where the two measure different things."""
+        """Returns a ratio, above 1 if worse than the baseline, or None if they are incomparable."""
         value = units.convert(self.value, self.unit, baseline.unit)
         if value is None or self.metric != baseline.metric:
             return None
@@ -72,7 +72,7 @@ def primary_measurement(spec: RunSpec) -> Measurement | None:
 
 
 def all_measurements(spec: RunSpec) -> list[Measurement]:
-    """The primary one first."""
+    """Returns every measurement of a run, with the primary one first."""
     if spec.timing is None:
         return _reported(spec)
     primary = primary_measurement(spec)
@@ -86,7 +86,7 @@ def all_measurements(spec: RunSpec) -> list[Measurement]:
 
 
 def standard_deviation(spec: RunSpec, primary: Measurement) -> float | None:
-    """Of the primary metric and in its unit, where the run reports one."""
+    """Returns the primary metric's reported standard deviation, if any, in the primary unit."""
     for reported in _reported(spec):
         if reported.metric == primary.metric and reported.statistic in _SPREAD_STATISTICS:
             return units.convert(reported.value, reported.unit, primary.unit)

@@ -1,4 +1,4 @@
-"""Readable names and labels, made by rule from what a manifest says."""
+"""Derives readable names and labels from manifests."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ _NUMBERED = re.compile(r"\d{3}[_-]\S+")
 
 
 def slugify(text: str, separator: str = "-", limit: int = 100) -> str:
-    """Text with no Latin letter or digit gets a hash, so that two such names stay apart."""
+    """Text with no Latin letter or digit becomes a hash, so such names get distinct slugs."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     words = re.findall(r"[a-z0-9]+", plain.lower())
     return separator.join(words)[:limit].rstrip(separator) or f"x{short(digest_of_text(text))}"
@@ -43,7 +43,7 @@ def operation_name(operation: Operation) -> str:
 
 
 def implementation_name(implementation: Implementation) -> str:
-    """Its title, less the part that repeats the operation."""
+    """Returns the implementation's title, without the part that repeats the operation's name."""
     title = str(implementation.heading)
     head, separator, tail = title.rpartition(" · ")
     if separator and re.fullmatch(r"submission \d+", tail):
@@ -52,7 +52,7 @@ def implementation_name(implementation: Implementation) -> str:
 
 
 def parameters(workload: Workload) -> dict[str, str]:
-    """A single case's axes, scalars and words, as text."""
+    """Returns a case's axes and its numeric and text scalars as strings. A suite has none."""
     manifest = workload.manifest
     if not isinstance(manifest, WorkloadCase):
         return {}
@@ -72,7 +72,8 @@ def workload_label(workload: Workload) -> str:
         measure = f"{aggregation.statistic} {aggregation.metric}" if named else aggregation.metric
         return f"suite of {count} case{'' if count == 1 else 's'} · {measure}"
     shown = parameters(workload)
-    if manifest.spec.tensors:  # beside real tensors, a number such as epsilon is a detail
+    # When a case has tensors, numeric scalars such as epsilon would only clutter its label.
+    if manifest.spec.tensors:
         scalars = manifest.spec.scalars or {}
         shown = {
             name: text
@@ -98,7 +99,7 @@ def software_versions(software: Software) -> dict[str, str]:
 
 
 def gpu_matches(asked: str, product: str) -> bool:
-    """By whole words: `b200` finds NVIDIA B200 and not GB200, and `rtx4090` finds RTX 4090."""
+    """Matches whole words: `b200` finds NVIDIA B200 but not GB200; `rtx4090` finds RTX 4090."""
     words = re.findall(r"[^\W_]+", product.lower())
     joined = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
     wanted = re.findall(r"[^\W_]+", asked.lower())

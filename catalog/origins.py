@@ -1,4 +1,4 @@
-"""The public sources that we know by name, and how each one identifies and sums up a run."""
+"""The built-in public sources of runs, and how to present their own run ids and metrics."""
 
 from catalog.manifests.run import SourceNative
 from catalog.records import Source
@@ -19,7 +19,7 @@ _KNOWN = {source.id: source for source in (SOL_EXECBENCH, KERNELBOT, FLASHINFER_
 
 
 def source_named(slug: str) -> Source:
-    """What we can say of a source that a run names, until an export describes it."""
+    """Returns a built-in or placeholder source, for use until an export supplies its details."""
     return _KNOWN.get(slug) or Source(id=slug, name=slug)
 
 

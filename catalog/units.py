@@ -19,7 +19,7 @@ class Direction(StrEnum):
 @dataclass(frozen=True)
 class Unit:
     kind: str
-    scale: int  # in the smallest unit of its kind
+    scale: int  # One of this unit equals this many of the smallest unit of its kind.
     symbol: str
 
 
@@ -66,7 +66,7 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def unit_token(text: str) -> str:
-    """`µs` is `us`, and `TFLOP/s` is `tflops`."""
+    """Normalises a unit's spelling: `µs` becomes `us`, and `TFLOP/s` becomes `tflops`."""
     token = re.sub("[µ\N{GREEK SMALL LETTER MU}]", "u", text.strip().lower()).replace("/", "_")
     token = re.sub(r"_sec(ond)?$", "_s", token)
     token = _SPELLINGS.get(token, token)
@@ -92,12 +92,12 @@ def direction_of(unit: str) -> Direction:
 
 
 def convert(value: float, unit: str, target: str) -> float | None:
-    """None where the units measure different kinds of thing."""
+    """Returns None if the units cannot be converted, or if the result overflows."""
     if unit == target:
         return value
     if unit not in UNITS or target not in UNITS or kind_of(unit) != kind_of(target):
         return None
-    # In decimal, so that 13.5 us is exactly 13500 ns and ties with a run of that value.
+    # Decimal arithmetic makes 13.5 us exactly 13500 ns, so it ties with a run of that value.
     converted = float(Decimal(repr(value)) * UNITS[unit].scale / UNITS[target].scale)
     return converted if math.isfinite(converted) else None
 
@@ -113,7 +113,7 @@ class Quantity:
 
     @classmethod
     def parse(cls, text: str) -> "Quantity":
-        """A number above zero and its unit, as in `14.9 us` or `14,9 µs`."""
+        """Parses a number above zero and its unit, as in `14.9 us` or `14,9 µs`."""
         match = _QUANTITY.fullmatch(text.strip())
         if match is None:
             raise Invalid(f"{quoted(text)} is not a number and a unit, such as '14.9 us'")
@@ -139,7 +139,7 @@ class Quantity:
 
 
 def format_number(value: float) -> str:
-    """Every digit, as JSON prints it: 0.000014 and not 1.4e-05, 16 and not 16.0."""
+    """Formats a number as canonical JSON does: 0.000014, not 1.4e-05, and 16, not 16.0."""
     return rfc8785.dumps(float(value)).decode()
 
 

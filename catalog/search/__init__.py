@@ -1,1 +1,1 @@
-"""Reading a search, and matching it against operations and their groups."""
+"""Parses search text, and matches it against operations and their comparison groups."""

@@ -1,4 +1,4 @@
-"""Every operation by the words that find it."""
+"""An inverted index from search words to operations."""
 
 import re
 from bisect import bisect_right
@@ -21,7 +21,8 @@ IN_NAME, PART_OF_NAME, IN_TAGS, TYPO = 0, 1, 2, 3
 @dataclass(frozen=True)
 class Entry:
     operation: Operation
-    subject: frozenset[str]  # the words of its name, less shapes, versions and data types
+    # The words of the operation's name, without filler or words like `h4096`, `v2` and `bf16`.
+    subject: frozenset[str]
     dtypes: frozenset[str]
     constants: dict[str, int]
 
@@ -29,7 +30,8 @@ class Entry:
 @dataclass(frozen=True)
 class Match:
     entry: Entry
-    fit: tuple[int, int]  # the words' penalty, then how many words of the name were not asked for
+    # Matches sort by total penalty, then by how many words of the name the search left out.
+    fit: tuple[int, int]
 
 
 class Index:
@@ -46,7 +48,10 @@ class Index:
         self._spellable += [key[0] for key in vocabulary.CANONICAL if "".join(key).isalpha()]
 
     def correction(self, word: str) -> list[str]:
-        """What a word that finds nothing may be a typo or a form of. Never a word with a digit."""
+        """Suggests a stem or close spellings for a word that matches no operation.
+
+        A word with a digit is never corrected, because another digit means another shape or type.
+        """
         if not word.isalpha() or len(word) < 4 or self._found(word):
             return []
         if (stem := re.sub(r"(ing|ed|s)$", "", word)) in self._postings:
@@ -58,7 +63,7 @@ class Index:
         return sorted({vocabulary.CANONICAL.get((term,), term) for term in nearest})
 
     def matches(self, words: list[str]) -> list[Match]:
-        """The operations that have every word."""
+        """Returns the operations that match every word, allowing for typos."""
         penalties, asked = dict.fromkeys(self.entries, 0), set(words)
         for word in words:
             found = self._found(word)

@@ -1,4 +1,4 @@
-"""Whether a group meets a search's filters, and if not, by how much it misses."""
+"""Finds the search filters that a group fails, and by how much, to order the near misses."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -13,17 +13,18 @@ from catalog.search.query import Query
 
 @dataclass(frozen=True)
 class Miss:
-    difference: Difference  # its values are what was asked, then what was found
+    difference: Difference  # Its two values are the one searched for and the one found.
     distance: float = 1
 
 
 @dataclass(frozen=True)
 class Criteria:
-    """A query with its names looked up."""
+    """A query whose GPU, project and source names have been looked up in the database."""
 
     query: Query
     gpus: frozenset[str]
-    entered: Mapping[str, frozenset[str]]  # for `project` and `source`, the groups that pass
+    # Maps the `project` and `source` filters, if given, to the ids of the groups that match.
+    entered: Mapping[str, frozenset[str]]
 
     def operation_misses(self, entry: Entry) -> Iterator[Miss]:
         filters, family = self.query.filters, entry.operation.family
@@ -59,7 +60,10 @@ class Criteria:
 
 
 def _gap(asked: int, found: int) -> float:
-    """In doublings, since shapes grow by factors."""
+    """Returns the distance between two axis values in powers of two, as shapes grow by factors.
+
+    Equal values give -1, so that an exact match sorts before every other pair.
+    """
     if asked == found:
         return -1
     return abs(math.log2((abs(asked) + 1) / (abs(found) + 1)))

@@ -1,4 +1,4 @@
-"""Search text as words and filters. It is never a pattern."""
+"""Parses search text into words and filters. The text is never used as a regular expression."""
 
 import re
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ _TERM = re.compile(r"""(?<!\w)(\w+)(?:(:)|\s*=)\s*(?:["“]([^"”]*)["”]?|([^
 @dataclass
 class Query:
     words: list[str] = field(default_factory=list)
-    # Several values of one filter are alternatives, but every data type must be there.
+    # A group must match any one value of each filter, except `dtype`, where it must match all.
     filters: dict[str, list[str]] = field(default_factory=dict)
     axes: dict[str, list[int]] = field(default_factory=dict)
     corrections: list[tuple[str, str]] = field(default_factory=list)
@@ -48,7 +48,7 @@ class Query:
 
 
 def parse(text: str, gpus: Iterable[str]) -> Query:
-    """`gpus` are the products that have runs."""
+    """`gpus` names the GPUs that have runs, so that a bare model name becomes a `gpu` filter."""
     if len(text) > LONGEST_TEXT:
         raise LimitExceeded(f"A search has at most {LONGEST_TEXT} characters, not {len(text):,}")
     query = Query()

@@ -1,4 +1,4 @@
-"""The field's spellings, and text as the words that search compares."""
+"""Synonyms for GPU kernel terms, and the splitting of text into canonical search words."""
 
 import re
 
@@ -48,13 +48,13 @@ CANONICAL = {
     for spelling in (word, *spellings)
 }
 _LONGEST = max(map(len, CANONICAL))
-# Asking for the family finds its members.
+# A search for `fp4` or `fp8` also finds the variants of that type.
 _DTYPE_FAMILIES = {"nvfp4": "fp4", "mxfp4": "fp4", "mxfp8": "fp8"}
 FILLER = frozenset(
     {"a", "an", "and", "at", "for", "in", "of", "on", "the", "using", "with"}
     | {"best", "fastest", "gpu", "kernel", "kernels", "nvidia"}
 )
-# A GPU that has no run yet is still a GPU, and not a word to look for in a name.
+# Well-known models become a `gpu` filter even with no runs, so the search can offer near misses.
 GPU_NAME = re.compile(
     r"g?[bh][1-3]00|[ah]800|h20|a(10g?|30|40|100)|[pv]100|t4|l4|l40s?|mi\d{3}[ax]?|rtx\w*\d{4}"
 )
@@ -65,7 +65,7 @@ def pieces(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    """`RMS norm`, `rms_norm` and `rmsnorm` are all `rmsnorm`."""
+    """Splits text into canonical words: `RMS norm` and `rms_norm` both become `rmsnorm`."""
     parts, found, start = pieces(text), [], 0
     while start < len(parts):
         size = next(
@@ -77,6 +77,6 @@ def words(text: str) -> list[str]:
 
 
 def dtypes_in(text: str) -> set[str]:
-    """`float8_e4m3fn` holds `fp8`."""
+    """Returns the data types that the text mentions: `float8_e4m3fn` gives `fp8`."""
     named = {word for word in words(text) if word in DTYPES}
     return named | {_DTYPE_FAMILIES[word] for word in named if word in _DTYPE_FAMILIES}

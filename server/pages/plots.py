@@ -1,4 +1,4 @@
-"""The geometry of each plot. The template `plot.html` draws it."""
+"""Computes the coordinates of each plot, which the template `plot.html` draws as SVG."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ class Mark:
     y: float
     url: str
     label: str
-    width: float = 0  # of a bar. Without one it is a point.
+    width: float = 0  # A mark with a width is drawn as a bar, and one without as a point.
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,10 @@ def _is_number(text: str) -> bool:
 
 
 def varying_axes(groups: list[Data]) -> list[str]:
-    """Those with the most values first. A seed is no shape."""
+    """Returns the numeric parameters that vary across the groups, those with most values first.
+
+    `seed` is left out, because it does not describe the size of the problem.
+    """
     values: dict[str, set[str]] = defaultdict(set)
     for group in groups:
         for name, text in _parameters(group).items():
@@ -121,7 +124,10 @@ def varying_axes(groups: list[Data]) -> list[str]:
 
 
 def best_by_axis(groups: list[Data], axis: str) -> list[Plot]:
-    """A plot for each metric, and a series for each setting in which only shapes differ."""
+    """Plots each group's leader against a workload axis, with one plot for each metric.
+
+    Groups share a series if they have the same environment, protocol and text parameters.
+    """
     by_metric: dict[tuple[str, str], list[Data]] = defaultdict(list)
     for group in groups:
         if _is_number(_parameters(group).get(axis, "")) and group["leader"]:

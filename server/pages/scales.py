@@ -21,7 +21,7 @@ class Scale:
     ticks: list[tuple[float, str]]
 
     def share(self, value: float) -> float:
-        """From 0 at its low end to 1 at its high end."""
+        """Returns a value's position on the axis, from 0 at the low end to 1 at the high end."""
         turn: Callable[[float], float] = math.log if self.log else float
         return (turn(value) - turn(self.low)) / (turn(self.high) - turn(self.low))
 
@@ -50,7 +50,7 @@ def _powers(low: float, high: float) -> list[float]:
 
 
 def numeric(values: Iterable[float], label: str, *, per: float = 1, whole: bool = False) -> Scale:
-    """Ticks are written in multiples of `per`."""
+    """Fits a linear or log axis to the values. Tick labels show the value divided by `per`."""
     shown = [max(min(value / per, 1e100), -1e100) for value in values]
     low, high = min(shown), max(shown)
     log = low > 1e-100 and high / low >= _LOG_FROM_RATIO
@@ -67,7 +67,7 @@ def numeric(values: Iterable[float], label: str, *, per: float = 1, whole: bool 
 
 
 def measured(values: list[float], metric: str, unit: str) -> Scale:
-    """Times are shown in the unit that suits the smallest."""
+    """Fits an axis to measurements. Times use the unit that suits the smallest value."""
     shown = unit
     if units.kind_of(unit) == "time":
         smallest = min(values) * units.UNITS[unit].scale

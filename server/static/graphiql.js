@@ -13,7 +13,7 @@ async function* events(reply) {
 }
 
 async function fetcher({ query, variables, operationName }, { headers } = {}) {
-  // Just after a change of tab, GraphiQL still names the last tab's operation.
+  // Just after a switch of tabs, GraphiQL still passes the previous tab's operation name.
   const defined = new RegExp(`(query|mutation|subscription)\\s+${operationName}\\b`);
   if (!defined.test(query)) operationName = null;
   const stop = new AbortController();

@@ -1,4 +1,4 @@
-// Keeps an open leaderboard current: on each event, fetches the page again and swaps its live parts.
+// Keeps a leaderboard current: each event refetches the page and replaces its `data-live` parts.
 const { endpoint, group, cursor } = document.currentScript.dataset;
 const liveStatus = document.getElementById("live-status");
 const cursors = { runPublished: cursor, leaderChanged: cursor };
@@ -11,7 +11,7 @@ async function refresh(eventCursor) {
   refreshing = true;
   while (latest) {
     const address = new URL(location);
-    // The cursor makes the address new, so that no cache can answer with the board as it was.
+    // The cursor makes the URL unique, so that no cache can return the old leaderboard.
     address.searchParams.set("event", latest);
     latest = null;
     const reply = await fetch(address).catch(() => null);
