@@ -1,8 +1,10 @@
 PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest
+PARALLEL := --numprocesses 3 --dist loadgroup
 
-.PHONY: run test lint schema bench constraints
+.PHONY: run quick test compiled lint schema bench constraints
 
 run: .venv/run.stamp
 ifdef CATALOG
@@ -12,8 +14,17 @@ else
 	exec $(BIN)/kernelgraph serve --demo --port $(PORT)
 endif
 
-test: lint
-	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(BIN)/pytest
+quick: lint compiled
+	$(PYTEST) $(PARALLEL) --fuzz 60 -m "not (cluster or browser or install or bulk)"
+
+# The tests with clusters of their own depend on elections' timing, so they run one at a time.
+test: lint compiled
+	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(PYTEST) $(PARALLEL) -m "not cluster"
+	$(PYTEST) -m cluster
+
+# Tests start many processes, and with PYTHONDONTWRITEBYTECODE set each would compile all of this.
+compiled: .venv/dev.stamp
+	$(BIN)/python -m compileall -q catalog sources db resolvers graph server cli
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -14,6 +14,9 @@ services:
   mongo:
     image: mongo:8.0
     command: ["--replSet", "rs0", "--bind_ip_all"]
+    environment:
+      # The image sets this to 0, and then mongod refuses to start on new kernels (SERVER-121912).
+      GLIBC_TUNABLES: glibc.pthread.rseq=1
     volumes:
       - mongo:/data/db
     healthcheck:

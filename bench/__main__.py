@@ -13,7 +13,7 @@ from bench import files, growth, reads
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
-from db.embedded import EmbeddedMongo
+from db.admin.embedded import EmbeddedMongo
 
 
 def _drill(rig: Rig, name: str, members: int, victims: list[str]) -> Iterator[Row]:

@@ -18,7 +18,8 @@ from websockets.asyncio.client import ClientConnection
 from bench import clients, factories, plans
 from bench.rig import DOSSIER, Rig, Row, elapsed_ms, memory, peak_megabytes, ratio
 from catalog.digests import digest_of_text
-from db.tables import GROUPS, RUNS
+from db.groups import GROUPS
+from db.runs import RUNS
 
 SIZES = (100, 122, 10_000, 100_000)
 SUBSCRIBERS = 1000
@@ -188,7 +189,7 @@ def million(rig: Rig) -> Iterator[Row]:
                     operation=renamed(run.operation or ""),
                     observed_at=run.observed_at - timedelta(days=copy),
                     upstream_id=None,
-                    reign=run.reign and replace(run.reign, previous=None),
+                    record_span=run.record_span and replace(run.record_span, previous=None),
                 )
             )
             for run in runs

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -14,10 +15,14 @@ from typing import Any, Self
 import httpx
 from pymongo import MongoClient, errors
 
-from db.mongod import find_mongod
+from catalog.access import Scope
+from cli.common.database import with_store
+from db.admin.mongod import find_mongod
+from db.engine.store import Store
+from resolvers import tokens
 from server.settings import Settings
 
-KERNELGRAPH = [sys.executable, "-m", "server.cli.main"]
+KERNELGRAPH = [sys.executable, "-m", "cli.main"]
 
 
 def free_port() -> int:
@@ -108,8 +113,14 @@ class Server(Process):
             raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
 
     def token(self, name: str, *scopes: str) -> str:
-        flags = [f"--scope={scope}" for scope in scopes]
-        return command("token", "create", name, *flags, **self.settings).stdout.strip()
+        """Issues it in this process, which is far quicker than starting the command."""
+
+        async def issue(store: Store) -> str:
+            return await tokens.issue(store, name, list(map(Scope, scopes)))
+
+        settings = Settings.model_validate({"mongo_url": None, **self.settings})
+        with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
+            return thread.submit(with_store, issue, settings).result()
 
 
 def mongod_path() -> Path:

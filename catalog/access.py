@@ -1,7 +1,6 @@
-"""Who may write: scopes, the holder of a token, and the tokens that we issue."""
+"""Who is asking, and which scopes their token has."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from enum import StrEnum
 
 
@@ -14,19 +13,7 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True)
 class Viewer:
-    id: str  # says who vouches for them too, so that two with one name stay apart
+    # The id starts with `token:` or `oidc:`, so that two people with one name stay apart.
+    id: str
     name: str
     scopes: tuple[Scope, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Token:
-    id: str  # the hash of its secret
-    name: str
-    scopes: tuple[Scope, ...]
-    created_at: datetime
-    revoked_at: datetime | None = None
-
-    @property
-    def holder(self) -> Viewer:
-        return Viewer(f"token:{self.name}", self.name, self.scopes)

@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from catalog.community import Attestation
-from catalog.records import (
-    Environment,
-    Implementation,
-    Operation,
-    Project,
-    Protocol,
-    Source,
-    Workload,
-)
+from catalog.attestations import Attestation
+from catalog.environments import Environment
+from catalog.implementations import Implementation
+from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.protocols import Protocol
 from catalog.runs import Rerun, Run, Supersession
+from catalog.sources import Source
+from catalog.workloads import Workload
 
 Reference = Source | Project | Operation | Workload | Implementation | Protocol | Environment
 
@@ -29,8 +27,16 @@ class Reran:
     rerun: Rerun
 
 
-# What is said about runs, and so is stored after all of them.
-Annotation = Superseded | Reran | Attestation
+@dataclass(frozen=True)
+class PlainRow:
+    """A row of an export's table that has no reader of its own. A noun may claim it."""
+
+    table: str
+    row: object
+
+
+# These refer to runs, so an import stores them after all of its runs.
+FollowUp = Superseded | Reran | Attestation | PlainRow
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,8 @@ class Place:
 @dataclass(frozen=True)
 class Item:
     place: Place
-    record: Reference | Run | Annotation
-    # Read from a result file, so it may be a stored measurement under another digest.
+    record: Reference | Run | FollowUp
+    # A run from a result file may be stored already under another digest, and then counts once.
     count_once: bool = False
 
 
@@ -61,7 +67,7 @@ class Item:
 class Refusal:
     place: Place
     cause: str
-    field: tuple[str, ...] = ()  # below `place`; `cause` names it too
+    field: tuple[str, ...] = ()  # the path of the faulty field, starting from `place`
     is_run: bool = False
 
     def __str__(self) -> str:
@@ -73,7 +79,8 @@ class Outcome:
     created: list[Run] = field(default_factory=list)
     unchanged: list[Run] = field(default_factory=list)  # as stored
     in_order: list[str] = field(default_factory=list)  # the ids of both, as they were offered
-    # Runs whose protocol or environment is not known yet, with the refusal that awaits each.
+    # These runs name a protocol or environment that is not stored. If none comes, they are refused.
     waiting: list[tuple[Item, Refusal]] = field(default_factory=list)
     references_created: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)  # new run: stored run
+    notes: list[str] = field(default_factory=list)

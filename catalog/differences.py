@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from catalog import names
-from catalog.records import Environment, Operation, Protocol, Workload
+from catalog.environments import Environment
+from catalog.operations import Operation
+from catalog.protocols import Protocol
 from catalog.runs import Run
+from catalog.workloads import Workload
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ def short(digest: str) -> str:
 
 
 @lru_cache(4096)  # All the runs of a group ask for the same id, and canonical JSON is slow.
+@lru_cache(4096)
 def group_id(workload: str, protocol: str, environment: str, metric_key: str) -> str:
     """Groups runs as `comparison_key` does, but is known before the workload is stored."""
     return digest_of(
@@ -63,3 +64,9 @@ def comparison_key(
             "metric": metric_key,
         }
     )
+
+
+def as_digest(id: str) -> str:
+    """A digest may be written without its prefix, as it is in a URL."""
+    id = id.strip().lower()
+    return PREFIX + id if len(id) == 64 else id

@@ -1,37 +1,33 @@
-"""The entries of the events log: audit trail, subscription feed and cache invalidation."""
+"""Events: what the log records, for the audit trail and for subscribers.
 
-from dataclasses import dataclass, field
-from datetime import datetime
-from enum import StrEnum
+Each kind of event is a class, which lives with its noun.
+"""
 
-from catalog.ranking import LadderChange
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, TypeAlias
 
+from catalog.stored import stored_as
 
-class EventType(StrEnum):
-    WRITE = "write"  # opens every write, and says what it changed
-    RUN_PUBLISHED = "run_published"
-    RUN_RETRACTED = "run_retracted"
-    RUN_SUPERSEDED = "run_superseded"
-    RERUN_RECORDED = "rerun_recorded"
-    LEADER_CHANGED = "leader_changed"
-    ATTESTATION_CREATED = "attestation_created"
-    ATTESTATION_HIDDEN = "attestation_hidden"
-    REPORT_CREATED = "report_created"
-    REPORT_CLOSED = "report_closed"
-    TOKEN_CREATED = "token_created"
-    TOKEN_REVOKED = "token_revoked"
+# The log keeps what an event is about under one name, whatever its kind.
+Subject: TypeAlias = Annotated[str, stored_as("subject")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    id: int  # rises by one, with no gaps, in the order of commits
-    type: EventType
-    at: datetime
-    actor: str | None = None
-    subject: str | None = None  # the run, group, attestation, report or token that it is about
-    run: str | None = None  # the new leader, the successor, the rerun, or the run attested to
-    previous: str | None = None  # the old leader
-    reason: str | None = None
-    # For each cache, the keys that are now stale. None stands for all of them.
-    stale: dict[str, list[str] | None] = field(default_factory=dict)
-    ladders: tuple[LadderChange, ...] = ()
+    kind: ClassVar[str]
+    by_kind: ClassVar[dict[str, type["Event"]]] = {}
+
+    def __init_subclass__(cls, kind: str) -> None:
+        if kind in Event.by_kind:
+            raise TypeError(f"{Event.by_kind[kind].__name__} already has the kind {kind!r}")
+        cls.kind, Event.by_kind[kind] = kind, cls
+
+
+@dataclass(frozen=True, kw_only=True)
+class WriteBegan(Event, kind="write"):
+    """The first event of every write."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnknownEvent(Event, kind="unknown"):
+    """Stands in for an event that this version cannot read, such as one from a later version."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from catalog.runs import EvidenceLevel, Run
+from catalog.runs import EvidenceLevel, Run, unconfirmed_level
 
 RERUN_TOLERANCE = Decimal("0.1")
 
@@ -24,5 +24,4 @@ def evidence_level(run: Run, reruns: Mapping[str, Run]) -> EvidenceLevel:
     holders = {each.holder for each in run.reruns if confirms(reruns[each.run], run)}
     if holders:
         return EvidenceLevel.REPLICATED if len(holders) > 1 else EvidenceLevel.VERIFIED
-    reproducible = run.source_available and run.has_artifacts
-    return EvidenceLevel.REPRODUCIBLE if reproducible else EvidenceLevel.REPORTED
+    return unconfirmed_level(run.source_available, run.has_artifacts)

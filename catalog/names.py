@@ -4,11 +4,13 @@ import re
 import unicodedata
 
 from catalog.digests import digest_of_text, short
+from catalog.implementations import Implementation
 from catalog.manifests import WorkloadCase
 from catalog.manifests.environment import Hardware, Software
 from catalog.manifests.workload import WORD_DTYPE
-from catalog.records import Implementation, Operation, Workload
+from catalog.operations import Operation
 from catalog.units import format_number
+from catalog.workloads import Workload
 
 _CASED = {
     word.lower(): word

@@ -10,18 +10,18 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple, Self
 
-from catalog.runs import Reign, Run
+from catalog.runs import RecordSpan, Run
 from catalog.times import END_OF_TIME
 
 POLICY = "ranking-v1"
 
 
-class Rung(NamedTuple):
-    """The eligible runs of one value.
+class LadderEntry(NamedTuple):
+    """Sums up the eligible runs of a group that have one value.
 
-    `low` is the highest lower end of their intervals, and `high` the lowest upper end. Each run
-    of one set overlaps every run of another exactly when these ends do. A run without an interval
-    has the empty one, which overlaps nothing.
+    `low` is the highest lower end of their 95% intervals, and `high` the lowest upper end. Those
+    two ends are enough to tell whether every run of one entry overlaps every run of another. A run
+    without an interval has the empty one, which overlaps nothing.
     """
 
     score: float
@@ -30,22 +30,22 @@ class Rung(NamedTuple):
     high: float = -math.inf
 
     @classmethod
-    def of(cls, run: Run) -> "Rung":
+    def of(cls, run: Run) -> "LadderEntry":
         interval = run.primary.confidence95 if run.primary else None
         return cls(run.score, 1, *(interval or ()))
 
-    def merged(self, other: "Rung") -> "Rung":
+    def merged(self, other: "LadderEntry") -> "LadderEntry":
         low, high = max(self.low, other.low), min(self.high, other.high)
-        return Rung(self.score, self.runs + other.runs, low, high)
+        return LadderEntry(self.score, self.runs + other.runs, low, high)
 
 
-def rungs_of(runs: Iterable[Run]) -> list[Rung]:
-    rungs: dict[float, Rung] = {}
+def entries_of(runs: Iterable[Run]) -> list[LadderEntry]:
+    entries: dict[float, LadderEntry] = {}
     for run in runs:
         if run.eligible:
-            rung = Rung.of(run)
-            rungs[run.score] = rungs[run.score].merged(rung) if run.score in rungs else rung
-    return sorted(rungs.values())
+            entry = LadderEntry.of(run)
+            entries[run.score] = entries[run.score].merged(entry) if run.score in entries else entry
+    return sorted(entries.values())
 
 
 @dataclass(frozen=True)
@@ -53,21 +53,21 @@ class LadderChange:
     """What one write did to a group's ladder."""
 
     group: str
-    since: int
+    since: int  # the group's version before the write
     version: int
     native: bool
-    added: tuple[Rung, ...] = ()
-    replaced: tuple[Rung, ...] = ()  # one with no runs is gone
+    added: tuple[LadderEntry, ...] = ()
+    replaced: tuple[LadderEntry, ...] = ()  # an entry with no runs leaves the ladder
 
 
 class Ladder:
     """A group's distinct values, best first, and where each rank starts. Never changed in place."""
 
-    def __init__(self, rungs: Iterable[Rung], *, native: bool, version: int = 0) -> None:
-        columns = list(zip(*sorted(rungs), strict=True)) or [(), (), (), ()]
+    def __init__(self, entries: Iterable[LadderEntry], *, native: bool, version: int = 0) -> None:
+        columns = list(zip(*sorted(entries), strict=True)) or [(), (), (), ()]
         self.native = native
         self.version = version
-        # Arrays, because copying 100,000 rungs for a change must take microseconds.
+        # A change copies the ladder, and arrays copy 100,000 entries in microseconds.
         self._scores, self._runs, self._lows, self._highs = (array("d", each) for each in columns)
         self._starts = array("d", self._walk(0))
         self.size = int(sum(self._runs))
@@ -77,27 +77,27 @@ class Ladder:
         return len(self._starts)
 
     @property
-    def rung_count(self) -> int:
+    def entry_count(self) -> int:
         return len(self._scores)
 
-    def rungs(self) -> Iterator[Rung]:
-        return (self._rung(index) for index in range(len(self._scores)))
+    def entries(self) -> Iterator[LadderEntry]:
+        return (self._entry(index) for index in range(len(self._scores)))
 
     def rank(self, score: float) -> int:
-        """Of a score on the ladder. For any other, of the nearest better one, or 0."""
+        """A score that is not on the ladder gets the rank of the nearest better one, or 0."""
         return bisect_right(self._starts, score)
 
     def best(self, rank: int) -> float:
         return float(self._starts[rank - 1])
 
     def worst(self, rank: int) -> float:
-        return float(self._scores[self._first_rung(rank + 1) - 1])
+        return float(self._scores[self._first_entry(rank + 1) - 1])
 
     def runs_in(self, rank: int) -> int:
-        return int(sum(self._runs[self._first_rung(rank) : self._first_rung(rank + 1)]))
+        return int(sum(self._runs[self._first_entry(rank) : self._first_entry(rank + 1)]))
 
     def runs_above(self, rank: int) -> int:
-        return int(sum(self._runs[: self._first_rung(rank)]))
+        return int(sum(self._runs[: self._first_entry(rank)]))
 
     def histogram(self, bins: int) -> list[tuple[float, float, int, float]]:
         """Each step of the values' logarithm that has runs: its ends, runs and best score."""
@@ -120,8 +120,10 @@ class Ladder:
         ]
 
     def with_value(self, score: float) -> Self:
-        """As it would be with one more run, which has no interval."""
-        return self.changed(LadderChange("", 0, self.version, self.native, (Rung(score, 1),)))
+        """The ladder as it would be with one more run, which has no interval."""
+        return self.changed(
+            LadderChange("", 0, self.version, self.native, (LadderEntry(score, 1),))
+        )
 
     def changed(self, change: LadderChange) -> Self:
         ladder = copy.copy(self)
@@ -131,23 +133,23 @@ class Ladder:
         if change.native != self.native:
             ladder.native = change.native
             ladder._starts = array("d", ladder._walk(0))
-        for rung in change.replaced:
-            ladder._put(rung, merge=False)
-        for rung in change.added:
-            ladder._put(rung, merge=True)
+        for entry in change.replaced:
+            ladder._put(entry, merge=False)
+        for entry in change.added:
+            ladder._put(entry, merge=True)
         return ladder
 
-    def _rung(self, index: int) -> Rung:
+    def _entry(self, index: int) -> LadderEntry:
         runs = int(self._runs[index])
-        return Rung(self._scores[index], runs, self._lows[index], self._highs[index])
+        return LadderEntry(self._scores[index], runs, self._lows[index], self._highs[index])
 
-    def _first_rung(self, rank: int) -> int:
+    def _first_entry(self, rank: int) -> int:
         if rank > self.ranks:
             return len(self._scores)
         return bisect_left(self._scores, self._starts[rank - 1])
 
     def _walk(self, first: int) -> Iterator[float]:
-        """The scores that start a rank, from a rung that is known to start one."""
+        """Yields each score that starts a rank. The entry at `first` must start one."""
         low, high = math.inf, -math.inf
         for index in range(first, len(self._scores)):
             next_low, next_high = self._lows[index], self._highs[index]
@@ -157,23 +159,23 @@ class Ladder:
                 low, high = next_low, next_high
                 yield self._scores[index]
 
-    def _put(self, rung: Rung, *, merge: bool) -> None:
-        index = bisect_left(self._scores, rung.score)
-        present = index < len(self._scores) and self._scores[index] == rung.score
+    def _put(self, entry: LadderEntry, *, merge: bool) -> None:
+        index = bisect_left(self._scores, entry.score)
+        present = index < len(self._scores) and self._scores[index] == entry.score
         if present:
             self.size -= int(self._runs[index])
-            rung = rung.merged(self._rung(index)) if merge else rung
-        self.size += rung.runs
+            entry = entry.merged(self._entry(index)) if merge else entry
+        self.size += entry.runs
         columns = (self._scores, self._runs, self._lows, self._highs)
-        for column, value in zip(columns, rung, strict=True):
-            column[index : index + present] = array("d", [value] if rung.runs else [])
-        self._retie(rung.score)
+        for column, value in zip(columns, entry, strict=True):
+            column[index : index + present] = array("d", [value] if entry.runs else [])
+        self._retie(entry.score)
 
     def _retie(self, score: float) -> None:
-        """Walks again from the rank above a change, until the ranks start where they did."""
+        """Works out the ties again around a changed score, and stops once they are as before."""
         above = bisect_left(self._starts, score)
         stop, starts = len(self._starts), array("d")
-        for start in self._walk(self._first_rung(above) if above else 0):
+        for start in self._walk(self._first_entry(above) if above else 0):
             index = bisect_left(self._starts, start)
             if start > score and index < len(self._starts) and self._starts[index] == start:
                 stop = index
@@ -188,11 +190,11 @@ def in_rank_order(runs: Iterable[Run], ladder: Ladder) -> list[Run]:
 
 def leader_of(runs: Iterable[Run], *, native: bool) -> Run | None:
     eligible = [run for run in runs if run.eligible]
-    ladder = Ladder(rungs_of(eligible), native=native)
+    ladder = Ladder(entries_of(eligible), native=native)
     return next(iter(in_rank_order(eligible, ladder)), None)
 
 
-def reigns_of(runs: Iterable[Run]) -> dict[str, Reign]:
+def record_spans_of(runs: Iterable[Run]) -> dict[str, RecordSpan]:
     """The runs that were strictly better than all observed before them, oldest first."""
     by_time = sorted(
         (run for run in runs if run.eligible), key=attrgetter("observed_at", "score", "id")
@@ -203,7 +205,7 @@ def reigns_of(runs: Iterable[Run]) -> dict[str, Reign]:
         if not records or best.score < records[-1].score:
             records.append(best)
     return {
-        run.id: Reign(
+        run.id: RecordSpan(
             until=records[index + 1].observed_at if index + 1 < len(records) else END_OF_TIME,
             previous=records[index - 1].id if index else None,
         )

@@ -1,19 +1,23 @@
-"""A run as it is stored, and the comparison group that it belongs to."""
+"""A run as it is stored, and the events of its life."""
 
 import math
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from catalog import digests, origins
-from catalog.community import Tally
+from catalog import digests, sources
+from catalog.attestations import Tally
+from catalog.environments import Environment
+from catalog.events import Event, Subject
+from catalog.implementations import Implementation
 from catalog.manifests import BenchmarkRun, RunStatus
 from catalog.measurements import NO_METRIC, Measurement, primary_measurement
-from catalog.records import Implementation, Stored, Workload
+from catalog.stored import Stored, stored_as
 from catalog.times import END_OF_TIME, now, parse_instant
 from catalog.units import Direction, direction_of
+from catalog.workloads import Workload
 
 # A run's `observed_at` label has this value where its file gave no time.
 UNDATED = "time of first import"
@@ -57,15 +61,21 @@ class Rerun:
 
 
 @dataclass(frozen=True)
-class Reign:
-    """The time for which a run was its group's record."""
+class RecordSpan:
+    """How long a run was its group's record, and which record it beat."""
 
     until: datetime = END_OF_TIME
     previous: str | None = None
 
 
+def unconfirmed_level(source_available: bool, has_artifacts: bool) -> EvidenceLevel:
+    """The evidence level of a run that no rerun has confirmed."""
+    reproducible = source_available and has_artifacts
+    return EvidenceLevel.REPRODUCIBLE if reproducible else EvidenceLevel.REPORTED
+
+
 def score_of(value: float, unit: str) -> float:
-    """A value turned so that lower always wins. Turning a score gives the value back."""
+    """Negates a rate, so that a lower score always wins. Applied twice, it gives the value."""
     return float(value if direction_of(unit) is Direction.LOWER_IS_BETTER else -value)
 
 
@@ -93,7 +103,7 @@ class Run(Stored[BenchmarkRun]):
     supersession: Supersession | None = None
     reruns: tuple[Rerun, ...] = ()
 
-    # Copied from the manifests that it names, as they arrive, so that filters need no join.
+    # These are copied from the manifests that the run names, so that filters need no join.
     gpu: str | None = None
     operation: str | None = None
     project: str | None = None
@@ -101,9 +111,9 @@ class Run(Stored[BenchmarkRun]):
     license: str | None = None
 
     evidence: EvidenceLevel = EvidenceLevel.REPORTED
-    reign: Reign | None = None
+    record_span: Annotated[RecordSpan | None, stored_as("reign")] = None
     tally: Tally = field(default_factory=Tally)
-    version: int = 0  # of its group, when the run joined it
+    version: int = 0  # the version that its group had when the run joined it
 
     @classmethod
     def derive(cls, manifest: BenchmarkRun) -> dict[str, Any]:
@@ -126,9 +136,29 @@ class Run(Stored[BenchmarkRun]):
             "native": spec.source_native is not None,
             "has_artifacts": bool(spec.artifacts()),
             "undated": (manifest.metadata.labels or {}).get("observed_at") == UNDATED,
-            "external_id": origins.external_id(spec.source_native),
+            "external_id": sources.external_id(spec.source_native),
             "source": spec.source_native.source if spec.source_native else None,
         }
+
+    def joined_with(
+        self,
+        environment: Environment,
+        workload: Workload | None,
+        implementation: Implementation | None,
+        version: int,
+    ) -> Self:
+        """A new run, with all that it copies from the records that it names."""
+        has_code = bool(implementation and implementation.source_available)
+        return replace(
+            self,
+            gpu=environment.gpu,
+            operation=workload.operation if workload else None,
+            project=implementation.project if implementation else None,
+            license=implementation.license if implementation else None,
+            source_available=has_code,
+            evidence=unconfirmed_level(has_code, self.has_artifacts),
+            version=version,
+        )
 
     def with_implementation(self, implementation: Implementation) -> Self:
         return replace(
@@ -174,61 +204,24 @@ class Run(Stored[BenchmarkRun]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Group:
-    id: str
-    workload: str
-    protocol: str
-    environment: str
-    metric_key: str
-    gpu: str
+class RunPublished(Event, kind="run_published"):
+    run: Subject
 
-    # Known once the workload's manifest is.
-    operation: str | None = None
-    comparison_key: str | None = None
-    axes: dict[str, list[int]] = field(default_factory=dict)
 
-    native: bool = False
-    run_count: int = 0  # neither retracted nor superseded
-    ranked_count: int = 0
-    leader: str | None = None
-    version: int = 0  # raised by every write to the group
+@dataclass(frozen=True, kw_only=True)
+class RunRetracted(Event, kind="run_retracted"):
+    run: Subject
+    reason: str
 
-    @classmethod
-    def around(cls, run: Run) -> Self:
-        """The group that a run belongs to, while it is still empty."""
-        return cls(
-            id=run.group,
-            workload=run.workload,
-            protocol=run.protocol,
-            environment=run.environment,
-            metric_key=run.primary.key if run.primary else NO_METRIC,
-            gpu=run.gpu or "",
-        )
 
-    def with_workload(self, workload: Workload) -> Self:
-        key = digests.comparison_key(
-            operation=workload.operation,
-            workload=self.workload,
-            protocol=self.protocol,
-            environment=self.environment,
-            correctness=workload.correctness_key,
-            metric_key=self.metric_key,
-        )
-        return replace(
-            self, operation=workload.operation, comparison_key=key, axes=workload.axis_values
-        )
+@dataclass(frozen=True, kw_only=True)
+class RunSuperseded(Event, kind="run_superseded"):
+    run: Subject
+    by: Annotated[str, stored_as("run")]
+    reason: str
 
-    def _metric_part(self, index: int) -> str | None:
-        return None if self.metric_key == NO_METRIC else self.metric_key.split(":")[index]
 
-    @property
-    def metric(self) -> str | None:
-        return self._metric_part(0)
-
-    @property
-    def statistic(self) -> str | None:
-        return self._metric_part(1)
-
-    @property
-    def unit(self) -> str | None:
-        return self._metric_part(2)
+@dataclass(frozen=True, kw_only=True)
+class RerunRecorded(Event, kind="rerun_recorded"):
+    run: Subject
+    rerun: Annotated[str, stored_as("run")]

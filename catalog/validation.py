@@ -25,7 +25,12 @@ def validated(model: type[M], data: object) -> M:
     try:
         return model.model_validate(data, context=RAW_INPUT, by_name=False, by_alias=True)
     except ValidationError as error:
-        raise _invalid([(_path(each), _cause(each)) for each in error.errors()]) from None
+        raise as_invalid(error) from None
+
+
+def as_invalid(error: ValidationError) -> Invalid:
+    """Describes the error of raw input."""
+    return _invalid([(_path(each), _cause(each)) for each in error.errors()])
 
 
 def explained(error: ValidationError, path: Sequence[str]) -> Invalid:

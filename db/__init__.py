@@ -1,1 +1,1 @@
-"""All of MongoDB: the client, the embedded server, indexes, writes and pipelines."""
+"""All of MongoDB. Each noun has a module with its collection, indexes and queries, and no rules."""

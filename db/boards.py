@@ -1,38 +1,38 @@
 """The pipelines that aggregate a group: its ladder, and pages of its leaderboard."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
 
-from catalog.ranking import Ladder, Rung, in_rank_order
+from catalog.ranking import Ladder, LadderEntry, in_rank_order
 from catalog.runs import Run
-from db.client import Document
-from db.reader import Reader
-from db.tables import BOARD, GROUPS, NEWEST, RUNS, keys
+from db.engine.client import Document
+from db.engine.reader import Reader
+from db.engine.table import keys
+from db.groups import GROUPS
+from db.runs import BOARD, RUNS
 
-_RUNG = {"runs": {"$sum": 1}, "low": {"$max": "$low"}, "high": {"$min": "$high"}}
+_ENTRY = {"runs": {"$sum": 1}, "low": {"$max": "$low"}, "high": {"$min": "$high"}}
 
 
 async def ladders(
     reader: Reader, groups: Sequence[str], among: Document | None = None
 ) -> dict[str, Ladder]:
-    """One command, so that each ladder and its group's version come from one snapshot."""
+    """Uses one command, so that each ladder and its group's version come from one snapshot."""
     versions = [{"$match": {"_id": {"$in": groups}}}, {"$project": {"version": 1, "native": 1}}]
     rows = await reader.aggregate(
         RUNS,
         [
             {"$match": {"board": {"$in": groups}, **(among or {})}},
-            {"$group": {"_id": {"board": "$board", "score": "$score"}, **_RUNG}},
-            # In buckets, since one document for 400,000 rungs would pass MongoDB's size limit.
+            {"$group": {"_id": {"board": "$board", "score": "$score"}, **_ENTRY}},
+            # One document for 400,000 entries would pass MongoDB's size limit, so there are 16.
             {
                 "$group": {
                     "_id": {
                         "board": "$_id.board",
                         "bucket": {"$floor": {"$multiply": [{"$rand": {}}, 16]}},
                     },
-                    "rungs": {
+                    "entries": {
                         "$push": {"$concatArrays": [["$_id.score", "$runs", "$low", "$high"]]}
                     },
                 }
@@ -41,57 +41,40 @@ async def ladders(
         ],
         hint=keys(*BOARD),
     )
-    rungs: dict[str, list[Rung]] = defaultdict(list)
+    entries: dict[str, list[LadderEntry]] = defaultdict(list)
     for row in rows:
-        if "rungs" in row:
-            rungs[row["_id"]["board"]] += map(Rung._make, row["rungs"])
+        if "entries" in row:
+            entries[row["_id"]["board"]] += map(LadderEntry._make, row["entries"])
     return {
-        row["_id"]: Ladder(rungs[row["_id"]], native=row["native"], version=row["version"])
+        row["_id"]: Ladder(entries[row["_id"]], native=row["native"], version=row["version"])
         for row in rows
         if "version" in row
     }
 
 
-async def rung(reader: Reader, group: str, score: float, *, without: Sequence[str]) -> Rung:
+async def entry_at(
+    reader: Reader, group: str, score: float, *, without: Sequence[str]
+) -> LadderEntry:
     match = {"board": group, "score": score, "_id": {"$nin": without}}
     rows = await reader.aggregate(
-        RUNS, [{"$match": match}, {"$group": {"_id": None, **_RUNG}}], hint=keys(*BOARD)
+        RUNS, [{"$match": match}, {"$group": {"_id": None, **_ENTRY}}], hint=keys(*BOARD)
     )
-    return Rung(score, rows[0]["runs"], rows[0]["low"], rows[0]["high"]) if rows else Rung(score, 0)
+    return (
+        LadderEntry(score, rows[0]["runs"], rows[0]["low"], rows[0]["high"])
+        if rows
+        else LadderEntry(score, 0)
+    )
 
 
-async def heirs(
-    reader: Reader, record: Run, until: datetime, *, without: Sequence[str]
-) -> list[Run]:
-    """The runs that may be records once `record` is withdrawn: those that its reign hid."""
-    during = {
-        "group": record.group,
-        "board": record.group,
-        "observed_at": {"$gte": record.observed_at, "$lte": until},
-        "_id": {"$nin": without},
-    }
-    best_before = {"$min": "$score", "window": {"documents": ["unbounded", -1]}}
-    rows = await reader.aggregate(
-        RUNS,
-        [
-            {"$match": during},
-            {"$project": {"observed_at": 1, "score": 1}},
-            {
-                "$setWindowFields": {
-                    "sortBy": {"observed_at": 1, "score": 1, "_id": 1},
-                    "output": {"best_before": best_before},
-                }
-            },
-            {"$match": {"$expr": {"$lt": ["$score", {"$ifNull": ["$best_before", math.inf]}]}}},
-        ],
-        hint=keys("group", *NEWEST),
-    )
-    return list((await reader.by_id(RUNS, (row["_id"] for row in rows))).values())
+async def best_runs(reader: Reader, group: str, limit: int) -> list[Run]:
+    """A group's ranked runs with the best values. Ties by interval are not considered."""
+    sort = keys("score", "order")
+    return await reader.find(RUNS, {"board": group}, sort=sort, limit=limit, hint=keys(*BOARD))
 
 
 @dataclass(frozen=True)
 class Start:
-    """Where a page begins: in a rank, after a run of it or past a number of them."""
+    """Where a page begins: at a rank, and within it either after one run or past `skip` runs."""
 
     rank: int = 1
     after_order: str | None = None
@@ -109,7 +92,7 @@ class Board:
 
     def start_after(self, score: float, order: str) -> Start:
         rank = self.ladder.rank(score)
-        if rank == 0 or score > self.ladder.worst(rank):  # that value has left the board
+        if rank == 0 or score > self.ladder.worst(rank):  # No run has this value any more.
             return Start(rank + 1)
         return Start(rank, after_order=order)
 
@@ -118,7 +101,7 @@ class Board:
         ahead = {**self._ranks(rank, rank), "order": {"$lt": run.order}}
         place = await self.reader.count(RUNS, ahead, hint=keys(*BOARD))
         from_here = self.ladder.size - self.ladder.runs_above(rank) - place
-        place -= max(size // 2, size - from_here)  # the last page is a full one too
+        place -= max(size // 2, size - from_here)  # Near the end, start early to fill the page.
         while place < 0 and rank > 1:
             rank -= 1
             place += self.ladder.runs_in(rank)

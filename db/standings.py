@@ -1,22 +1,26 @@
-"""Reads that rank a part of a group again, or look across groups."""
+"""Queries that rank a part of a group again, or look across the boards of many groups."""
 
-from dataclasses import dataclass
-from datetime import datetime
-
-from catalog import licenses
-from catalog.filters import Selection, StandingsFilter
-from catalog.manifests import RunStatus
+from catalog.filters import StandingsFilter
 from catalog.ranking import Ladder
 from catalog.runs import Run
-from db import boards, lookups
-from db.client import Document
-from db.reader import Reader
-from db.tables import BOARD, GROUPS, NEWEST, RECORDS, RUNS, Sort, keys
+from db import boards
+from db.engine.client import Document
+from db.engine.reader import Reader
+from db.engine.table import Sort, keys
+from db.runs import BOARD, NEWEST, RUNS
 
 _RANKED = {"$exists": True}
 
 
-async def board(reader: Reader, group: str, by: StandingsFilter) -> boards.Board:
+async def licenses_on(reader: Reader, group: str) -> list[str]:
+    """The distinct licence expressions of a group's ranked runs."""
+    return await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
+
+
+async def board(
+    reader: Reader, group: str, by: StandingsFilter, licenses: list[str] | None
+) -> boards.Board:
+    """`licenses` are the expressions that meet `by.license`, where that is given."""
     among: Document = {}
     if by.as_of:
         among["observed_at"] = {"$lte": by.as_of}
@@ -24,9 +28,8 @@ async def board(reader: Reader, group: str, by: StandingsFilter) -> boards.Board
         among["evidence"] = {"$gte": int(by.minimum_evidence)}
     if by.source_available is not None:
         among["source_available"] = by.source_available
-    if by.license is not None:
-        stated = await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
-        among["license"] = {"$in": [each for each in stated if licenses.allows(each, by.license)]}
+    if licenses is not None:
+        among["license"] = {"$in": licenses}
     if by.best_per_project:
         best = await _best(reader, {"board": group, **among}, "entrant", keys(*BOARD))
         among = {"_id": {"$in": [id for id, _ in best.values()]}}
@@ -49,7 +52,7 @@ async def _best(
     return {row["_id"]: (row["top"][0], row["top"][1]) for row in rows}
 
 
-async def firsts(reader: Reader, group: str, scores: list[float]) -> dict[float, Run]:
+async def first_at_scores(reader: Reader, group: str, scores: list[float]) -> dict[float, Run]:
     """The run that a leaderboard shows first at each of these values."""
     best = await _best(reader, {"board": group, "score": {"$in": scores}}, "score", keys(*BOARD))
     found = await reader.by_id(RUNS, (id for id, _ in best.values()))
@@ -61,65 +64,7 @@ async def has_rival(reader: Reader, group: str, entrant: str) -> bool:
     return bool(await reader.find(RUNS, query, limit=1, hint=keys("board", "entrant")))
 
 
-async def groups_entered(reader: Reader, field: str, value: str) -> frozenset[str]:
-    """Where a project or a source has a ranked run. The index gives one key for each group."""
+async def groups_ranked_in(reader: Reader, field: str, value: str) -> frozenset[str]:
+    """The groups in which a project or a source has a ranked run. It reads the index alone."""
     query = {field: value, "board": {"$gt": ""}}
     return frozenset(await reader.distinct(RUNS, "board", query, hint=keys(field, "board")))
-
-
-def _records(selection: Selection) -> tuple[Document, Sort]:
-    query, index = lookups.selected(selection)
-    if "group" in query:
-        index = keys("group", "reign.until")
-    elif not query.keys() & {"implementation", "project", "operation"}:
-        index = keys(*[name for name in ("source", "gpu") if name in query][:1], *RECORDS)
-    if query.get("status", RunStatus.PASSED) != RunStatus.PASSED:
-        query["observed_at"] = {"$in": []}  # only a run that passed can be a record
-    return {**query, "reign.until": {"$exists": True, "$gte": datetime.min}}, index  # noqa: DTZ901
-
-
-async def records(
-    reader: Reader,
-    selection: Selection,
-    after: tuple[datetime, str] | None,
-    limit: int,
-    *,
-    oldest_first: bool,
-) -> list[Run]:
-    query, index = _records(selection)
-    if after:
-        query = lookups.past(query, *after, "$gt" if oldest_first else "$lt")
-    sort = keys("observed_at", "_id") if oldest_first else keys(*NEWEST)
-    return await reader.find(RUNS, query, sort=sort, limit=limit, hint=index)
-
-
-async def count_records(reader: Reader, selection: Selection) -> int:
-    query, index = _records(selection)
-    return await reader.count(RUNS, query, hint=index)
-
-
-@dataclass(frozen=True)
-class Coverage:
-    product: str
-    runs: int
-    operations: int
-
-
-async def coverage(reader: Reader) -> list[Coverage]:
-    """From the groups' counters, so that it reads no run."""
-    known = {"$cond": [{"$ifNull": ["$_id.operation", False]}, 1, 0]}
-    rows = await reader.aggregate(
-        GROUPS,
-        [
-            {"$match": {"run_count": {"$gt": 0}}},
-            {
-                "$group": {
-                    "_id": {"gpu": "$gpu", "operation": "$operation"},
-                    "runs": {"$sum": "$run_count"},
-                }
-            },
-            {"$group": {"_id": "$_id.gpu", "runs": {"$sum": "$runs"}, "known": {"$sum": known}}},
-            {"$sort": {"runs": -1, "_id": 1}},
-        ],
-    )
-    return [Coverage(row["_id"], row["runs"], row["known"]) for row in rows]

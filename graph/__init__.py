@@ -1,1 +1,1 @@
-"""Every Strawberry type and root, and the engine that runs operations."""
+"""The Strawberry types. Each noun has a module with its types and its root fields."""

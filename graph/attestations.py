@@ -1,34 +1,41 @@
-"""Attestations and reports."""
+"""Attestations."""
 
+from collections.abc import AsyncGenerator
 from datetime import datetime
-from typing import Self
+from typing import Annotated, Self
 
 import strawberry
 
+import catalog.attestations
 import graph.runs
-from catalog import community
-from catalog.community import AttestationType, ReportReason, ReportState
-from graph.lazy import LazyRun
-from graph.scalars import Info, described
-from graph.values import Measurement, Node
+from catalog.attestations import AttestationType
+from graph.common.events import LoggedEvent, Since
+from graph.common.fields import EVIDENCE_URL, Info, Reason, about, described
+from graph.common.lazy import LazyRun
+from graph.common.nodes import Node
+from graph.common.payloads import USER_ERRORS, UserError, attempt
+from graph.measurements import Measurement
 from resolvers import attestations
 
-_EVIDENCE = "An https address of logs or other evidence."
+strawberry.enum(
+    AttestationType, description="What an attestation says. All but ENVIRONMENT_NOTE are verdicts."
+)
 
 
 @strawberry.type(description="What someone found on trying a run. It never changes a rank.")
 class Attestation(Node):
-    record: strawberry.Private[community.Attestation]
+    noun = attestations.NOUN
+    record: strawberry.Private[catalog.attestations.Attestation]
     type: AttestationType = described("Their verdict, or a note.")
     body: str = described("Their words, as plain text.")
-    evidence_url: str | None = described(_EVIDENCE)
+    evidence_url: str | None = described(EVIDENCE_URL)
     observed: Measurement | None = described("What they measured.")
     environment_summary: str | None = described("Where they measured it.")
     author: str = described("The name of the token's holder.")
     created_at: datetime = described("When it was added.")
 
     @classmethod
-    def of(cls, record: community.Attestation) -> Self:
+    def of(cls, record: catalog.attestations.Attestation) -> Self:
         return cls(
             record=record,
             id=strawberry.ID(record.id),
@@ -43,7 +50,7 @@ class Attestation(Node):
 
     @strawberry.field(description="The run that it is about.")
     async def run(self, info: Info) -> LazyRun:
-        return await graph.runs.Run.load(info, self.record.run)
+        return await graph.runs.Run.require(info, self.record.run)
 
     @strawberry.field(description="`observed` divided by the run's value, less 1.")
     async def deviation(self, info: Info) -> float | None:
@@ -55,7 +62,7 @@ class AttestationInput:
     run: strawberry.ID = described("Any id that `run(id:)` takes.")
     type: AttestationType = described("Your verdict, or a note.")
     body: str = described("1 to 4,000 characters.")
-    evidence_url: str | None = described(_EVIDENCE, default=None)
+    evidence_url: str | None = described(EVIDENCE_URL, default=None)
     observed: str | None = described('A number and its unit: "14.9 us".', default=None)
     environment_summary: str | None = described("Where you measured it.", default=None)
     idempotency_key: str | None = described(
@@ -63,40 +70,43 @@ class AttestationInput:
     )
 
 
-@strawberry.type(description="A complaint about a run, which only moderators can read.")
-class Report(Node):
-    about: strawberry.Private[str]
-    reason: ReportReason = described("What kind of problem it is.")
-    detail: str = described("The reporter's words.")
-    evidence_url: str | None = described(_EVIDENCE)
-    contact: str | None = described("How to reach the reporter.")
-    state: ReportState = described("Whether it has been dealt with.")
-    note: str | None = described("The moderator's, on closing it.")
-    created_at: datetime = described("When it was filed.")
-
-    @classmethod
-    def of(cls, record: community.Report) -> Self:
-        return cls(
-            about=record.run,
-            id=strawberry.ID(record.id),
-            reason=record.reason,
-            detail=record.detail,
-            evidence_url=record.evidence_url,
-            contact=record.contact,
-            state=record.state,
-            note=record.note,
-            created_at=record.created_at,
-        )
-
-    @strawberry.field(description="The run that it is about.")
-    async def run(self, info: Info) -> LazyRun:
-        return await graph.runs.Run.load(info, self.about)
+@strawberry.type(description="The result of adding or hiding an attestation.")
+class AttestationPayload:
+    attestation: Attestation | None = described("Null where it was refused.")
+    user_errors: list[UserError] = described(USER_ERRORS)
 
 
-@strawberry.input(description="A new report.")
-class ReportInput:
-    run: strawberry.ID = described("Any id that `run(id:)` takes.")
-    reason: ReportReason = described("What kind of problem it is.")
-    detail: str = described("1 to 4,000 characters.")
-    evidence_url: str | None = described(_EVIDENCE, default=None)
-    contact: str | None = described("How a moderator can reach you.", default=None)
+@strawberry.type(description="Someone attested to a run.")
+class AttestationEvent(LoggedEvent):
+    attestation: Attestation = described("What they said.")
+
+
+@strawberry.type
+class AttestationMutations:
+    @strawberry.mutation(description="Says what you found on trying a run. Needs ATTEST.")
+    async def attestation_create(
+        self, info: Info, input: Annotated[AttestationInput, about("What you found.")]
+    ) -> AttestationPayload:
+        work = attestations.create(info.context, attestations.Draft(**vars(input)))
+        made, errors = await attempt(info, work, "input")
+        return AttestationPayload(attestation=Attestation.maybe(made), user_errors=errors)
+
+    @strawberry.mutation(description="Takes an attestation out of view. Its author, or MODERATE.")
+    async def attestation_hide(
+        self, info: Info, id: Annotated[strawberry.ID, about("The attestation.")], reason: Reason
+    ) -> AttestationPayload:
+        hidden, errors = await attempt(info, attestations.hide(info.context, id, reason))
+        return AttestationPayload(attestation=Attestation.maybe(hidden), user_errors=errors)
+
+
+@strawberry.type
+class AttestationSubscriptions:
+    @strawberry.subscription(description="Each new attestation, unless it has been hidden since.")
+    async def attestation_created(
+        self,
+        info: Info,
+        run: Annotated[strawberry.ID | None, about("Only those about this run.")] = None,
+        after: Since = None,
+    ) -> AsyncGenerator[AttestationEvent, None]:
+        async for position, record in attestations.created(info.context, run, after):
+            yield AttestationEvent(position=position, attestation=Attestation.of(record))

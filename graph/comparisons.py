@@ -1,17 +1,17 @@
 """Runs and implementations, side by side."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import strawberry
 
+import catalog.runs
 import graph.groups
 import graph.runs
-from catalog import runs as records
-from graph.connections import DEFAULT_PAGE, After, Connection, First
-from graph.lazy import LazyGroup, LazyRun
-from graph.scalars import Info, described
-from graph.values import Difference
-from resolvers import comparing, runs
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.fields import ByDigest, Info, about, described
+from graph.common.lazy import LazyGroup, LazyRun
+from graph.common.values import Difference
+from resolvers import comparisons
 
 
 @strawberry.type(description="One run of a comparison.")
@@ -25,10 +25,10 @@ class ComparisonEntry:
 
 @strawberry.type(description="Runs side by side. The first is the baseline.")
 class Comparison:
-    compared: strawberry.Private[list[records.Run]]
+    compared: strawberry.Private[list[catalog.runs.Run]]
 
     @classmethod
-    def of(cls, compared: list[records.Run]) -> Self:
+    def of(cls, compared: list[catalog.runs.Run]) -> Self:
         return cls(compared=compared)
 
     @strawberry.field(description="Whether all are in one group, so that the ratios are fair.")
@@ -40,48 +40,67 @@ class Comparison:
         return [
             ComparisonEntry(
                 run=graph.runs.Run.of(run),
-                times_behind_baseline=comparing.times_behind(run, self.compared[0]),
+                times_behind_baseline=comparisons.times_behind(run, self.compared[0]),
             )
             for run in self.compared
         ]
 
     @strawberry.field(description="What keeps the runs out of one group. Empty where comparable.")
     async def differences(self, info: Info) -> list[Difference]:
-        found = await comparing.differences_between(info.context, self.compared)
+        found = await comparisons.differences_between(info.context, self.compared)
         return [Difference.of(each) for each in found]
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return runs.comparison_url(info.context, self.compared)
+        return comparisons.url(info.context, self.compared)
 
 
 @strawberry.type(description="Two implementations, over every group in which either ranks.")
 class ImplementationComparison:
-    duel: strawberry.Private[comparing.Duel]
+    best: strawberry.Private[comparisons.BestRuns]
 
     @strawberry.field(description="For each group in which both rank, their best runs.")
     async def shared(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[Comparison]:
-        page = await comparing.shared_page(info.context, self.duel, first, after)
+        page = await comparisons.shared_page(info.context, self.best, first, after)
         return Connection(page=page, wrap=Comparison.of)
 
     @strawberry.field(description="The groups in which only the baseline ranks.")
     async def only_baseline(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[LazyGroup]:
-        groups = self.duel.baseline.keys() - self.duel.candidate.keys()
-        page = await comparing.unshared_page(info.context, groups, first, after)
+        groups = self.best.baseline.keys() - self.best.candidate.keys()
+        page = await comparisons.unshared_page(info.context, groups, first, after)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
     @strawberry.field(description="The groups in which only the candidate ranks.")
     async def only_candidate(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[LazyGroup]:
-        groups = self.duel.candidate.keys() - self.duel.baseline.keys()
-        page = await comparing.unshared_page(info.context, groups, first, after)
+        groups = self.best.candidate.keys() - self.best.baseline.keys()
+        page = await comparisons.unshared_page(info.context, groups, first, after)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
     @strawberry.field(description="Over all shared groups. Above 1, the candidate is worse.")
     def geomean_times_behind_baseline(self) -> float | None:
-        return self.duel.geomean
+        return self.best.geomean_times_behind
+
+
+@strawberry.type
+class ComparisonQueries:
+    @strawberry.field(description="Runs side by side, even across groups. Null if one is unknown.")
+    async def compare(
+        self,
+        info: Info,
+        runs: Annotated[list[strawberry.ID], about("2 to 8 runs. The first is the baseline.")],
+    ) -> Comparison | None:
+        found = await comparisons.runs_named(info.context, list(runs))
+        return Comparison.of(found) if found else None
+
+    @strawberry.field(description="Two implementations over all their groups.")
+    async def compare_implementations(
+        self, info: Info, baseline: ByDigest, candidate: ByDigest
+    ) -> ImplementationComparison | None:
+        best = await comparisons.best_runs(info.context, baseline, candidate)
+        return ImplementationComparison(best=best) if best else None

@@ -1,84 +1,42 @@
-"""A comparison group, with its leaderboard and its records."""
+"""Comparison groups."""
 
+from collections.abc import AsyncGenerator
+from enum import Enum
 from typing import Annotated, Self
 
 import strawberry
 
-import graph.operations
+import catalog.groups
 import graph.runs
-from catalog import runs as records
+import graph.workloads
 from catalog import units
 from catalog.filters import Selection
+from catalog.groups import LeaderChanged
 from catalog.ranking import POLICY
 from catalog.units import Direction
-from graph.connections import DEFAULT_PAGE, After, Connection, First, Paged
-from graph.lazy import LazyRun, LazyWorkload
-from graph.manifests import Environment, Protocol
-from graph.scalars import ComparisonProfile, Digest, Info, about, described
-from graph.values import Node, StandingsFilterInput
-from resolvers import comparing, ranks, runs
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.events import LoggedEvent, Since
+from graph.common.fields import Info, about, described
+from graph.common.lazy import LazyRun, LazyWorkload
+from graph.common.nodes import Node
+from graph.common.scalars import Digest
+from graph.environments import Environment
+from graph.filters import RunFilterInput, StandingsFilterInput, run_filter
+from graph.protocols import Protocol
+from graph.ranks import Band, LeaderboardConnection, Placement
+from graph.records import Record
+from resolvers import groups, ranks, records
+
+strawberry.enum(Direction, description="Which way is better, which follows from the unit.")
 
 
-@strawberry.type(description="A row of a leaderboard.")
-class LeaderboardEdge:
-    cursor: str = described("Pass it as `after` for the rows that follow this one.")
-    rank: int = described("Dense: 1, 2, 2, 3.")
-    tied: bool = described("Whether another run shares the rank.")
-    times_behind_leader: float | None = described("Above 1 is worse than this board's first run.")
-    node: LazyRun = described("The run.")
-
-
-@strawberry.type(description="A page of a leaderboard, best first.")
-class LeaderboardConnection(Paged):
-    @strawberry.field(description="The rows of this page.")
-    def edges(self) -> list[LeaderboardEdge]:
-        return [
-            LeaderboardEdge(
-                cursor=self.page.cursor_of(row),
-                rank=row.rank,
-                tied=row.tied,
-                times_behind_leader=row.times_behind_leader,
-                node=graph.runs.Run.of(row.run),
-            )
-            for row in self.page.items
-        ]
-
-
-@strawberry.type(description="A run that was better than all observed before it in its group.")
-class Record:
-    record: strawberry.Private[records.Run]
-
-    @classmethod
-    def of(cls, record: records.Run) -> Self:
-        return cls(record=record)
-
-    @strawberry.field(description="The run that set it.")
-    def run(self) -> LazyRun:
-        return graph.runs.Run.of(self.record)
-
-    @strawberry.field(description="The record that it beat. Null for a group's first.")
-    async def previous(self, info: Info) -> LazyRun | None:
-        return graph.runs.Run.maybe(await ranks.previous_record(info.context, self.record))
-
-    @strawberry.field(description="How many times better it is than `previous`.")
-    async def improvement(self, info: Info) -> float | None:
-        previous = await ranks.previous_record(info.context, self.record)
-        return comparing.times_behind(previous, self.record) if previous else None
-
-
-@strawberry.type(description="Where a result would rank.")
-class Placement:
-    rank: int = described("Its rank, were it published.")
-    times_behind_leader: float | None = described("Below 1 is better than today's leader.")
-    next_to_beat: LazyRun | None = described("The nearest run that would rank ahead of it.")
-
-
-@strawberry.type(description="The ranked runs within a range of values.")
-class Band:
-    low: float = described("Its lower end, in the group's unit.")
-    high: float = described("Its upper end.")
-    count: int = described("How many runs it holds.")
-    best: LazyRun = described("The best of them.")
+@strawberry.enum(
+    description="How a group ties. In SOURCE_NATIVE only equal values do. In STRICT_EXACT so do "
+    "values whose 95% intervals all overlap."
+)
+class ComparisonProfile(Enum):
+    SOURCE_NATIVE = "source_native"
+    STRICT_EXACT = "strict_exact"
 
 
 @strawberry.type(
@@ -86,13 +44,14 @@ class Band:
     "ranked against each other. One with no ranked run is left out of lists and search."
 )
 class ComparisonGroup(Node):
-    record: strawberry.Private[records.Group]
+    noun = groups.NOUN
+    record: strawberry.Private[catalog.groups.Group]
     comparison_key: Digest | None = described("KernelIndex's key. Null while `workload` is.")
     profile: ComparisonProfile = described("How its runs tie.")
     ranked_count: int = described("How many of its runs have a rank.")
 
     @classmethod
-    def of(cls, record: records.Group) -> Self:
+    def of(cls, record: catalog.groups.Group) -> Self:
         profiles = ComparisonProfile
         return cls(
             record=record,
@@ -102,13 +61,9 @@ class ComparisonGroup(Node):
             ranked_count=record.ranked_count,
         )
 
-    @classmethod
-    async def load(cls, info: Info, id: str) -> Self:
-        return cls.of(await info.context.library.groups.require(id))
-
     @strawberry.field(description="Its operation, workload and GPU, in words.")
     async def title(self, info: Info) -> str:
-        return await runs.group_title(info.context, self.record)
+        return await groups.title(info.context, self.record)
 
     @strawberry.field(description="What its runs measured. Null where they measured nothing.")
     def metric(self) -> str | None:
@@ -132,17 +87,15 @@ class ComparisonGroup(Node):
 
     @strawberry.field(description="What its runs were measured on. Null until that is imported.")
     async def workload(self, info: Info) -> LazyWorkload | None:
-        record = await info.context.library.workloads.load(self.record.workload)
-        return graph.operations.Workload.of(record) if record else None
+        return await graph.workloads.Workload.find(info, self.record.workload)
 
     @strawberry.field(description="How its runs were measured.")
     async def protocol(self, info: Info) -> Protocol:
-        return Protocol.of(await info.context.library.protocols.require(self.record.protocol))
+        return await Protocol.require(info, self.record.protocol)
 
     @strawberry.field(description="Where its runs were measured.")
     async def environment(self, info: Info) -> Environment:
-        environments = info.context.library.environments
-        return Environment.of(await environments.require(self.record.environment))
+        return await Environment.require(info, self.record.environment)
 
     @strawberry.field(description="Its #1: the first run of rank 1.")
     async def leader(self, info: Info) -> LazyRun | None:
@@ -175,7 +128,7 @@ class ComparisonGroup(Node):
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[Record]:
         own = Selection((("group", (self.record.id,)),))
-        page = await ranks.records(info.context, own, first, after, oldest_first=True)
+        page = await records.page(info.context, own, first, after, oldest_first=True)
         return Connection(page=page, wrap=Record.of)
 
     @strawberry.field(description="Where a result would rank. Nothing is stored.")
@@ -204,4 +157,45 @@ class ComparisonGroup(Node):
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return runs.group_url(info.context, self.record)
+        return groups.url(info.context, self.record)
+
+
+@strawberry.type(description="A group's #1 changed.")
+class LeaderEvent(LoggedEvent):
+    event: strawberry.Private[LeaderChanged]
+
+    @strawberry.field(description="The group, as it stands now.")
+    async def group(self, info: Info) -> ComparisonGroup:
+        return await ComparisonGroup.require(info, self.event.group)
+
+    @strawberry.field(description="The run that took the lead. Null where none is left.")
+    async def leader(self, info: Info) -> LazyRun | None:
+        return await graph.runs.Run.require(info, self.event.leader) if self.event.leader else None
+
+    @strawberry.field(description="The run that lost it. Null where the group had none.")
+    async def previous(self, info: Info) -> LazyRun | None:
+        return (
+            await graph.runs.Run.require(info, self.event.previous) if self.event.previous else None
+        )
+
+
+@strawberry.type
+class GroupQueries:
+    @strawberry.field(description="One comparison group.")
+    async def comparison_group(
+        self, info: Info, id: Annotated[strawberry.ID, about("Its id or its comparison key.")]
+    ) -> ComparisonGroup | None:
+        return ComparisonGroup.maybe(await groups.named(info.context, id))
+
+
+@strawberry.type
+class GroupSubscriptions:
+    @strawberry.subscription(description="Each change of a group's #1, whatever its cause.")
+    async def leader_changed(
+        self,
+        info: Info,
+        filter: Annotated[RunFilterInput | None, about("Met by the new #1 or the old.")] = None,
+        after: Since = None,
+    ) -> AsyncGenerator[LeaderEvent, None]:
+        async for entry in ranks.leaders_changed(info.context, run_filter(filter), after):
+            yield LeaderEvent(position=entry.id, event=entry.event)

@@ -1,34 +1,43 @@
-"""A run."""
+"""Runs."""
 
+from collections.abc import AsyncGenerator
 from datetime import date, datetime
 from typing import Annotated, Self
 
 import strawberry
 
+import catalog.runs
 import graph.attestations
 import graph.comparisons
 import graph.groups
-import graph.operations
-from catalog import measurements, origins
-from catalog import runs as records
+import graph.workloads
+from catalog import measurements
 from catalog.manifests import RunStatus
-from catalog.runs import EvidenceLevel, IneligibleReason
-from graph.connections import DEFAULT_PAGE, After, Connection, First
-from graph.lazy import LazyAttestation, LazyComparison, LazyGroup, LazyRun, LazyWorkload
-from graph.manifests import Environment, Implementation, Protocol
-from graph.scalars import JSON, Digest, Info, about, described
-from graph.values import (
-    Artifact,
-    Correctness,
-    KeyValue,
-    Measurement,
-    Node,
-    RankWarning,
-    Source,
-    SourceNative,
-    key_values,
-)
-from resolvers import attestations, ranks, runs
+from catalog.runs import EvidenceLevel, IneligibleReason, RunPublished
+from db.groups import GROUPS
+from db.runs import RUNS
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.events import LoggedEvent, Since
+from graph.common.fields import Info, about, described
+from graph.common.lazy import LazyAttestation, LazyComparison, LazyGroup, LazyRun, LazyWorkload
+from graph.common.nodes import Node
+from graph.common.scalars import JSON, Digest
+from graph.common.values import KeyValue, key_values
+from graph.environments import Environment
+from graph.filters import Filter, RunFilterInput, run_filter
+from graph.implementations import Implementation
+from graph.measurements import Artifact, Correctness, Measurement, SourceNative
+from graph.protocols import Protocol
+from graph.sources import Source
+from resolvers import attestations, ranks, runs, sources
+
+strawberry.enum(IneligibleReason, description="Why a run has no rank.")
+
+
+@strawberry.type(name="Warning", description="Why a rank may mislead. It never changes one.")
+class RankWarning:
+    code: str = described("UNCONTESTED, OUTLIER, WITHIN_NOISE or DISPUTED. More may be added.")
+    message: str = described("A sentence with the figures.")
 
 
 @strawberry.type(description="A run's withdrawal from every ranking.")
@@ -45,7 +54,7 @@ class Supersession:
 
     @strawberry.field(description="The run that replaces it.")
     async def by(self, info: Info) -> LazyRun:
-        return await Run.load(info, self.successor)
+        return await Run.require(info, self.successor)
 
 
 @strawberry.type(description="Counts authors, each by their latest verdict.")
@@ -57,7 +66,8 @@ class AttestationSummary:
 
 @strawberry.type(description="One measurement of one implementation.")
 class Run(Node):
-    record: strawberry.Private[records.Run]
+    noun = runs.NOUN
+    record: strawberry.Private[catalog.runs.Run]
     digest: Digest = described("The hash of its manifest, in which `metadata` never counts.")
     upstream_id: strawberry.ID | None = described("Its UUID, where it came from an export.")
     status: RunStatus = described("How it ended.")
@@ -69,7 +79,7 @@ class Run(Node):
     implementation_digest: Digest = described("The implementation that it names.")
 
     @classmethod
-    def of(cls, record: records.Run) -> Self:
+    def of(cls, record: catalog.runs.Run) -> Self:
         return cls(
             record=record,
             id=strawberry.ID(record.id),
@@ -83,14 +93,6 @@ class Run(Node):
             workload_digest=Digest(record.workload),
             implementation_digest=Digest(record.implementation),
         )
-
-    @classmethod
-    def maybe(cls, record: records.Run | None) -> Self | None:
-        return cls.of(record) if record else None
-
-    @classmethod
-    async def load(cls, info: Info, id: str) -> Self:
-        return cls.of(await info.context.library.runs.require(id))
 
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:
@@ -131,37 +133,32 @@ class Run(Node):
 
     @strawberry.field(description="Who published it.")
     async def source(self, info: Info) -> Source | None:
-        if (slug := self.record.source) is None:
-            return None
-        known = await info.context.library.sources.get()
-        return Source.of(known.get(slug) or origins.source_named(slug))
+        found = await sources.of_run(info.context, self.record)
+        return Source.of(found) if found else None
 
     @strawberry.field(description="How it was measured.")
     async def protocol(self, info: Info) -> Protocol:
-        return Protocol.of(await info.context.library.protocols.require(self.record.protocol))
+        return await Protocol.require(info, self.record.protocol)
 
     @strawberry.field(description="Where it was measured.")
     async def environment(self, info: Info) -> Environment:
-        environments = info.context.library.environments
-        return Environment.of(await environments.require(self.record.environment))
+        return await Environment.require(info, self.record.environment)
 
     @strawberry.field(description="What it was measured on. Null until that is imported.")
     async def workload(self, info: Info) -> LazyWorkload | None:
-        record = await info.context.library.workloads.load(self.record.workload)
-        return graph.operations.Workload.of(record) if record else None
+        return await graph.workloads.Workload.find(info, self.record.workload)
 
     @strawberry.field(description="The code that was measured. Null until that is imported.")
     async def implementation(self, info: Info) -> Implementation | None:
-        record = await info.context.library.implementations.load(self.record.implementation)
-        return Implementation.of(record) if record else None
+        return await Implementation.find(info, self.record.implementation)
 
     @strawberry.field(description="The runs that it can be ranked against.")
     async def comparison_group(self, info: Info) -> LazyGroup:
-        return await graph.groups.ComparisonGroup.load(info, self.record.group)
+        return await graph.groups.ComparisonGroup.require(info, self.record.group)
 
     @strawberry.field(description="KernelIndex's key for its group. Null while `workload` is.")
     async def comparison_key(self, info: Info) -> Digest | None:
-        key = (await info.context.library.groups.require(self.record.group)).comparison_key
+        key = (await info.context.cache[GROUPS].require(self.record.group)).comparison_key
         return Digest(key) if key else None
 
     @strawberry.field(description="Its dense rank in its group. Null where it is not eligible.")
@@ -219,7 +216,7 @@ class Run(Node):
     @strawberry.field(description="Its controlled reruns, oldest first, confirming or not.")
     async def reruns(self, info: Info) -> list[LazyRun]:
         ids = [rerun.run for rerun in self.record.reruns]
-        return [Run.of(record) for record in await info.context.library.runs.require_many(ids)]
+        return [Run.of(record) for record in await info.context.cache[RUNS].require_many(ids)]
 
     @strawberry.field(description="`{run, protocol, environment}`, each whole.")
     async def manifest(self, info: Info) -> JSON:
@@ -227,10 +224,54 @@ class Run(Node):
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return runs.run_url(info.context, self.record)
+        return runs.url(info.context, self.record)
 
     @strawberry.field(description="Its title, permalink, digest and access date.")
     def citation(
         self, info: Info, accessed: Annotated[date | None, about("Today, by default.")] = None
     ) -> str:
         return runs.citation(info.context, self.record, accessed)
+
+
+@strawberry.type(description="A run was published.")
+class RunEvent(LoggedEvent):
+    event: strawberry.Private[RunPublished]
+
+    @strawberry.field(description="The run, as it stands now.")
+    async def run(self, info: Info) -> Run:
+        return await Run.require(info, self.event.run)
+
+
+@strawberry.type
+class RunQueries:
+    @strawberry.field(description="One run.")
+    async def run(
+        self,
+        info: Info,
+        id: Annotated[
+            strawberry.ID,
+            about("A digest, a unique prefix of 12 or more hex digits, or a KernelIndex UUID."),
+        ],
+    ) -> Run | None:
+        return Run.maybe(await runs.named(info.context, id))
+
+    @strawberry.field(description="Runs, newest observation first.")
+    async def runs(
+        self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Connection[Run]:
+        page = await runs.newest(info.context, run_filter(filter), first, after)
+        return Connection(page=page, wrap=Run.of)
+
+
+@strawberry.type
+class RunSubscriptions:
+    @strawberry.subscription(description="Each new run.")
+    async def run_published(
+        self,
+        info: Info,
+        filter: Annotated[RunFilterInput | None, about("Which runs to hear of.")] = None,
+        after: Since = None,
+    ) -> AsyncGenerator[RunEvent, None]:
+        async for entries in runs.published(info.context, run_filter(filter), after):
+            for entry in entries:
+                yield RunEvent(position=entry.id, event=entry.event)

@@ -1,17 +1,75 @@
-"""The schema factory."""
+"""Puts the root fields of every noun together into the schema."""
 
-from functools import cache
+from collections.abc import Sequence
 
 import strawberry
-from strawberry.schema.config import StrawberryConfig
 
-from graph.mutation import Mutation
-from graph.query import Query
-from graph.scalars import SCALARS
-from graph.subscription import Subscription
+from graph.attestations import AttestationMutations, AttestationSubscriptions
+from graph.comparisons import ComparisonQueries
+from graph.corrections import CorrectionMutations
+from graph.environments import EnvironmentQueries
+from graph.events import EventQueries
+from graph.execution.limits import Limits
+from graph.execution.schema import CONFIG, ExtensionFactory, Schema
+from graph.groups import GroupQueries, GroupSubscriptions
+from graph.implementations import ImplementationQueries
+from graph.nodes import NodeQueries, check_node_types
+from graph.operations import OperationQueries
+from graph.projects import ProjectQueries
+from graph.protocols import ProtocolQueries
+from graph.publishing import PublishingMutations
+from graph.records import RecordQueries
+from graph.reports import ReportMutations, ReportQueries
+from graph.runs import RunQueries, RunSubscriptions
+from graph.search import SearchQueries
+from graph.sources import SourceQueries
+from graph.tokens import TokenQueries
+from graph.workloads import WorkloadQueries
+from resolvers.nouns import NOUNS
+from resolvers.service import Service
 
 
-@cache
-def build_schema() -> strawberry.Schema:
-    config = StrawberryConfig(scalar_map=SCALARS)
-    return strawberry.Schema(Query, Mutation, Subscription, config=config)
+@strawberry.type(description="Reads. None but `reports` needs a token, and an unknown id is null.")
+class Query(
+    EventQueries,
+    ReportQueries,
+    TokenQueries,
+    SourceQueries,
+    ProjectQueries,
+    EnvironmentQueries,
+    ProtocolQueries,
+    ImplementationQueries,
+    WorkloadQueries,
+    OperationQueries,
+    ComparisonQueries,
+    RecordQueries,
+    GroupQueries,
+    SearchQueries,
+    RunQueries,
+    NodeQueries,
+):
+    """The schema lists the fields of the last base first."""
+
+
+@strawberry.type(description="Writes. Each is all or nothing.")
+class Mutation(CorrectionMutations, PublishingMutations, ReportMutations, AttestationMutations):
+    pass
+
+
+@strawberry.type(description="Live events, from every server and importer of this database.")
+class Subscription(AttestationSubscriptions, GroupSubscriptions, RunSubscriptions):
+    pass
+
+
+def build_schema(
+    service: Service, limits: Limits, extensions: Sequence[ExtensionFactory] = ()
+) -> Schema:
+    """A schema that answers from a service. `extensions` run beside our own."""
+    schema = Schema(Query, Mutation, Subscription, service, limits, extensions)
+    check_node_types(schema, NOUNS)
+    return schema
+
+
+def print_schema() -> str:
+    """The schema in GraphQL's own language, which needs no database."""
+    return strawberry.Schema(Query, Mutation, Subscription, config=CONFIG).as_str()

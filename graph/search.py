@@ -1,11 +1,14 @@
-"""What a search finds, and what there is to browse."""
+"""Search."""
+
+from typing import Annotated
 
 import strawberry
 
-from graph.connections import Connection
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.fields import Info, about, described
+from graph.common.values import Difference, KeyValue, key_values
 from graph.groups import ComparisonGroup
-from graph.scalars import described
-from graph.values import Difference, KeyValue, key_values
+from resolvers import search
 from resolvers.search import Search
 
 
@@ -39,8 +42,20 @@ class SearchResult:
         ]
 
 
-@strawberry.type(description="What has been measured on one GPU.")
-class GpuCoverage:
-    product: str = described("The GPU.")
-    run_count: int = described("Its runs that are neither retracted nor superseded.")
-    operation_count: int = described("The operations of those runs.")
+@strawberry.type
+class SearchQueries:
+    @strawberry.field(description="The comparison groups that some words and filters find.")
+    async def search(
+        self,
+        info: Info,
+        query: Annotated[
+            str,
+            about(
+                "Words in any order, and the filters `gpu:`, `dtype:`, `family:`, `source:`, "
+                "`project:` and `AXIS=N`."
+            ),
+        ],
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> SearchResult:
+        return SearchResult(found=await search.search(info.context, query, first, after))

@@ -1,1 +1,1 @@
-"""What a request may do and how it is answered. Knows no GraphQL type."""
+"""The rules and rights of each noun, and how a request is answered. It knows no GraphQL type."""

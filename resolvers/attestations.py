@@ -1,20 +1,44 @@
 """Attesting to a run. Nothing here touches its evidence level or its rank."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from catalog import units
 from catalog.access import Scope
-from catalog.community import Attestation, AttestationType, Hiding, ordered_id
-from catalog.errors import Conflict, Forbidden, Invalid, NotFound, quoted
+from catalog.attestations import (
+    Attestation,
+    AttestationCreated,
+    AttestationHidden,
+    AttestationType,
+    Hiding,
+    Tally,
+)
+from catalog.errors import Conflict, Invalid, NotFound, RateLimited, quoted
+from catalog.ids import ordered_id
 from catalog.measurements import Measurement
 from catalog.runs import Run
 from db import attestations
-from db.changes import Changes
-from db.corrections import existing_run
-from db.tables import ATTESTATIONS
-from resolvers import inputs
-from resolvers.context import Context
-from resolvers.paging import Page
+from db.attestations import ATTESTATIONS, Said
+from db.engine.changes import Changes
+from db.runs import RUNS
+from resolvers import events, runs
+from resolvers.common import inputs
+from resolvers.common.context import Context
+from resolvers.common.noun import Noun, Private, rows_by
+from resolvers.common.paging import Page
+from resolvers.common.rights import Act
+from sources.formats.export import writing
+
+NOUN = Noun(
+    table=ATTESTATIONS,
+    cache_share=0.01,
+    node_prefix="attestation:",
+    privacy=Private(to=Scope.MODERATE, when=lambda attestation: attestation.hidden is not None),
+    export=rows_by(writing.attestation),
+)
+_MOST_IN_A_DAY = 20
 
 
 @dataclass(frozen=True)
@@ -29,7 +53,7 @@ class Draft:
 
 
 async def create(context: Context, draft: Draft) -> Attestation:
-    viewer = context.require(Scope.ATTEST)
+    viewer = context.require(Act.ATTEST)
     body = inputs.text(draft.body, "body")
     evidence_url = inputs.https_url(draft.evidence_url, "evidenceUrl")
     environment = inputs.optional_text(draft.environment_summary, "environmentSummary", 1000)
@@ -38,7 +62,7 @@ async def create(context: Context, draft: Draft) -> Attestation:
     async def work(changes: Changes) -> Attestation:
         if key and (first := await attestations.with_key(changes.reader, viewer.id, key)):
             return first
-        run = await existing_run(changes, draft.run, "run")
+        run = await runs.existing(changes, draft.run, "run")
         attestation = Attestation(
             id=ordered_id("attestation", changes.at, changes.version),
             run=run.id,
@@ -52,11 +76,47 @@ async def create(context: Context, draft: Draft) -> Attestation:
             environment_summary=environment,
             idempotency_key=key,
         )
-        await attestations.check_daily_cap(changes, run.id, viewer.id)
-        await attestations.add(changes, attestation)
+        await _check_daily_cap(changes, attestation)
+        await add(changes, attestation)
         return attestation
 
     return await context.write(work)
+
+
+async def _check_daily_cap(changes: Changes, new: Attestation) -> None:
+    """Writes take turns, so the count cannot change before this one commits."""
+    since = changes.at - timedelta(days=1)
+    if await attestations.count_since(changes.reader, new.run, new.holder, since) >= _MOST_IN_A_DAY:
+        raise RateLimited(
+            f"One author may add {_MOST_IN_A_DAY} attestations to one run in a day", field=["run"]
+        )
+
+
+async def add(changes: Changes, attestation: Attestation) -> None:
+    run = await runs.existing(changes, attestation.run, "run")
+    changes.add(ATTESTATIONS, attestation)
+    changes.log(AttestationCreated(attestation=attestation.id, run=run.id))
+    await _update_tally(changes, run.id)
+
+
+async def _update_tally(changes: Changes, run: str) -> None:
+    written = [each for each in changes.records[ATTESTATIONS].values() if each.run == run]
+    said = await attestations.said_of(changes.reader, run, without=[each.id for each in written])
+    said += [Said(each.id, each.holder, each.type, 1) for each in written if not each.hidden]
+    # Ids sort by time, so each author's latest verdict overwrites their earlier ones.
+    latest = {
+        each.holder: each.type
+        for each in sorted(said)
+        if each.type is not AttestationType.ENVIRONMENT_NOTE
+    }
+    verdicts = Counter(latest.values())
+    tally = Tally(
+        visible=sum(each.times for each in said),
+        reproduced=verdicts[AttestationType.REPRODUCED],
+        could_not_reproduce=verdicts[AttestationType.COULD_NOT_REPRODUCE],
+        regression_observed=verdicts[AttestationType.REGRESSION_OBSERVED],
+    )
+    changes.put(RUNS, replace(await runs.existing(changes, run), tally=tally))
 
 
 def _observation(text: str | None, run: Run) -> Measurement | None:
@@ -73,7 +133,7 @@ def _observation(text: str | None, run: Run) -> Measurement | None:
 
 
 async def deviation(context: Context, attestation: Attestation) -> float | None:
-    primary = (await context.library.runs.require(attestation.run)).primary
+    primary = (await context.cache[RUNS].require(attestation.run)).primary
     if attestation.observed is None or primary is None or primary.value < 1e-100:
         return None
     observed = units.convert(attestation.observed.value, attestation.observed.unit, primary.unit)
@@ -81,25 +141,23 @@ async def deviation(context: Context, attestation: Attestation) -> float | None:
 
 
 async def hide(context: Context, id: str, reason: str) -> Attestation:
-    viewer = context.require(Scope.ATTEST, Scope.MODERATE)
+    viewer = context.require(Act.HIDE_ATTESTATION)
     reason = inputs.text(reason, "reason")
 
     async def work(changes: Changes) -> Attestation:
         attestation = await changes.one(ATTESTATIONS, id)
         if attestation is None:
             raise NotFound(f"No attestation has the id {quoted(id)}", field=["id"])
-        if attestation.holder != viewer.id and not context.may(Scope.MODERATE):
-            raise Forbidden("Only its author or a moderator may hide an attestation")
+        context.require(Act.HIDE_ATTESTATION, attestation)
         if attestation.hidden:
             raise Conflict("The attestation is already hidden", field=["id"])
-        return await attestations.hide(changes, attestation, Hiding(changes.at, reason, viewer.id))
+        hidden = replace(attestation, hidden=Hiding(changes.at, reason, viewer.id))
+        changes.put(ATTESTATIONS, hidden)
+        changes.log(AttestationHidden(attestation=id, run=hidden.run, reason=reason))
+        await _update_tally(changes, hidden.run)
+        return hidden
 
     return await context.write(work)
-
-
-async def visible(context: Context, id: str) -> Attestation | None:
-    found = await context.library.attestations.load(id)
-    return found if found and (not found.hidden or context.may(Scope.MODERATE)) else None
 
 
 async def newest(context: Context, run: Run, first: int, after: str | None) -> Page[Attestation]:
@@ -108,3 +166,18 @@ async def newest(context: Context, run: Run, first: int, after: str | None) -> P
         reader = context.store.reader
         found = await attestations.newest(reader, run.id, window.after_id, window.limit)
     return window.page(found, lambda each: [each.id], run.tally.visible)
+
+
+async def created(
+    context: Context, run: str | None, after: str | None
+) -> AsyncIterator[tuple[int, Attestation]]:
+    """Each new attestation that has not been hidden since, with its position in the log."""
+    wanted = None if run is None else await runs.named(context, run)
+    if run is not None and wanted is None:
+        raise NotFound(f"run: no run has the id {quoted(run)}")
+    async for entries in events.follow(context, AttestationCreated, after):
+        for entry in entries:
+            if wanted is None or entry.event.run == wanted.id:
+                attestation = await context.cache[ATTESTATIONS].require(entry.event.attestation)
+                if not attestation.hidden:
+                    yield entry.id, attestation

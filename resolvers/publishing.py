@@ -1,17 +1,14 @@
-"""Publishing runs through the API, and correcting them."""
+"""Publishing a bundle through the API."""
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any
 
-from catalog.access import Scope
 from catalog.batch import Item, Outcome, Place, Refusal
-from catalog.errors import Conflict, Invalid
-from catalog.runs import Rerun, Run, Supersession
-from db import corrections, publishing
-from db.changes import Changes
-from resolvers import inputs
-from resolvers.context import Context
+from catalog.errors import Invalid
+from db.engine.changes import Changes
+from resolvers import storing
+from resolvers.common.context import Context
+from resolvers.common.rights import Act
 from sources.formats import manifests
 from sources.reading import Reading
 
@@ -20,7 +17,7 @@ _SMALL_BUNDLE = 20
 
 
 class Refused(Invalid):
-    """A bundle, with every record that is wrong in it."""
+    """Refuses a bundle, and lists what is wrong with each of its records."""
 
     def __init__(self, refusals: Sequence[Refusal]) -> None:
         self.causes = [
@@ -30,65 +27,30 @@ class Refused(Invalid):
         super().__init__(str(self.causes[0]), field=self.causes[0].field)
 
 
-async def publish(context: Context, bundle: Any, *, dry_run: bool, count_once: bool) -> Outcome:
-    context.require(Scope.PUBLISH)
-    items = [Item(each.place, each.record, count_once) for each in await _read(bundle)]
+async def publish(context: Context, bundle: object, *, dry_run: bool, count_once: bool) -> Outcome:
+    context.require(Act.PUBLISH)
+    items = [Item(each.place, each.record, count_once) for each in await read_bundle(bundle)]
     if not dry_run:
-        return await context.write(lambda changes: _publish_whole(changes, items))
-    outcome, changes = await context.store.rehearse(lambda changes: _publish_whole(changes, items))
-    context.read_afresh(changes)
+        return await context.write(lambda changes: add_whole(changes, items))
+    outcome, changes = await context.store.dry_run(lambda changes: add_whole(changes, items))
+    context.use_own_cache(changes)
     return outcome
 
 
-async def retract(context: Context, id: str, reason: str) -> str:
-    context.require(Scope.MODERATE)
-    reason = inputs.text(reason, "reason")
-    return (await context.write(lambda changes: corrections.retract(changes, id, reason))).id
-
-
-async def supersede(context: Context, id: str, by: str, reason: str) -> str:
-    viewer = context.require(Scope.MODERATE)
-    reason = inputs.text(reason, "reason")
-
-    async def work(changes: Changes) -> Run:
-        supersession = Supersession(changes.at, reason, by, viewer.id)
-        run = await corrections.supersede(changes, id, supersession)
-        if (await corrections.existing_run(changes, by, "by")).retraction:
-            raise Conflict("A retracted run cannot supersede another", field=["by"])
-        return run
-
-    return (await context.write(work)).id
-
-
-async def record_rerun(context: Context, id: str, bundle: Any) -> str:
-    viewer = context.require(Scope.RERUN)
-    items = await _read(bundle)
-    reruns = {item.record.id for item in items if isinstance(item.record, Run)}
-    if len(reruns) != 1:
-        raise Invalid(f"The bundle must hold one run, not {len(reruns)}", field=["bundle"])
-
-    async def work(changes: Changes) -> Run:
-        original = await corrections.existing_run(changes, id, "id")
-        await _publish_whole(changes, items)
-        rerun = Rerun(next(iter(reruns)), viewer.id, changes.at)
-        return await corrections.record_rerun(changes, original.id, rerun)
-
-    return (await context.write(work)).id
-
-
-async def _read(bundle: Any) -> list[Item]:
+async def read_bundle(bundle: object) -> list[Item]:
     found = manifests.read_value(Place(path=("bundle",)), bundle, Reading())
     lists = bundle.values() if isinstance(bundle, dict) else [bundle]
     large = sum(len(each) for each in lists if isinstance(each, list)) > _SMALL_BUNDLE
-    # Hashing thousands of manifests would hold up every other request.
+    # A large bundle is read in a thread, since hashing it would hold up every other request.
     read = await asyncio.to_thread(list, found) if large else list(found)
     if refusals := [each for each in read if isinstance(each, Refusal)]:
         raise Refused(refusals)
     return [each for each in read if isinstance(each, Item)]
 
 
-async def _publish_whole(changes: Changes, items: list[Item]) -> Outcome:
-    outcome = await publishing.publish(changes, items)
+async def add_whole(changes: Changes, items: list[Item]) -> Outcome:
+    """Adds every item, or raises."""
+    outcome = await storing.add(changes, items)
     if outcome.waiting:
         raise Refused([refusal for _, refusal in outcome.waiting])
     return outcome

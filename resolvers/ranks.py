@@ -1,22 +1,27 @@
-"""Ranks, leaderboards, standings and records, all read off a group's ladder."""
+"""Ranks, leaderboards and standings, all read from a group's ladder."""
 
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
 
 from catalog import units
 from catalog.digests import short
 from catalog.errors import Invalid, quoted
-from catalog.filters import Selection, StandingsFilter
+from catalog.filters import RunFilter, StandingsFilter
+from catalog.groups import Group, LeaderChanged
 from catalog.measurements import times_behind
 from catalog.ranking import Ladder
-from catalog.runs import Group, Run, score_of
+from catalog.runs import Run, score_of
 from catalog.warnings import RankWarning, warnings_of
 from db import standings
 from db.boards import Board, Start
-from resolvers import runs
-from resolvers.context import Context
-from resolvers.paging import Page, Window, by_observation
+from db.engine.log import LogEntry
+from db.groups import GROUPS
+from db.runs import RUNS
+from resolvers import events, runs
+from resolvers.common.context import Context
+from resolvers.common.paging import Page, Window
+from resolvers.ladders import CONTESTED, FILTERED_BOARDS, ladder_of
 
 
 @dataclass(frozen=True)
@@ -34,15 +39,6 @@ class Placement:
     next_to_beat: Run | None
 
 
-async def ladder_of(context: Context, group: str, version: int = 0) -> Ladder:
-    """`version` is one that the caller has seen, in a record newer than our caches."""
-    ladder = await context.library.ladders.require(group)
-    if ladder.version < version:
-        await context.service.feed.catch_up()
-        ladder = await context.library.ladders.require(group)
-    return ladder
-
-
 async def rank_of(context: Context, run: Run) -> int | None:
     if not run.eligible:
         return None
@@ -53,25 +49,27 @@ async def rank_as_of(context: Context, run: Run, at: datetime) -> int | None:
     if not run.eligible or at < run.observed_at:
         return None
     version = (await ladder_of(context, run.group, run.version)).version
-    board = await context.library.standings.require((run.group, version, StandingsFilter(as_of=at)))
+    board = await context.cache[FILTERED_BOARDS].require(
+        (run.group, version, StandingsFilter(as_of=at))
+    )
     return board.ladder.rank(run.score) or None
 
 
 async def leader_of(context: Context, group: Group) -> Run | None:
-    return await context.library.runs.require(group.leader) if group.leader else None
+    return await context.cache[RUNS].require(group.leader) if group.leader else None
 
 
 async def leader_ahead_of(context: Context, run: Run) -> Run | None:
     if await rank_of(context, run) in (None, 1):
         return None
-    return await leader_of(context, await context.library.groups.require(run.group))
+    return await leader_of(context, await context.cache[GROUPS].require(run.group))
 
 
 async def warnings(context: Context, run: Run) -> list[RankWarning]:
     if not run.eligible:
         return []
     ladder = await ladder_of(context, run.group, run.version)
-    contested = ladder.size > 1 and await context.library.contested.require(
+    contested = ladder.size > 1 and await context.cache[CONTESTED].require(
         (run.group, ladder.version)
     )
     return list(warnings_of(run, ladder, contested=contested))
@@ -99,7 +97,7 @@ async def standings_by(
     if by == StandingsFilter():
         return await leaderboard(context, group, first, after, None)
     window = context.window(f"board {group.id}", first, after)
-    board = await context.library.standings.require((group.id, group.version, by))
+    board = await context.cache[FILTERED_BOARDS].require((group.id, group.version, by))
     start = board.start_after(*window.after) if window.after else Start()
     found = await board.page(start, window.limit)
     return await _standings_page(context, group, window, found, board.ladder)
@@ -116,7 +114,7 @@ async def _standings_page(
     context: Context, group: Group, window: Window, found: list[Run], ladder: Ladder
 ) -> Page[Standing]:
     leader = await leader_of(context, group)
-    # The group's leader, where it is among these runs: with intervals it need not be the fastest.
+    # Ratios are to the group's leader if it is on this board. In a tie it need not be the fastest.
     leading = next((run for run in (leader, *found) if run and _leads(run, ladder)), None)
     best = leading.score if leading else ladder.best(1) if ladder.ranks else 0
     standing = []
@@ -150,30 +148,30 @@ async def placement(context: Context, group: Group, value: str) -> Placement | N
     rank, leader, ahead = ladder.rank(score), await leader_of(context, group), None
     if rank > 1:
         nearest = ladder.worst(rank - 1)
-        ahead = (await standings.firsts(context.store.reader, group.id, [nearest])).get(nearest)
+        ahead = (await standings.first_at_scores(context.store.reader, group.id, [nearest])).get(
+            nearest
+        )
     return Placement(rank, _ratio(score, leader.score, group) if leader else None, ahead)
 
 
 async def spread(context: Context, group: Group, bins: int) -> list[tuple[float, float, int, Run]]:
-    """The ranked values in equal steps of their logarithm: ends, count and best run of each."""
+    """A histogram on a log scale. Each bin has its two ends, its count and its best run."""
     if not 1 <= bins <= 100:
         raise Invalid(f"bins: must be from 1 to 100, not {bins}")
     found = (await ladder_of(context, group.id, group.version)).histogram(bins)
-    firsts = await standings.firsts(context.store.reader, group.id, [each[3] for each in found])
+    firsts = await standings.first_at_scores(
+        context.store.reader, group.id, [each[3] for each in found]
+    )
     return [(low, high, n, firsts[best]) for low, high, n, best in found if best in firsts]
 
 
-async def records(
-    context: Context, selection: Selection, first: int, after: str | None, *, oldest_first: bool
-) -> Page[Run]:
-    window, reader = context.window(f"records {oldest_first}", first, after), context.store.reader
-    found = await standings.records(
-        reader, selection, window.after_observation, window.limit, oldest_first=oldest_first
-    )
-    return window.page(found, by_observation, partial(standings.count_records, reader, selection))
-
-
-async def previous_record(context: Context, record: Run) -> Run | None:
-    if record.reign is None or record.reign.previous is None:
-        return None
-    return await context.library.runs.require(record.reign.previous)
+async def leaders_changed(
+    context: Context, filter: RunFilter, after: str | None
+) -> AsyncIterator[LogEntry[LeaderChanged]]:
+    """The new leader or the old may meet the filter, so a project hears that it lost the lead."""
+    async for entries in events.follow(context, LeaderChanged, after):
+        ids = [id for each in entries for id in (each.event.leader, each.event.previous) if id]
+        wanted = await runs.matching(context, filter, ids)
+        for entry in entries:
+            if entry.event.leader in wanted or entry.event.previous in wanted:
+                yield entry

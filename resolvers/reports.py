@@ -1,19 +1,31 @@
 """Anyone may file a report, and only moderators may read one."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from functools import partial
 
 from catalog.access import Scope
-from catalog.community import Report, ReportReason, ReportState, ordered_id
-from catalog.errors import Invalid, RateLimited
+from catalog.errors import Conflict, Invalid, NotFound, RateLimited, quoted
+from catalog.ids import ordered_id
+from catalog.reports import Report, ReportClosed, ReportCreated, ReportReason, ReportState
 from db import reports
-from db.changes import Changes
-from db.corrections import existing_run
-from db.tables import REPORTS
-from resolvers import inputs
-from resolvers.context import Context
-from resolvers.paging import Page
+from db.engine.changes import Changes
+from db.reports import REPORTS
+from resolvers import runs
+from resolvers.common import inputs
+from resolvers.common.context import Context
+from resolvers.common.noun import NotExported, Noun, Private
+from resolvers.common.paging import Page
+from resolvers.common.rights import Act
+
+NOUN = Noun(
+    table=REPORTS,
+    cache_share=0.005,
+    node_prefix="report:",
+    privacy=Private(to=Scope.MODERATE),
+    export=NotExported("Reports are private."),
+)
 
 
 @dataclass(frozen=True)
@@ -29,14 +41,15 @@ async def create(context: Context, draft: Draft) -> Report:
     detail = inputs.text(draft.detail, "detail")
     evidence_url = inputs.https_url(draft.evidence_url, "evidenceUrl")
     contact = inputs.optional_text(draft.contact, "contact", 200)
-    # Hashed, so that the cap holds on every server and no address is stored.
-    hashed = hmac.digest(context.store.secret, context.address.encode(), "sha256").hex()
+    # The cap must hold across servers, so we store who filed it: a hash, and never the address.
+    hashed = hmac.digest(context.store.secret, context.caller.address.encode(), "sha256").hex()
     filer = context.viewer.id if context.viewer else f"address:{hashed[:32]}"
-    cap = context.service.options.anonymous_reports_per_hour
+    cap = context.options.anonymous_reports_per_hour
 
     async def work(changes: Changes) -> Report:
-        run = await existing_run(changes, draft.run, "run")
-        if context.viewer is None and await reports.filed_in_last_hour(changes, filer) >= cap:
+        run = await runs.existing(changes, draft.run, "run")
+        reader, since = changes.reader, changes.at - timedelta(hours=1)
+        if context.viewer is None and await reports.count_filed_since(reader, filer, since) >= cap:
             raise RateLimited(
                 f"Without a token, one client may file {cap} reports in an hour "
                 "(KERNELGRAPH_ANONYMOUS_REPORTS_PER_HOUR)"
@@ -51,30 +64,37 @@ async def create(context: Context, draft: Draft) -> Report:
             evidence_url=evidence_url,
             contact=contact,
         )
-        reports.add(changes, report)
+        changes.add(REPORTS, report)
+        changes.log(ReportCreated(report=report.id, run=run.id))
         return report
 
     return await context.write(work)
 
 
 async def close(context: Context, id: str, state: ReportState, note: str | None) -> Report:
-    context.require(Scope.MODERATE)
+    context.require(Act.HANDLE_REPORTS)
     if state is ReportState.OPEN:
         raise Invalid("A report is closed as RESOLVED or DISMISSED", field=["state"])
     note = inputs.optional_text(note, "note")
-    return await context.write(lambda changes: reports.close(changes, id, state, note))
 
+    async def work(changes: Changes) -> Report:
+        report = await changes.one(REPORTS, id)
+        if report is None:
+            raise NotFound(f"No report has the id {quoted(id)}", field=["id"])
+        if report.state is not ReportState.OPEN:
+            raise Conflict(f"The report is already {report.state}", field=["id"])
+        report = replace(report, state=state, note=note)
+        changes.put(REPORTS, report)
+        changes.log(ReportClosed(report=id, run=report.run, reason=note))
+        return report
 
-async def visible(context: Context, id: str) -> Report | None:
-    if not context.may(Scope.MODERATE):
-        return None
-    return await context.store.reader.first(REPORTS, {"_id": id})
+    return await context.write(work)
 
 
 async def newest(
     context: Context, state: ReportState | None, first: int, after: str | None
 ) -> Page[Report]:
-    context.require(Scope.MODERATE)
+    context.require(Act.HANDLE_REPORTS)
     window, reader = context.window("reports", first, after), context.store.reader
     found = await reports.newest(reader, state, window.after_id, window.limit)
     return window.page(found, lambda each: [each.id], partial(reports.count, reader, state))

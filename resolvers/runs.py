@@ -1,60 +1,107 @@
-"""Finding runs and groups, and saying what they are."""
+"""Finding runs, and saying what they are."""
 
+import re
+from collections.abc import AsyncIterator
 from datetime import date
 from functools import partial
 from typing import Any
-from urllib.parse import quote
 
-from catalog import digests, names
+from catalog import digests
+from catalog.digests import as_digest
+from catalog.errors import Invalid, NotFound, quoted
 from catalog.filters import RunFilter, Selection
-from catalog.records import Operation, Workload
-from catalog.runs import Group, Run
+from catalog.runs import Run, RunPublished
 from catalog.times import now
-from db import lookups
-from resolvers.context import Context
-from resolvers.paging import Page, by_observation
+from db import runs
+from db.engine.changes import Changes
+from db.engine.log import LogEntry
+from db.engine.reader import Reader
+from db.environments import ENVIRONMENTS
+from db.protocols import PROTOCOLS
+from db.runs import RUNS
+from resolvers import environments, events, groups, operations
+from resolvers.common.context import Context
+from resolvers.common.noun import CustomRows, Noun, Public
+from resolvers.common.paging import Page, by_observation
+from sources.formats.export import writing
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_PREFIX = re.compile(r"(?:sha256:)?([0-9a-f]{1,64})")
+_SHORTEST_PREFIX = 12
+_ANY_RUN = RunFilter()
 
 
-def as_digest(id: str) -> str:
-    """A digest may be written without its prefix, as it is in a URL."""
-    id = id.strip().lower()
-    return digests.PREFIX + id if len(id) == 64 else id
+async def _export_lines(reader: Reader, chunks: AsyncIterator[list[Run]]) -> AsyncIterator[bytes]:
+    protocols = {each.id: each for each in await reader.find(PROTOCOLS, {})}
+    settings = {each.id: each for each in await reader.find(ENVIRONMENTS, {})}
+    # A correction or a rerun names a second run, so these rows wait until all runs are written.
+    follow_ups: list[bytes] = []
+    async for chunk in chunks:
+        follow_ups += (line for run in chunk for line in writing.follow_ups(run))
+        yield b"".join(
+            writing.run(run, protocols[run.protocol], settings[run.environment]) for run in chunk
+        )
+    yield b"".join(follow_ups)
+
+
+NOUN = Noun(
+    table=RUNS,
+    cache_share=0.37,
+    node_prefix=digests.PREFIX,
+    privacy=Public(),
+    # Runs are written group by group, so that importing them updates each group only once.
+    export=CustomRows(_export_lines, order=("group", *runs.NEWEST)),
+)
 
 
 async def named(context: Context, name: str) -> Run | None:
+    """By digest, by a unique prefix of one, or by KernelIndex UUID."""
     if digests.is_digest(digest := as_digest(name)):
-        return await context.library.runs.load(digest)
-    return await lookups.run_named(context.store.reader, name)
+        return await context.find(NOUN, digest)
+    return await _look_up(context.store.reader, name)
 
 
-async def group_named(context: Context, name: str) -> Group | None:
-    if not digests.is_digest(digest := as_digest(name)):
+async def existing(changes: Changes, name: str, *field: str) -> Run:
+    """Like `named`, inside a write. `field` is the argument to blame if there is no such run."""
+    try:
+        run = await changes.one(RUNS, name) or await _look_up(changes.reader, name)
+    except Invalid as error:
+        raise Invalid(str(error), field=field) from None
+    if run is None:
+        raise NotFound(f"No run has the id {quoted(name)}", field=field)
+    return changes.latest(RUNS, run)
+
+
+async def _look_up(reader: Reader, name: str) -> Run | None:
+    name = name.strip().lower()
+    if _UUID.fullmatch(name):
+        return await runs.with_upstream_id(reader, name)
+    match = _PREFIX.fullmatch(name)
+    if match is None:
         return None
-    found = await context.library.groups.load(digest)
-    return found or await lookups.group_with_key(context.store.reader, digest)
-
-
-async def operation_named(context: Context, name: str) -> Operation | None:
-    directory = await context.library.directory.get()
-    return directory.named(name) or directory.named(as_digest(name))
-
-
-async def gpus_named(context: Context, name: str) -> list[str]:
-    return [each for each in await context.library.gpus.get() if names.gpu_matches(name, each)]
+    if len(match[1]) < _SHORTEST_PREFIX:
+        raise Invalid(
+            f"'{name}' is too short: a prefix needs {_SHORTEST_PREFIX} hex digits or more"
+        )
+    found = await runs.with_prefix(reader, match[1], limit=2)
+    if len(found) > 1:
+        raise Invalid(f"'{name}' is ambiguous: it begins {found[0].id} and {found[1].id}")
+    return found[0] if found else None
 
 
 async def select(context: Context, filter: RunFilter) -> Selection:
+    """Looks up the names in a filter."""
     allowed: dict[str, list[str]] = {}
     if filter.operation is not None:
-        operation = await operation_named(context, filter.operation)
+        operation = await operations.named(context, filter.operation)
         allowed["operation"] = [operation.id if operation else as_digest(filter.operation)]
     if filter.comparison_group is not None:
-        group = await group_named(context, filter.comparison_group)
+        group = await groups.named(context, filter.comparison_group)
         allowed["group"] = [group.id] if group else []
     if filter.implementation is not None:
         allowed["implementation"] = [as_digest(filter.implementation)]
     if filter.gpu is not None:
-        allowed["gpu"] = await gpus_named(context, filter.gpu)
+        allowed["gpu"] = await environments.gpus_named(context, filter.gpu)
     exact = {"project": filter.project, "source": filter.source, "status": filter.status}
     allowed |= {name: [value] for name, value in exact.items() if value is not None}
     return Selection(
@@ -67,81 +114,47 @@ async def select(context: Context, filter: RunFilter) -> Selection:
 async def newest(context: Context, filter: RunFilter, first: int, after: str | None) -> Page[Run]:
     window, reader = context.window("runs", first, after), context.store.reader
     selection = await select(context, filter)
-    ids = await lookups.newest_ids(reader, selection, window.after_observation, window.limit)
-    found = await context.library.runs.require_many(ids)
-    return window.page(found, by_observation, partial(lookups.count_runs, reader, selection))
+    ids = await runs.newest_ids(reader, selection, window.after_observation, window.limit)
+    found = await context.cache[RUNS].require_many(ids)
+    return window.page(found, by_observation, partial(runs.count, reader, selection))
+
+
+async def matching(context: Context, filter: RunFilter, ids: list[str]) -> set[str]:
+    """Those of these runs that meet a subscriber's filter."""
+    if filter == _ANY_RUN:
+        return set(ids)
+    # The names are looked up each time, since a filter may name an operation that is yet to come.
+    selection = await select(context, filter)
+    return {run.id for run in await context.cache[RUNS].require_many(ids) if selection.matches(run)}
+
+
+def published(
+    context: Context, filter: RunFilter, after: str | None
+) -> AsyncIterator[list[LogEntry[RunPublished]]]:
+    every = events.follow(context, RunPublished, after)
+
+    async def filtered() -> AsyncIterator[list[LogEntry[RunPublished]]]:
+        async for entries in every:
+            wanted = await matching(context, filter, [entry.event.run for entry in entries])
+            yield [entry for entry in entries if entry.event.run in wanted]
+
+    return every if filter == _ANY_RUN else filtered()
 
 
 async def page_manifest(context: Context, run: Run) -> dict[str, Any]:
     return {
         "run": run.json(),
-        "protocol": (await context.library.protocols.require(run.protocol)).json(),
-        "environment": (await context.library.environments.require(run.environment)).json(),
+        "protocol": (await context.cache[PROTOCOLS].require(run.protocol)).json(),
+        "environment": (await context.cache[ENVIRONMENTS].require(run.environment)).json(),
     }
 
 
-def run_url(context: Context, run: Run) -> str:
+def url(context: Context, run: Run) -> str:
     return context.url(f"/runs/{run.id}")
-
-
-def group_url(context: Context, group: Group) -> str:
-    return context.url(f"/groups/{group.id}")
-
-
-def comparison_url(context: Context, runs: list[Run]) -> str:
-    return context.url("/compare?" + "&".join(f"run={run.id}" for run in runs))
-
-
-async def operation_url(context: Context, operation: Operation) -> str:
-    address = (await context.library.directory.get()).address(operation)
-    return context.url(f"/operations/{quote(address, safe=':')}")
 
 
 def citation(context: Context, run: Run, accessed: date | None) -> str:
     return (
-        f"{run.heading}. kernelgraph. {run_url(context, run)}. "
+        f"{run.heading}. kernelgraph. {url(context, run)}. "
         f"Digest {run.id}. Accessed {accessed or now().date()}."
     )
-
-
-async def implementation_name(context: Context, run: Run) -> str:
-    known = await context.library.implementations.load(run.implementation)
-    return names.implementation_name(known) if known else digests.short(run.implementation)
-
-
-async def group_title(context: Context, group: Group) -> str:
-    workload = await context.library.workloads.load(group.workload)
-    operation = await context.library.operations.load(workload.operation) if workload else None
-    parts = [
-        names.operation_name(operation) if operation else None,
-        names.workload_label(workload) if workload else f"Workload {digests.short(group.workload)}",
-        group.gpu,
-    ]
-    return " · ".join(filter(None, parts))
-
-
-async def groups_of(
-    context: Context, operation: Operation, gpu: str | None, first: int, after: str | None
-) -> Page[Group]:
-    window = context.window(f"groups of {operation.id}", first, after)
-    groups = await context.library.groups_of_operation.require(operation.id)
-    if gpu is not None:
-        products = await gpus_named(context, gpu)
-        groups = [group for group in groups if group.gpu in products]
-    return window.over(groups, lambda group: [-group.ranked_count, group.id])
-
-
-async def suites_of(context: Context, operation: Operation) -> list[Workload]:
-    return await lookups.suites(context.store.reader, operation.id)
-
-
-async def operations(
-    context: Context, family: str | None, tag: str | None, first: int, after: str | None
-) -> Page[Operation]:
-    window = context.window("operations", first, after)
-    found = [
-        operation
-        for operation in (await context.library.directory.get()).operations
-        if family in (None, operation.family) and (tag is None or tag in operation.tags)
-    ]
-    return window.over(found, lambda operation: [operation.slug, operation.id])

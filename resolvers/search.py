@@ -7,13 +7,14 @@ from itertools import islice
 
 from catalog.differences import Difference
 from catalog.errors import quoted
-from catalog.runs import Group
+from catalog.groups import Group
 from catalog.search.index import Index, Match
 from catalog.search.matching import Criteria
 from catalog.search.query import Query, likely, parse
-from resolvers import runs
-from resolvers.context import Context
-from resolvers.paging import Key, Page
+from resolvers import environments, operations, projects, sources
+from resolvers.common.context import Context
+from resolvers.common.paging import Key, Page
+from resolvers.groups import OF_OPERATION
 
 NEAR_MISSES = 10
 _MOST_MISMATCHES = 3
@@ -41,13 +42,13 @@ class Search:
 
 
 async def search(context: Context, text: str, first: int, after: str | None) -> Search:
-    window, library = context.window("search", first, after), context.library
-    index = (await library.directory.get()).index
-    query = parse(text, await library.gpus.get())
+    window, cache = context.window("search", first, after), context.cache
+    index = (await cache.get(operations.NAMES)).index
+    query = parse(text, await cache.get(environments.GPUS))
     criteria = await _look_up(context, query, index)
-    # Text of which nothing was understood asks for nothing, and not for everything.
+    # An empty search lists everything, but one that was not understood at all must find nothing.
     matches = index.matches(query.words) if query.understood or not text.strip() else []
-    groups = await library.groups_of_operation.load_many(m.entry.operation.id for m in matches)
+    groups = await cache[OF_OPERATION].load_many(m.entry.operation.id for m in matches)
     candidates = [(match, groups[match.entry.operation.id]) for match in matches]
     exact = sorted(
         ([*match.fit, -group.ranked_count, group.id], group)
@@ -58,14 +59,14 @@ async def search(context: Context, text: str, first: int, after: str | None) -> 
     )
     page = window.over(exact, lambda each: each[0])
     keyed = {pair[1].id: pair for pair in page.items}
-    shown = page.holding([group for _, group in page.items], lambda group: keyed[group.id])
+    shown = page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
     return Search(criteria, candidates, shown)
 
 
 async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
     gpus: set[str] = set()
     for name in query.filters.get("gpu", ()):
-        products = await runs.gpus_named(context, name)
+        products = await environments.gpus_named(context, name)
         gpus.update(products)
         if not products:
             query.problems.append(f"No run is on a GPU named {quoted(name)}.")
@@ -76,23 +77,24 @@ async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
         if meant := index.correction(word):
             query.corrections.append((word, " or ".join(islice(meant, 3))))
     entered: dict[str, frozenset[str]] = {
-        field: await _entered(context, query, field)
+        field: await _groups_ranked_in(context, query, field)
         for field in ("project", "source")
         if field in query.filters
     }
     return Criteria(query, frozenset(gpus), entered)
 
 
-async def _entered(context: Context, query: Query, field: str) -> frozenset[str]:
+async def _groups_ranked_in(context: Context, query: Query, field: str) -> frozenset[str]:
     if field == "project":
-        known = await context.library.project_names.get()
+        ranked_in, known = projects.GROUPS_RANKED_IN, await context.cache.get(projects.NAMES)
     else:
-        known = {slug: each.name for slug, each in (await context.library.sources.get()).items()}
+        ranked_in, stored = sources.GROUPS_RANKED_IN, await context.cache.get(sources.ALL)
+        known = {slug: source.name for slug, source in stored.items()}
     groups: set[str] = set()
     for asked in query.filters[field]:
         wanted = asked.casefold()
         slugs = [slug for slug, name in known.items() if wanted in (slug, name.casefold())]
-        found = await context.library.entered[field].load_many(slugs or [wanted])
+        found = await context.cache[ranked_in].load_many(slugs or [wanted])
         groups.update(*found.values())
         if not slugs and not any(found.values()):
             query.problems.append(_unknown(field, asked, likely(asked, [*known, *known.values()])))

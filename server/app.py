@@ -12,19 +12,20 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
-from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
+from starlette.types import Receive, Scope, Send
 
 from catalog.errors import Unavailable
+from server.garbage import collect_garbage_rarely
 from server.gate import Gate
 from server.pages import routes as pages
-from server.runtime import collect_garbage_rarely, open_engine
+from server.runtime import configured_service
 from server.settings import Settings
-from server.transport.http import GraphQLOverHttp
-from server.transport.websocket import GraphQLOverWebSocket
+from server.transport.replies import Gzip
+from server.transport.view import GraphQLView
 from server.worker import Worker
 
 
@@ -32,13 +33,15 @@ def create_app(settings: Settings | None = None) -> Starlette:
     settings = settings or Settings.load()
 
     @asynccontextmanager
-    async def lifespan(app: Starlette) -> AsyncIterator[dict[str, Worker]]:
-        async with open_engine(settings, live=True) as engine:
-            _before_stopping(engine.service.feed.close)
+    async def lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
+        async with configured_service(settings, live=True) as service:
+            _before_stopping(service.feed.close)
             collect_garbage_rarely()
-            yield {"worker": Worker.over(engine, settings)}
+            worker = Worker.over(service, settings)
+            yield {"worker": worker, "graphql": GraphQLView(worker)}
 
-    middleware = [Middleware(Gate)]
+    # Compression is inside the gate, so the response cache keeps replies that are compressed.
+    middleware = [Middleware(Gate), Middleware(Gzip, minimum_size=1024, compresslevel=3)]
     if settings.cors_origins:
         cors = Middleware(
             CORSMiddleware,
@@ -51,12 +54,12 @@ def create_app(settings: Settings | None = None) -> Starlette:
     static = StaticFiles(directory=Path(__file__).parent / "static")
     return Starlette(
         routes=[
-            Route("/graphql", GraphQLOverHttp(), methods=["GET", "POST"]),
-            WebSocketRoute("/graphql", GraphQLOverWebSocket()),
+            Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
+            WebSocketRoute("/graphql", _GraphQL()),
             Route("/healthz", _healthz),
             Route("/readyz", _readyz),
             Route("/metrics", _metrics),
-            Mount("/static", GZipMiddleware(static, compresslevel=3)),
+            Mount("/static", static),
             *pages.ROUTES,
         ],
         middleware=middleware,
@@ -65,12 +68,19 @@ def create_app(settings: Settings | None = None) -> Starlette:
     )
 
 
+class _GraphQL:
+    """Routes are made before the lifespan has opened the database, and so before the view."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await scope["state"]["graphql"](scope, receive, send)
+
+
 async def _healthz(request: Request) -> Response:
     return JSONResponse({"status": "ok"})
 
 
 async def _readyz(request: Request) -> Response:
-    feed = request.state.worker.engine.service.feed
+    feed = request.state.worker.schema.service.feed
     try:
         await feed.catch_up()
     except Unavailable as error:
@@ -83,15 +93,15 @@ async def _metrics(request: Request) -> Response:
 
 
 def _before_stopping(act: Callable[[], None]) -> None:
-    """Uvicorn waits for open streams before it tells the app, so we must hear the signal too."""
+    """Uvicorn waits for open streams before it ends the lifespan, so we act on the signal."""
     if threading.current_thread() is not threading.main_thread():
         return
     loop = asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT):
-        if callable(uvicorns := signal.getsignal(number)):
+        if callable(previous := signal.getsignal(number)):
 
             def handle(
-                number: int, frame: FrameType | None, then: Callable[..., object] = uvicorns
+                number: int, frame: FrameType | None, then: Callable[..., object] = previous
             ) -> None:
                 loop.call_soon_threadsafe(act)
                 then(number, frame)

@@ -1,4 +1,4 @@
-"""What every HTTP request passes through: the rate limit, its timing and the access log."""
+"""What every HTTP request passes through: the rate limit, the response cache and the log."""
 
 import logging
 import time
@@ -34,18 +34,20 @@ class Gate:
                     _log(scope, status, seconds)
             await send(message)
 
-        app = self._app
+        if first in _UNLIMITED:
+            await self._app(scope, receive, timed)
+            return
         try:
-            if first not in _UNLIMITED:
-                worker.clients.admit(address_of(scope))
+            worker.clients.admit(address_of(scope))
         except TooManyRequests as error:
-            wait = ((b"retry-after", b"%d" % error.retry_after),)
-            app = Reply.error(429, error.code, str(error), wait)
-        await app(scope, receive, timed)
+            wait = {"retry-after": str(error.retry_after)}
+            await Reply.error(429, error.code, str(error), wait)(scope, receive, timed)
+        else:
+            await worker.cache.serve(self._app, scope, receive, timed)
 
 
 def _log(scope: Scope, status: int, seconds: float) -> None:
-    """Without the query string or any header."""
+    """Leaves out the query string and the headers, which may hold a token."""
     fields = {
         "client": address_of(scope),
         "method": scope["method"],

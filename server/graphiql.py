@@ -13,11 +13,13 @@ VENDOR = _HERE / "static" / "vendor"
 
 
 def page(settings: Settings) -> Reply:
-    return _page(base_path(settings), VENDOR)
+    html, policy = _page(base_path(settings), VENDOR)
+    return Reply(html.encode(), 200, HTML, {"content-security-policy": policy})
 
 
 @cache
-def _page(base: str, vendor: Path) -> Reply:
+def _page(base: str, vendor: Path) -> tuple[str, str]:
+    """The page and its content security policy."""
     pinned = json.loads((_HERE / "graphiql_files.json").read_text())
     files = [each for each in pinned["files"] if each["file"].endswith((".js", ".css"))]
     local = all((vendor / each["file"]).exists() for each in files)
@@ -35,4 +37,4 @@ def _page(base: str, vendor: Path) -> Reply:
     )
     examples = [path.read_text() for path in sorted((_HERE / "examples").glob("*.graphql"))]
     html = templates.get_template("graphiql.html").render(base=base, files=files, examples=examples)
-    return Reply(html.encode(), 200, HTML, ((b"content-security-policy", policy.encode()),))
+    return html, policy

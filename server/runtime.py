@@ -1,21 +1,13 @@
-"""From settings to an open database and an engine over it."""
+"""Opens the database that the settings name, and the service over it."""
 
-import gc
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
-from db.embedded import EmbeddedMongo
-from db.mongod import find_mongod
-from db.store import Store, open_store
-from graph.engine import Engine
-from resolvers.context import open_service
+from db.admin.embedded import EmbeddedMongo
+from db.admin.mongod import find_mongod
+from db.engine.store import Store
+from resolvers.service import Service, open_service, open_store
 from server.settings import Settings
-
-
-def collect_garbage_rarely() -> None:
-    """We hold many long-lived objects and make few cycles, so frequent collections only rescan."""
-    gc.freeze()
-    gc.set_threshold(30_000, 20, 20)
 
 
 @contextmanager
@@ -40,9 +32,9 @@ async def configured_store(settings: Settings) -> AsyncIterator[Store]:
 
 
 @asynccontextmanager
-async def open_engine(settings: Settings, *, live: bool = False) -> AsyncIterator[Engine]:
+async def configured_service(settings: Settings, *, live: bool = False) -> AsyncIterator[Service]:
     async with (
         configured_store(settings) as store,
         open_service(store, settings.options(), live=live) as service,
     ):
-        yield Engine(service, settings.limits())
+        yield service

@@ -19,10 +19,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from catalog.access import Scope
 from catalog.errors import Invalid, quoted
-from db.mongod import CHANNEL
-from graph.limits import Limits
-from resolvers.context import Options
-from resolvers.oidc import Issuer
+from db.admin.mongod import CHANNEL
+from graph.execution.limits import Limits
+from resolvers.common.context import Options
+from resolvers.common.oidc import Issuer
 from sources.text import FileLimits
 
 PREFIX = "KERNELGRAPH_"

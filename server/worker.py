@@ -1,10 +1,13 @@
 """What the routes of one worker process share."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from catalog.times import now
-from graph.engine import Engine
-from server.metrics import Metrics
+from graph.execution.schema import ExtensionFactory, Schema
+from graph.schema import build_schema
+from resolvers.service import Service
+from server import tracing
+from server.metrics import MeasureOperations, Metrics
 from server.settings import Settings
 from server.transport.cache import ResponseCache
 from server.transport.clients import Clients
@@ -14,23 +17,25 @@ from server.transport.requests import Requests
 @dataclass(frozen=True)
 class Worker:
     settings: Settings
-    engine: Engine
+    schema: Schema
     metrics: Metrics
     cache: ResponseCache
     clients: Clients
     requests: Requests
 
     @classmethod
-    def over(cls, engine: Engine, settings: Settings) -> "Worker":
-        metrics, feed = Metrics(), engine.service.feed
-        feed.listeners.append(
-            lambda event: metrics.event_lag.observe(max((now() - event.at).total_seconds(), 0))
-        )
+    def over(cls, service: Service, settings: Settings) -> "Worker":
+        metrics = Metrics()
+        service.feed.on_write.append(lambda write: metrics.note_write(write.at))
+        extensions: list[ExtensionFactory] = [
+            *tracing.extensions(),
+            partial(MeasureOperations, metrics),
+        ]
         return cls(
             settings,
-            engine,
+            build_schema(service, settings.limits(), extensions),
             metrics,
-            ResponseCache(feed, settings.response_cache, metrics),
+            ResponseCache(service.feed, settings.response_cache, metrics),
             Clients(settings.rate_limit, settings.max_sockets_per_client),
             Requests(settings.file_limits()),
         )

@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeVar
 from cachetools import LRUCache, cached
 
 from catalog import manifests
+from catalog.environments import Environment
+from catalog.implementations import Implementation
 from catalog.manifests import API_VERSION, Manifest
 from catalog.manifests.base import Author, Metadata
 from catalog.manifests.environment import EnvironmentSpec, Hardware, Software
@@ -34,7 +36,10 @@ from catalog.manifests.workload import (
     Tolerance,
 )
 from catalog.names import slugify
-from catalog.records import Environment, Implementation, Operation, Project, Protocol, Workload
+from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.protocols import Protocol
+from catalog.workloads import Workload
 from sources.parameters import Parameters
 from sources.reading import Note, Reading
 

@@ -7,8 +7,11 @@ from os.path import dirname
 
 from catalog import digests
 from catalog.batch import Item, Refusal
-from catalog.records import Environment, Operation, Protocol, Workload
+from catalog.environments import Environment
+from catalog.operations import Operation
+from catalog.protocols import Protocol
 from catalog.times import now
+from catalog.workloads import Workload
 from sources.files import File
 
 

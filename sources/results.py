@@ -6,6 +6,7 @@ from datetime import datetime
 
 from catalog import units
 from catalog.batch import Item, Place
+from catalog.environments import Environment
 from catalog.errors import Invalid
 from catalog.manifests import API_VERSION, BenchmarkRun, RunStatus
 from catalog.manifests.base import SAFE_INTEGER
@@ -18,9 +19,11 @@ from catalog.manifests.run import (
     Timing,
 )
 from catalog.names import slugify
-from catalog.records import Environment, Operation, Protocol, Workload
+from catalog.operations import Operation
+from catalog.protocols import Protocol
 from catalog.runs import UNDATED, Run
 from catalog.times import format_instant
+from catalog.workloads import Workload
 from sources import builders
 from sources.reading import Found, Note, Reading
 

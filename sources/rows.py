@@ -64,7 +64,9 @@ Text = Annotated[str, Field(min_length=1), AfterValidator(tidied)]
 class Row(BaseModel):
     """Takes keys in any letter case and numbers as strings. A null is an absent field."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from catalog.batch import Item, Place
+from catalog.environments import Environment
 from catalog.errors import Invalid
-from catalog.records import Environment, Protocol
+from catalog.protocols import Protocol
 from catalog.runs import Run
 from sources.reading import Reading
 from sources.refusals import in_field

@@ -1,8 +1,10 @@
 """Parses JSON and YAML text, within limits that stop a hostile file from using up memory."""
 
 import re
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import jiter
@@ -12,7 +14,8 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from catalog.errors import Invalid, LimitExceeded
 
-_NOT_BRACKETS = re.compile(rb"[^\[\]{}]+")
+_NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
+_AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes, these are 1 and -1.
 _ESCAPE = re.compile(rb"\\.", re.DOTALL)
 
 
@@ -30,12 +33,8 @@ def _nests_deeper(json: bytes, limit: int) -> bool:
     if json.count(b"{") + json.count(b"[") <= limit:
         return False
     outside_strings = b"".join(_ESCAPE.sub(b"", json).split(b'"')[::2])
-    depth = 0
-    for bracket in _NOT_BRACKETS.sub(b"", outside_strings):
-        depth += 1 if bracket in b"[{" else -1
-        if depth > limit:
-            return True
-    return False
+    steps = array("b", outside_strings.translate(_AS_STEPS, _NOT_BRACKETS))
+    return max(accumulate(steps), default=0) > limit
 
 
 def parse_json(text: str, limits: FileLimits) -> Any:

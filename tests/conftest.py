@@ -7,9 +7,10 @@ from pymongo import MongoClient
 
 from bench import clients
 from bench.processes import Server, command, mongod_path
-from db.embedded import EmbeddedMongo
-from db.store import open_store
-from db.tables import ALL
+from db.admin.embedded import EmbeddedMongo
+from db.engine.log import EVENTS
+from resolvers.nouns import NOUNS
+from resolvers.service import open_store
 from tests.support import SHARED, Cli, api_over
 
 _databases = itertools.count()
@@ -34,7 +35,7 @@ def new_url(mongo):
 def database(mongo):
     """Emptied for each test, which is far quicker than building its indexes again."""
     with MongoClient(mongo("shared"), tz_aware=True) as client:
-        for table in ALL:
+        for table in [*(noun.table for noun in NOUNS), EVENTS]:
             client.shared[table.name].delete_many({})
         client.shared.meta.update_one({"_id": "counters"}, {"$set": {"events": 0, "runs": 0}})
         yield client.shared
@@ -105,3 +106,14 @@ def pytest_addoption(parser):
 @pytest.fixture
 def fuzz_rounds(request):
     return request.config.getoption("--fuzz")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a slow fixture go to one worker, so that it is set up only once."""
+    for item in items:
+        if "catalog_url" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("catalog"))
+            item.add_marker(pytest.mark.bulk)
+        elif {"server", "browser"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))

@@ -1,25 +1,29 @@
 """The API and the command line, as tests use them."""
 
+import asyncio
 import gzip
 import json
 import threading
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import strawberry
 from typer.testing import CliRunner
 
 from bench import clients
 from bench.factories import bundle, id_of
 from catalog.access import Scope
 from catalog.errors import ExpectedError
-from db.store import open_store
-from graph.engine import Engine, Request
-from graph.limits import Limits
-from resolvers import identity
-from resolvers.context import Caller, Options, open_service
-from server.cli.main import app
+from cli.main import app
+from graph.execution.errors import answer_of
+from graph.execution.limits import Limits
+from graph.runs import Run
+from graph.schema import build_schema
+from resolvers import tokens
+from resolvers.common.context import Caller, Options
+from resolvers.service import open_service, open_store
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -29,23 +33,36 @@ ERRORS = "userErrors { code field message }"
 class Api:
     """GraphQL in this process, over a real MongoDB."""
 
-    def __init__(self, engine):
-        self.engine = engine
+    def __init__(self, service, limits=None, extensions=()):
+        self.service = service
+        self.schema = build_schema(service, limits or Limits(), extensions)
         self._tokens = {}
 
     async def token(self, name="admin", scopes=tuple(Scope)):
         if name not in self._tokens:
-            self._tokens[name] = await identity.issue(self.engine.service.store, name, scopes)
+            self._tokens[name] = await tokens.issue(self.service.store, name, scopes)
         return self._tokens[name]
 
     async def answer(self, query, token=None, **variables):
-        return await self.engine.answer(Request(query, variables), Caller(token=token))
+        return await self.schema.answer(query, variables, Caller(token=token))
 
     async def __call__(self, query, token=None, **variables):
         """The value of the first root field."""
         answer = await self.answer(query, token, **variables)
         assert "errors" not in answer, answer["errors"]
         return next(iter(answer["data"].values()))
+
+    @asynccontextmanager
+    async def subscribe(self, query, token=None, **variables):
+        """Gives a function that waits for the next answer. Every later event is heard."""
+        context = await self.service.context(Caller(token=token))
+        async with aclosing(await self.schema.stream(query, variables, context)) as results:
+
+            async def heard():
+                async with asyncio.timeout(30):
+                    return answer_of(await anext(results))
+
+            yield heard
 
     async def error(self, query, token=None, **variables):
         return (await self.answer(query, token, **variables))["errors"][0]["message"]
@@ -98,7 +115,7 @@ class Api:
 @asynccontextmanager
 async def api_over(store):
     async with open_service(store, Options(public_url="https://kg.example"), live=False) as service:
-        yield Api(Engine(service, Limits()))
+        yield Api(service)
 
 
 @asynccontextmanager
@@ -185,3 +202,29 @@ async def disagreements_with_kernelindex(ask):
         for theirs in expected
         if not ours[theirs["digest"]].items() <= theirs.items()
     ]
+
+
+def replace_field(monkeypatch, kind, name, field):
+    """Swaps a field of one of our types, in the schemas that are built during this test."""
+    definition = kind.__strawberry_definition__
+    stand_in = strawberry.type(type("StandIn", (), {name: field}))
+    fields = [each for each in definition.fields if each.python_name != name]
+    monkeypatch.setattr(definition, "fields", fields + stand_in.__strawberry_definition__.fields)
+
+
+class Moderators(strawberry.BasePermission):
+    message = "Only moderators may see a title"
+
+    def has_permission(self, source, info):
+        return bool(info.context.viewer and Scope.MODERATE in info.context.viewer.scopes)
+
+
+def guard_titles(monkeypatch):
+    """Puts a permission on `Run.title`, a nested field without arguments."""
+
+    def title(self) -> str | None:
+        return self.record.heading.title
+
+    replace_field(
+        monkeypatch, Run, "title", strawberry.field(title, permission_classes=[Moderators])
+    )

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from bench.processes import environment
 from server.settings import Settings
 from tests.support import ROOT
@@ -18,6 +20,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
+@pytest.mark.bulk
 def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
     script = "\n".join(
         [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")]

@@ -15,6 +15,8 @@ from bench.processes import Server, environment
 from server import graphiql
 from tests.support import ROOT, serving_files
 
+pytestmark = pytest.mark.install
+
 
 def run(*argv, **options):
     done = subprocess.run(argv, capture_output=True, text=True, timeout=600, **options)
@@ -80,5 +82,5 @@ def test_without_npm_the_build_takes_graphiql_from_the_cdn_and_checks_it(tmp_pat
 
 
 def test_an_installation_without_the_files_loads_them_from_the_cdn(tmp_path):
-    html = graphiql._page("", tmp_path).body.decode()
+    html, _ = graphiql._page("", tmp_path)
     assert 'src="https://unpkg.com/graphiql@4.1.2/graphiql.min.js" integrity="sha384-' in html

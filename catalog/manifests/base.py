@@ -85,7 +85,12 @@ class Model(BaseModel):
     """
 
     model_config = ConfigDict(
-        extra="forbid", strict=True, frozen=True, alias_generator=to_camel, validate_by_name=True
+        extra="forbid",
+        strict=True,
+        frozen=True,
+        alias_generator=to_camel,
+        validate_by_name=True,
+        defer_build=True,  # A command starts sooner, since most use few of the models.
     )
 
     @model_validator(mode="before")

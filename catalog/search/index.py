@@ -11,7 +11,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from catalog import names
-from catalog.records import Operation
+from catalog.operations import Operation
 from catalog.search import vocabulary
 
 # How well a word matches. Lower is better, and the penalties of a search's words add up.

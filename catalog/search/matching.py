@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from catalog.differences import Difference
+from catalog.groups import Group
 from catalog.names import slugify
-from catalog.runs import Group
 from catalog.search.index import Entry
 from catalog.search.query import Query
 

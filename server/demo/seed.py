@@ -9,9 +9,8 @@ from catalog.access import Scope
 from catalog.batch import Item, Place
 from catalog.errors import NotFound
 from catalog.manifests.protocol import Harness, Method, ProtocolSpec
-from db.publishing import publish
-from db.store import Store
-from resolvers import identity
+from db.engine.store import Store
+from resolvers import storing, tokens
 from sources import builders, hardware
 from sources.files import File
 from sources.parameters import Parameters
@@ -36,10 +35,10 @@ async def seed(store: Store) -> str:
     paths = sorted(Path(__file__).parent.glob("*.json"))
     real = recognise_all(File(path.name, path) for path in paths).read(Known())
     items = [each for each in (*real, *_made_up()) if isinstance(each, Item)]
-    await store.write(lambda changes: publish(changes, items), identity.OPERATOR)
+    await store.write(lambda changes: storing.add(changes, items), tokens.OPERATOR)
     with suppress(NotFound):
-        await identity.revoke(store, _TOKEN)
-    return await identity.issue(store, _TOKEN, [Scope.ATTEST])
+        await tokens.revoke(store, _TOKEN)
+    return await tokens.issue(store, _TOKEN, [Scope.ATTEST])
 
 
 def _made_up() -> Iterator[Found]:

@@ -13,15 +13,13 @@ from catalog import digests, units
 from server.settings import Settings
 from server.transport.replies import Reply
 
-HTML = b"text/html; charset=utf-8"
-_HEADERS = (
-    (
-        b"content-security-policy",
-        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        b"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    ),
-    (b"referrer-policy", b"same-origin"),
-)
+HTML = "text/html; charset=utf-8"
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'",
+    "referrer-policy": "same-origin",
+}
 
 
 def base_path(settings: Settings) -> str:
@@ -63,7 +61,7 @@ def _ratio(value: float) -> str:
 
 class _Environment(jinja2.Environment):
     def getattr(self, obj: Any, attribute: str) -> Any:
-        """Keys come first: GraphQL has a field named `values`, and a miss costs an exception."""
+        """Tries keys before attributes, since that is quicker and `values` is one of our keys."""
         if type(obj) is dict and attribute in obj:
             return obj[attribute]
         return super().getattr(obj, attribute)

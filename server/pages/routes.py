@@ -13,8 +13,8 @@ from starlette.routing import Route
 
 from catalog.errors import quoted
 from server.pages import plots
-from server.pages.asking import Problem, Visit, page_route
 from server.pages.rendering import base_path
+from server.pages.visits import Problem, Visit, page_route
 from server.transport.replies import Reply
 from server.transport.requests import BadRequest, read_body
 
@@ -34,7 +34,7 @@ class Form:
 
 def _redirect(visit: Visit, path: str) -> Reply:
     location = base_path(visit.worker.settings) + path
-    return Reply(b"", 303, b"text/plain", ((b"location", location.encode()),))
+    return Reply(b"", 303, "text/plain", {"location": location})
 
 
 async def home(visit: Visit) -> Reply:
@@ -77,7 +77,7 @@ async def run_json(visit: Visit) -> Reply:
 async def submit(visit: Visit) -> Reply:
     request, name = visit.request, visit.request.url.path.rpartition("/")[2]
     try:
-        body = await read_body(request.scope, request.receive, visit.worker.settings)
+        body = await read_body(request.scope, request.receive)
     except (BadRequest, ClientDisconnect) as error:
         raise Problem(413, "That form cannot be read", str(error)) from None
     sent = {k: v.replace("\r\n", "\n") for k, v in parse_qsl(body.decode(errors="replace"))}

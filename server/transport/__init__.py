@@ -1,1 +1,1 @@
-"""GraphQL over HTTP, server-sent events and WebSocket."""
+"""Strawberry's ASGI view and protocol handlers, with what we add to them."""

@@ -8,16 +8,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cachetools import LRUCache
+from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from catalog.errors import LimitExceeded, RateLimited
-from resolvers.context import Caller
+from resolvers.common.context import Caller
 
 _REMEMBERED_CLIENTS = 50_000
 
 
 def address_of(scope: Scope) -> str:
-    """Uvicorn has put a trusted proxy's forwarded address here. An IPv6 client is its /64."""
+    """The client's address, which Uvicorn takes from the forwarded headers of a trusted proxy.
+
+    One IPv6 client owns a whole /64 network, so that network is its address.
+    """
     host: str = (scope.get("client") or ("unknown",))[0]
     if ":" not in host:
         return host
@@ -29,12 +33,13 @@ def address_of(scope: Scope) -> str:
 
 
 def caller_of(scope: Scope, authorization: str | None = None) -> Caller:
+    headers = Headers(scope=scope)
     if authorization is None:
-        authorization = dict(scope["headers"]).get(b"authorization", b"").decode("latin-1")
+        authorization = headers.get("authorization", "")
     words = authorization.split()
     is_bearer = len(words) == 2 and words[0].lower() == "bearer"
     token = words[1] if is_bearer else authorization.strip()
-    return Caller(address_of(scope), token or None)
+    return Caller(address_of(scope), token or None, headers.get("traceparent"))
 
 
 class TooManyRequests(RateLimited):
@@ -53,7 +58,7 @@ class Clients:
         self._sockets: Counter[str] = Counter()
 
     def admit(self, address: str) -> None:
-        """A leaky bucket: a whole period's requests may come at once, and then they drip."""
+        """A client may send a whole period's requests at once, and is then held to the rate."""
         if self._rate is None:
             return
         (requests, seconds), moment = self._rate, time.monotonic()
@@ -64,7 +69,7 @@ class Clients:
 
     @contextmanager
     def socket(self, address: str) -> Iterator[None]:
-        """A WebSocket, or a stream of server-sent events."""
+        """Counts a WebSocket, or a stream of server-sent events, against its client's limit."""
         if self._sockets[address] >= self._most_sockets:
             raise LimitExceeded(
                 f"One client may open {self._most_sockets:,} sockets "

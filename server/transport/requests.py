@@ -1,34 +1,47 @@
-"""From bytes to a GraphQL request, or to the reason that they are none."""
+"""Reads a GraphQL request within our limits, for every transport, or says why it is none."""
 
 import asyncio
 import hashlib
+from collections.abc import Mapping
 from typing import Any
-from urllib.parse import parse_qsl
 
 from cachetools import LRUCache
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
+from strawberry.http import GraphQLRequestData
 
 from catalog.errors import ExpectedError, quoted
-from graph.engine import Request
 from server.settings import Settings
-from server.transport.replies import Headers, Reply
+from server.transport.replies import Reply
 from sources.text import FileLimits, parse_json
 
 _PERSISTED_BYTES = 8 << 20
+_BODY = "kernelgraph.body"
 _KINDS = {"query": str, "operationName": str, "variables": dict, "extensions": dict}
 
 
 class BadRequest(ExpectedError):
     def __init__(
-        self, message: str, status: int = 400, code: str = "BAD_REQUEST", headers: Headers = ()
+        self,
+        message: str,
+        status: int = 400,
+        code: str = "BAD_REQUEST",
+        headers: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(message)
         self.code = code
         self.reply = Reply.error(status, code, message, headers)
 
 
-async def read_body(scope: Scope, receive: Receive, settings: Settings) -> bytes:
+async def read_body(scope: Scope, receive: Receive) -> bytes:
+    """It may be called twice for one request, by the response cache and then by the view."""
+    if _BODY not in scope:
+        scope[_BODY] = await _receive_body(scope, receive, scope["state"]["worker"].settings)
+    body: bytes = scope[_BODY]
+    return body
+
+
+async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> bytes:
     limit, chunks, size = settings.max_request_bytes, [], 0
     declared = dict(scope["headers"]).get(b"content-length", b"0")
     if declared.isdigit() and int(declared) <= limit:
@@ -65,13 +78,13 @@ class Requests:
             code = "LIMIT_EXCEEDED" if error.code == "LIMIT_EXCEEDED" else "BAD_REQUEST"
             raise BadRequest(f"{what} {error}", code=code) from None
 
-    def from_query_string(self, query_string: bytes) -> Request:
-        given: dict[str, Any] = dict(parse_qsl(query_string.decode(errors="replace")))
+    def from_parameters(self, parameters: Mapping[str, Any]) -> GraphQLRequestData:
+        given = {name: value for name, value in parameters.items() if value}
         for name in given.keys() & {"variables", "extensions"}:
             given[name] = self.json(given[name], name)
         return self.from_object(given)
 
-    def from_object(self, given: object) -> Request:
+    def from_object(self, given: object) -> GraphQLRequestData:
         if not isinstance(given, dict):
             raise BadRequest(f'Send one JSON object with a "query", not {quoted(given)}')
         for name, kind in _KINDS.items():
@@ -83,7 +96,8 @@ class Requests:
             query = self._persisted_query(persisted, query)
         if query is None:
             raise BadRequest('The request has no "query"')
-        return Request(query, given.get("variables") or {}, given.get("operationName") or None)
+        operation = given.get("operationName") or None
+        return GraphQLRequestData(query, given.get("variables"), operation, given.get("extensions"))
 
     def _persisted_query(self, extension: object, query: str | None) -> str:
         match extension:

@@ -1,91 +1,83 @@
-"""Server-sent events, in the "distinct connections" mode of the graphql-sse protocol."""
+"""What we add to Strawberry's server-sent events: a limit on streams, and resuming."""
 
-import asyncio
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Callable, Mapping
+from contextlib import aclosing, suppress
+from typing import Any, ClassVar
 
-from graphql import OperationType
+from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
+from strawberry.http.streaming import SSETransport
+from strawberry.types import ExecutionResult
 
 from catalog.errors import LimitExceeded
-from graph.engine import Operation, Rejected, encode
-from server.transport.clients import address_of, caller_of
+from graph.execution.errors import is_refusal, outage
+from server.transport.clients import Clients, address_of
 from server.transport.replies import Reply
-from server.worker import Worker
 
-_HEADERS = [
-    (b"content-type", b"text/event-stream; charset=utf-8"),
-    (b"cache-control", b"no-cache"),
-    (b"x-accel-buffering", b"no"),
-]
-_COMPLETE = b"event: complete\ndata:\n\n"
 _HEARTBEAT_SECONDS = 12
 
 
-class EventStream:
-    def __init__(self, worker: Worker, operation: Operation | Rejected) -> None:
-        self._worker, self._operation = worker, operation
-        self._started = False
+class _ComeBack(Exception):
+    """Ends a stream without `complete`, which makes a graphql-sse client reconnect."""
+
+
+class EventFormat(SSETransport):
+    """Our lines end in a line feed alone. Programs that split the stream by hand rely on that."""
+
+    def __init__(self) -> None:
+        super().__init__(_HEARTBEAT_SECONDS)
+
+    def encode_event(self, event: str, data: str | None = None) -> str:
+        return f"event: {event}\ndata: {data}\n\n" if data else f"event: {event}\ndata:\n\n"
+
+    def encode_comment(self, comment: str) -> str:
+        return ":\n\n"
+
+
+class SubscriptionFormat(EventFormat):
+    """Opens with a comment, which tells a client that it is subscribed before any event comes."""
+
+    protocol: ClassVar[Any] = "graphql-sse subscription"
+    send_initial_heartbeat = True
+
+
+async def until_told_to_come_back(
+    results: AsyncGenerator[ExecutionResult, None],
+) -> AsyncGenerator[ExecutionResult, None]:
+    """A subscription completes only if it is refused. Any other end is the server's, and passes."""
+    async with aclosing(results):
+        async for result in results:
+            if outage(result.errors):
+                break
+            yield result
+            if is_refusal(result):
+                return
+    raise _ComeBack
+
+
+class EventStream(StreamingResponse):
+    def __init__(
+        self,
+        stream: Callable[[], AsyncGenerator[str, None]],
+        headers: Mapping[str, str],
+        clients: Clients,
+    ) -> None:
+        self._chunks, self._clients = _chunks(stream), clients
+        super().__init__(self._chunks, headers=headers)
+        self.headers["content-type"] = "text/event-stream; charset=utf-8"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._send = send
         try:
-            with self._worker.clients.socket(address_of(scope)):
-                tasks = [
-                    asyncio.create_task(self._deliver(scope)),
-                    asyncio.create_task(_until_disconnected(receive)),
-                    asyncio.create_task(self._beat()),
-                ]
-                try:
-                    done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-                    for task in done:
-                        task.result()
-                finally:
-                    for task in tasks:
-                        task.cancel()
+            with self._clients.socket(address_of(scope)):
+                async with aclosing(self._chunks):
+                    await super().__call__(scope, receive, send)
         except LimitExceeded as error:
-            refusal = Reply.error(429, error.code, str(error), ((b"retry-after", b"5"),))
+            refusal = Reply.error(429, error.code, str(error), {"retry-after": "5"})
             await refusal(scope, receive, send)
 
-    async def _deliver(self, scope: Scope) -> None:
-        """A stream that ends without `complete` tells the client to come back."""
-        engine, operation, ending = self._worker.engine, self._operation, b""
-        try:
-            if isinstance(operation, Rejected):
-                raise operation
-            if operation.type is OperationType.SUBSCRIPTION:
-                async with aclosing(await engine.subscribe(operation, caller_of(scope))) as answers:
-                    with self._worker.metrics.subscribers.track_inprogress():
-                        await self._write(b":\n\n")  # from here on, no event can be missed
-                        async for answer in answers:
-                            await self._write(_event(answer))
-            else:
-                answer = encode(await engine.execute(operation, caller_of(scope)))
-                ending = _event(answer) + _COMPLETE
-        except Rejected as rejection:
-            if rejection.code != "UNAVAILABLE" or not self._is_subscription():
-                ending = _event(encode({"errors": rejection.errors})) + _COMPLETE
-        await self._write(ending, more=False)
 
-    def _is_subscription(self) -> bool:
-        operation = self._operation
-        return isinstance(operation, Operation) and operation.type is OperationType.SUBSCRIPTION
-
-    async def _beat(self) -> None:
-        while True:
-            await asyncio.sleep(_HEARTBEAT_SECONDS)
-            await self._write(b":\n\n")
-
-    async def _write(self, data: bytes, *, more: bool = True) -> None:
-        if not self._started:
-            self._started = True
-            await self._send({"type": "http.response.start", "status": 200, "headers": _HEADERS})
-        await self._send({"type": "http.response.body", "body": data, "more_body": more})
-
-
-def _event(answer: bytes) -> bytes:
-    return b"event: next\ndata: %s\n\n" % answer
-
-
-async def _until_disconnected(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
+async def _chunks(stream: Callable[[], AsyncGenerator[str, None]]) -> AsyncGenerator[str, None]:
+    with suppress(_ComeBack):
+        async with aclosing(stream()) as chunks:
+            async for chunk in chunks:
+                yield chunk

@@ -16,7 +16,7 @@ from catalog.manifests.operation import (
     TensorType,
 )
 from catalog.names import slugify
-from catalog.records import Operation
+from catalog.operations import Operation
 from catalog.validation import validated
 from sources import builders
 from sources.parameters import token

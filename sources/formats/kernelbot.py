@@ -23,8 +23,9 @@ from catalog.manifests.protocol import (
 from catalog.manifests.run import Latency, ReportedMeasurement, SourceNative, Timing
 from catalog.manifests.workload import Tolerance
 from catalog.names import slugify
-from catalog.origins import KERNELBOT
-from catalog.records import Operation, Protocol
+from catalog.operations import Operation
+from catalog.protocols import Protocol
+from catalog.sources import KERNELBOT
 from catalog.validation import validated
 from sources import builders, hardware, shapes
 from sources.files import File, lowered

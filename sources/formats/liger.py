@@ -13,8 +13,8 @@ from catalog.manifests.protocol import (
     ProtocolSpec,
 )
 from catalog.manifests.run import ReportedMeasurement, SourceNative
-from catalog.origins import LIGER
-from catalog.records import Protocol
+from catalog.protocols import Protocol
+from catalog.sources import LIGER
 from catalog.validation import validated
 from sources import builders, hardware, text
 from sources.files import File

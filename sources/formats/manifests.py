@@ -4,27 +4,24 @@ import re
 from collections.abc import Callable, Iterator
 from typing import get_args
 
-from catalog import records
 from catalog.batch import Item, Place, Refusal
+from catalog.environments import Environment
 from catalog.errors import quoted
+from catalog.implementations import Implementation
 from catalog.manifests import parse_manifest
 from catalog.manifests.base import Model, Name
+from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.protocols import Protocol
 from catalog.runs import Run
 from catalog.validation import validated
+from catalog.workloads import Workload
 from sources.files import File
 from sources.reading import Format, Found, Reading
 from sources.refusals import all_or_refusal, in_field
 from sources.run_pages import read_run_page
 
-_Record = (
-    Run
-    | records.Protocol
-    | records.Environment
-    | records.Workload
-    | records.Operation
-    | records.Implementation
-    | records.Project
-)
+_Record = Run | Protocol | Environment | Workload | Operation | Implementation | Project
 _RECORDS: tuple[type[_Record], ...] = get_args(_Record)
 _TOP_LEVEL = ("apiVersion", "kind", "spec", "run", "protocol", "environment")
 
@@ -95,11 +92,11 @@ def _reader_of(kind: type[_Record]) -> Callable[[Place, object, Reading], Iterat
 
 def _implementation(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
     if _is_bare(entry):
-        yield Item(place, records.Implementation.parse(entry))
+        yield Item(place, Implementation.parse(entry))
         return
     given = validated(_ImplementationEntry, entry)
     with in_field("manifest"):
-        implementation = records.Implementation.parse(given.manifest, project=given.project_slug)
+        implementation = Implementation.parse(given.manifest, project=given.project_slug)
     yield Item(place, implementation)
 
 
@@ -112,12 +109,12 @@ def _run(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
 
 
 _LISTS = {
-    "projects": _reader_of(records.Project),
-    "operations": _reader_of(records.Operation),
-    "workloads": _reader_of(records.Workload),
+    "projects": _reader_of(Project),
+    "operations": _reader_of(Operation),
+    "workloads": _reader_of(Workload),
     "implementations": _implementation,
-    "protocols": _reader_of(records.Protocol),
-    "environments": _reader_of(records.Environment),
+    "protocols": _reader_of(Protocol),
+    "environments": _reader_of(Environment),
     "runs": _run,
 }
 _YAML_KEY = re.compile(rf"""[-\s]*["']?({"|".join([*_TOP_LEVEL, "metadata", *_LISTS])})["']?\s*:""")

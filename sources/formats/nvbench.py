@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from catalog.batch import Place, Refusal
+from catalog.environments import Environment
 from catalog.errors import Invalid, quoted
 from catalog.manifests.environment import Hardware
 from catalog.manifests.protocol import (
@@ -13,7 +14,7 @@ from catalog.manifests.protocol import (
     Method,
     ProtocolSpec,
 )
-from catalog.records import Environment, Protocol
+from catalog.protocols import Protocol
 from catalog.validation import validated
 from sources import builders, hardware
 from sources.files import File, lowered

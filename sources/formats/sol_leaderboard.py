@@ -16,8 +16,9 @@ from catalog.manifests.protocol import (
 )
 from catalog.manifests.run import SourceNative
 from catalog.names import slugify
-from catalog.origins import SOL_EXECBENCH
-from catalog.records import Operation, Protocol
+from catalog.operations import Operation
+from catalog.protocols import Protocol
+from catalog.sources import SOL_EXECBENCH
 from catalog.validation import validated
 from sources import builders, hardware
 from sources.files import File

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from catalog.batch import Item, Place
+from catalog.environments import Environment
 from catalog.errors import Invalid, quoted
 from catalog.manifests import RunStatus
 from catalog.manifests.environment import Framework, Software
@@ -17,9 +18,11 @@ from catalog.manifests.protocol import (
 from catalog.manifests.run import Correctness, SourceNative
 from catalog.manifests.workload import Scalar, TensorData, Tolerance
 from catalog.names import slugify
-from catalog.origins import FLASHINFER_BENCH, SOL_EXECBENCH
-from catalog.records import Environment, Operation, Protocol, Workload
+from catalog.operations import Operation
+from catalog.protocols import Protocol
+from catalog.sources import FLASHINFER_BENCH, SOL_EXECBENCH
 from catalog.validation import validated
+from catalog.workloads import Workload
 from sources import builders, hardware, shapes
 from sources.files import File, lowered
 from sources.formats.sol_leaderboard import COMPARATOR

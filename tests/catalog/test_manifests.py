@@ -6,8 +6,8 @@ from bench import factories
 from catalog.batch import Item, Refusal
 from catalog.digests import digest_of, digest_of_text
 from catalog.errors import Invalid
+from catalog.implementations import Implementation
 from catalog.manifests.protocol import Method
-from catalog.records import Implementation
 from catalog.runs import Run
 from sources.files import File
 from sources.reading import Known

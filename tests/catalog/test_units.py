@@ -69,10 +69,9 @@ def test_a_licence_expression_is_read_as_spdx_has_it(expression, wanted, allowed
     ("text", "wanted", "allowed"),
     [
         ("Apache License, Version 2.0", "apache license, version 2.0", True),
-        ("Apache License, Version 2.0 or MIT", "permissive", True),
-        ("(GPL (>= 2) OR MIT) AND ISC", "permissive", True),
-        ("(MIT OR GPL-2.0-only) WITH LLVM-exception", "permissive", True),
-        ("MIT OR (GPL-2.0-only", "permissive", True),
+        ("Apache License, Version 2.0 or MIT", "permissive", False),
+        ("(GPL (>= 2) OR MIT) AND ISC", "permissive", False),
+        ("MIT OR (GPL-2.0-only", "permissive", False),
         ("MIT (not for commercial use)", "permissive", False),
         ("GPL-2.0-only AND (A OR MIT OR B) OR ", "permissive", False),
         ("MIT/GPL", "permissive", False),
@@ -81,5 +80,5 @@ def test_a_licence_expression_is_read_as_spdx_has_it(expression, wanted, allowed
         ("", "permissive", False),
     ],
 )
-def test_a_licence_that_is_no_spdx_expression_offers_what_it_plainly_says(text, wanted, allowed):
+def test_a_licence_that_is_no_spdx_expression_allows_only_itself(text, wanted, allowed):
     assert licenses.allows(text, wanted) is allowed

@@ -9,14 +9,16 @@ from pymongo import MongoClient, errors
 from bench.factories import entry
 from bench.processes import ReplicaSet, admin_command, wait_for
 from catalog.batch import Place
-from db import publishing
-from db.client import deadline
-from db.elections import Elections
-from db.store import open_store
-from db.tables import RUNS
+from db.engine.client import deadline
+from db.engine.elections import Elections
+from db.runs import RUNS
+from resolvers import storing
+from resolvers.service import open_store
 from sources.formats import manifests
 from sources.reading import Reading
 from tests.support import open_api
+
+pytestmark = pytest.mark.cluster
 
 
 @pytest.fixture
@@ -68,7 +70,7 @@ async def test_a_new_primary_whose_committed_view_lags_gives_no_old_answers(memb
             assert await operator.retract(cheat) == []
             await elect(members, heir)
             answers = asyncio.gather(
-                reader.engine.service.library.runs.load(honest),
+                reader.service.cache[RUNS].load(honest),
                 reader.ranks([cheat]),
                 reader("{ runs { totalCount } }"),
                 exported(),
@@ -97,7 +99,7 @@ async def test_a_write_that_changes_nothing_still_waits_for_a_majority(members, 
     items = list(manifests.read_value(Place(), entry(), Reading()))
 
     async def publish():
-        return await store.write(lambda changes: publishing.publish(changes, items))
+        return await store.write(lambda changes: storing.add(changes, items))
 
     with failpoint("stopReplProducer", *secondaries(members)):
         for _ in range(2):

@@ -5,8 +5,9 @@ import random
 import pytest
 
 from bench.factories import entry, id_of
-from db.verification import Verification
-from resolvers.context import Caller
+from db.admin.verification import Verification
+from resolvers.common.context import Caller
+from resolvers.ladders import LADDERS
 
 
 def naive_ranks(runs, native):
@@ -71,10 +72,10 @@ async def whole_board(api, id, size):
 
 
 @pytest.mark.parametrize("seed", range(8))
-async def test_random_writes_leave_the_ranks_of_the_definition(api, store, seed):
+async def test_random_writes_leave_the_ranks_of_the_definition(api, store, seed, fuzz_rounds):
     chance, runs = random.Random(seed), []
     unit = "tflops" if seed == 0 else "ns"
-    for _ in range(25):
+    for _ in range(fuzz_rounds // 8):
         if runs and chance.random() < 0.35:
             victim = chance.choice(runs)
             await api.retract(victim["id"])
@@ -94,8 +95,8 @@ async def test_random_writes_leave_the_ranks_of_the_definition(api, store, seed)
         assert group["leader"] == ({"id": order[0]["id"]} if order else None)
         assert [each["run"]["id"] for each in group["records"]["nodes"]] == naive_records(ranked)
 
-        context = await api.engine.service.context(Caller())
-        context.read_afresh()
-        aggregated = await context.library.ladders.require(group["id"])
+        context = await api.service.context(Caller())
+        context.use_own_cache()
+        aggregated = await context.cache[LADDERS].require(group["id"])
         assert {run["id"]: aggregated.rank(run["score"]) for run in ranked} == ranks
     assert [fault async for fault in Verification(store.reader).faults()] == []

@@ -1,6 +1,8 @@
 """A database as each release stored it must give the same answers in every later one.
 
 A file in formats/ is never edited. It holds the documents, a query, and that query's answer then.
+The file of the same name in formats/cursors/ holds cursors that the release gave out for that
+database, and what it answered after each.
 """
 
 from pathlib import Path
@@ -11,21 +13,48 @@ from pymongo import MongoClient
 
 from bench.clients import PUBLISH
 from bench.factories import entry
-from db.store import open_store
-from db.verification import Verification
+from catalog.events import UnknownEvent
+from db.admin.verification import Verification
+from db.engine.log import EVENTS
+from resolvers.service import open_store
 from tests.support import api_over
 
 
-@pytest.mark.parametrize(
-    "path", sorted(Path(__file__).parent.glob("formats/*.json")), ids=lambda p: p.stem
-)
-async def test_a_released_format_opens_whole(new_url, path):
-    released = json_util.loads(path.read_text())
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("formats/*.json")), ids=lambda p: p.stem)
+def released(request, new_url):
+    """Fills the database at `new_url`."""
+    found = json_util.loads(request.param.read_text())
     with MongoClient(new_url) as client:
-        for name, documents in released["collections"].items():
+        for name, documents in found["collections"].items():
             client.get_default_database()[name].insert_many(documents)
+    cursors = request.param.parent / "cursors" / request.param.name
+    return found | json_util.loads(cursors.read_text())
+
+
+async def test_a_released_format_opens_whole(new_url, released):
     async with open_store(new_url) as store, api_over(store) as api:
         assert await api.answer(released["query"], released["token"]) == released["answer"]
         later = await api(PUBLISH, released["token"], bundle=entry(1, "a later release's"))
         assert later["created"] == 1
         assert [fault async for fault in Verification(store.reader).faults()] == []
+
+
+async def test_a_releases_cursors_go_on_from_where_they_were(new_url, released):
+    async with open_store(new_url) as store, api_over(store) as api:
+        for page in released["pages"]:
+            answer = await api.answer(page["query"], released["token"], after=page["after"])
+            assert answer == page["answer"]
+        for stream in released["subscriptions"]:
+            async with api.subscribe(stream["query"], after=stream["after"]) as heard:
+                assert [await heard() for _ in stream["answers"]] == stream["answers"]
+
+
+async def test_each_event_of_a_release_is_typed_and_is_stored_as_it_was(new_url, released):
+    async with open_store(new_url) as store:
+        entries = await store.log.after(0, 1000)
+    assert UnknownEvent not in {type(logged.event) for logged in entries}
+    for logged, document in zip(entries, released["collections"]["events"], strict=True):
+        if logged.hints is None:
+            written = EVENTS.dump(logged)
+            assert written.pop("at").replace(tzinfo=None) == document.pop("at")
+            assert written == {key: value for key, value in document.items() if value}

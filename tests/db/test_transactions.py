@@ -2,7 +2,7 @@ import asyncio
 import time
 
 from bench.factories import entry
-from db.tables import COUNTERS, META
+from db.engine.table import COUNTERS, META
 
 
 async def test_a_transaction_that_is_lost_just_before_its_commit_is_run_again(store, database):

@@ -1,7 +1,7 @@
 import pytest
 
 from bench.factories import digest, entry, id_of, operation
-from db.tables import RUNS
+from db.runs import RUNS
 
 
 async def test_a_run_is_found_by_digest_or_prefix(api):

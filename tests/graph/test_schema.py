@@ -5,16 +5,19 @@ import graphql
 import pytest
 
 from bench.factories import entry
-from bench.rig import DOSSIER
-from graph.engine import Engine, Request, formatted
-from graph.limits import Limits
-from graph.schema import build_schema
-from resolvers.context import Caller
+from graph.execution.limits import Limits
+from graph.schema import print_schema
 from tests.support import ROOT, Api
 
 
 def test_the_committed_schema_is_current():
-    assert (ROOT / "schema.graphql").read_text() == build_schema().as_str() + "\n", "make schema"
+    assert (ROOT / "schema.graphql").read_text() == print_schema() + "\n", "make schema"
+
+
+def test_the_schema_breaks_no_client_of_the_last_release():
+    released = graphql.build_schema((ROOT / "tests/graph/released.graphql").read_text())
+    changes = graphql.find_breaking_changes(released, graphql.build_schema(print_schema()))
+    assert [change.description for change in changes] == []
 
 
 def test_the_schema_meets_the_contract(shared):
@@ -25,7 +28,7 @@ def test_the_schema_meets_the_contract(shared):
 
 def test_every_type_field_and_argument_is_described():
     undescribed = []
-    for name, kind in graphql.build_schema(build_schema().as_str()).type_map.items():
+    for name, kind in graphql.build_schema(print_schema()).type_map.items():
         parts = {name: kind}
         for field_name, field in getattr(kind, "fields", {}).items():
             parts[f"{name}.{field_name}"] = field
@@ -35,40 +38,13 @@ def test_every_type_field_and_argument_is_described():
     assert undescribed == []
 
 
-async def test_the_examples_in_graphiql_are_valid(api):
+def test_the_examples_in_graphiql_are_valid():
     paths = list(ROOT.glob("server/examples/*.graphql"))
-    kinds = {api.engine.prepare(Request(path.read_text())).type.value for path in paths}
+    documents = [graphql.parse(path.read_text()) for path in paths]
+    schema = graphql.build_schema(print_schema())
+    assert [error for each in documents for error in graphql.validate(schema, each)] == []
+    kinds = {graphql.get_operation_ast(each).operation.value for each in documents}
     assert kinds == {"query", "mutation", "subscription"}
-
-
-QUERIES = [
-    DOSSIER,
-    """query($id: ID!) {
-      a: run(id: $id) { ...R } b: node(id: $id) { __typename ... on Run { ...R } } }
-    fragment R on Run {
-      id r: rank comparisonGroup { leaderboard(first: 2) { edges { node { id } } } } }""",
-    """query($id: ID!, $no: Boolean = false) {
-      run(id: $id) { id @skip(if: $no) rank @include(if: $no) } }""",
-    """query($id: ID!) {
-      run(id: $id) { id attestations(first: 101) { totalCount } } runs { totalCount } }""",
-    """query($id: ID!) { runs { nodes { id comparisonGroup { placement(value: "x") { rank } } } }
-      run(id: $id) { warnings { code } } }""",
-    "query($id: ID!) { run(id: $id) { id } runs { nodes { id environment { name } } } }",
-]
-
-
-@pytest.mark.parametrize("query", QUERIES, ids=range(len(QUERIES)))
-async def test_the_fast_executor_answers_as_the_stock_one_does(api, database, query):
-    id, *_ = await api.publish(entry(30), entry(20, "b"), entry(None), entry(9, gpu="Lost GPU"))
-    await api.attest(id)
-    database.environments.delete_one({"gpu": "Lost GPU"})
-    cold, warm = await api.answer(query, id=id), await api.answer(query, id=id)
-    context = await api.engine.service.context(Caller())
-    stock = await build_schema().execute(query, {"id": id}, context)
-    for answer in (cold, warm):
-        assert repr(answer["data"]) == repr(stock.data)
-        errors = (answer.get("errors", []), formatted(stock.errors or []))
-        assert sorted(map(repr, errors[0])) == sorted(map(repr, errors[1]))
 
 
 def nested(depth):
@@ -128,7 +104,7 @@ async def test_a_request_that_takes_too_long_is_stopped_in_mongodb_too(api, data
     sent = [entry["command"] for entry in database["system.profile"].find({"ns": "shared.runs"})]
     database["system.profile"].drop()
     assert sent and all(0 < command["maxTimeMS"] <= 10_000 for command in sent)
-    hurried = Api(Engine(api.engine.service, Limits(seconds=1e-5)))
+    hurried = Api(api.service, Limits(seconds=1e-5))
     assert "KERNELGRAPH_REQUEST_TIMEOUT" in await hurried.error(query)
 
 
@@ -136,3 +112,25 @@ async def test_an_integer_of_thousands_of_digits_is_the_clients_fault(api, caplo
     answer = await api.answer(f"{{ runs(first: {'9' * 5000}) {{ totalCount }} }}")
     assert "Int" in answer["errors"][0]["message"]
     assert caplog.text == ""
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("", "empty"),
+        ("query A { eventCursor } query B { eventCursor }", "Must provide operation name"),
+        ("fragment F on Run { id }", "operation"),
+        ("query($n: Int!) { runs(first: $n) { totalCount } }", "$n"),
+        ("subscription { runPublished { cursor } }", "WebSocket"),
+    ],
+)
+async def test_a_request_that_cannot_run_has_a_cause_and_no_data(api, caplog, query, cause):
+    answer = await api.answer(query)
+    assert list(answer) == ["errors"]
+    assert cause in answer["errors"][0]["message"]
+    assert caplog.text == ""
+
+
+async def test_a_page_size_counts_towards_the_cost_however_it_is_written(api):
+    assert await api(BOARDS, n=10) == {"nodes": []}
+    assert "KERNELGRAPH_MAX_COST" in await api.error(BOARDS, n=100.0)

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from resolvers.loader import Loader
+from resolvers.cache.loader import Loader
 
 
 class Source:

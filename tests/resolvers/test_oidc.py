@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from bench.processes import Server
 from catalog.access import Scope
 from catalog.errors import Unauthenticated
-from resolvers import oidc
+from resolvers.common import oidc
 from tests.support import serving_files
 
 KEYS = {name: rsa.generate_private_key(65537, 2048) for name in ("old", "new")}

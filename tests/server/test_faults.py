@@ -15,6 +15,8 @@ from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, command, mongos, wait_for
 from tests.support import ERRORS, disagreements_with_kernelindex, open_api
 
+pytestmark = pytest.mark.cluster
+
 
 @pytest.mark.parametrize(
     ("members", "victims"),

@@ -94,6 +94,7 @@ def test_a_tokens_answer_never_reaches_an_anonymous_client(web, server):
         assert web.post("/graphql", json=asked).json()["data"]["viewer"] is None
 
 
+@pytest.mark.bulk
 async def test_cached_answers_equal_uncached_ones_under_random_writes(server, admin, tmp_path):
     chance, computed, ids = random.Random(7), operation("cached"), []
     lists = """{ search(query: "cached") { groups { nodes { rankedCount leader { id }

@@ -11,6 +11,8 @@ import pytest
 from bench.factories import entry, operation
 from tests.support import ROOT
 
+pytestmark = pytest.mark.install
+
 
 def test_all_61_graphql_http_audits_pass(server, node_folder):
     env = {**os.environ, "KERNELGRAPH_URL": server.url}

@@ -10,6 +10,8 @@ from bench.clients import PUBLISH
 from bench.factories import bundle, entry, id_of
 from bench.processes import Server
 
+pytestmark = pytest.mark.browser
+
 MARKUP = '<img src=x onerror="alert(1)"></title></svg>'
 LOGS = {"logs": {"uri": "javascript:alert(1)", "digest": "sha256:" + "0" * 64}}
 RUNS = {

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
+import signal
 import time
+from pathlib import Path
 
 import httpx
 import pytest
@@ -11,6 +14,7 @@ from websockets.exceptions import ConnectionClosed
 from bench import clients
 from bench.factories import bundle, entry, id_of, operation
 from bench.processes import Server, command
+from tests.server.transports import TRANSPORTS
 from tests.support import ERRORS, faults
 
 PUBLISHED = """subscription($operation: ID, $after: String) {
@@ -27,33 +31,18 @@ MUTATIONS = {
 SCOPES = ("attest", "publish", "moderate", "rerun")
 
 
-async def over_http(url, token, query):
-    async with clients.Http(url, token) as ask:
-        return await ask(query)
-
-
-async def over_websocket(url, token, query):
-    async with clients.socket(url, token) as socket:
-        await socket.start(query)
-        return await socket.next()
-
-
-async def over_sse(url, token, query):
-    async with clients.Http(url, token) as ask:
-        accept = {"accept": "text/event-stream"}
-        reply = await ask.client.post("/graphql", json={"query": query}, headers=accept)
-    event, ending = reply.text.strip().split("\n\n")
-    assert ending == "event: complete\ndata:"
-    return next(iter(json.loads(event.removeprefix("event: next\ndata: "))["data"].values()))
-
-
 @pytest.fixture(scope="module")
 def tokens(server):
     return {scope: server.token(f"only {scope}", scope) for scope in SCOPES}
 
 
-@pytest.mark.parametrize("send", [over_http, over_websocket, over_sse])
-async def test_each_mutation_is_refused_without_its_scope(server, tokens, send):
+@pytest.mark.parametrize("transport", TRANSPORTS)
+async def test_each_mutation_is_refused_without_its_scope(server, tokens, transport):
+    async def send(*request):
+        answer = await transport(*request)
+        assert "errors" not in answer
+        return next(iter(answer["data"].values()))
+
     for enough, call in MUTATIONS.items():
         query = f"mutation {{ {call} {{ {ERRORS} }} }}"
         for token in (None, "kg_forged"):
@@ -139,6 +128,7 @@ async def test_leader_changed_fires_for_a_better_run_and_for_a_retraction(server
     assert heard == [(ids[0], None), (ids[2], ids[0]), (ids[0], ids[2])]
 
 
+@pytest.mark.bulk
 async def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(server, admin, tmp_path):
     made, ids = entry(1, of=operation("flood")), []
     with open(path := tmp_path / "flood.jsonl", "w") as file:
@@ -212,3 +202,64 @@ async def test_sigterm_finishes_requests_and_tells_subscribers_to_come_back(new_
         assert time.monotonic() - started < 10
         with pytest.raises(httpx.ConnectError):
             httpx.get(server.url)
+
+
+async def subscribers(url, expected):
+    """Waits until /metrics gives this many."""
+    async with asyncio.timeout(30), clients.Http(url) as ask:
+        while (
+            f"kernelgraph_subscribers {expected}.0" not in (await ask.client.get("/metrics")).text
+        ):
+            await asyncio.sleep(0.05)
+
+
+async def test_a_subscriber_who_leaves_is_no_longer_counted(server):
+    asked = {"params": {"query": PUBLISHED}, "headers": {"accept": "text/event-stream"}}
+    async with clients.socket(server.url) as socket, clients.Http(server.url) as ask:
+        id = await socket.start(PUBLISHED)
+        async with ask.client.stream("GET", "/graphql", **asked):
+            await subscribers(server.url, 2)
+        await subscribers(server.url, 1)
+        await socket.send(type="complete", id=id)
+        await subscribers(server.url, 0)
+
+
+@pytest.mark.bulk
+async def test_a_dead_workers_subscribers_are_no_longer_counted(server, tmp_path):
+    with Server(tmp_path, "--workers=2", **server.settings) as pool:
+        async with clients.socket(pool.url) as socket:
+            await socket.start(PUBLISHED)
+            await subscribers(pool.url, 1)
+            pid = pool.child.pid
+            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes():
+                    os.kill(int(child), signal.SIGKILL)
+            await asyncio.to_thread(pool.wait)
+            await subscribers(pool.url, 0)
+
+
+@pytest.mark.parametrize("query", ["{", "{ nothing }", "query A { eventCursor } query B { x }"])
+async def test_a_bad_query_is_an_error_and_leaves_its_socket_open(server, query):
+    async with clients.socket(server.url) as socket:
+        await socket.start(query)
+        assert (await socket.message())["type"] == "error"
+        await socket.start("{ eventCursor }")
+        assert await socket.next()
+
+
+async def test_a_page_on_another_origin_may_open_a_socket(server):
+    async with clients.socket(server.url, origin="https://app.example") as socket:
+        await socket.start("{ eventCursor }")
+        assert await socket.next()
+
+
+async def test_a_client_that_takes_json_and_streams_gets_a_stream_only_for_a_subscription(server):
+    both = {"accept": "application/json, text/event-stream"}
+    async with clients.Http(server.url) as ask:
+        reply = await ask.client.post("/graphql", json={"query": "{ __typename }"}, headers=both)
+        assert reply.json() == {"data": {"__typename": "Query"}}
+        asked = {"query": PUBLISHED, "variables": {"after": "forged"}}
+        reply = await ask.client.post("/graphql", json=asked, headers=both)
+    opening, refusal, ending = reply.text.strip().split("\n\n")
+    assert (opening, ending) == (":", "event: complete\ndata:")
+    assert list(json.loads(refusal.removeprefix("event: next\ndata: "))) == ["errors"]

@@ -3,8 +3,8 @@
 import json
 
 import pytest
+from pymongo import MongoClient
 
-from bench.processes import command
 from bench.rig import DOSSIER
 from tests.support import Cli, counts
 
@@ -16,8 +16,15 @@ PAGES = {
 
 
 @pytest.fixture(scope="module")
-def url(mongo, export):
-    assert command("import", export, mongo_url=mongo("samples")).returncode == 0
+def url(mongo, catalog_url):
+    """A copy of the real catalog, which these tests add to."""
+    with MongoClient(catalog_url) as client:
+        for name in client.catalog.list_collection_names(
+            filter={"name": {"$ne": "system.profile"}}
+        ):
+            client.catalog[name].aggregate([{"$out": {"db": "samples", "coll": name}}])
+        # The copy has no indexes, and is given them when it is first opened.
+        client.samples.meta.update_one({"_id": "format"}, {"$unset": {"indexes": ""}})
     return mongo("samples")
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from bench import factories
 from catalog.batch import Item, Refusal
-from catalog.records import Operation, Workload
+from catalog.operations import Operation
+from catalog.workloads import Workload
 from sources.files import File
 from sources.formats import FORMATS
 from sources.formats.export import writing

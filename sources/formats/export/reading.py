@@ -7,25 +7,23 @@ from typing import Any, TypeVar
 
 import orjson
 
-from catalog.batch import Item, Place, Refusal, Reran, Superseded
-from catalog.community import Attestation
+from catalog.attestations import Attestation
+from catalog.batch import Item, Place, PlainRow, Refusal, Reran, Superseded
+from catalog.environments import Environment
 from catalog.errors import Invalid
+from catalog.implementations import Implementation
 from catalog.measurements import Measurement
-from catalog.records import (
-    Environment,
-    Implementation,
-    Operation,
-    Project,
-    Protocol,
-    Source,
-    Stored,
-    Workload,
-)
+from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.protocols import Protocol
 from catalog.runs import Rerun, Retraction, Run, Supersession
+from catalog.sources import Source
+from catalog.stored import Stored
 from catalog.validation import validated
+from catalog.workloads import Workload
 from sources.files import File
 from sources.formats.export import rows
-from sources.reading import Format, Found, NotRead, Reading
+from sources.reading import Format, Found, Reading
 from sources.refusals import all_or_refusal, in_field
 from sources.run_pages import read_run_page
 
@@ -182,7 +180,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
                     items = tables.readers[table](place, row)
                     yield from all_or_refusal(place, items, is_run=table == "benchmark_runs")
                 elif table not in _DERIVED:
-                    yield NotRead(table)
+                    yield Item(place, PlainRow(table, row))
             case place, _:
                 yield Refusal(place, 'expected an object with "table" and "row"')
 

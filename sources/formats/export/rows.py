@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
-from catalog.community import AttestationType
+from catalog.attestations import AttestationType
 from catalog.manifests.base import Digest, Name, Number, Slug, Token
 from sources.rows import Instant
 
@@ -24,7 +24,7 @@ def is_own_uuid(text: str, id: str | None) -> bool:
 class Row(BaseModel):
     """Other columns are ignored: they repeat the manifest, or a later version added them."""
 
-    model_config = ConfigDict(alias_generator=to_camel)
+    model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
 
 
 class Policy(Row):

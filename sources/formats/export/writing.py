@@ -5,11 +5,17 @@ from typing import Any
 
 import orjson
 
-from catalog import records
-from catalog.community import Attestation
-from catalog.records import Stored
+from catalog.attestations import Attestation
+from catalog.environments import Environment
+from catalog.implementations import Implementation
+from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.protocols import Protocol
 from catalog.runs import Retraction, Run, Supersession
+from catalog.sources import Source
+from catalog.stored import Stored
 from catalog.times import format_instant
+from catalog.workloads import Workload
 from sources.formats.export.rows import own_uuid
 
 
@@ -30,7 +36,7 @@ def _project_id(slug: str | None) -> str | None:
     return own_uuid(f"project:{slug}") if slug else None
 
 
-def source(record: records.Source) -> Iterator[bytes]:
+def source(record: Source) -> Iterator[bytes]:
     policy = {name: getattr(record, name) for name in ("license", "attribution", "url", "terms")}
     yield _line(
         "sources",
@@ -43,7 +49,7 @@ def source(record: records.Source) -> Iterator[bytes]:
     )
 
 
-def project(record: records.Project) -> Iterator[bytes]:
+def project(record: Project) -> Iterator[bytes]:
     id, name, curated = _project_id(record.id), record.name, record.curated
     yield _line(
         "projects", id=id, slug=record.id, name=name, manifest=_manifest(record), curated=curated
@@ -52,7 +58,7 @@ def project(record: records.Project) -> Iterator[bytes]:
         yield _line("display_names", projectId=id, name=name)
 
 
-def operation(record: records.Operation) -> Iterator[bytes]:
+def operation(record: Operation) -> Iterator[bytes]:
     yield _line(
         "operations",
         id=own_uuid(record.id),
@@ -67,7 +73,7 @@ def operation(record: records.Operation) -> Iterator[bytes]:
         yield _line("operation_aliases", operationId=own_uuid(record.id), alias=alias)
 
 
-def workload(record: records.Workload) -> Iterator[bytes]:
+def workload(record: Workload) -> Iterator[bytes]:
     yield _line(
         "workloads",
         id=own_uuid(record.id),
@@ -77,7 +83,7 @@ def workload(record: records.Workload) -> Iterator[bytes]:
     )
 
 
-def implementation(record: records.Implementation) -> Iterator[bytes]:
+def implementation(record: Implementation) -> Iterator[bytes]:
     yield _line(
         "implementations",
         id=own_uuid(record.id),
@@ -88,12 +94,12 @@ def implementation(record: records.Implementation) -> Iterator[bytes]:
     )
 
 
-def setting(record: records.Protocol | records.Environment) -> Iterator[bytes]:
-    table = "protocols" if isinstance(record, records.Protocol) else "environments"
+def setting(record: Protocol | Environment) -> Iterator[bytes]:
+    table = "protocols" if isinstance(record, Protocol) else "environments"
     yield _line(table, digest=record.id, manifest=_manifest(record))
 
 
-def run(record: Run, protocol: records.Protocol, environment: records.Environment) -> bytes:
+def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
     retraction = record.retraction
     return _line(
         "benchmark_runs",
@@ -116,7 +122,7 @@ def run(record: Run, protocol: records.Protocol, environment: records.Environmen
     )
 
 
-def annotations(record: Run) -> Iterator[bytes]:
+def follow_ups(record: Run) -> Iterator[bytes]:
     corrections: list[Retraction | Supersession | None] = [record.retraction, record.supersession]
     for made in filter(None, corrections):
         yield _line(
@@ -134,9 +140,6 @@ def annotations(record: Run) -> Iterator[bytes]:
 
 
 def attestation(record: Attestation) -> Iterator[bytes]:
-    """Leaves out a hidden attestation, because exports get published."""
-    if record.hidden:
-        return
     seen, parts = record.observed, ("metric", "statistic", "unit", "value")
     yield _line(
         "attestations",
@@ -151,3 +154,9 @@ def attestation(record: Attestation) -> Iterator[bytes]:
         observed=seen and {name: getattr(seen, name) for name in parts},
         environmentSummary=record.environment_summary,
     )
+
+
+def plain(table: str, row: bytes) -> bytes:
+    """The line for a row that is JSON already."""
+    line = {"table": table, "row": orjson.Fragment(row)}
+    return orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)

@@ -1,0 +1,79 @@
+"""A comparison group: the runs that are ranked against each other."""
+
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Self
+
+from catalog import digests
+from catalog.events import Event, Subject
+from catalog.measurements import NO_METRIC
+from catalog.runs import Run
+from catalog.stored import stored_as
+from catalog.workloads import Workload
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    id: str
+    workload: str
+    protocol: str
+    environment: str
+    metric_key: str
+    gpu: str
+
+    # These are filled in once the workload's manifest is stored.
+    operation: str | None = None
+    comparison_key: str | None = None
+    axes: dict[str, list[int]] = field(default_factory=dict)
+
+    native: bool = False  # whether its profile is SOURCE_NATIVE
+    run_count: int = 0  # neither retracted nor superseded
+    ranked_count: int = 0
+    leader: str | None = None
+    version: int = 0  # raised by every write to the group
+
+    @classmethod
+    def empty_for(cls, run: Run) -> Self:
+        """The group that a run belongs to, while it is still empty."""
+        return cls(
+            id=run.group,
+            workload=run.workload,
+            protocol=run.protocol,
+            environment=run.environment,
+            metric_key=run.primary.key if run.primary else NO_METRIC,
+            gpu=run.gpu or "",
+        )
+
+    def with_workload(self, workload: Workload) -> Self:
+        key = digests.comparison_key(
+            operation=workload.operation,
+            workload=self.workload,
+            protocol=self.protocol,
+            environment=self.environment,
+            correctness=workload.correctness_key,
+            metric_key=self.metric_key,
+        )
+        return replace(
+            self, operation=workload.operation, comparison_key=key, axes=workload.axis_values
+        )
+
+    def _metric_part(self, index: int) -> str | None:
+        return None if self.metric_key == NO_METRIC else self.metric_key.split(":")[index]
+
+    @property
+    def metric(self) -> str | None:
+        return self._metric_part(0)
+
+    @property
+    def statistic(self) -> str | None:
+        return self._metric_part(1)
+
+    @property
+    def unit(self) -> str | None:
+        return self._metric_part(2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeaderChanged(Event, kind="leader_changed"):
+    group: Subject
+    leader: Annotated[str | None, stored_as("run")] = None
+    previous: str | None = None

@@ -1,0 +1,30 @@
+"""A bearer token that this installation has issued."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from catalog.access import Scope, Viewer
+from catalog.events import Event, Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class Token:
+    id: str  # the hash of its secret
+    name: str
+    scopes: tuple[Scope, ...]
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+    @property
+    def holder(self) -> Viewer:
+        return Viewer(f"token:{self.name}", self.name, self.scopes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenCreated(Event, kind="token_created"):
+    name: Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenRevoked(Event, kind="token_revoked"):
+    name: Subject

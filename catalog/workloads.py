@@ -1,0 +1,55 @@
+"""A workload: the inputs that an operation is measured on."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from catalog import manifests
+from catalog.digests import digest_of
+from catalog.stored import Stored
+
+AnyWorkload = manifests.WorkloadCase | manifests.WorkloadSuite
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload(Stored[AnyWorkload]):
+    kinds = (manifests.WorkloadCase, manifests.WorkloadSuite)
+
+    operation: str
+    suite: bool
+
+    @classmethod
+    def derive(cls, manifest: AnyWorkload) -> dict[str, Any]:
+        return {
+            "operation": manifest.spec.operation_spec_digest,
+            "suite": isinstance(manifest, manifests.WorkloadSuite),
+        }
+
+    # An import needs the next two of every workload, so they do without parsing the manifest.
+    @property
+    def correctness_key(self) -> str:
+        return _correctness_key(orjson.dumps(self.json()["spec"]["correctness"]))
+
+    @property
+    def axis_values(self) -> dict[str, list[int]]:
+        spec, values = self.json()["spec"], defaultdict(set)
+        for case in spec["cases"] if self.suite else [spec]:
+            for name, value in case["axes"].items():
+                values[name].add(value)
+        return {name: sorted(found) for name, found in values.items()}
+
+    @property
+    def cases(self) -> list[tuple[str | None, dict[str, int]]]:
+        """Each case's external id and axes."""
+        if isinstance(self.manifest, manifests.WorkloadSuite):
+            return [(case.external_id, case.axes) for case in self.manifest.spec.cases]
+        return [(None, self.manifest.spec.axes)]
+
+
+@lru_cache(256)
+def _correctness_key(correctness: bytes) -> str:
+    """Most workloads have the same few rules of correctness."""
+    return digest_of({"correctness": orjson.loads(correctness)})

@@ -1,0 +1,1 @@
+"""What several commands use: the API, their flags, their inputs and their output."""

@@ -1,0 +1,143 @@
+"""Turns what the user typed into files: paths, folders, URLs and the public catalog."""
+
+import hashlib
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urljoin, urlsplit
+
+import httpx
+import orjson
+from rich.console import Console
+from rich.progress import Progress
+
+from catalog.batch import Place, Refusal
+from catalog.errors import ExpectedError, Invalid, LimitExceeded
+from server.settings import Settings
+from sources.files import File
+
+CATALOG = "kernelindex"
+# In a folder, a file with another ending is read if it is recognised, and else passed over.
+_ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".zst", ".gz")
+
+
+class Inputs:
+    def __init__(self, settings: Settings, scratch: Path, progress: Progress) -> None:
+        self._settings, self._scratch, self._progress = settings, scratch, progress
+        self.files: list[File] = []
+        self.refusals: list[Refusal] = []
+        self.size = 0
+
+    def add(self, name: str) -> None:
+        try:
+            if name == CATALOG:
+                self._add(CATALOG, self._catalog())
+            elif name.lower().startswith(("http://", "https://")):
+                self._add(_without_secrets(name), self._download(name))
+            elif os.path.isdir(name):
+                self._add_folder(Path(name))
+            elif os.path.isfile(name):
+                self._add(name, Path(name))
+            else:
+                self._add(name, self._spool(name))
+        except OSError as error:
+            self.refusals.append(Refusal(Place(name), f"cannot be read: {error.strerror}"))
+        except ExpectedError as error:
+            self.refusals.append(Refusal(Place(_without_secrets(name)), str(error)))
+
+    def _add(self, name: str, path: Path, *, optional: bool = False) -> None:
+        self.size += path.stat().st_size
+        shown = os.fsencode(name).decode(errors="replace")
+        self.files.append(File(shown, path, self._settings.file_limits(), optional))
+
+    def _add_folder(self, folder: Path) -> None:
+        paths = sorted(_walk(folder))
+        if not paths:
+            raise Invalid("is a folder with no files in it")
+        for path in paths:
+            self._add(str(path), path, optional=not path.name.lower().endswith(_ENDINGS))
+
+    def _new_path(self) -> Path:
+        return self._scratch / str(len(os.listdir(self._scratch)))
+
+    def _spool(self, name: str) -> Path:
+        """Copies standard input or a pipe to a file, since readers go through a file twice."""
+        path = self._new_path()
+        source = sys.stdin.fileno() if name == "-" else name
+        with open(source, "rb", closefd=name != "-") as stream, path.open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        return path
+
+    def _download(self, url: str) -> Path:
+        path, limit, shown = self._new_path(), self._settings.max_file_bytes, _without_secrets(url)
+        try:
+            with (
+                httpx.stream("GET", url, follow_redirects=True, timeout=30) as reply,
+                path.open("wb") as copy,
+            ):
+                if reply.is_error:
+                    raise Invalid(f"cannot be downloaded: {shown} answered {reply.status_code}")
+                size = reply.headers.get("content-length", "")
+                task = self._progress.add_task("Downloading", total=int(size or 0) or None)
+                for chunk in reply.iter_bytes():
+                    copy.write(chunk)
+                    self._progress.update(task, completed=reply.num_bytes_downloaded)
+                    if copy.tell() > limit:
+                        cause = f"holds more than {limit:,} bytes (KERNELGRAPH_MAX_FILE_BYTES)"
+                        raise LimitExceeded(cause)
+                self._progress.remove_task(task)
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            raise Invalid(
+                f"cannot be downloaded from {shown} ({error or repr(error)}). Check the network, "
+                "or fetch it elsewhere and import the file."
+            ) from None
+        return path
+
+    def _catalog(self) -> Path:
+        address = self._settings.catalog_pointer
+        try:
+            pointer = orjson.loads(self._download(address).read_bytes())
+            url, stated = urljoin(address, pointer["url"]), pointer["sha256"].lower()
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise Invalid(f"{address} is not JSON with an export's url and sha256") from None
+        path = self._download(url)
+        with path.open("rb") as stream:
+            found = hashlib.file_digest(stream, "sha256").hexdigest()
+        if found != stated:
+            raise Invalid(
+                f"the download's sha256 is {found}, but {address} states {stated}. "
+                "Nothing of it was imported. Try again."
+            )
+        return path
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        paths = (Path(parent, name) for name in names if not name.startswith("."))
+        yield from filter(Path.is_file, paths)
+
+
+def _without_secrets(name: str) -> str:
+    """A URL without its password and its query, which may be signed."""
+    try:
+        parts = urlsplit(name)
+    except ValueError:
+        return name
+    host = parts.netloc.rpartition("@")[2]
+    return f"{parts.scheme}://{host}{parts.path}" if host else name
+
+
+@contextmanager
+def gathered(settings: Settings, names: list[str]) -> Iterator[tuple[Inputs, Progress]]:
+    console = Console(stderr=True)
+    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
+    with tempfile.TemporaryDirectory(prefix="kernelgraph-") as scratch, progress:
+        inputs = Inputs(settings, Path(scratch), progress)
+        for name in names:
+            inputs.add(name)
+        yield inputs, progress

@@ -1,0 +1,117 @@
+"""Importing through a server's `runsPublish`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from catalog.batch import Item, Outcome, Refusal
+from catalog.environments import Environment
+from catalog.errors import ExpectedError
+from catalog.implementations import Implementation
+from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.protocols import Protocol
+from catalog.runs import Run
+from catalog.stored import Stored
+from catalog.workloads import Workload
+from cli.common.api import Api
+from cli.common.ranks import PLACE, Placed, fetch_ranks
+
+_PUBLISH = """
+mutation($bundle: JSON!, $dryRun: Boolean!, $countOnce: Boolean!) {
+  runsPublish(bundle: $bundle, dryRun: $dryRun, countOnce: $countOnce) {
+    runs @include(if: $dryRun) { ...Place }
+    createdIds possibleCorrections { run maySupersede } userErrors { code field message }
+  }
+}"""
+_LISTS: dict[type, str] = {
+    Project: "projects",
+    Operation: "operations",
+    Workload: "workloads",
+    Implementation: "implementations",
+    Protocol: "protocols",
+    Environment: "environments",
+}
+_NEEDS_THE_DATABASE = "the API takes only manifests, so import this where the database is"
+_EXPORT_NOTE = (
+    "Through the API an export gives only its manifests. Its UUIDs, dates of publication, slugs, "
+    "aliases, display names and sources' terms need an import where the database is."
+)
+
+
+class ServerDestination:
+    batch_bytes: float = 200_000
+
+    def __init__(self, api: Api, *, dry_run: bool) -> None:
+        self.api, self._dry_run = api, dry_run
+        self._dry_run_ranks: dict[str, Placed] = {}
+        # These protocols and environments go with every batch, since a dry run stores none.
+        self._settings: dict[str, Any] = {}
+
+    async def store(self, items: Sequence[Item]) -> Outcome:
+        outcome, bundle = Outcome(), dict[str, list[Any]]()
+        runs: list[tuple[Item, Run]] = []
+        for item in items:
+            record: Any = item.record
+            if getattr(record, "curated", False):
+                outcome.notes = [_EXPORT_NOTE]
+            if isinstance(record, Run) and record.retraction:
+                cause = f"the run is retracted, and {_NEEDS_THE_DATABASE}"
+                outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
+            elif isinstance(record, Run):
+                runs.append((item, record))
+            elif isinstance(record, Protocol | Environment):
+                self._settings[record.id] = record
+            elif type(record) in _LISTS:
+                bundle.setdefault(_LISTS[type(record)], []).append(_entry(record))
+        for record in self._settings.values():
+            bundle.setdefault(_LISTS[type(record)], []).append(record.json())
+        reply = await self._publish(bundle, runs, outcome)
+        created = set(reply["createdIds"])
+        for _, run in runs:
+            (outcome.created if run.id in created else outcome.unchanged).append(run)
+            created.discard(run.id)
+        outcome.may_supersede = {c["run"]: c["maySupersede"] for c in reply["possibleCorrections"]}
+        self._dry_run_ranks |= {run["id"]: Placed.from_answer(run) for run in reply.get("runs", ())}
+        return outcome
+
+    async def _publish(
+        self, bundle: dict[str, list[Any]], runs: list[tuple[Item, Run]], outcome: Outcome
+    ) -> Any:
+        """A bundle is all or nothing, so we take refused runs out of `runs` and send it again."""
+        while True:
+            data = await self.api.data(
+                _PUBLISH + PLACE,
+                bundle={**bundle, "runs": [run.json() for _, run in runs]},
+                dryRun=self._dry_run,
+                countOnce=any(item.count_once for item, _ in runs),
+            )
+            refused: dict[int, str] = {}
+            for error in data["runsPublish"]["userErrors"]:
+                match error["field"]:
+                    case ["bundle", "runs", index, *_]:
+                        refused[int(index)] = error["message"].partition(": ")[2]
+                    case _ if error["code"] == "UNAUTHENTICATED":
+                        advice = "Set KERNELGRAPH_TOKEN to a token with the scope publish."
+                        raise ExpectedError(f"The server refused. {error['message']}. {advice}")
+                    case _:
+                        raise ExpectedError(f"The server refused. {error['message']}.")
+            if not refused:
+                return data["runsPublish"]
+            for index in sorted(refused, reverse=True):
+                item, _ = runs.pop(index)
+                outcome.waiting.append((item, Refusal(item.place, refused[index], is_run=True)))
+
+    async def restore(self, items: Sequence[Item]) -> list[Refusal]:
+        cause = f"a supersession, rerun or attestation is left out: {_NEEDS_THE_DATABASE}"
+        return [Refusal(item.place, cause) for item in items]
+
+    async def ranks(self, ids: Sequence[str]) -> list[Placed]:
+        if self._dry_run:
+            return [self._dry_run_ranks[id] for id in ids]
+        return await fetch_ranks(self.api, ids)
+
+
+def _entry(record: Stored[Any]) -> Any:
+    if isinstance(record, Implementation) and record.project:
+        return {"projectSlug": record.project, "manifest": record.json()}
+    return record.json()

@@ -1,0 +1,73 @@
+"""`kernelgraph compare`."""
+
+import asyncio
+from typing import Annotated, Any
+
+import typer
+
+from catalog.digests import short
+from catalog.errors import NotFound, quoted
+from cli.common.api import open_api
+from cli.common.flags import AsJson, ServerUrl
+from cli.common.output import rank_of, say, say_json, say_table
+from resolvers.comparisons import FEWEST_RUNS, MOST_RUNS
+from server.settings import Settings
+
+_COMPARE = """
+query($runs: [ID!]!) {
+  compare(runs: $runs) {
+    comparable url differences { path values }
+    entries {
+      timesBehindBaseline
+      run {
+        id title rank implementation { name } primaryMeasurement { value unit display }
+        comparisonGroup { title rankedCount }
+      }
+    }
+  }
+}"""
+
+
+def compare(
+    runs: Annotated[list[str], typer.Argument(help="2 to 8 runs. The first is the baseline.")],
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+) -> None:
+    """Put runs side by side."""
+    if not FEWEST_RUNS <= len(runs) <= MOST_RUNS:
+        raise typer.BadParameter(f"give {FEWEST_RUNS} to {MOST_RUNS} runs, not {len(runs)}")
+
+    async def ask() -> Any:
+        async with open_api(Settings.load(), url) as api:
+            for id in runs:
+                if not (await api.data("query($id: ID!) { run(id: $id) { id } }", id=id))["run"]:
+                    raise NotFound(f"No run has the id {quoted(id)}.")
+            return (await api.data(_COMPARE, runs=runs))["compare"]
+
+    found = asyncio.run(ask())
+    if as_json:
+        say_json(found)
+        return
+    headings = ["Run", "Implementation", "Result", "Behind the first", "Rank", "Group"]
+    say_table(headings, map(_entry_row, found["entries"]))
+    if found["comparable"]:
+        say("\nThese runs are in one comparison group.")
+        return
+    say("\nThese runs are not comparable. What differs:")
+    say_table(
+        ["Field", *(short(entry["run"]["id"]) for entry in found["entries"])],
+        ([d["path"], *(str(value)[:200] for value in d["values"])] for d in found["differences"]),
+    )
+
+
+def _entry_row(entry: dict[str, Any]) -> list[object]:
+    run, ratio = entry["run"], entry["timesBehindBaseline"]
+    group = run["comparisonGroup"]
+    return [
+        short(run["id"]),
+        (run["implementation"] or {}).get("name") or run["title"],
+        (run["primaryMeasurement"] or {}).get("display"),
+        ratio and f"{ratio:.3f}×",
+        rank_of(run["rank"], group["rankedCount"]),
+        group["title"],
+    ]

@@ -1,0 +1,159 @@
+"""`kernelgraph import`."""
+
+import asyncio
+import time
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+from rich.progress import Progress
+
+from catalog.digests import short
+from cli.common import hints as flags
+from cli.common.destinations import open_destination
+from cli.common.flags import AsJson, ServerUrl
+from cli.common.inputs import Inputs, gathered
+from cli.common.output import counted, rank_of, say, say_json, say_table, warn
+from cli.common.ranks import Placed
+from cli.common.reading import read_files
+from resolvers.importing import SHOWN, Importer, Summary
+from server.settings import Settings
+from sources.reading import Hints
+
+_REFUSALS_PRINTED = 50
+_QUIET_SECONDS = 5
+
+
+def import_(
+    context: typer.Context,
+    inputs: Annotated[
+        list[str], typer.Argument(help="Files, folders, URLs, `kernelindex`, or - for stdin.")
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print, and store nothing.")] = False,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+    format: flags.Format = None,
+    gpu: flags.Gpu = None,
+    unit: flags.Unit = None,
+    operation: flags.Operation = None,
+    axes: flags.Axes = None,
+    implementation: flags.Implementation = None,
+    harness: flags.Harness = None,
+    project: flags.Project = None,
+    observed_at: flags.ObservedAt = None,
+) -> None:
+    """Import result files, manifests or an export. Importing again changes nothing."""
+    hints, settings = flags.hints_from(context.params), Settings.load()
+    with gathered(settings, inputs) as (found, progress):
+        summary, placed = asyncio.run(_import(settings, found, progress, hints, url, dry_run))
+    _print_problems(summary)
+    if as_json:
+        say_json(_as_json(summary, placed, dry_run))
+    else:
+        _print(summary, placed, dry_run)
+    raise typer.Exit(1 if summary.refusal_count else 0)
+
+
+async def _import(
+    settings: Settings,
+    inputs: Inputs,
+    progress: Progress,
+    hints: Hints,
+    url: str | None,
+    dry_run: bool,
+) -> tuple[Summary, list[Placed]]:
+    summary, placed = Summary(), []
+    if inputs.files:
+        async with open_destination(settings, url, dry_run=dry_run) as destination:
+            found = await read_files(destination.api, inputs.files, hints)
+            summary = await Importer(destination, _Meter(inputs, progress).show).run(found)
+            placed = await destination.ranks(summary.sample)
+    for refusal in inputs.refusals:
+        summary.refuse(refusal)
+    return summary, placed
+
+
+class _Meter:
+    """Shows progress: a bar on a terminal, and otherwise a line every few seconds."""
+
+    def __init__(self, inputs: Inputs, progress: Progress) -> None:
+        self._inputs, self._progress = inputs, progress
+        self._task = progress.add_task("Importing", total=inputs.size)
+        self._last_line = time.monotonic()
+
+    def show(self, summary: Summary) -> None:
+        read = sum(file.bytes_read for file in self._inputs.files)
+        runs = counted(summary.created + summary.unchanged, "run")
+        self._progress.update(self._task, completed=read, description=f"Importing: {runs}")
+        if self._progress.disable and time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self._last_line = time.monotonic()
+            warn(f"Importing: {read / max(self._inputs.size, 1):.0%} read, {runs}")
+
+
+def _print_problems(summary: Summary) -> None:
+    notes = list(summary.notes)
+    for note in notes[:SHOWN]:
+        warn(f"Warning: {note}")
+    if len(notes) > SHOWN:
+        warn(f"... and {counted(len(notes) - SHOWN, 'more warning')}, which --json lists.")
+    for refusal in summary.refusals[:_REFUSALS_PRINTED]:
+        warn(f"Refused: {refusal}")
+    if summary.refusal_count > _REFUSALS_PRINTED:
+        warn(f"... and {counted(summary.refusal_count - _REFUSALS_PRINTED, 'more refusal')}.")
+
+
+def _print(summary: Summary, placed: list[Placed], dry_run: bool) -> None:
+    if placed:
+        say_table(
+            ["Run", "Implementation", "Result", "Rank", "Group"],
+            (
+                (short(p.id), p.implementation, p.value, rank_of(p.rank, p.of), p.group)
+                for p in placed
+            ),
+        )
+        if summary.created > len(placed):
+            say(f"... and {summary.created - len(placed):,} more.")
+        say()
+    for new, stored in list(summary.may_supersede.items())[:SHOWN]:
+        say(f"{short(new)} gives another result for {short(stored)}, and may supersede it.")
+    if len(summary.may_supersede) > SHOWN:
+        say(f"... and {len(summary.may_supersede) - SHOWN:,} more like that, which --json lists.")
+    for why, count in summary.skipped.items():
+        say(f"Skipped {count:,}: {why}.")
+    if summary.not_read:
+        say(f"Not read: {', '.join(f'{k} ({n:,})' for k, n in summary.not_read.items())}.")
+    others = summary.references_created
+    say(
+        f"Runs: {summary.created:,} created, {summary.unchanged:,} unchanged, "
+        f"{summary.skipped.total():,} skipped, {summary.refused:,} refused."
+        + (f" Other records: {others:,} created." if others else "")
+    )
+    if dry_run:
+        say("This was a dry run: nothing was stored.")
+
+
+def _as_json(summary: Summary, placed: list[Placed], dry_run: bool) -> dict[str, Any]:
+    return {
+        "runs": {
+            "created": summary.created,
+            "unchanged": summary.unchanged,
+            "skipped": summary.skipped.total(),
+            "refused": summary.refused,
+        },
+        "otherRecordsCreated": summary.references_created,
+        "dryRun": dry_run,
+        "ranks": [asdict(each) for each in placed],
+        "maySupersede": summary.may_supersede,
+        "skipped": summary.skipped,
+        "notRead": summary.not_read,
+        "warnings": list(summary.notes),
+        "refusals": [
+            {
+                "file": each.place.file,
+                "line": each.place.line,
+                "path": ".".join((*each.place.path, *each.field)).encode(errors="replace").decode(),
+                "cause": each.cause.encode(errors="replace").decode(),
+            }
+            for each in summary.refusals
+        ],
+    }

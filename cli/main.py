@@ -1,0 +1,98 @@
+"""The `kernelgraph` command. It imports only the subcommand that is run, so that it starts fast."""
+
+import gc
+import os
+import signal
+import sys
+from importlib import import_module
+from importlib.metadata import version
+from keyword import iskeyword
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from cli.common.output import say, warn
+from server.garbage import collect_garbage_rarely
+
+# The module `cli.NAME` has a function NAME. Its docstring must begin with the summary given here.
+COMMANDS = {
+    "serve": "Serve the API, GraphiQL and the pages.",
+    "import": "Import result files, manifests or an export.",
+    "search": "Find the fastest known kernel.",
+    "compare": "Put runs side by side.",
+    "check": "Hold a result file against stored runs.",
+    "query": "Run a GraphQL query or mutation, and print its answer.",
+    "export": "Write one consistent snapshot that `import` reads back.",
+    "verify": "Recompute every digest, key and group from the stored manifests.",
+    "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",
+    "schema": "Print the GraphQL schema.",
+    "token": "Manage bearer tokens.",
+}
+
+
+def load(name: str) -> Any:
+    python_name = f"{name}_" if iskeyword(name) else name
+    command = getattr(import_module(f"cli.{python_name}"), python_name)
+    if isinstance(command, typer.Typer):
+        return typer.main.get_group(command)
+    single = typer.Typer(add_completion=False)
+    single.command(name)(command)
+    return typer.main.get_command(single)
+
+
+class _LazyCommands(TyperGroup):
+    """Lists stand-ins that have only a summary, and loads a real command once it is chosen."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.commands = {name: TyperCommand(name, help=text) for name, text in COMMANDS.items()}
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, _, rest = super().resolve_command(ctx, args)
+        return name, name and load(name), rest
+
+
+app = typer.Typer(
+    cls=_LazyCommands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"kernelgraph {version('kernelgraph')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """GPU kernel benchmark evidence: import it, rank it, and serve it over GraphQL."""
+
+
+def main() -> None:
+    collect_garbage_rarely()
+    # By default SIGTERM ends Python at once. Exiting properly lets us stop the embedded MongoDB.
+    serving = sys.argv[1:2] == ["serve"]
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if serving else 128 + number))
+    for argument in sys.argv[1:]:
+        if argument.encode(errors="replace").decode() != argument and not os.path.exists(argument):
+            warn(f"Error: the argument {argument} is not UTF-8.")
+            sys.exit(2)
+    try:
+        app(prog_name="kernelgraph")
+    except Exception as error:
+        # The database's client is slow to import, and `--help` has no need of it.
+        if (expected := import_module("db.engine.client").explained(error)) is None:
+            raise
+        warn(f"Error: {expected}")
+        sys.exit(1)
+    finally:
+        gc.freeze()  # Python would spend up to a second collecting garbage on its way out.
+
+
+if __name__ == "__main__":
+    main()

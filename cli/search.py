@@ -1,0 +1,74 @@
+"""`kernelgraph search`."""
+
+import asyncio
+from typing import Annotated, Any
+
+import typer
+
+from catalog.digests import short
+from cli.common.api import open_api
+from cli.common.flags import AsJson, ServerUrl
+from cli.common.output import say, say_json, say_table, warn
+from server.settings import Settings
+
+_SEARCH = """
+query($text: String!, $first: Int!) {
+  search(query: $text, first: $first) {
+    understood { key value }
+    problems
+    groups { totalCount nodes { ...Group } }
+    near { group { ...Group } mismatches { path values } }
+  }
+}
+fragment Group on ComparisonGroup {
+  id title rankedCount url
+  leader { id implementation { name } primaryMeasurement { value unit display } warnings { code } }
+}"""
+
+
+def search(
+    text: Annotated[list[str], typer.Argument(help="Words and filters: rmsnorm B200 bf16")],
+    first: Annotated[int, typer.Option(min=0, max=100, help="How many groups to show.")] = 10,
+    as_json: AsJson = False,
+    url: ServerUrl = None,
+) -> None:
+    """Find the fastest known kernel."""
+
+    async def ask() -> Any:
+        async with open_api(Settings.load(), url) as api:
+            return (await api.data(_SEARCH, text=" ".join(text), first=first))["search"]
+
+    found = asyncio.run(ask())
+    if as_json:
+        say_json(found)
+        return
+    read = ", ".join(f"{each['key']}: {each['value']}" for each in found["understood"])
+    say(f"Understood: {read or 'nothing'}")
+    for problem in found["problems"]:
+        warn(problem)
+    groups, headings = found["groups"], ["Group", "Runs", "#1", "Result", "Run"]
+    say(f"\nExact matches: {groups['totalCount']:,}")
+    if groups["nodes"]:
+        rows = [
+            [*_group_row(group), " ".join(each["code"] for each in group["leader"]["warnings"])]
+            for group in groups["nodes"]
+        ]
+        say_table([*headings, "Warnings"], rows)
+    if found["near"]:
+        say("\nNear misses")
+        rows = [[*_group_row(each["group"]), _misses(each)] for each in found["near"][:5]]
+        say_table([*headings, "What differs"], rows)
+
+
+def _group_row(group: dict[str, Any]) -> list[object]:
+    leader = group["leader"]
+    name, result = (leader["implementation"] or {}).get("name"), leader["primaryMeasurement"]
+    return [group["title"], group["rankedCount"], name, result["display"], short(leader["id"])]
+
+
+def _misses(near: dict[str, Any]) -> str:
+    return "; ".join(
+        f"{each['path']}: {'other' if found is None else found}, not {asked}"
+        for each in near["mismatches"]
+        for asked, found in [each["values"]]
+    )

@@ -1,0 +1,48 @@
+"""`kernelgraph token`."""
+
+from typing import Annotated
+
+import typer
+
+import db.tokens
+from catalog.access import Scope
+from cli.common.database import with_store
+from cli.common.flags import AsJson
+from cli.common.output import say, say_json, say_table
+from resolvers import tokens
+
+token = typer.Typer(help="Manage bearer tokens.", no_args_is_help=True, add_completion=False)
+
+
+@token.command()
+def create(
+    name: Annotated[str, typer.Argument(help="The author's name on its attestations.")],
+    scope: Annotated[list[Scope], typer.Option(case_sensitive=False, help="Repeat it for more.")],
+) -> None:
+    """Make a token and print it. It is stored as a hash, and cannot be shown again."""
+    say(with_store(lambda store: tokens.issue(store, name, scope)))
+
+
+@token.command("list")
+def list_tokens(as_json: AsJson = False) -> None:
+    """List the tokens, without their secrets."""
+    found = with_store(lambda store: db.tokens.every(store.reader))
+    if as_json:
+        keys = ("name", "scopes", "createdAt", "revokedAt")
+        rows = ((each.name, each.scopes, each.created_at, each.revoked_at) for each in found)
+        say_json([dict(zip(keys, row, strict=True)) for row in rows])
+        return
+    say_table(
+        ["Name", "Scopes", "Created", "Revoked"],
+        (
+            (t.name, " ".join(t.scopes), t.created_at.date(), t.revoked_at and t.revoked_at.date())
+            for t in found
+        ),
+    )
+
+
+@token.command()
+def revoke(name: str) -> None:
+    """Stop a token from working, on every server and every open socket."""
+    with_store(lambda store: tokens.revoke(store, name))
+    say(f"Revoked {name}.")

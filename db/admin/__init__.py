@@ -1,0 +1,1 @@
+"""What an operator does to a database: running one, sharding it and verifying it."""

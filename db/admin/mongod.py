@@ -1,0 +1,66 @@
+"""Finding a `mongod` program, and fetching one where the machine has none."""
+
+import asyncio
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from filelock import FileLock
+from rattler import VirtualPackage, install, solve
+
+from catalog.errors import ExpectedError
+from db.engine.client import OLDEST_SERVER
+
+SERIES = "8.0"
+CHANNEL = "conda-forge"
+
+
+def find_mongod(configured: Path | None, cache: Path, channel: str = CHANNEL) -> Path:
+    if configured:
+        if _version(configured) < OLDEST_SERVER:
+            raise ExpectedError(f"KERNELGRAPH_MONGOD: {configured} is not mongod 6.0 or later.")
+        return configured
+    prefix = cache / f"mongodb-{SERIES}"
+    # Once we have fetched a mongod we keep to it, since another version may not read its files.
+    if not (prefix / "complete").exists():
+        on_path = shutil.which("mongod")
+        if on_path and _version(Path(on_path)) >= OLDEST_SERVER:
+            return Path(on_path)
+        _fetch(prefix, channel)
+    return prefix / "bin" / "mongod"
+
+
+def _version(program: Path) -> tuple[int, ...]:
+    try:
+        printed = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+    except OSError:
+        return ()
+    match = re.search(r"db version v(\d+)\.(\d+)", printed)
+    return tuple(map(int, match.groups())) if match else ()
+
+
+def _fetch(prefix: Path, channel: str) -> None:
+    async def download() -> None:
+        packages = await solve(
+            [channel], [f"mongodb {SERIES}.*"], virtual_packages=VirtualPackage.detect()
+        )
+        await install(packages, prefix, cache_dir=prefix.parent / "packages", show_progress=True)
+
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(prefix.parent / "fetch.lock"):
+        if (prefix / "complete").exists():
+            return
+        print(f"Fetching MongoDB {SERIES} from {channel} into {prefix}, once.", file=sys.stderr)
+        try:
+            with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
+                thread.submit(lambda: asyncio.run(download())).result()
+        except Exception as error:  # rattler's exceptions share no base class
+            raise ExpectedError(
+                f"Could not download MongoDB {SERIES} from {channel}: {str(error).strip()}\n"
+                "Check the network and try again. Or install MongoDB and put mongod on PATH or in "
+                "KERNELGRAPH_MONGOD, or set KERNELGRAPH_MONGO_URL to a replica set."
+            ) from None
+        (prefix / "complete").touch()

@@ -1,0 +1,167 @@
+"""Recomputes all that is stored from the manifests, and names what differs."""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from catalog.errors import ExpectedError
+from catalog.evidence import evidence_level
+from catalog.groups import Group
+from catalog.projects import Project
+from catalog.ranking import leader_of, record_spans_of
+from catalog.runs import Run
+from catalog.stored import Stored
+from db.engine.client import Document
+from db.engine.log import EVENTS
+from db.engine.reader import Reader
+from db.engine.table import Table, keys
+from db.environments import ENVIRONMENTS
+from db.groups import GROUPS
+from db.implementations import IMPLEMENTATIONS
+from db.protocols import PROTOCOLS
+from db.runs import NEWEST, REFERENCES, RUNS
+from db.workloads import WORKLOADS
+
+# An export may give these other values than the manifest does.
+_GIVEN_BY_EXPORTS = {"slug", "name", "source"}
+_DAMAGE = (ExpectedError, ValidationError, ValueError, KeyError, TypeError)
+
+
+class Verification:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self.checked: Counter[str] = Counter()
+        self._visited: set[str] = set()
+
+    async def faults(self) -> AsyncIterator[str]:
+        for table in REFERENCES:
+            async for chunk in self._reader.documents(table):
+                for document in chunk:
+                    for fault in self._document(table, document)[1]:
+                        yield fault
+        async for fault in self._runs():
+            yield fault
+        async for chunk in self._reader.documents(GROUPS):
+            self.checked[GROUPS.name] += len(chunk)
+            for document in chunk:
+                if document["_id"] not in self._visited:
+                    yield f"groups {document['_id']}: no run belongs to it"
+        counters = await self._reader.counters()
+        events = await self._reader.count(EVENTS, {})
+        for name, count in (("runs", self.checked[RUNS.name]), ("events", events)):
+            if counters.get(name) != count:
+                yield f"{name}: {count:,} are stored, and {counters.get(name)} were written"
+
+    def _document(self, table: Table[Any], document: Document) -> tuple[Any, list[str]]:
+        self.checked[table.name] += 1
+        name = f"{table.name} {document['_id']}"
+        try:
+            record = table.load(document)
+            if not isinstance(record, Stored):
+                return record, []
+            expected = {**record.derive(record.manifest), **table.computed(record)}
+            if not isinstance(record, Project):
+                expected["id"] = record.manifest.sealed()[0]
+        except _DAMAGE as error:
+            return None, [f"{name}: cannot be read ({' '.join(str(error).split())[:300]})"]
+        found = {**vars(record), **{key: document.get(key) for key in table.computed(record)}}
+        if "board" in document:
+            found["board"] = document["board"]
+            expected.setdefault("board", None)
+        wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}
+        return record, list(_differences(name, found, wanted))
+
+    async def _runs(self) -> AsyncIterator[str]:
+        group: list[Run] = []
+        async for chunk in self._reader.documents(RUNS, sort=keys("group", *NEWEST)):
+            read = [self._document(RUNS, document) for document in chunk]
+            runs: list[Run] = [run for run, _ in read if run]
+            finished = []
+            for run in runs:
+                if group and group[0].group != run.group:
+                    finished.append(group)
+                    group = []
+                # Without their manifests, the runs of a huge group fit in memory.
+                group.append(replace(run, document=""))
+            faults = [fault for _, found in read for fault in found]
+            for fault in (*faults, *await self._links(runs), *await self._groups(finished)):
+                yield fault
+        for fault in await self._groups([group] if group else []):
+            yield fault
+
+    async def _links(self, runs: list[Run]) -> list[str]:
+        by_id = self._readable
+        protocols = await by_id(PROTOCOLS, {run.protocol for run in runs})
+        environments = await by_id(ENVIRONMENTS, {run.environment for run in runs})
+        workloads = await by_id(WORKLOADS, {run.workload for run in runs})
+        implementations = await by_id(IMPLEMENTATIONS, {run.implementation for run in runs})
+        reruns = await by_id(RUNS, {each.run for run in runs for each in run.reruns})
+        faults = []
+        for run in runs:
+            needed = {run.protocol, run.environment, *(each.run for each in run.reruns)}
+            if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
+                faults.append(f"runs {run.id}: it names {min(missing)}, which is not stored")
+                continue
+            expected = run
+            if run.implementation in implementations:
+                expected = run.with_implementation(implementations[run.implementation])
+            expected = replace(
+                expected,
+                gpu=environments[run.environment].gpu,
+                operation=workloads[run.workload].operation if run.workload in workloads else None,
+                evidence=evidence_level(expected, reruns),
+            )
+            faults += _differences(f"runs {run.id}", vars(run), vars(expected))
+        return faults
+
+    async def _groups(self, groups: list[list[Run]]) -> list[str]:
+        stored = await self._readable(GROUPS, {runs[0].group for runs in groups})
+        workloads = await self._readable(WORKLOADS, {runs[0].workload for runs in groups})
+        faults = []
+        for runs in groups:
+            native = any(run.native for run in runs)
+            leader, spans = leader_of(runs, native=native), record_spans_of(runs)
+            expected = replace(
+                Group.empty_for(runs[0]),
+                native=native,
+                run_count=sum(not run.withdrawn for run in runs),
+                ranked_count=sum(run.eligible for run in runs),
+                leader=leader.id if leader else None,
+            )
+            self._visited.add(expected.id)
+            if expected.id not in stored:
+                faults.append(f"groups {expected.id}: is missing, or cannot be read")
+                continue
+            if expected.workload in workloads:
+                expected = expected.with_workload(workloads[expected.workload])
+            found = replace(stored[expected.id], version=0)
+            faults += _differences(f"groups {expected.id}", vars(found), vars(expected))
+            for run in runs:
+                faults += _differences(
+                    f"runs {run.id}", vars(run), {"record_span": spans.get(run.id)}
+                )
+        return faults
+
+    async def _readable(self, table: Table[Any], ids: set[str]) -> dict[str, Any]:
+        """Leaves out damaged documents, which are reported when their own table is checked."""
+        found = {}
+        async for chunk in self._reader.documents(table, {"_id": {"$in": list(ids)}}):
+            for document in chunk:
+                try:
+                    record = table.load(document)
+                    if table is WORKLOADS:
+                        record.manifest  # noqa: B018
+                    found[record.id] = record
+                except _DAMAGE:
+                    continue
+        return found
+
+
+def _differences(name: str, found: Document, expected: Document) -> Iterator[str]:
+    for key, value in expected.items():
+        if found.get(key) != value:
+            field = "digest" if key == "id" else key
+            yield f"{name}: {field} is {found.get(key)}, and its manifests give {value}"

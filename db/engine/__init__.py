@@ -1,0 +1,1 @@
+"""The machinery under every noun: the client, transactions, the events log and migrations."""

@@ -1,0 +1,109 @@
+"""The events log: how its entries are stored, reading it, and hearing that it has grown."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pymongo import errors
+
+from catalog.events import Event, UnknownEvent, WriteBegan
+from catalog.ranking import LadderChange
+from db.engine.client import Connection, Document
+from db.engine.elections import Elections
+from db.engine.reader import CurrentReader
+from db.engine.table import Table, index, keys
+
+logger = logging.getLogger("kernelgraph")
+E = TypeVar("E", bound=Event, covariant=True)
+
+
+@dataclass(frozen=True)
+class CacheHints:
+    """What one write made stale, so that every process can correct its caches."""
+
+    # Each table or cache key is named with its stale values. None stands for all of them.
+    stale: dict[str, list[str] | None] = field(default_factory=dict)
+    ladders: tuple[LadderChange, ...] = ()
+
+
+@dataclass(frozen=True)
+class LogEntry(Generic[E]):
+    id: int  # This rises by one, with no gaps, in the order of commits.
+    at: datetime
+    actor: str | None
+    event: E
+    hints: CacheHints | None = None  # Only the first entry of a write has them.
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class _LogTable(Table[LogEntry[Event]]):
+    """Stores an entry, its event and its hints as one flat document."""
+
+    def dump(self, entry: LogEntry[Event]) -> Document:
+        document: Document = {"_id": entry.id, "type": entry.event.kind, "at": entry.at}
+        if entry.actor is not None:
+            document["actor"] = entry.actor
+        for part in filter(None, (entry.event, entry.hints)):
+            document |= _adapter(type(part)).dump_python(part, exclude_none=True, by_alias=True)
+        return document
+
+    def load(self, document: Document) -> LogEntry[Event]:
+        kind = Event.by_kind.get(document["type"], UnknownEvent)
+        try:
+            event: Event = _adapter(kind).validate_python(document)
+        except ValidationError:
+            logger.warning("Skipping event %s, which cannot be read.", document["_id"])
+            event = UnknownEvent()
+        hints = _adapter(CacheHints).validate_python(document) if kind is WriteBegan else None
+        return LogEntry(document["_id"], document["at"], document.get("actor"), event, hints)
+
+
+EVENTS = _LogTable("events", LogEntry, [index("type", "_id")])
+
+
+class Log:
+    def __init__(self, connection: Connection, elections: Elections) -> None:
+        # A snapshot would not do: through mongos, it can miss a write made through another router.
+        self._reader = CurrentReader(connection.majority, elections)
+
+    async def head(self) -> int:
+        last = await self._reader.first(EVENTS, {}, sort=keys("-_id"))
+        return last.id if last else 0
+
+    async def after(self, position: int, limit: int) -> list[LogEntry[Event]]:
+        query = {"_id": {"$gt": position}}
+        return await self._reader.find(EVENTS, query, sort=keys("_id"), limit=limit)
+
+    async def between(
+        self, kind: type[Event], after: int, through: int, limit: int
+    ) -> list[LogEntry[Event]]:
+        query = {"type": kind.kind, "_id": {"$gt": after, "$lte": through}}
+        return await self._reader.find(EVENTS, query, sort=keys("_id"), limit=limit)
+
+    async def watch(self, wake: Callable[[], None]) -> None:
+        """Calls `wake` after each write, until cancelled.
+
+        The change stream is only a signal, so one that breaks need not be resumed. We open a new
+        one, and whoever is woken reads the log from their own position.
+        """
+        pipeline: list[Document] = [
+            {"$match": {"fullDocument.type": WriteBegan.kind}},
+            {"$project": {"_id": 1}},
+        ]
+        events = self._reader.database[EVENTS.name]
+        while True:
+            try:
+                async with events.watch(pipeline, max_await_time_ms=1000) as stream:
+                    wake()
+                    async for _ in stream:
+                        wake()
+            except errors.PyMongoError as error:
+                logger.debug("The change stream broke, and will be opened again: %s", error)
+            await asyncio.sleep(0.5)

@@ -1,0 +1,99 @@
+"""The storage format's version, and the steps that bring an older database up to it."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from datetime import timedelta
+from typing import Any
+
+from pymongo import errors
+
+from catalog.digests import digest_of_text
+from catalog.errors import ExpectedError
+from catalog.times import now
+from db.engine.client import Database, Document
+from db.engine.table import COUNTERS, META, Table
+
+Migration = Callable[[Database], Awaitable[None]]
+
+# MIGRATIONS[n] takes format n + 1 to n + 2. A step may be cut off, so it must be safe to repeat.
+MIGRATIONS: tuple[Migration, ...] = ()
+FORMAT = {"_id": "format"}
+_LEASE = timedelta(seconds=10)
+
+
+async def prepare(
+    database: Database, tables: Sequence[Table[Any]], migrations: Sequence[Migration] = MIGRATIONS
+) -> Document:
+    """Creates or upgrades the database, and gives its format document."""
+    current = len(migrations) + 1
+    wanted_indexes = digest_of_text(
+        repr([(table.name, [each.document for each in table.indexes]) for table in tables])
+    )
+    found = await _read_format(database, current)
+    if found and (found["version"], found.get("indexes")) == (current, wanted_indexes):
+        return found
+    async with _lock(database):
+        meta = database[META]
+        await meta.update_one(COUNTERS, {"$setOnInsert": {"events": 0, "runs": 0}}, upsert=True)
+        found = await _read_format(database, current)
+        if found is None:
+            found = {**FORMAT, "version": current, "secret": secrets.token_bytes(32)}
+            await meta.insert_one(found)
+        for version in range(found["version"], current):
+            await migrations[version - 1](database)
+            await meta.update_one(FORMAT, {"$set": {"version": version + 1}})
+        await _create_collections(database, tables)
+        await meta.update_one(FORMAT, {"$set": {"indexes": wanted_indexes}})
+    return {**found, "version": current}
+
+
+async def _read_format(database: Database, current: int) -> Document | None:
+    found = await database[META].find_one(FORMAT)
+    if found and found["version"] > current:
+        raise ExpectedError(
+            f"The database '{database.name}' has storage format {found['version']}, and this "
+            f"kernelgraph reads formats up to {current}. Upgrade kernelgraph."
+        )
+    return found
+
+
+async def _create_collections(database: Database, tables: Sequence[Table[Any]]) -> None:
+    existing = await database.list_collection_names()
+
+    async def create(table: Table[Any]) -> None:
+        if table.indexes:
+            await database[table.name].create_indexes(list(table.indexes))
+        elif table.name not in existing:
+            await database.create_collection(table.name, check_exists=False)
+
+    await asyncio.gather(*map(create, tables))
+
+
+@asynccontextmanager
+async def _lock(database: Database) -> AsyncIterator[None]:
+    """The lock must be renewed every few seconds, so a killed process does not keep it."""
+    meta, mine = database[META], {"_id": "migration", "holder": secrets.token_hex(8)}
+    while True:
+        try:
+            await meta.replace_one(
+                {"_id": mine["_id"], "until": {"$lt": now()}},
+                {**mine, "until": now() + _LEASE},
+                upsert=True,
+            )
+            break
+        except errors.DuplicateKeyError:
+            await asyncio.sleep(0.1)
+
+    async def renew() -> None:
+        while True:
+            await asyncio.sleep(_LEASE.total_seconds() / 4)
+            await meta.update_one(mine, {"$set": {"until": now() + _LEASE}})
+
+    renewal = asyncio.create_task(renew())
+    try:
+        yield
+    finally:
+        renewal.cancel()
+        await meta.delete_one(mine)

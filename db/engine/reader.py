@@ -1,0 +1,108 @@
+"""Reads that give records, inside a session or outside one."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from functools import partial
+from typing import Any, TypeVar
+
+from db.engine.client import Database, Document, Session
+from db.engine.elections import Elections
+from db.engine.table import COUNTERS, META, R, Sort, Table
+
+T = TypeVar("T")
+_BATCH = 5000
+
+
+class Reader:
+    def __init__(self, database: Database, session: Session | None = None) -> None:
+        self.database = database
+        self.session = session
+
+    async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        return await attempt()
+
+    async def find(
+        self,
+        table: Table[R],
+        query: Document,
+        *,
+        sort: Sort | None = None,
+        limit: int = 0,
+        skip: int = 0,
+        hint: Sort | None = None,
+    ) -> list[R]:
+        cursor = partial(
+            self.database[table.name].find,
+            query,
+            sort=sort,
+            limit=limit,
+            skip=skip,
+            hint=hint,
+            batch_size=_BATCH,
+            session=self.session,
+        )
+        return [table.load(document) for document in await self._read(lambda: cursor().to_list())]
+
+    async def first(
+        self, table: Table[R], query: Document, *, sort: Sort | None = None
+    ) -> R | None:
+        return next(iter(await self.find(table, query, sort=sort, limit=1)), None)
+
+    async def by_id(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
+        wanted, found = list(set(ids)), {}
+        for start in range(0, len(wanted), _BATCH):
+            for record in await self.find(table, {"_id": {"$in": wanted[start : start + _BATCH]}}):
+                found[record.id] = record
+        return found
+
+    async def count(self, table: Table[R], query: Document, *, hint: Sort | None = None) -> int:
+        rows = await self.aggregate(table, [{"$match": query}, {"$count": "n"}], hint=hint)
+        return rows[0]["n"] if rows else 0
+
+    async def distinct(
+        self, table: Table[R], name: str, query: Document, *, hint: Sort | None = None
+    ) -> list[Any]:
+        """Uses `$group`, since a snapshot cannot run `distinct` on a sharded collection."""
+        pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": f"${name}"}}]
+        rows = await self.aggregate(table, pipeline, hint=hint)
+        return [row["_id"] for row in rows if row["_id"] is not None]
+
+    async def aggregate(
+        self, table: Table[R], pipeline: list[Document], *, hint: Sort | None = None
+    ) -> list[Document]:
+        options: Document = {"hint": dict(hint)} if hint else {}
+        options |= {"session": self.session, "batchSize": 20 * _BATCH, "allowDiskUse": True}
+        collection = self.database[table.name]
+        return await self._read(lambda: collection.aggregate(pipeline, **options).to_list())
+
+    async def counters(self) -> Document:
+        """How many `runs` and `events` have been written."""
+        meta = self.database[META]
+        return await self._read(lambda: meta.find_one(COUNTERS, session=self.session)) or {}
+
+    async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
+        async for chunk in self.documents(table, sort=sort):
+            yield [table.load(document) for document in chunk]
+
+    async def documents(
+        self, table: Table[R], query: Document | None = None, *, sort: Sort | None = None
+    ) -> AsyncIterator[list[Document]]:
+        """A whole collection in bounded memory, as it is stored."""
+        cursor = self.database[table.name].find(
+            query or {}, sort=sort, batch_size=1000, session=self.session
+        )
+        while chunk := await cursor.to_list(1000):
+            yield chunk
+
+
+class CurrentReader(Reader):
+    """Reads outside any session, and still sees every acknowledged write after a failover.
+
+    That does not hold for `records` and `documents`, which stream. Use those in a snapshot.
+    """
+
+    def __init__(self, database: Database, elections: Elections) -> None:
+        super().__init__(database)
+        self._elections = elections
+
+    async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        return await self._elections.read(attempt)

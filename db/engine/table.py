@@ -1,0 +1,68 @@
+"""How a noun's records are kept in a collection."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Protocol, TypeVar
+
+from pydantic import TypeAdapter
+from pymongo import IndexModel
+
+from db.engine.client import Document
+
+
+class Identified(Protocol):
+    @property
+    def id(self) -> Any: ...
+
+
+R = TypeVar("R", bound=Identified)
+Sort = list[tuple[str, int]]
+
+META = "meta"
+COUNTERS = {"_id": "counters"}  # the document in META that counts the events and the runs
+
+
+def keys(*names: str) -> Sort:
+    """`-name` is descending."""
+    return [(name.lstrip("-"), -1 if name.startswith("-") else 1) for name in names]
+
+
+def index(*names: str, having: str | None = None) -> IndexModel:
+    if having is None:
+        return IndexModel(keys(*names))
+    return IndexModel(keys(*names), partialFilterExpression={having: {"$exists": True}})
+
+
+@dataclass(frozen=True, eq=False)
+class CacheKey(Generic[R]):
+    """Tells which entry of a cached lookup a record belongs to. The log stores its name."""
+
+    name: str
+    of: Callable[[R], str | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Generic[R]):
+    name: str
+    record: type[R]
+    indexes: Sequence[IndexModel] = ()
+    # This gives the fields that are stored only for the sake of an index.
+    computed: Callable[[R], Document] = field(default=lambda record: {})
+    cache_keys: list[CacheKey[R]] = field(default_factory=list, init=False)
+
+    def cache_key(self, name: str, of: Callable[[R], str | None]) -> CacheKey[R]:
+        """From now on, writing a record makes this key stale, by its old value and its new."""
+        self.cache_keys.append(CacheKey(name, of))
+        return self.cache_keys[-1]
+
+    @cached_property
+    def adapter(self) -> TypeAdapter[R]:
+        return TypeAdapter(self.record)
+
+    def dump(self, record: R) -> Document:
+        document: Document = self.adapter.dump_python(record, exclude_none=True, by_alias=True)
+        return {"_id": document.pop("id"), **document, **self.computed(record)}
+
+    def load(self, document: Document) -> R:
+        return self.adapter.validate_python({**document, "id": document["_id"]})

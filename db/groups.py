@@ -1,0 +1,55 @@
+"""The comparison groups' collection, and its queries."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from catalog.groups import Group
+from db.engine.reader import Reader
+from db.engine.table import Table, index
+
+GROUPS = Table("groups", Group, [index("comparison_key"), index("operation"), index("workload")])
+BY_OPERATION = GROUPS.cache_key("groups_of_operation", lambda group: group.operation)
+
+
+async def with_key(reader: Reader, comparison_key: str) -> Group | None:
+    return await reader.first(GROUPS, {"comparison_key": comparison_key})
+
+
+async def of_workloads(reader: Reader, workloads: Collection[str]) -> list[Group]:
+    return await reader.find(GROUPS, {"workload": {"$in": list(workloads)}})
+
+
+async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict[str, list[Group]]:
+    """Each operation's groups that have a ranked run, the most contested first."""
+    query = {"operation": {"$in": operations}, "ranked_count": {"$gt": 0}}
+    found: dict[str, list[Group]] = {operation: [] for operation in operations}
+    for group in sorted(await reader.find(GROUPS, query), key=lambda g: (-g.ranked_count, g.id)):
+        found[group.operation or ""].append(group)
+    return found
+
+
+@dataclass(frozen=True)
+class Coverage:
+    product: str
+    runs: int
+    operations: int
+
+
+async def coverage(reader: Reader) -> list[Coverage]:
+    """Sums the groups' counters for each GPU, so it reads no run."""
+    known = {"$cond": [{"$ifNull": ["$_id.operation", False]}, 1, 0]}
+    rows = await reader.aggregate(
+        GROUPS,
+        [
+            {"$match": {"run_count": {"$gt": 0}}},
+            {
+                "$group": {
+                    "_id": {"gpu": "$gpu", "operation": "$operation"},
+                    "runs": {"$sum": "$run_count"},
+                }
+            },
+            {"$group": {"_id": "$_id.gpu", "runs": {"$sum": "$runs"}, "known": {"$sum": known}}},
+            {"$sort": {"runs": -1, "_id": 1}},
+        ],
+    )
+    return [Coverage(row["_id"], row["runs"], row["known"]) for row in rows]

@@ -1,0 +1,82 @@
+"""Queries for records: the runs that were once the best of their group."""
+
+import math
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from catalog.filters import Selection
+from catalog.manifests.run import RunStatus
+from catalog.runs import Run
+from db.engine.client import Document
+from db.engine.reader import Reader
+from db.engine.table import Sort, keys
+from db.runs import NEWEST, RECORD_UNTIL, RECORDS, RUNS, past, selected
+
+
+def _selected_records(selection: Selection) -> tuple[Document, Sort]:
+    query, index = selected(selection)
+    if "group" in query:
+        index = keys("group", RECORD_UNTIL)
+    elif not query.keys() & {"implementation", "project", "operation"}:
+        index = keys(*[name for name in ("source", "gpu") if name in query][:1], *RECORDS)
+    if query.get("status", RunStatus.PASSED) != RunStatus.PASSED:
+        query["observed_at"] = {"$in": []}  # Only a run that passed can be a record.
+    return {**query, RECORD_UNTIL: {"$exists": True, "$gte": datetime.min}}, index  # noqa: DTZ901
+
+
+async def page(
+    reader: Reader,
+    selection: Selection,
+    after: tuple[datetime, str] | None,
+    limit: int,
+    *,
+    oldest_first: bool,
+) -> list[Run]:
+    query, index = _selected_records(selection)
+    if after:
+        query = past(query, *after, "$gt" if oldest_first else "$lt")
+    sort = keys("observed_at", "_id") if oldest_first else keys(*NEWEST)
+    return await reader.find(RUNS, query, sort=sort, limit=limit, hint=index)
+
+
+async def count(reader: Reader, selection: Selection) -> int:
+    query, index = _selected_records(selection)
+    return await reader.count(RUNS, query, hint=index)
+
+
+async def standing_since(reader: Reader, groups: Collection[str], since: datetime) -> list[Run]:
+    """The records of these groups that still stood at `since`, or were set after it."""
+    query = {"group": {"$in": list(groups)}, RECORD_UNTIL: {"$exists": True, "$gte": since}}
+    return await reader.find(RUNS, query, hint=keys("group", RECORD_UNTIL))
+
+
+async def candidates_to_replace(
+    reader: Reader, record: Run, until: datetime, *, without: Sequence[str]
+) -> list[Run]:
+    """The runs that may become records once `record` is withdrawn.
+
+    They were observed while it stood, and each was better than the others observed before it.
+    """
+    during = {
+        "group": record.group,
+        "board": record.group,
+        "observed_at": {"$gte": record.observed_at, "$lte": until},
+        "_id": {"$nin": without},
+    }
+    best_before = {"$min": "$score", "window": {"documents": ["unbounded", -1]}}
+    rows = await reader.aggregate(
+        RUNS,
+        [
+            {"$match": during},
+            {"$project": {"observed_at": 1, "score": 1}},
+            {
+                "$setWindowFields": {
+                    "sortBy": {"observed_at": 1, "score": 1, "_id": 1},
+                    "output": {"best_before": best_before},
+                }
+            },
+            {"$match": {"$expr": {"$lt": ["$score", {"$ifNull": ["$best_before", math.inf]}]}}},
+        ],
+        hint=keys("group", *NEWEST),
+    )
+    return list((await reader.by_id(RUNS, (row["_id"] for row in rows))).values())

@@ -1,0 +1,157 @@
+"""The runs' collection, and the queries that find and list runs."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any
+
+from catalog import digests
+from catalog.filters import Selection
+from catalog.manifests.run import RunStatus
+from catalog.ranking import LadderEntry
+from catalog.runs import Run
+from db.engine.client import Document
+from db.engine.reader import Reader
+from db.engine.table import Sort, Table, index, keys
+from db.environments import ENVIRONMENTS
+from db.implementations import IMPLEMENTATIONS
+from db.operations import OPERATIONS
+from db.projects import PROJECTS
+from db.protocols import PROTOCOLS
+from db.sources import SOURCES
+from db.workloads import WORKLOADS
+
+NEWEST = ("-observed_at", "-_id")
+BOARD = ("board", "score", "order", "low", "high")
+RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
+RECORDS = (*NEWEST, RECORD_UNTIL)
+# A list of runs reads the index of the first of these that it filters by, so the most selective
+# comes first.
+_FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
+
+
+def _board_fields(run: Run) -> Document:
+    """Only an eligible run has `board`, so the indexes on it hold exactly the ranked runs."""
+    if not run.eligible:
+        return {}
+    entry = LadderEntry.of(run)
+    return {
+        "board": run.group,
+        "score": run.score,
+        "order": run.order,
+        "low": entry.low,
+        "high": entry.high,
+        "entrant": run.entrant,
+    }
+
+
+RUNS = Table(
+    "runs",
+    Run,
+    [
+        index(*NEWEST),
+        *(index(name, *NEWEST) for name in _FILTERS),
+        index("upstream_id", having="upstream_id"),
+        index("reruns.run", having="reruns.run"),
+        index(*BOARD, having="board"),
+        index("group", RECORD_UNTIL, having=RECORD_UNTIL),
+        *(index(*by, *RECORDS, having=RECORD_UNTIL) for by in ([], ["source"], ["gpu"])),
+        index("board", "entrant", having="board"),
+        index("project", "board"),
+        index("source", "board"),
+    ],
+    computed=_board_fields,
+)
+BY_PROJECT = RUNS.cache_key("groups_of_project", lambda run: run.project)
+BY_SOURCE = RUNS.cache_key("groups_of_source", lambda run: run.source)
+# These tables hold what a run refers to.
+REFERENCES: tuple[Table[Any], ...] = (
+    SOURCES,
+    PROJECTS,
+    OPERATIONS,
+    WORKLOADS,
+    IMPLEMENTATIONS,
+    PROTOCOLS,
+    ENVIRONMENTS,
+)
+
+
+async def with_upstream_id(reader: Reader, uuid: str) -> Run | None:
+    return await reader.first(RUNS, {"upstream_id": uuid})
+
+
+async def with_prefix(reader: Reader, digits: str, limit: int) -> list[Run]:
+    first, last = (digests.PREFIX + digits.ljust(64, digit) for digit in "0f")
+    return await reader.find(RUNS, {"_id": {"$gte": first, "$lte": last}}, limit=limit)
+
+
+async def of_group(reader: Reader, group: str) -> list[Run]:
+    return await reader.find(RUNS, {"group": group})
+
+
+async def of_implementations(reader: Reader, ids: Collection[str]) -> list[Run]:
+    return await reader.find(RUNS, {"implementation": {"$in": list(ids)}})
+
+
+async def rerun_by(reader: Reader, reruns: Collection[str]) -> list[Run]:
+    """The runs that have one of these as a rerun."""
+    return await reader.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
+
+
+async def like(reader: Reader, runs: Sequence[Run]) -> list[Run]:
+    """The stored runs that may share a group and an external id, or a time, with one of these."""
+    marks: list[tuple[Document, list[Run]]] = []
+    if named := [run for run in runs if run.external_id]:
+        marks.append(({"external_id": {"$in": list({run.external_id for run in named})}}, named))
+    if undated := [run for run in runs if run.undated and not run.external_id]:
+        marks.append(({"undated": True}, undated))
+    if dated := [run for run in runs if not run.undated and not run.external_id]:
+        marks.append(({"observed_at": {"$in": list({run.observed_at for run in dated})}}, dated))
+    found: dict[str, Run] = {}
+    for mark, marked in marks:
+        query = {"group": {"$in": list({run.group for run in marked})}, **mark}
+        for run in await reader.find(RUNS, query, hint=keys("group", *NEWEST)):
+            found[run.id] = run
+    return list(found.values())
+
+
+def selected(selection: Selection) -> tuple[Document, Sort]:
+    """The query for a selection, and the index that serves it newest first."""
+    query: Document = {
+        name: values[0] if len(values) == 1 else {"$in": list(values)}
+        for name, values in selection.allowed
+    }
+    bounds = {"$gt": selection.observed_after, "$lt": selection.observed_before}
+    if any(bounds.values()):
+        query["observed_at"] = {operator: at for operator, at in bounds.items() if at}
+    leading = [name for name in _FILTERS if name in query][:1]
+    failed = query.get("status", RunStatus.PASSED) != RunStatus.PASSED
+    if failed and leading in (["source"], ["gpu"]):
+        leading = ["status"]  # Few runs fail, so this index is the more selective.
+    return query, keys(*leading, *NEWEST)
+
+
+def past(query: Document, at: datetime, id: str, operator: str) -> Document:
+    """Keeps what follows a keyset cursor, in a form that bounds the index scan."""
+    beyond = {"$or": [{"observed_at": {operator: at}}, {"_id": {operator: id}}]}
+    return {"$and": [query, {"observed_at": {f"{operator}e": at}}, beyond]}
+
+
+async def newest_ids(
+    reader: Reader, selection: Selection, after: tuple[datetime, str] | None, limit: int
+) -> list[str]:
+    """Gives only ids, which the index holds, since the runs themselves are often cached."""
+    query, index = selected(selection)
+    if after:
+        query = past(query, *after, "$lt")
+    order = {"$sort": dict(keys(*NEWEST))}
+    pipeline: list[Document] = [{"$match": query}, order, {"$limit": limit}]
+    rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)
+    return [row["_id"] for row in rows]
+
+
+async def count(reader: Reader, selection: Selection) -> int:
+    query, index = selected(selection)
+    if query:
+        return await reader.count(RUNS, query, hint=index)
+    total: int = (await reader.counters()).get("runs", 0)
+    return total

@@ -1,0 +1,1 @@
+"""What the types of every noun use: scalars, nodes, paged lists, payloads and events."""

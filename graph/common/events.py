@@ -1,0 +1,21 @@
+"""The base of every event that a subscription sends."""
+
+from typing import Annotated, TypeAlias
+
+import strawberry
+
+from graph.common.fields import Info, about
+from resolvers import events
+
+Since: TypeAlias = Annotated[
+    str | None, about("An event's cursor, or `eventCursor`. Without it, starts from now.")
+]
+
+
+@strawberry.type
+class LoggedEvent:
+    position: strawberry.Private[int]  # the id of its entry in the events log
+
+    @strawberry.field(description="Subscribe `after` it to get each later event once, in order.")
+    def cursor(self, info: Info) -> str:
+        return events.cursor_at(info.context, self.position)

@@ -1,0 +1,24 @@
+"""What the definition of every field uses."""
+
+from typing import Annotated, Any, TypeAlias
+
+import strawberry
+
+from graph.common.scalars import JSON
+from resolvers.common.context import Context
+
+Info: TypeAlias = strawberry.Info[Context, None]
+
+
+def described(description: str, **options: Any) -> Any:
+    return strawberry.field(description=description, **options)
+
+
+def about(description: str) -> Any:
+    return strawberry.argument(description=description)
+
+
+ByDigest: TypeAlias = Annotated[strawberry.ID, about("Its digest.")]
+Reason: TypeAlias = Annotated[str, about("Why, in 1 to 4,000 characters.")]
+Bundle: TypeAlias = Annotated[JSON, about("Manifests, in any form that `import` takes.")]
+EVIDENCE_URL = "An https address of logs or other evidence."

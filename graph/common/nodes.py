@@ -1,0 +1,53 @@
+"""The base of every type that `node(id:)` can fetch."""
+
+from typing import Any, ClassVar, Self
+
+import strawberry
+
+from catalog.errors import Forbidden
+from catalog.stored import Stored
+from graph.common.fields import Info, described
+from graph.common.scalars import JSON, Digest
+from resolvers.common.noun import AnyNoun
+
+
+@strawberry.interface(description="Anything that `node(id:)` can fetch.")
+class Node:
+    noun: ClassVar[AnyNoun]
+    id: strawberry.ID = described("Unique among all nodes. A manifest's id is its digest.")
+
+    @classmethod
+    def of(cls, record: Any) -> Self:
+        """Wraps one of the noun's records."""
+        raise NotImplementedError
+
+    @classmethod
+    def maybe(cls, record: Any | None) -> Self | None:
+        return cls.of(record) if record else None
+
+    @classmethod
+    async def find(cls, info: Info, id: str) -> Self | None:
+        """None where no record has this id, or the viewer may not see it."""
+        record = await info.context.find(cls.noun, id)
+        return cls.of(record) if record else None
+
+    @classmethod
+    async def require(cls, info: Info, id: str) -> Self:
+        """For an id that a stored record refers to."""
+        record = await info.context.cache[cls.noun.table].require(id)
+        if not cls.noun.is_visible(record, info.context.viewer):
+            raise Forbidden(f"This is one of the {cls.noun.table.name} that you may not read")
+        return cls.of(record)
+
+
+@strawberry.type
+class Manifested(Node):
+    stored: strawberry.Private[Stored[Any]]
+
+    @strawberry.field(description="The hash of its manifest, in which `metadata` never counts.")
+    def digest(self) -> Digest:
+        return Digest(self.stored.id)
+
+    @strawberry.field(description="Its whole manifest.")
+    def manifest(self) -> JSON:
+        return JSON(self.stored.json())

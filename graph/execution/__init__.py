@@ -1,0 +1,1 @@
+"""How Strawberry runs our requests: the schema class, its extensions and the fast executor."""

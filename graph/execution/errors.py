@@ -1,0 +1,90 @@
+"""Masks errors, and turns a result into the answer that a client gets."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from graphql import GraphQLError
+from strawberry.exceptions import MissingQueryError
+from strawberry.extensions import SchemaExtension
+from strawberry.http import process_result
+from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
+from strawberry.types import ExecutionResult
+from strawberry.types.execution import PreExecutionError
+
+from catalog.errors import Unavailable
+from db.engine.client import explained
+
+logger = logging.getLogger("kernelgraph")
+Answer = dict[str, Any]
+_MOST_ERRORS = 100
+_LONGEST_MESSAGE = 1000
+
+
+class TimedOut(GraphQLError):
+    """Unlike a refusal, this ends an operation that did start, and that may have written."""
+
+
+class MaskErrors(SchemaExtension):
+    """Strawberry's extension of this name cannot add codes, and misses what a hook raises."""
+
+    def on_operation(self) -> Iterator[None]:
+        try:
+            yield
+        except (MissingQueryError, CannotGetOperationTypeError, InvalidOperationTypeError):
+            raise  # Strawberry and its view turn these into replies themselves.
+        except Exception as error:
+            raise masked(error) from None
+        mask(self.execution_context.result)
+
+    def on_stream_result(self, result: Any) -> Iterator[None]:
+        mask(result)
+        yield
+
+
+def mask(result: Any) -> None:
+    if result and result.errors:
+        result.errors = [masked(error) for error in result.errors[:_MOST_ERRORS]]
+
+
+def masked(error: Exception) -> GraphQLError:
+    """An expected error keeps its words and gains a code. Any other is logged and hidden."""
+    if isinstance(error, TimedOut):
+        return error
+    located = error if isinstance(error, GraphQLError) else GraphQLError("")
+    message, extensions, cause = located.message, located.extensions, error
+    while isinstance(cause, GraphQLError) and cause.original_error:
+        cause = cause.original_error
+    if not isinstance(cause, GraphQLError):
+        expected = explained(cause)
+        if expected is None:
+            logger.error("A request failed", exc_info=cause)
+        message = str(expected or "Something went wrong on the server")
+        extensions = {"code": expected.code if expected else "INTERNAL"}
+    # A message may quote the input, which may be huge, or not be valid Unicode.
+    message = message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
+    place = located.nodes, located.source, located.positions, located.path
+    return GraphQLError(message, *place, extensions=extensions)
+
+
+def is_refusal(result: ExecutionResult) -> bool:
+    """Whether the operation was never run, or is a subscription that cannot go on."""
+    if result.data is not None or not result.errors or isinstance(result.errors[0], TimedOut):
+        return False
+    return isinstance(result, PreExecutionError) or not any(error.path for error in result.errors)
+
+
+def outage(errors: list[GraphQLError] | None) -> str | None:
+    """The message of the error which says that MongoDB is unavailable, if there is one."""
+    for error in errors or ():
+        if (error.extensions or {}).get("code") == Unavailable.code:
+            return error.message
+    return None
+
+
+def answer_of(result: ExecutionResult) -> Answer:
+    """The GraphQL specification gives a refusal no `data`, where Strawberry gives it null."""
+    answer: Answer = dict(process_result(result))
+    if is_refusal(result):
+        del answer["data"]
+    return answer

@@ -1,0 +1,105 @@
+"""Strawberry's schema, with our extensions and our executor plugged in."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import graphql
+import strawberry
+from graphql import GraphQLError, OperationType
+from strawberry.exceptions import MissingQueryError
+from strawberry.extensions import SchemaExtension
+from strawberry.schema.config import StrawberryConfig
+from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
+from strawberry.types import ExecutionContext, ExecutionResult
+from strawberry.types import graphql as types
+from strawberry.types.execution import PreExecutionError
+
+from catalog.errors import Invalid
+from graph.common.scalars import SCALARS
+from graph.execution.context import OpenContext
+from graph.execution.documents import CacheDocuments, Documents
+from graph.execution.errors import Answer, MaskErrors, answer_of, masked
+from graph.execution.limiting import LimitSize, LimitTime, parse_options
+from graph.execution.limits import Limits
+from graph.execution.runner import Runner
+from graph.execution.sharing import SharedAnswers, sharing_executor
+from resolvers.common.context import Caller, Context
+from resolvers.service import Service
+
+CONFIG = StrawberryConfig(scalar_map=SCALARS)
+_SINGLE = (types.OperationType.QUERY, types.OperationType.MUTATION)
+ExtensionFactory = Callable[[], SchemaExtension]
+
+
+class Schema(strawberry.Schema):
+    """Give it a `Caller` as the context value, or a `Context` that is open already."""
+
+    def __init__(
+        self,
+        query: type,
+        mutation: type,
+        subscription: type,
+        service: Service,
+        limits: Limits,
+        extensions: Sequence[ExtensionFactory],
+    ) -> None:
+        self.service, self.limits = service, limits
+        self._documents = Documents()
+        super().__init__(
+            query,
+            mutation,
+            subscription,
+            config=CONFIG,
+            # The first is the outermost, so masking covers the errors of all the others.
+            extensions=[
+                MaskErrors,
+                partial(OpenContext, service),
+                *extensions,
+                partial(CacheDocuments, self._documents),
+                lambda: LimitSize(limits, self._schema),
+                partial(LimitTime, limits),
+            ],
+            execution_context_class=sharing_executor(SharedAnswers(limits)),
+        )
+
+    async def execute(self, *args: Any, **kwargs: Any) -> ExecutionResult:
+        """Strawberry raises for two faults in a request, which we report like any other."""
+        try:
+            return await super().execute(*args, **kwargs)
+        except MissingQueryError:
+            return PreExecutionError(None, [GraphQLError("The query is empty.")])
+        except CannotGetOperationTypeError as error:
+            return PreExecutionError(None, [GraphQLError(error.as_http_error_reason())])
+
+    async def answer(
+        self, query: str, variables: dict[str, Any], asker: Caller | Context
+    ) -> Answer:
+        """Runs a query or a mutation for a page or a command, which takes no stream."""
+        try:
+            result = await self.execute(query, variables, asker, allowed_operation_types=_SINGLE)
+        except InvalidOperationTypeError:
+            refusal = Invalid("A subscription needs a WebSocket or server-sent events")
+            result = PreExecutionError(None, [masked(refusal)])
+        return answer_of(result)
+
+    def operation_type(self, query: str, name: str | None) -> OperationType | None:
+        """Lets a transport choose how to reply. None where the request has no such operation."""
+        if (document := self._documents.get(query)) is None:
+            try:
+                parsed = graphql.parse(query, **parse_options(self.limits))
+            except (GraphQLError, RecursionError):
+                return None
+            document = self._documents.wrap(query, parsed)
+        operation = graphql.get_operation_ast(document, name)
+        return operation.operation if operation else None
+
+    def create_extensions_runner(
+        self, execution_context: ExecutionContext, extensions: list[SchemaExtension]
+    ) -> Runner:
+        return Runner(execution_context, extensions)
+
+    def process_errors(
+        self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None
+    ) -> None:
+        """Strawberry would log every error. `MaskErrors` logs only the unexpected ones."""

@@ -1,0 +1,52 @@
+"""The inputs that choose runs."""
+
+from datetime import datetime
+from typing import Annotated, TypeAlias
+
+import strawberry
+
+from catalog.filters import RunFilter, StandingsFilter
+from catalog.manifests import RunStatus
+from catalog.runs import EvidenceLevel
+from graph.common.fields import about, described
+
+# An enum must be described before its first use, and these filters come before `Run`.
+strawberry.enum(RunStatus, description="How a run ended. Only one that passed can rank.")
+strawberry.enum(
+    EvidenceLevel,
+    description="Derived, never submitted. REPORTED is the default. REPRODUCIBLE has source code, "
+    "and logs or raw samples. VERIFIED has one confirming rerun, and REPLICATED those of two "
+    "holders.",
+)
+
+
+@strawberry.input(name="RunFilter", description="A run must meet every field that is given.")
+class RunFilterInput:
+    operation: strawberry.ID | None = described("A digest, slug or alias.", default=None)
+    comparison_group: strawberry.ID | None = described("An id or comparison key.", default=None)
+    implementation: strawberry.ID | None = described("A digest.", default=None)
+    project: str | None = described("A slug.", default=None)
+    source: str | None = described("A slug.", default=None)
+    gpu: str | None = described("Whole words: `b200` finds B200, and not GB200.", default=None)
+    status: RunStatus | None = described("How it ended.", default=None)
+    observed_after: datetime | None = described("Strictly after this.", default=None)
+    observed_before: datetime | None = described("Strictly before this.", default=None)
+
+
+def run_filter(given: RunFilterInput | None) -> RunFilter:
+    return RunFilter(**vars(given)) if given else RunFilter()
+
+
+Filter: TypeAlias = Annotated[RunFilterInput | None, about("Which runs count.")]
+
+
+@strawberry.input(name="StandingsFilter", description="Which runs to rank again among themselves.")
+class StandingsFilterInput:
+    best_per_project: bool | None = described("Only each project's best run.", default=None)
+    as_of: datetime | None = described("Only runs observed by then.", default=None)
+    minimum_evidence: EvidenceLevel | None = described("At least this level.", default=None)
+    source_available: bool | None = described("Whether its code is published.", default=None)
+    license: str | None = described("An SPDX id, or `permissive`.", default=None)
+
+    def as_filter(self) -> StandingsFilter:
+        return StandingsFilter(**{**vars(self), "best_per_project": bool(self.best_per_project)})

@@ -1,0 +1,33 @@
+"""Projects."""
+
+from typing import Annotated, Self
+
+import strawberry
+
+from graph.common.fields import Info, about, described
+from graph.common.nodes import Node
+from resolvers import projects
+
+
+@strawberry.type(description="A library, a vendor or a person whose kernels are measured.")
+class Project(Node):
+    noun = projects.NOUN
+    slug: str = described("Its name in filters.")
+    name: str = described("Its name for people.")
+
+    @classmethod
+    def named(cls, slug: str, name: str) -> Self:
+        return cls(id=strawberry.ID(projects.NODE_PREFIX + slug), slug=slug, name=name)
+
+    @classmethod
+    async def find(cls, info: Info, id: str) -> Self | None:
+        slug = id.removeprefix(projects.NODE_PREFIX)
+        name = await projects.name_of(info.context, slug)
+        return None if name is None else cls.named(slug, name)
+
+
+@strawberry.type
+class ProjectQueries:
+    @strawberry.field(description="One project.")
+    async def project(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Project | None:
+        return await Project.find(info, projects.NODE_PREFIX + slug)

@@ -1,0 +1,59 @@
+"""Publishing runs."""
+
+from typing import Annotated
+
+import strawberry
+
+from catalog.batch import Outcome
+from db.runs import RUNS
+from graph.common.fields import Bundle, Info, about, described
+from graph.common.payloads import USER_ERRORS, UserError, attempt
+from graph.runs import Run
+from resolvers import publishing
+
+
+@strawberry.type(description="A new run that looks like a correction of a stored one.")
+class PossibleCorrection:
+    run: strawberry.ID = described("The new run.")
+    may_supersede: strawberry.ID = described("The stored run, which gives another value.")
+
+
+@strawberry.type(description="The result of publishing a bundle.")
+class RunsPublishPayload:
+    runs: list[Run] = described("The bundle's runs, in its order.")
+    created: int = described("How many of them are new.")
+    unchanged: int = described("How many were stored already.")
+    created_ids: list[strawberry.ID] = described("Which of them are new.")
+    possible_corrections: list[PossibleCorrection] = described("Found only with `countOnce`.")
+    user_errors: list[UserError] = described(USER_ERRORS)
+
+
+@strawberry.type
+class PublishingMutations:
+    @strawberry.mutation(description="Stores a bundle of manifests. Needs PUBLISH.")
+    async def runs_publish(
+        self,
+        info: Info,
+        bundle: Bundle,
+        dry_run: Annotated[
+            bool, about("Answers as if it were stored, and stores nothing.")
+        ] = False,
+        count_once: Annotated[
+            bool, about("Takes a measurement that is stored under another digest as unchanged.")
+        ] = False,
+    ) -> RunsPublishPayload:
+        work = publishing.publish(info.context, bundle, dry_run=dry_run, count_once=count_once)
+        done, errors = await attempt(info, work)
+        outcome = done or Outcome()
+        records = await info.context.cache[RUNS].require_many(outcome.in_order)
+        return RunsPublishPayload(
+            runs=[Run.of(record) for record in records],
+            created=len(outcome.created),
+            unchanged=len(outcome.unchanged),
+            created_ids=[strawberry.ID(run.id) for run in outcome.created],
+            possible_corrections=[
+                PossibleCorrection(run=strawberry.ID(new), may_supersede=strawberry.ID(stored))
+                for new, stored in outcome.may_supersede.items()
+            ],
+            user_errors=errors,
+        )

@@ -1,0 +1,46 @@
+"""Records: the runs that were once the best of their group."""
+
+from typing import Self
+
+import strawberry
+
+import catalog.runs
+import graph.runs
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.fields import Info
+from graph.common.lazy import LazyRun
+from graph.filters import Filter, run_filter
+from resolvers import comparisons, records, runs
+
+
+@strawberry.type(description="A run that was better than all observed before it in its group.")
+class Record:
+    record: strawberry.Private[catalog.runs.Run]
+
+    @classmethod
+    def of(cls, record: catalog.runs.Run) -> Self:
+        return cls(record=record)
+
+    @strawberry.field(description="The run that set it.")
+    def run(self) -> LazyRun:
+        return graph.runs.Run.of(self.record)
+
+    @strawberry.field(description="The record that it beat. Null for a group's first.")
+    async def previous(self, info: Info) -> LazyRun | None:
+        return graph.runs.Run.maybe(await records.previous(info.context, self.record))
+
+    @strawberry.field(description="How many times better it is than `previous`.")
+    async def improvement(self, info: Info) -> float | None:
+        previous = await records.previous(info.context, self.record)
+        return comparisons.times_behind(previous, self.record) if previous else None
+
+
+@strawberry.type
+class RecordQueries:
+    @strawberry.field(description="The records of all groups, newest observation first.")
+    async def records(
+        self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Connection[Record]:
+        selection = await runs.select(info.context, run_filter(filter))
+        page = await records.page(info.context, selection, first, after, oldest_first=False)
+        return Connection(page=page, wrap=Record.of)

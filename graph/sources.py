@@ -1,0 +1,35 @@
+"""Sources."""
+
+from typing import Self
+
+import strawberry
+
+import catalog.sources
+from graph.common.fields import Info, described
+from resolvers import sources
+
+
+@strawberry.type(description="Who published a set of runs, and on what terms.")
+class Source:
+    slug: str = described("Its name in filters.")
+    name: str = described("Its name for people.")
+    license: str | None = described("The licence of its records.")
+    attribution: str | None = described("The credit that it asks for.")
+    url: str | None = described("Its home.")
+
+    @classmethod
+    def of(cls, record: catalog.sources.Source) -> Self:
+        return cls(
+            slug=record.id,
+            name=record.name,
+            license=record.license,
+            attribution=record.attribution,
+            url=record.url,
+        )
+
+
+@strawberry.type
+class SourceQueries:
+    @strawberry.field(description="Everyone whose runs are here, by slug.")
+    async def sources(self, info: Info) -> list[Source]:
+        return [Source.of(each) for each in (await info.context.cache.get(sources.ALL)).values()]

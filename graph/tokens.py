@@ -1,0 +1,22 @@
+"""The holder of a token."""
+
+import strawberry
+
+from catalog.access import Scope
+from graph.common.fields import Info, described
+
+strawberry.enum(Scope, description="What a token lets its holder do.")
+
+
+@strawberry.type(description="The holder of a token.")
+class Viewer:
+    name: str = described("The name that their attestations carry.")
+    scopes: list[Scope] = described("What they may do.")
+
+
+@strawberry.type
+class TokenQueries:
+    @strawberry.field(description="Who you are. Null without a valid token.")
+    def viewer(self, info: Info) -> Viewer | None:
+        viewer = info.context.viewer
+        return Viewer(name=viewer.name, scopes=list(viewer.scopes)) if viewer else None

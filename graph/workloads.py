@@ -1,0 +1,88 @@
+"""Workloads: the inputs that an operation is measured on."""
+
+from enum import Enum
+from typing import Self
+
+import strawberry
+
+import catalog.workloads
+import graph.operations
+from catalog import manifests, names
+from catalog.digests import as_digest
+from graph.common.fields import ByDigest, Info, described
+from graph.common.lazy import LazyOperation
+from graph.common.nodes import Manifested
+from graph.common.scalars import SafeInt
+from graph.common.values import KeyValue, key_values
+from resolvers import workloads
+
+
+@strawberry.enum(description="One case, or a suite of cases with one aggregate result.")
+class WorkloadKind(Enum):
+    CASE = "case"
+    SUITE = "suite"
+
+
+@strawberry.type(description="The size of one dimension.")
+class Axis:
+    name: str = described("Such as `batch_size`.")
+    value: SafeInt = described("Its size.")
+
+
+@strawberry.type(description="One shape of an operation's inputs.")
+class WorkloadCase:
+    external_id: str | None = described("The source's id for it, in a suite.")
+    axes: list[Axis] = described("Its dimensions.")
+
+
+@strawberry.type(description="The inputs that an operation is measured on, and what is correct.")
+class Workload(Manifested):
+    noun = workloads.NOUN
+    stored: strawberry.Private[catalog.workloads.Workload]
+
+    @classmethod
+    def of(cls, record: catalog.workloads.Workload) -> Self:
+        return cls(stored=record, id=strawberry.ID(record.id))
+
+    @strawberry.field(description="One case or a suite.")
+    def kind(self) -> WorkloadKind:
+        return WorkloadKind.SUITE if self.stored.suite else WorkloadKind.CASE
+
+    @strawberry.field(description='For people: "suite of 16 cases · mean latency".')
+    def label(self) -> str:
+        return names.workload_label(self.stored)
+
+    @strawberry.field(description="What is computed. Null until its manifest is imported.")
+    async def operation(self, info: Info) -> LazyOperation | None:
+        return await graph.operations.Operation.find(info, self.stored.operation)
+
+    @strawberry.field(description="Its shapes: one for a single case.")
+    def cases(self) -> list[WorkloadCase]:
+        return [
+            WorkloadCase(
+                external_id=id, axes=[Axis(name=k, value=SafeInt(v)) for k, v in axes.items()]
+            )
+            for id, axes in self.stored.cases
+        ]
+
+    @strawberry.field(description="A single case's axes, scalars and words. Empty for a suite.")
+    def parameters(self) -> list[KeyValue]:
+        return key_values(names.parameters(self.stored).items())
+
+    @strawberry.field(description="How outputs are compared with the reference's.")
+    def comparator(self) -> str:
+        return self.stored.manifest.spec.correctness.comparator
+
+    @strawberry.field(description="A suite's own words on what counts as correct.")
+    def correctness_description(self) -> str | None:
+        manifest = self.stored.manifest
+        if isinstance(manifest, manifests.WorkloadSuite):
+            return manifest.spec.correctness.description
+        return None
+
+
+@strawberry.type
+class WorkloadQueries:
+    @strawberry.field(description="One workload.")
+    async def workload(self, info: Info, id: ByDigest) -> Workload | None:
+        return await Workload.find(info, as_digest(id))

@@ -1,0 +1,1 @@
+"""What a process keeps in memory, and how it learns that a write has made some of it stale."""

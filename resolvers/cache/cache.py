@@ -1,0 +1,131 @@
+"""The cache of one process: each noun's records, and the answers that are worked out from them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar, overload
+
+from catalog.runs import Run
+from catalog.stored import Stored
+from db.engine.changes import Changes
+from db.engine.log import CacheHints
+from db.engine.reader import Reader
+from db.engine.table import CacheKey, R, Table
+from resolvers.cache.loader import Loader, Memo
+from resolvers.common.noun import AnyNoun
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Lookup(Generic[K, V]):
+    """Answers that are cached by key, such as the groups of each operation."""
+
+    fetch: Callable[["Cache", list[K]], Awaitable[Mapping[K, V]]]
+    # None is for keys that hold a version, since their answers can never go stale.
+    stale_by: CacheKey[Any] | Callable[[Loader[K, V], CacheHints], None] | None
+    cache_share: float
+    weigh: Callable[[V], int]  # This gives roughly the bytes that an answer takes in memory.
+
+
+@dataclass(frozen=True, eq=False)
+class Summary(Generic[V]):
+    """One answer about a whole table, which any write to that table makes stale."""
+
+    table: Table[Any]
+    compute: Callable[["Cache"], Awaitable[V]]
+
+
+class Cache:
+    def __init__(
+        self,
+        reader: Reader,
+        nouns: Sequence[AnyNoun],
+        capacity: float,
+        dry_run: Changes | None = None,
+    ) -> None:
+        """`capacity` is in bytes. With `dry_run`, it reads as though that write were stored."""
+        self.reader, self.dry_run = reader, dry_run
+        self._nouns, self._capacity = nouns, capacity
+        self._loaders: dict[Table[Any] | Lookup[Any, Any], Loader[Any, Any]] = {
+            noun.table: Loader(
+                partial(self._by_id, noun.table), noun.cache_share * capacity, _weigh_record
+            )
+            for noun in nouns
+        }
+        self._summaries: dict[Summary[Any], Memo[Any]] = {}
+
+    def empty_copy(self, dry_run: Changes | None) -> "Cache":
+        return Cache(self.reader, self._nouns, self._capacity, dry_run)
+
+    @overload
+    def __getitem__(self, what: Table[R]) -> Loader[str, R]: ...
+
+    @overload
+    def __getitem__(self, what: Lookup[K, V]) -> Loader[K, V]: ...
+
+    def __getitem__(self, what: Table[Any] | Lookup[Any, Any]) -> Loader[Any, Any]:
+        if what not in self._loaders:
+            if isinstance(what, Table):
+                raise LookupError(f"The table {what.name} has no noun in resolvers/nouns.py")
+            capacity = what.cache_share * self._capacity
+            self._loaders[what] = Loader(partial(what.fetch, self), capacity, what.weigh)
+        return self._loaders[what]
+
+    async def get(self, summary: Summary[V]) -> V:
+        if summary not in self._summaries:
+            self._summaries[summary] = Memo(partial(summary.compute, self))
+        memo: Memo[V] = self._summaries[summary]
+        return await memo.get()
+
+    def apply(self, hints: CacheHints) -> None:
+        """Forgets or patches whatever a write has made stale."""
+        for what, loader in self._loaders.items():
+            cause = what if isinstance(what, Table) else what.stale_by
+            if isinstance(cause, Table | CacheKey):
+                if cause.name in hints.stale:
+                    loader.forget(hints.stale[cause.name])
+            elif cause:
+                cause(loader, hints)
+        for summary, memo in self._summaries.items():
+            if summary.table.name in hints.stale:
+                memo.forget()
+
+    def pending(self, table: Table[R]) -> dict[str, R]:
+        """The records that the dry run would write."""
+        return self.dry_run.records[table] if self.dry_run else {}
+
+    async def read_all(self, table: Table[R]) -> dict[str, R]:
+        """Reads a whole table in the order of its ids, for a summary. This is not cached."""
+        stored = {record.id: record for record in await self.reader.find(table, {})}
+        return dict(sorted((stored | self.pending(table)).items()))
+
+    async def _by_id(self, table: Table[R], ids: list[str]) -> dict[str, R]:
+        pending = self.pending(table)
+        stored = await self.reader.by_id(table, (id for id in ids if id not in pending))
+        return stored | {id: pending[id] for id in ids if id in pending}
+
+
+def one_by_one(
+    fetch: Callable[[Cache, K], Awaitable[V]],
+) -> Callable[[Cache, list[K]], Awaitable[dict[K, V]]]:
+    """For a lookup whose keys cannot be fetched with one query."""
+
+    async def fetch_all(cache: Cache, keys: list[K]) -> dict[K, V]:
+        found = await asyncio.gather(*(fetch(cache, key) for key in keys))
+        return dict(zip(keys, found, strict=True))
+
+    return fetch_all
+
+
+def any_write_to(table: Table[Any]) -> Callable[[Loader[Any, Any], CacheHints], None]:
+    """A `stale_by` for a lookup that is cheap to fill again: any write to a table empties it."""
+    return lambda loader, hints: loader.forget() if table.name in hints.stale else None
+
+
+def _weigh_record(record: object) -> int:
+    if not isinstance(record, Stored):
+        return 2200
+    return len(record.document) + (3000 if isinstance(record, Run) else 1000)

@@ -1,0 +1,162 @@
+"""Follows the events log for one process: it keeps caches fresh and wakes subscribers."""
+
+import asyncio
+import logging
+import time
+from bisect import bisect_right
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+from catalog.errors import Unavailable
+from catalog.events import Event
+from db.engine.client import UNAVAILABLE, deadline, explained
+from db.engine.log import CacheHints, E, Log, LogEntry
+from resolvers.cache.waking import Sleepers
+
+logger = logging.getLogger("kernelgraph")
+_POLL_SECONDS = 0.4  # We poll too, since a change stream can lag by seconds on a sharded cluster.
+_FRESH_SECONDS = 0.9
+_PATIENCE_SECONDS = 3
+_READ_AT_ONCE = 2000
+_RECENT = 4000
+_DELIVERED_AT_ONCE = 100
+AnyEntry = LogEntry[Any]
+
+
+class Write(NamedTuple):
+    at: datetime
+    hints: CacheHints
+
+
+class Feed:
+    def __init__(self, log: Log, position: int) -> None:
+        self.position = position
+        self.on_write: list[Callable[[Write], None]] = []
+        self.closed = False
+        self._log = log
+        self._failure: str | None = None  # why the log cannot be read at present
+        self._synced_at = time.monotonic()
+        self._wanted = asyncio.Event()
+        self._next_read = asyncio.Event()
+        self._subscribers = Sleepers()
+        self._recent: list[AnyEntry] = []
+        self._recent_after = self._latest_after = position
+        self._latest: dict[type[Event], list[AnyEntry]] = {}
+
+    @property
+    def fresh(self) -> bool:
+        """Whether every write older than a second has been seen."""
+        return time.monotonic() - self._synced_at < _FRESH_SECONDS
+
+    @asynccontextmanager
+    async def running(self, *, live: bool) -> AsyncIterator[None]:
+        """Only a live feed watches the log. Any other reads it when someone calls `catch_up`."""
+        tasks = [asyncio.create_task(self._read_when_wanted())]
+        if live:
+            tasks.append(asyncio.create_task(self._log.watch(self._wanted.set)))
+            tasks.append(asyncio.create_task(self._poll()))
+        try:
+            yield
+        finally:
+            self.close()
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+
+    def close(self) -> None:
+        """Ends every subscription."""
+        self.closed = True
+        self._subscribers.wake_all()
+
+    async def catch_up(self) -> None:
+        """Returns once every write acknowledged so far has been seen. Callers share one read."""
+        self._wanted.set()
+        if not self._failure:
+            await self._next_read.wait()
+        if self._failure:
+            raise Unavailable(self._failure)
+
+    async def follow(self, kind: type[E], after: int) -> AsyncIterator[list[LogEntry[E]]]:
+        """Each event of one kind past a position, once and in order.
+
+        A subscriber holds only its position, so a slow one costs no memory and delays nobody.
+        """
+        while not self.closed:
+            through = self.position
+            if after >= through:
+                await self._subscribers.wait()
+                continue
+            if after == self._latest_after:
+                # Most subscribers keep up, and need only what the latest read brought.
+                after, wanted = through, self._latest.get(kind)
+            else:
+                read = await self._entries_after(kind, after, through)
+                after = read[-1].id if len(read) == _DELIVERED_AT_ONCE else through
+                wanted = [entry for entry in read if type(entry.event) is kind]
+            if wanted:
+                yield wanted
+
+    async def _entries_after(self, kind: type[Event], after: int, through: int) -> list[AnyEntry]:
+        if after < self._recent_after:
+            return await self._log.between(kind, after, through, _DELIVERED_AT_ONCE)
+        start = bisect_right(self._recent, after, key=attrgetter("id"))
+        return self._recent[start : start + _DELIVERED_AT_ONCE]
+
+    async def _poll(self) -> None:
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            self._wanted.set()
+
+    async def _read_when_wanted(self) -> None:
+        while True:
+            await self._wanted.wait()
+            self._wanted.clear()
+            done, self._next_read = self._next_read, asyncio.Event()
+            started = time.monotonic()
+            try:
+                await self._read()
+            except Exception as error:
+                self._fail(error)
+                done.set()
+                self._next_read.set()
+                self._next_read = asyncio.Event()
+                await asyncio.sleep(0.1)
+                self._wanted.set()
+            else:
+                if self._failure:
+                    logger.warning("MongoDB is back.")
+                self._failure, self._synced_at = None, started
+                done.set()
+
+    def _fail(self, error: Exception) -> None:
+        expected = explained(error)
+        if not self._failure:
+            logger.error("Cannot read the events log: %s", error, exc_info=not expected)
+        self._failure = str(expected) if isinstance(expected, Unavailable) else UNAVAILABLE
+
+    async def _read(self) -> None:
+        while True:
+            with deadline(_PATIENCE_SECONDS):
+                entries = await self._log.after(self.position, _READ_AT_ONCE)
+            if entries:
+                self._take(entries)
+            if len(entries) < _READ_AT_ONCE:
+                return
+
+    def _take(self, entries: list[AnyEntry]) -> None:
+        self._latest_after, self._latest = self.position, {}
+        for entry in entries:
+            if entry.hints:
+                for listener in self.on_write:
+                    listener(Write(entry.at, entry.hints))
+            else:
+                self._recent.append(entry)
+                self._latest.setdefault(type(entry.event), []).append(entry)
+        if len(self._recent) > 2 * _RECENT:
+            self._recent_after = self._recent[-_RECENT - 1].id
+            del self._recent[:-_RECENT]
+        self.position = entries[-1].id
+        self._subscribers.wake_all()

@@ -1,0 +1,1 @@
+"""What the resolvers of every noun use: the context, rights, paging and checks on input."""

@@ -1,0 +1,82 @@
+"""What one GraphQL operation knows: who asks, and where to read and write."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from catalog.access import Viewer
+from catalog.errors import Unauthenticated
+from db.engine.changes import Changes
+from db.engine.store import Store, Work
+from db.engine.table import R
+from resolvers.cache.cache import Cache
+from resolvers.cache.feed import Feed
+from resolvers.common import rights
+from resolvers.common.noun import Noun
+from resolvers.common.oidc import Issuer
+from resolvers.common.paging import Window
+from resolvers.common.rights import Act
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Options:
+    public_url: str = "http://127.0.0.1:8000"
+    cache_bytes: int = 128 << 20
+    anonymous_reports_per_hour: int = 20
+    issuer: Issuer | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who sent a request, before their token is checked."""
+
+    address: str = "local"
+    token: str | None = field(default=None, repr=False)
+    traceparent: str | None = None  # This header names the caller's trace, which ours then joins.
+
+
+@dataclass
+class Context:
+    store: Store
+    feed: Feed
+    options: Options
+    shared_cache: Cache
+    position: int  # The operation sees every write up to this entry of the events log.
+    caller: Caller
+    viewer: Viewer | None = None
+    why_anonymous: str = "This needs a token: send the header 'Authorization: Bearer TOKEN'"
+
+    def __post_init__(self) -> None:
+        self.cache = self.shared_cache
+
+    def url(self, path: str) -> str:
+        return self.options.public_url + path
+
+    def window(self, scope: str, first: int, after: str | None) -> Window:
+        return Window(self.store.secret, scope, first, after)
+
+    def require(self, act: Act, subject: object = None) -> Viewer:
+        """The viewer, if they may do this. Raises otherwise."""
+        if self.viewer is None:
+            raise Unauthenticated(self.why_anonymous)
+        rights.check(self.viewer, act, subject)
+        return self.viewer
+
+    async def find(self, noun: Noun[R], id: str) -> R | None:
+        """A record that the viewer may not see is treated as one that does not exist."""
+        record = await self.cache[noun.table].load(id)
+        return record if record and noun.is_visible(record, self.viewer) else None
+
+    async def write(self, work: Work[T]) -> T:
+        """Stores a write as the viewer. The rest of the operation sees what was written."""
+        result = await self.store.write(work, self.viewer.id if self.viewer else None)
+        await self.feed.catch_up()
+        return result
+
+    def use_own_cache(self, dry_run: Changes | None = None) -> None:
+        """The rest of the operation reads from an empty cache, as if `dry_run` were stored."""
+        self.cache = self.shared_cache.empty_copy(dry_run)
+
+    def use_shared_cache(self) -> None:
+        self.cache = self.shared_cache

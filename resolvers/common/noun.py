@@ -1,0 +1,80 @@
+"""The declaration of a stored noun. Its cache, node look-up, privacy and export follow from it."""
+
+from collections.abc import AsyncIterator, Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic
+
+from catalog.access import Scope, Viewer
+from db.engine.reader import Reader
+from db.engine.table import R, Table
+
+
+@dataclass(frozen=True)
+class Public:
+    """Anyone may read these records."""
+
+
+@dataclass(frozen=True)
+class Private(Generic[R]):
+    """Only the holders of a scope may read these records. With `to=None`, nobody may."""
+
+    to: Scope | None
+    when: Callable[[R], bool] | None = None  # With this, only the records that meet it are private.
+
+
+@dataclass(frozen=True)
+class NotExported:
+    why: str
+
+
+@dataclass(frozen=True)
+class PlainRows:
+    """An export has a row for each record, with all of its fields. Import reads those back."""
+
+
+@dataclass(frozen=True)
+class CustomRows(Generic[R]):
+    """An export has rows of a fixed form, which sources/formats/export writes and reads."""
+
+    lines: Callable[[Reader, AsyncIterator[list[R]]], AsyncIterator[bytes]]
+    order: tuple[str, ...] = ("_id",)
+
+
+def rows_by(
+    write: Callable[[R], Iterable[bytes]], order: tuple[str, ...] = ("_id",)
+) -> CustomRows[R]:
+    """For a noun whose rows need nothing but the record."""
+
+    async def lines(reader: Reader, chunks: AsyncIterator[list[R]]) -> AsyncIterator[bytes]:
+        async for chunk in chunks:
+            yield b"".join(line for record in chunk for line in write(record))
+
+    return CustomRows(lines, order)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Noun(Generic[R]):
+    """No part has a default, so that leaving one out fails as soon as the module is imported."""
+
+    table: Table[R]
+    cache_share: float  # the share of KERNELGRAPH_RECORD_CACHE that its records may fill
+    node_prefix: str | None  # what its ids for `node(id:)` start with, or None if it is no node
+    privacy: Public | Private[R]
+    export: PlainRows | CustomRows[R] | NotExported
+
+    def __post_init__(self) -> None:
+        if self.wholly_private and not isinstance(self.export, NotExported):
+            raise TypeError(f"The {self.table.name} are private, and exports get published")
+
+    @property
+    def wholly_private(self) -> bool:
+        return isinstance(self.privacy, Private) and self.privacy.when is None
+
+    def is_visible(self, record: R, viewer: Viewer | None) -> bool:
+        privacy = self.privacy
+        if isinstance(privacy, Public) or (privacy.when and not privacy.when(record)):
+            return True
+        return viewer is not None and privacy.to in viewer.scopes
+
+
+AnyNoun = Noun[Any]

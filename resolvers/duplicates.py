@@ -1,0 +1,52 @@
+"""Finds a measurement that is stored already under another digest, so that it counts once."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+import db.runs
+from catalog import names
+from catalog.implementations import Implementation
+from catalog.runs import Run
+from db.engine.changes import Changes
+from db.groups import GROUPS
+from db.implementations import IMPLEMENTATIONS
+
+
+class Measurements:
+    """Runs, indexed by which measurement they are."""
+
+    def __init__(self, stored: Iterable[Run], implementations: dict[str, Implementation]) -> None:
+        self.implementations = implementations
+        self._runs: dict[Hashable, list[Run]] = defaultdict(list)
+        for run in stored:
+            self.add(run)
+
+    def add(self, run: Run) -> None:
+        self._runs[self._key(run)].append(run)
+
+    def alike(self, run: Run) -> list[Run]:
+        """The stored runs that are this measurement, whatever value they give it."""
+        return self._runs.get(self._key(run), [])
+
+    def _key(self, run: Run) -> Hashable:
+        if run.external_id:
+            return run.source, run.group, run.external_id
+        known = self.implementations.get(run.implementation)
+        name = names.implementation_name(known).casefold() if known else run.implementation
+        # Two projects may each have a kernel of this name, so the owner is part of the key.
+        owner = run.source or (known.project if known else None)
+        return owner, run.group, name, None if run.undated else run.observed_at
+
+
+def agree(stored: Run, offered: Run) -> bool:
+    """The status counts too, so that a later disqualification is not taken for a duplicate."""
+    return (stored.score, stored.status) == (offered.score, offered.status)
+
+
+async def stored_like(changes: Changes, runs: Sequence[Run]) -> Measurements:
+    """Reads the runs that may be the same measurement as one of `runs`."""
+    groups = await changes.get(GROUPS, (run.group for run in runs))
+    runs = [run for run in runs if run.group in groups]
+    stored = await db.runs.like(changes.reader, runs)
+    unnamed = (run.implementation for run in (*runs, *stored) if not run.external_id)
+    return Measurements(stored, await changes.get(IMPLEMENTATIONS, unnamed))

@@ -1,0 +1,25 @@
+"""Where a subscription starts, and the cursors that let it resume."""
+
+from collections.abc import AsyncIterator
+
+from catalog.errors import Invalid
+from db.engine.log import E, LogEntry
+from resolvers.common.context import Context
+from resolvers.common.paging import Cursors
+
+
+def cursor_at(context: Context, position: int) -> str:
+    return Cursors(context.store.secret, "events").issue([position])
+
+
+def follow(context: Context, kind: type[E], after: str | None) -> AsyncIterator[list[LogEntry[E]]]:
+    """The events of one kind that come after a cursor, or else from now on."""
+    position = context.position
+    if after is not None:
+        [position] = Cursors(context.store.secret, "events").read(after)
+        if position > context.position:
+            raise Invalid(
+                "after: the cursor is ahead of this database, which may have been restored from a "
+                "backup. Query again, with eventCursor."
+            )
+    return context.feed.follow(kind, position)

@@ -1,0 +1,88 @@
+"""The cached ladders that every rank is read from."""
+
+from functools import partial
+
+from catalog import licenses
+from catalog.filters import StandingsFilter
+from catalog.ranking import Ladder, LadderChange
+from db import boards, standings
+from db.engine.changes import ALL_LADDERS
+from db.engine.log import CacheHints
+from db.groups import GROUPS
+from db.runs import RUNS
+from resolvers.cache.cache import Cache, Lookup, one_by_one
+from resolvers.cache.loader import Loader
+from resolvers.common.context import Context
+
+_BYTES_PER_ENTRY = 40
+_MOST_ENTRIES_TO_PATCH = 2000  # With more, aggregating the group again is quicker.
+
+
+async def _fetch(cache: Cache, groups: list[str]) -> dict[str, Ladder]:
+    found, wanted = await boards.ladders(cache.reader, groups), set(groups)
+    for change in cache.dry_run.ladders if cache.dry_run else ():
+        if change.group in wanted:
+            before = found.get(change.group) or Ladder([], native=change.native)
+            found[change.group] = before.changed(change)
+    return found
+
+
+def _follow_write(loader: Loader[str, Ladder], hints: CacheHints) -> None:
+    if ALL_LADDERS in hints.stale:
+        loader.forget()
+    for change in hints.ladders:
+        loader.edit(change.group, partial(_patched, change))
+
+
+def _patched(change: LadderChange, ladder: Ladder) -> Ladder | None:
+    if ladder.version >= change.version:
+        return ladder
+    few = len(change.added) + len(change.replaced) <= _MOST_ENTRIES_TO_PATCH
+    return ladder.changed(change) if ladder.version == change.since and few else None
+
+
+async def _filtered_board(cache: Cache, key: tuple[str, int, StandingsFilter]) -> boards.Board:
+    group, _, by = key
+    allowed = None
+    if by.license is not None:
+        stated = await standings.licenses_on(cache.reader, group)
+        allowed = [each for each in stated if licenses.allows(each, by.license)]
+    return await standings.board(cache.reader, group, by, allowed)
+
+
+async def _is_contested(cache: Cache, key: tuple[str, int]) -> bool:
+    group = await cache[GROUPS].require(key[0])
+    if group.ranked_count < 2 or group.leader is None:
+        return False
+    entrant = (await cache[RUNS].require(group.leader)).entrant
+    return any(
+        run.group == group.id and run.eligible and run.entrant != entrant
+        for run in cache.pending(RUNS).values()
+    ) or await standings.has_rival(cache.reader, group.id, entrant)
+
+
+LADDERS = Lookup(
+    fetch=_fetch,
+    stale_by=_follow_write,
+    cache_share=0.1,
+    weigh=lambda ladder: 800 + _BYTES_PER_ENTRY * ladder.entry_count,
+)
+# The keys of these two are a group's id and its version.
+FILTERED_BOARDS = Lookup(
+    fetch=one_by_one(_filtered_board),
+    stale_by=None,
+    cache_share=0.01,
+    weigh=lambda board: 200 * board.ladder.size,
+)
+CONTESTED = Lookup(
+    fetch=one_by_one(_is_contested), stale_by=None, cache_share=0.01, weigh=lambda _: 0
+)
+
+
+async def ladder_of(context: Context, group: str, version: int = 0) -> Ladder:
+    """A ladder of at least this version. The caller may hold a record newer than our cache."""
+    ladder = await context.cache[LADDERS].require(group)
+    if ladder.version < version:
+        await context.feed.catch_up()
+        ladder = await context.cache[LADDERS].require(group)
+    return ladder

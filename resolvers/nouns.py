@@ -1,0 +1,33 @@
+"""Every stored noun."""
+
+from resolvers import (
+    attestations,
+    environments,
+    groups,
+    implementations,
+    operations,
+    projects,
+    protocols,
+    reports,
+    runs,
+    sources,
+    tokens,
+    workloads,
+)
+from resolvers.common.noun import AnyNoun
+
+# An export lists them in this order, so a noun comes after those that it refers to.
+NOUNS: tuple[AnyNoun, ...] = (
+    sources.NOUN,
+    projects.NOUN,
+    operations.NOUN,
+    workloads.NOUN,
+    implementations.NOUN,
+    protocols.NOUN,
+    environments.NOUN,
+    runs.NOUN,
+    groups.NOUN,
+    attestations.NOUN,
+    reports.NOUN,
+    tokens.NOUN,
+)

@@ -1,0 +1,26 @@
+"""Records: the runs that were better than all observed before them in their group."""
+
+from functools import partial
+
+from catalog.filters import Selection
+from catalog.runs import Run
+from db import records
+from db.runs import RUNS
+from resolvers.common.context import Context
+from resolvers.common.paging import Page, by_observation
+
+
+async def page(
+    context: Context, selection: Selection, first: int, after: str | None, *, oldest_first: bool
+) -> Page[Run]:
+    window, reader = context.window(f"records {oldest_first}", first, after), context.store.reader
+    found = await records.page(
+        reader, selection, window.after_observation, window.limit, oldest_first=oldest_first
+    )
+    return window.page(found, by_observation, partial(records.count, reader, selection))
+
+
+async def previous(context: Context, record: Run) -> Run | None:
+    if record.record_span is None or record.record_span.previous is None:
+        return None
+    return await context.cache[RUNS].require(record.record_span.previous)

@@ -1,0 +1,42 @@
+"""Opens a database, and the caches that one process keeps over it."""
+
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+
+from db.engine.store import Store, connect
+from resolvers import tokens
+from resolvers.cache.cache import Cache
+from resolvers.cache.feed import Feed
+from resolvers.common.context import Caller, Context, Options
+from resolvers.nouns import NOUNS
+from resolvers.regrouping import regroup
+
+
+class Service:
+    """What the requests of one process share."""
+
+    def __init__(self, store: Store, feed: Feed, options: Options) -> None:
+        self.store, self.feed, self.options = store, feed, options
+        self.cache = Cache(store.reader, NOUNS, options.cache_bytes)
+        feed.on_write.append(lambda write: self.cache.apply(write.hints))
+
+    async def context(self, caller: Caller) -> Context:
+        """A context that sees every write acknowledged before this call, on any server."""
+        await self.feed.catch_up()
+        shared = self.store, self.feed, self.options, self.cache
+        context = Context(*shared, self.feed.position, caller)
+        await tokens.identify(context)
+        return context
+
+
+def open_store(url: str, suffix: str = "") -> AbstractAsyncContextManager[Store]:
+    """`suffix` is added to the database's name."""
+    return connect(url, suffix, [noun.table for noun in NOUNS], finish=regroup)
+
+
+@asynccontextmanager
+async def open_service(store: Store, options: Options, *, live: bool) -> AsyncIterator[Service]:
+    """A live service hears of writes as they happen, which subscribers need."""
+    service = Service(store, Feed(store.log, await store.log.head()), options)
+    async with service.feed.running(live=live):
+        yield service

@@ -1,0 +1,77 @@
+"""Issuing our own tokens, and finding out who holds one."""
+
+import re
+import secrets
+from collections.abc import Iterable
+from dataclasses import replace
+
+from catalog.access import Scope, Viewer
+from catalog.digests import digest_of_text
+from catalog.errors import Conflict, Invalid, NotFound, Unauthenticated, quoted
+from catalog.times import now
+from catalog.tokens import Token, TokenCreated, TokenRevoked
+from db import tokens
+from db.engine.changes import Changes
+from db.engine.store import Store
+from db.tokens import TOKENS
+from resolvers.common.context import Context
+from resolvers.common.noun import NotExported, Noun, Private
+
+NOUN = Noun(
+    table=TOKENS,
+    cache_share=0.01,
+    node_prefix=None,
+    privacy=Private(to=None),
+    export=NotExported("Tokens are private."),
+)
+PREFIX = "kg_"
+OPERATOR = "command line"  # The log names this actor for a write that needed no token.
+
+
+async def issue(store: Store, name: str, scopes: Iterable[Scope]) -> str:
+    """Gives the new token's secret, which cannot be had again."""
+    if not re.fullmatch(r"\S(.{0,98}\S)?", name) or not name.isprintable():
+        raise Invalid(f"A token's name is 1 to 100 printable characters, not {quoted(name)}.")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    granted = tuple(scope for scope in Scope if scope in set(scopes))
+    token = Token(id=digest_of_text(secret), name=name, scopes=granted, created_at=now())
+
+    async def work(changes: Changes) -> None:
+        if await tokens.active(changes.reader, name):
+            raise Conflict(f"A token named {quoted(name)} exists. Revoke it, or choose another.")
+        changes.add(TOKENS, token)
+        changes.log(TokenCreated(name=name))
+
+    await store.write(work, OPERATOR)
+    return secret
+
+
+async def revoke(store: Store, name: str) -> None:
+    async def work(changes: Changes) -> None:
+        token = await tokens.active(changes.reader, name)
+        if token is None:
+            raise NotFound(f"No active token is named {quoted(name)}.")
+        changes.put(TOKENS, replace(token, revoked_at=changes.at))
+        changes.log(TokenRevoked(name=name))
+
+    await store.write(work, OPERATOR)
+
+
+async def identify(context: Context) -> None:
+    """Sets the viewer from the caller's token. A token that is not valid leaves them anonymous."""
+    if context.caller.token is not None:
+        try:
+            context.viewer = await _holder(context, context.caller.token)
+        except Unauthenticated as error:
+            context.viewer, context.why_anonymous = None, str(error)
+
+
+async def _holder(context: Context, secret: str) -> Viewer:
+    if context.options.issuer and not secret.startswith(PREFIX):
+        return await context.options.issuer.verify(secret)
+    token = await context.cache[TOKENS].load(digest_of_text(secret))
+    if token is None:
+        raise Unauthenticated("The token is not one of this server's")
+    if token.revoked_at:
+        raise Unauthenticated("The token has been revoked")
+    return token.holder

@@ -1,0 +1,32 @@
+"""Workloads."""
+
+from catalog import digests
+from catalog.workloads import Workload
+from db import workloads
+from db.workloads import WORKLOADS
+from resolvers.cache.cache import Cache, Lookup, any_write_to
+from resolvers.common.noun import Noun, Public, rows_by
+from sources.formats.export import writing
+
+NOUN = Noun(
+    table=WORKLOADS,
+    cache_share=0.1,
+    node_prefix=digests.PREFIX,
+    privacy=Public(),
+    export=rows_by(writing.workload),
+)
+
+
+async def _suites(cache: Cache, operations: list[str]) -> dict[str, list[Workload]]:
+    found: dict[str, list[Workload]] = {operation: [] for operation in operations}
+    for suite in await workloads.suites(cache.reader, operations):
+        found[suite.operation].append(suite)
+    return found
+
+
+SUITES_OF_OPERATION = Lookup(
+    fetch=_suites,
+    stale_by=any_write_to(WORKLOADS),
+    cache_share=0.02,
+    weigh=lambda suites: sum(len(suite.document) + 1000 for suite in suites),
+)

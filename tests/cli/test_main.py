@@ -1,0 +1,28 @@
+import subprocess
+import sys
+
+import pytest
+
+from cli.main import COMMANDS, load
+from tests.support import ROOT, Cli
+
+
+@pytest.mark.parametrize("flag", ["--version", "--help"])
+def test_help_and_version_load_none_of_the_slow_libraries(flag):
+    argv = [sys.executable, "-X", "importtime", "-m", "cli.main", flag]
+    done = subprocess.run(argv, capture_output=True, text=True, check=True, cwd=ROOT)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert loaded & {"catalog", "strawberry", "pymongo", "httpx", "uvicorn"} == set()
+    assert "kernelgraph" in done.stdout
+
+
+def test_each_module_is_a_listed_command_with_its_own_summary():
+    modules = {path.stem.rstrip("_") for path in (ROOT / "cli").glob("[a-z]*.py")}
+    assert modules - {"main"} == set(COMMANDS)
+    assert [name for name, text in COMMANDS.items() if not load(name).help.startswith(text)] == []
+
+
+def test_a_mistyped_command_gets_a_suggestion(tmp_path):
+    result = Cli(tmp_path)("serach")
+    assert (result.exit_code, "'search'" in result.stderr) == (2, True)
