@@ -2,6 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest
+SERIAL := cluster or serial
 PARALLEL := --numprocesses 3 --dist loadgroup
 
 .PHONY: run quick test compiled lint schema bench constraints
@@ -17,10 +18,10 @@ endif
 quick: lint compiled
 	$(PYTEST) $(PARALLEL) --fuzz 60 -m "not (cluster or browser or install or bulk)"
 
-# The tests with clusters of their own depend on elections' timing, so they run one at a time.
+# Some tests depend on the timing of an election or a ping, so those run one at a time.
 test: lint compiled
-	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(PYTEST) $(PARALLEL) -m "not cluster"
-	$(PYTEST) -m cluster
+	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(PYTEST) $(PARALLEL) -m "not ($(SERIAL))"
+	$(PYTEST) -m "$(SERIAL)"
 
 # Tests start many processes, and with PYTHONDONTWRITEBYTECODE set each would compile all of this.
 compiled: .venv/dev.stamp

@@ -147,7 +147,7 @@ class Importer:
                     shared.add(id(record))
                     batch.append(each)
                     size += len(record.document) if isinstance(record, Stored) else 200
-                    # A reader yields a run after the records that it names, so a batch ends at one.
+                    # Ending after a run keeps it with the records before it, which it names.
                     ends_a_row = isinstance(record, Run) or size > 2 * self._destination.batch_bytes
                     if size > self._destination.batch_bytes and ends_a_row:
                         break

@@ -49,8 +49,9 @@ def test_a_noun_gets_its_node_and_its_export_from_its_declaration(mongo, new_url
     edit(
         tmp_path / "graph/schema.py",
         "from graph.tokens",
-        "from graph.tips import TipMutations\nfrom graph.tokens",
+        "from graph.tips import TipMutations, TipQueries\nfrom graph.tokens",
     )
+    edit(tmp_path / "graph/schema.py", "class Query(", "class Query(TipQueries, ")
     edit(tmp_path / "graph/schema.py", "class Mutation(", "class Mutation(TipMutations, ")
 
     token = run("token", "create", "me", "--scope=attest").stdout.strip()

@@ -19,7 +19,7 @@ _IMPORT_LIMITS = Limits(seconds=600)
 
 
 class LocalDestination(DatabaseDestination):
-    """An export holds more than manifests, which is all that the API takes."""
+    """Writes to the database directly, since an export holds more than `runsPublish` takes."""
 
     def __init__(self, service: Service, context: Context, *, dry_run: bool) -> None:
         super().__init__(context, dry_run=dry_run)

@@ -13,7 +13,8 @@ from db.engine.log import EVENTS, CacheHints, LogEntry
 from db.engine.reader import Reader
 from db.engine.table import R, Table
 
-ALL_LADDERS = "ladders"  # This is stale after a write that changed too many to list.
+# A write that changes too many ladders to list its patches names this as stale instead.
+ALL_LADDERS = "ladders"
 _MOST_STALE_KEYS = 5000
 _MOST_LADDER_ENTRIES = 50_000
 

@@ -26,7 +26,7 @@ class Analysis:
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Document(DocumentNode):
-    """Strawberry hands the document to each extension and to the executor, and so its analysis."""
+    """A document that carries its analysis, so that the extensions and the executor share it."""
 
     analysis: Analysis
 

@@ -32,7 +32,7 @@ class MaskErrors(SchemaExtension):
         try:
             yield
         except (MissingQueryError, CannotGetOperationTypeError, InvalidOperationTypeError):
-            raise  # Strawberry and its view turn these into replies themselves.
+            raise  # Strawberry knows these by their class. Our schema masks them afterwards.
         except Exception as error:
             raise masked(error) from None
         mask(self.execution_context.result)
@@ -55,7 +55,12 @@ def masked(error: Exception) -> GraphQLError:
     message, extensions, cause = located.message, located.extensions, error
     while isinstance(cause, GraphQLError) and cause.original_error:
         cause = cause.original_error
-    if not isinstance(cause, GraphQLError):
+    if isinstance(cause, MissingQueryError):
+        message = "The query is empty."
+    elif isinstance(cause, CannotGetOperationTypeError):
+        name = cause.operation_name
+        message = f"Unknown operation named '{name}'." if name else "Must provide an operation."
+    elif not isinstance(cause, GraphQLError):
         expected = explained(cause)
         if expected is None:
             logger.error("A request failed", exc_info=cause)
@@ -71,7 +76,9 @@ def is_refusal(result: ExecutionResult) -> bool:
     """Whether the operation was never run, or is a subscription that cannot go on."""
     if result.data is not None or not result.errors or isinstance(result.errors[0], TimedOut):
         return False
-    return isinstance(result, PreExecutionError) or not any(error.path for error in result.errors)
+    # What ends a subscription's source of events has no place in the query, unlike a field's error.
+    located = any(error.path or error.nodes for error in result.errors)
+    return isinstance(result, PreExecutionError) or not located
 
 
 def outage(errors: list[GraphQLError] | None) -> str | None:

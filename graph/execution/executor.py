@@ -60,7 +60,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         serially: bool,
         position_context: Any,
     ) -> Any:
-        # Each request collects the root fields anew, but the plans belong to the first copy.
+        # Plans are found by object id, so we reuse the root fields of the first request.
         fields = self._plans.roots.setdefault(id(self.operation), grouped_field_set)
         execute = self.execute_fields_serially if serially else self.execute_fields
         return execute(root_type, root_value, None, fields, position_context)
@@ -108,7 +108,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         items: Iterable[Any],
         position_context: Any,
     ) -> Any:
-        """For a list of objects, the stock method would start a task for each."""
+        """Completes a list of objects without the task that the stock method starts for each."""
         kind = item_type.of_type if isinstance(item_type, GraphQLNonNull) else None
         if not (
             isinstance(kind, GraphQLObjectType)

@@ -14,6 +14,7 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.types import ExecutionContext, ExecutionResult
 from strawberry.types import graphql as types
 from strawberry.types.execution import PreExecutionError
+from strawberry.utils.operation import get_first_operation
 
 from catalog.errors import Invalid
 from graph.common.scalars import SCALARS
@@ -67,10 +68,8 @@ class Schema(strawberry.Schema):
         """Strawberry raises for two faults in a request, which we report like any other."""
         try:
             return await super().execute(*args, **kwargs)
-        except MissingQueryError:
-            return PreExecutionError(None, [GraphQLError("The query is empty.")])
-        except CannotGetOperationTypeError as error:
-            return PreExecutionError(None, [GraphQLError(error.as_http_error_reason())])
+        except (MissingQueryError, CannotGetOperationTypeError) as error:
+            return PreExecutionError(None, [masked(error)])
 
     async def answer(
         self, query: str, variables: dict[str, Any], asker: Caller | Context
@@ -91,7 +90,10 @@ class Schema(strawberry.Schema):
             except (GraphQLError, RecursionError):
                 return None
             document = self._documents.wrap(query, parsed)
-        operation = graphql.get_operation_ast(document, name)
+        # Without a name, Strawberry judges a request by its first operation, so we must too.
+        operation = (
+            graphql.get_operation_ast(document, name) if name else get_first_operation(document)
+        )
         return operation.operation if operation else None
 
     def create_extensions_runner(

@@ -97,7 +97,7 @@ class SharingExecutor(FastExecutor):
 
 @dataclass(slots=True)
 class _EventExecutor:
-    """Stands in for a copy of the executor, which a subscriber who shares an answer never needs."""
+    """graphql-core asks for a copy of the executor for each event. This is all that it uses."""
 
     subscription: SharingExecutor
     payload: Any

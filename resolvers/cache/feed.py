@@ -43,7 +43,8 @@ class Feed:
         self._next_read = asyncio.Event()
         self._subscribers = Sleepers()
         self._recent: list[AnyEntry] = []
-        self._recent_after = self._latest_after = position
+        self._recent_after = position
+        self._latest_after: int | None = None
         self._latest: dict[type[Event], list[AnyEntry]] = {}
 
     @property
@@ -147,7 +148,9 @@ class Feed:
                 return
 
     def _take(self, entries: list[AnyEntry]) -> None:
-        self._latest_after, self._latest = self.position, {}
+        # A stalled subscriber holds on to what it was given, so it is never given very much.
+        few = len(entries) <= _DELIVERED_AT_ONCE
+        self._latest_after, self._latest = self.position if few else None, {}
         for entry in entries:
             if entry.hints:
                 for listener in self.on_write:

@@ -1,4 +1,4 @@
-"""Reads a GraphQL request within our limits, for every transport, or says why it is none."""
+"""Reads a GraphQL request for any transport, and refuses one that is malformed or too large."""
 
 import asyncio
 import hashlib

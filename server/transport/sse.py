@@ -41,10 +41,13 @@ class SubscriptionFormat(EventFormat):
     send_initial_heartbeat = True
 
 
-async def until_told_to_come_back(
+async def resumable(
     results: AsyncGenerator[ExecutionResult, None],
 ) -> AsyncGenerator[ExecutionResult, None]:
-    """A subscription completes only if it is refused. Any other end is the server's, and passes."""
+    """Ends a subscription without `complete` when the server stops or loses MongoDB.
+
+    The client then reconnects and resumes. A refused subscription does complete, so it gives up.
+    """
     async with aclosing(results):
         async for result in results:
             if outage(result.errors):

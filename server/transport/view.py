@@ -31,7 +31,7 @@ from server.transport.sse import (
     EventFormat,
     EventStream,
     SubscriptionFormat,
-    until_told_to_come_back,
+    resumable,
 )
 from server.transport.websocket import SocketAdapter, SocketHandler
 from server.worker import Worker
@@ -149,7 +149,7 @@ class GraphQLView(GraphQL[Caller | Context, None]):
             request, request_adapter, request_data, context, root_value, sub_response
         )
         if request_data.protocol in _STREAM_FORMATS:
-            return until_told_to_come_back(result) if subscribing else result
+            return resumable(result) if subscribing else result
         sub_response.media_type, sub_response.status_code = accepts.json, 200
         if is_refusal(result) and outage(result.errors):
             sub_response.status_code, sub_response.headers["retry-after"] = 503, "1"

@@ -24,7 +24,7 @@ from server.transport.requests import BadRequest
 from server.worker import Worker
 from sources.files import lowered
 
-_BAD_MESSAGE, _RESTARTING, _TRY_LATER = 4400, 1012, 1013
+_BAD_MESSAGE, _WRONG_PROTOCOL, _RESTARTING, _TRY_LATER = 4400, 4406, 1012, 1013
 _LONGEST_ID = 200
 # Sending raises these once the socket has closed. `iter_json` then ends, and the handler with it.
 _CLOSED = (WebSocketDisconnect, RuntimeError)
@@ -51,6 +51,8 @@ class SocketAdapter(ASGIWebSocketAdapter):
             return
 
     async def close(self, code: int, reason: str) -> None:
+        if code == _WRONG_PROTOCOL:
+            reason = "Use the subprotocol graphql-transport-ws"
         short = reason.encode()[:120].decode(errors="ignore")  # A close frame holds 123 bytes.
         with suppress(*_CLOSED):
             await self.ws.close(code, short)

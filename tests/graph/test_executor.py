@@ -2,10 +2,12 @@
 
 import asyncio
 import contextvars
+import gc
 import random
 import re
 
 import graphql
+import pytest
 import strawberry
 from strawberry.extensions import ParserCache, ValidationCache
 
@@ -100,6 +102,8 @@ def comparable(answer):
     return repr(answer["data"]), sorted(own), parents
 
 
+# After an error, the stock executor cancels some tasks before they have started.
+@pytest.mark.filterwarnings("ignore:coroutine '(Executor|GraphQLCoreConverter)[.]:RuntimeWarning")
 async def test_the_fast_executor_answers_as_the_stock_one_does(
     api, database, monkeypatch, fuzz_rounds
 ):
@@ -135,6 +139,7 @@ async def test_the_fast_executor_answers_as_the_stock_one_does(
             assert comparable(fast) == comparable(answer_of(result)), query
             seen |= {error.get("extensions", {}).get("code") for error in fast.get("errors", ())}
             seen.add("errors" in fast)
+    gc.collect()  # The stock executor's warnings must come now, and not during another test.
     assert seen >= {"INVALID", "INTERNAL", True, False}
 
 

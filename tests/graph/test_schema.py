@@ -134,3 +134,8 @@ async def test_a_request_that_cannot_run_has_a_cause_and_no_data(api, caplog, qu
 async def test_a_page_size_counts_towards_the_cost_however_it_is_written(api):
     assert await api(BOARDS, n=10) == {"nodes": []}
     assert "KERNELGRAPH_MAX_COST" in await api.error(BOARDS, n=100.0)
+
+
+async def test_an_error_in_choosing_the_root_fields_gives_null_data(api):
+    answer = await api.answer("query($x: Boolean = true) { eventCursor @skip(if: $x) }", x=None)
+    assert (answer["data"], len(answer["errors"])) == (None, 1)

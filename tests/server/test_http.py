@@ -55,6 +55,13 @@ def test_a_mutation_by_get_is_refused(web, server):
         assert web.get("/graphql", params={"query": query}, headers=headers).status_code == 405
 
 
+def test_a_get_that_names_none_of_its_operations_is_refused_in_json(web):
+    query = "mutation B { __typename } query A { __typename }"
+    assert web.get("/graphql", params={"query": query}).json()["errors"]
+    named = web.get("/graphql", params={"query": query, "operationName": "A"})
+    assert named.json() == {"data": {"__typename": "Query"}}
+
+
 async def test_a_get_has_an_etag_that_holds_until_the_answer_changes(web, admin):
     asked = {"query": "{ runs { totalCount } }"}
     known = {"if-none-match": web.get("/graphql", params=asked).headers["etag"]}

@@ -129,6 +129,7 @@ async def test_leader_changed_fires_for_a_better_run_and_for_a_retraction(server
 
 
 @pytest.mark.bulk
+@pytest.mark.serial  # Uvicorn drops a socket that has answered no ping for 40 seconds.
 async def test_a_stalled_subscriber_holds_up_nobody_and_loses_nothing(server, admin, tmp_path):
     made, ids = entry(1, of=operation("flood")), []
     with open(path := tmp_path / "flood.jsonl", "w") as file:
@@ -238,13 +239,28 @@ async def test_a_dead_workers_subscribers_are_no_longer_counted(server, tmp_path
             await subscribers(pool.url, 0)
 
 
-@pytest.mark.parametrize("query", ["{", "{ nothing }", "query A { eventCursor } query B { x }"])
-async def test_a_bad_query_is_an_error_and_leaves_its_socket_open(server, query):
-    async with clients.socket(server.url) as socket:
-        await socket.start(query)
-        assert (await socket.message())["type"] == "error"
+@pytest.mark.parametrize(
+    ("query", "name", "cause"),
+    [
+        ("{", None, "Syntax Error"),
+        ("", None, "The query is empty"),
+        ("{ nothing }", None, "Cannot query field"),
+        ("query A { eventCursor } query B { eventCursor }", None, "Must provide operation name"),
+        ("query A { eventCursor }", "B", "Unknown operation named 'B'"),
+        ("fragment F on Run { id }", None, "Must provide an operation"),
+    ],
+)
+async def test_a_bad_request_gets_its_cause_on_each_transport(server, query, name, cause):
+    asked = {"query": query, "operationName": name}
+    async with clients.socket(server.url) as socket, clients.Http(server.url) as ask:
+        await socket.send(type="subscribe", id="bad", payload=asked)
+        refusal = await socket.message()
+        assert (refusal["type"], cause in refusal["payload"][0]["message"]) == ("error", True)
         await socket.start("{ eventCursor }")
         assert await socket.next()
+        for accept in ("application/json", "text/event-stream"):
+            reply = await ask.client.post("/graphql", json=asked, headers={"accept": accept})
+            assert (reply.status_code, cause in reply.text) == (200, True)
 
 
 async def test_a_page_on_another_origin_may_open_a_socket(server):
