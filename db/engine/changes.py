@@ -1,7 +1,7 @@
 """One write, gathered in memory. A dry run is a write that is never stored."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pymongo import InsertOne, ReplaceOne
@@ -20,7 +20,15 @@ _MOST_LADDER_ENTRIES = 50_000
 
 
 class Changes:
-    def __init__(self, reader: Reader, version: int, actor: str | None = None) -> None:
+    def __init__(
+        self,
+        reader: Reader,
+        version: int,
+        actor: str | None = None,
+        immutable: Mapping[tuple[Table[Any], Any], Any] | None = None,
+    ) -> None:
+        """`immutable` has records, by table and id, that are known to be stored as they are."""
+        self._immutable = immutable or {}
         self.reader = reader  # It sees what is stored, and nothing that is gathered here.
         self.version = version  # the id of this write's first event
         self.actor = actor
@@ -38,6 +46,9 @@ class Changes:
     async def before(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         """The records as they were before this write."""
         wanted, read = set(ids), self._read[table]
+        if table.immutable:
+            known = self._immutable
+            read.update({id: known[table, id] for id in wanted if (table, id) in known})
         unread = wanted - read.keys()
         read.update(dict.fromkeys(unread) | await self.reader.by_id(table, unread))
         return {id: read[id] for id in wanted if read[id]}
@@ -63,6 +74,8 @@ class Changes:
 
     def put(self, table: Table[R], record: R) -> None:
         """Replaces a record that is stored, or that this write has added."""
+        if table.immutable and record.id not in self.created[table]:
+            raise TypeError(f"Stored {table.name} never change")
         self.records[table][record.id] = record
 
     def discard(self, table: Table[R], ids: Iterable[Any]) -> list[R]:
@@ -70,6 +83,15 @@ class Changes:
         new = self.created[table].intersection(ids)
         self.created[table] -= new
         return [self.records[table].pop(id) for id in new]
+
+    def immutable_records_read(self) -> dict[tuple[Table[Any], Any], Any]:
+        return {
+            (table, id): record
+            for table, read in self._read.items()
+            if table.immutable
+            for id, record in read.items()
+            if record
+        }
 
     def log(self, event: Event) -> None:
         self._events.append(event)

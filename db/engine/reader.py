@@ -1,7 +1,7 @@
 """Reads that give records, inside a session or outside one."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from db.engine.client import Database, Document, Session
@@ -16,6 +16,8 @@ class Reader:
     def __init__(self, database: Database, session: Session | None = None) -> None:
         self.database = database
         self.session = session
+        # Motor builds a new object each time that it is asked for a collection, which is slow.
+        self._collection = cache(database.get_collection)
 
     async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
         return await attempt()
@@ -31,7 +33,7 @@ class Reader:
         hint: Sort | None = None,
     ) -> list[R]:
         cursor = partial(
-            self.database[table.name].find,
+            self._collection(table.name).find,
             query,
             sort=sort,
             limit=limit,
@@ -71,7 +73,7 @@ class Reader:
     ) -> list[Document]:
         options: Document = {"hint": dict(hint)} if hint else {}
         options |= {"session": self.session, "batchSize": 20 * _BATCH, "allowDiskUse": True}
-        collection = self.database[table.name]
+        collection = self._collection(table.name)
         return await self._read(lambda: collection.aggregate(pipeline, **options).to_list())
 
     async def counters(self) -> Document:
@@ -87,7 +89,7 @@ class Reader:
         self, table: Table[R], query: Document | None = None, *, sort: Sort | None = None
     ) -> AsyncIterator[list[Document]]:
         """A whole collection in bounded memory, as it is stored."""
-        cursor = self.database[table.name].find(
+        cursor = self._collection(table.name).find(
             query or {}, sort=sort, batch_size=1000, session=self.session
         )
         while chunk := await cursor.to_list(1000):

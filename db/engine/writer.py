@@ -8,19 +8,20 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pymongo import ReturnDocument, errors
 
 from db.engine.changes import Changes
 from db.engine.client import Connection, Document, Session
 from db.engine.reader import Reader
-from db.engine.table import COUNTERS, META
+from db.engine.table import COUNTERS, META, Table
 from db.engine.tasks import detached
 
 T = TypeVar("T")
 _WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0
+_MOST_REMEMBERED = 100
 
 
 class Writer:
@@ -28,20 +29,30 @@ class Writer:
         self._connection = connection
         self._turn = asyncio.Lock()
         self._idle_since: dict[str, float] = {}
+        self._immutable: dict[tuple[Table[Any], Any], Any] = {}
 
     async def write(self, work: Callable[[Changes], Awaitable[T]], actor: str | None = None) -> T:
         """`work` may be called more than once. If it raises, nothing is written."""
         await self._turn.acquire()
         # The transaction outlives a caller that gives up, or it would stay open and block others.
-        task = detached(
-            self._connection.transact(lambda session: self._attempt(session, work, actor))
-        )
+        task = detached(self._commit(work, actor))
         task.add_done_callback(lambda _: self._turn.release())
         return await asyncio.shield(task)
 
+    async def _commit(self, work: Callable[[Changes], Awaitable[T]], actor: str | None) -> T:
+        result, changes = await self._connection.transact(
+            lambda session: self._attempt(session, work, actor)
+        )
+        # Successive writes mostly name the same protocol, environment and workload. What this one
+        # read of them is safe to keep, now that a majority of members has it.
+        read = changes.immutable_records_read()
+        if 0 < len(read) <= _MOST_REMEMBERED:
+            self._immutable = read
+        return result
+
     async def _attempt(
         self, session: Session, work: Callable[[Changes], Awaitable[T]], actor: str | None
-    ) -> T:
+    ) -> tuple[T, Changes]:
         database = self._connection.majority
         try:
             counters = await database[META].find_one_and_update(
@@ -54,7 +65,7 @@ class Writer:
             if error.code == _WRITE_CONFLICT:
                 await self._end_abandoned_transactions()
             raise
-        changes = Changes(Reader(database, session), counters["events"], actor)
+        changes = Changes(Reader(database, session), counters["events"], actor, self._immutable)
         result = await work(changes)
         # A write that changes nothing commits too. It may answer "already stored", which is safe to
         # say only once a majority of members has what it read.
@@ -67,7 +78,7 @@ class Writer:
             {"$set": {"events": last_event}, "$inc": {"runs": created_runs}},
             session=session,
         )
-        return result
+        return result, changes
 
     async def _end_abandoned_transactions(self) -> None:
         """A killed process's transaction would block all writers for a minute, until it expires.

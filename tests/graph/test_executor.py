@@ -102,7 +102,17 @@ def comparable(answer):
     return repr(answer["data"]), sorted(own), parents
 
 
-# After an error, the stock executor cancels some tasks before they have started.
+@pytest.fixture
+def no_automatic_gc():
+    """Python 3.11 fails to filter a warning that a collection raises inside a named tuple."""
+    gc.disable()
+    yield
+    gc.collect()
+    gc.enable()
+
+
+# After an error, the stock executor cancels some tasks before they have started, and that warns.
+@pytest.mark.usefixtures("no_automatic_gc")
 @pytest.mark.filterwarnings("ignore:coroutine '(Executor|GraphQLCoreConverter)[.]:RuntimeWarning")
 async def test_the_fast_executor_answers_as_the_stock_one_does(
     api, database, monkeypatch, fuzz_rounds
@@ -124,6 +134,7 @@ async def test_the_fast_executor_answers_as_the_stock_one_does(
     chance = random.Random(1)
     generator, seen = Generator(chance, ids), set()
     for _ in range(fuzz_rounds):
+        gc.collect(0)
         query = generator.query()
         if chance.random() < 0.5:
             query = re.sub(r" @\w+\(if: \$flag\)|\$flag: Boolean!, ", "", query)
@@ -139,7 +150,6 @@ async def test_the_fast_executor_answers_as_the_stock_one_does(
             assert comparable(fast) == comparable(answer_of(result)), query
             seen |= {error.get("extensions", {}).get("code") for error in fast.get("errors", ())}
             seen.add("errors" in fast)
-    gc.collect()  # The stock executor's warnings must come now, and not during another test.
     assert seen >= {"INVALID", "INTERNAL", True, False}
 
 
