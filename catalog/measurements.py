@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from catalog import units
 from catalog.manifests.run import RunSpec, Timing
@@ -28,7 +29,7 @@ class Measurement:
     def nanoseconds(self) -> float | None:
         return units.convert(self.value, self.unit, "ns")
 
-    @property
+    @cached_property
     def display(self) -> str:
         return units.display(self.value, self.unit)
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from catalog.digests import digest_of_text, short
 from catalog.implementations import Implementation
@@ -46,7 +47,11 @@ def operation_name(operation: Operation) -> str:
 
 def implementation_name(implementation: Implementation) -> str:
     """Returns the implementation's title, without the part that repeats the operation's name."""
-    title = str(implementation.heading)
+    return _without_operation(str(implementation.heading))
+
+
+@lru_cache(16_384)
+def _without_operation(title: str) -> str:
     head, separator, tail = title.rpartition(" · ")
     if separator and re.fullmatch(r"submission \d+", tail):
         return tail

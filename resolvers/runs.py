@@ -46,7 +46,7 @@ async def _export_lines(reader: Reader, chunks: AsyncIterator[list[Run]]) -> Asy
 
 NOUN = Noun(
     table=RUNS,
-    cache_share=0.37,
+    cache_share=0.35,
     node_prefix=digests.PREFIX,
     privacy=Public(),
     # Runs are written group by group, so that importing them updates each group only once.

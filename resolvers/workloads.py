@@ -10,7 +10,7 @@ from sources.formats.export import writing
 
 NOUN = Noun(
     table=WORKLOADS,
-    cache_share=0.1,
+    cache_share=0.12,
     node_prefix=digests.PREFIX,
     privacy=Public(),
     export=rows_by(writing.workload),

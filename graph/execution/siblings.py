@@ -1,7 +1,6 @@
 """Awaits the fields of an object, or the items of a list, with as few tasks as it can."""
 
 import asyncio
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,18 +17,16 @@ async def fill_in(results: Any, waiting: Sequence[Any]) -> Any:
     if len(waiting) == 1:
         results[waiting[0]] = await results[waiting[0]]
         return results
-    rest = deque(waiting)
+    rest = iter(waiting)
     tasks: dict[Any, asyncio.Future[Any]] = {}
 
     def start_the_rest() -> None:
-        while rest:
-            key = rest.popleft()
+        for key in rest:
             tasks[key] = asyncio.ensure_future(results[key])
 
     callback = asyncio.get_running_loop().call_soon(start_the_rest)
     try:
-        while rest:
-            key = rest.popleft()
+        for key in rest:
             results[key] = await results[key]
     except (Exception, asyncio.CancelledError):
         start_the_rest()
