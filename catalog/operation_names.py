@@ -25,11 +25,6 @@ class OperationNames:
         found = (self._named.get(name), self._aliased.get(name))
         return min(filter(None, found), key=lambda each: not each.curated, default=None)
 
-    def by_name(self) -> dict[str, Operation]:
-        """Every digest, slug and alias, with the operation that it finds."""
-        names = self._named.keys() | self._aliased.keys()
-        return {name: found for name in names if (found := self.named(name))}
-
     def address(self, operation: Operation) -> str:
         """Its slug, unless another operation holds that."""
         holder = self.named(operation.slug)

@@ -23,8 +23,8 @@ class Service:
     async def context(self, caller: Caller) -> Context:
         """A context that sees every write acknowledged before this call, on any server."""
         await self.feed.catch_up()
-        shared = self.store, self.feed, self.options, self.cache
-        context = Context(*shared, self.feed.position, caller)
+        position = self.feed.position
+        context = Context(self.store, self.feed, self.options, self.cache, position, caller)
         await tokens.identify(context)
         return context
 
