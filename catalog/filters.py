@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from catalog import licenses
 from catalog.manifests import RunStatus
 from catalog.runs import EvidenceLevel, Run
 
@@ -45,3 +46,17 @@ class StandingsFilter:
     minimum_evidence: EvidenceLevel | None = None
     source_available: bool | None = None
     license: str | None = None
+
+    def admits(self, run: Run) -> bool:
+        """Whether a run competes, before the best of each project is picked."""
+        return (
+            run.eligible
+            and (self.as_of is None or run.observed_at <= self.as_of)
+            and run.evidence >= (self.minimum_evidence or 0)
+            and self.source_available in (None, run.source_available)
+            and (self.license is None or _allows(run.license, self.license))
+        )
+
+
+def _allows(stated: str | None, wanted: str) -> bool:
+    return stated is not None and licenses.allows(stated, wanted)

@@ -1,10 +1,8 @@
 """Every operation, by each name that it goes by."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from catalog.operations import Operation
-from catalog.search.index import Index
 
 
 class OperationNames:
@@ -29,7 +27,3 @@ class OperationNames:
         """Its slug, unless another operation holds that."""
         holder = self.named(operation.slug)
         return operation.slug if holder and holder.id == operation.id else operation.id
-
-    @cached_property
-    def index(self) -> Index:
-        return Index(self.operations)

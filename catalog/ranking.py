@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import NamedTuple, Self
 
 from catalog.runs import RecordSpan, Run
@@ -64,7 +64,7 @@ class Ladder:
     """A group's distinct values, best first, and where each rank starts. Never changed in place."""
 
     def __init__(self, entries: Iterable[LadderEntry], *, native: bool, version: int = 0) -> None:
-        columns = list(zip(*sorted(entries), strict=True)) or [(), (), (), ()]
+        columns = list(zip(*sorted(entries, key=itemgetter(0)), strict=True)) or [(), (), (), ()]
         self.native = native
         self.version = version
         # A change copies the ladder, and arrays copy 100,000 entries in microseconds.

@@ -9,6 +9,7 @@ from catalog.runs import Run
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.table import keys
+from db.engine.tasks import computed
 from db.groups import GROUPS
 from db.runs import BOARD, RUNS
 
@@ -41,6 +42,11 @@ async def ladders(
         ],
         hint=keys(*BOARD),
     )
+    entry_count = sum(len(row.get("entries", ())) for row in rows)
+    return await computed(entry_count, lambda: _ladders_of(rows))
+
+
+def _ladders_of(rows: list[Document]) -> dict[str, Ladder]:
     entries: dict[str, list[LadderEntry]] = defaultdict(list)
     for row in rows:
         if "entries" in row:
@@ -80,6 +86,13 @@ class Start:
     after_order: str | None = None
     skip: int = 0
 
+    @classmethod
+    def after(cls, ladder: Ladder, score: float, order: str) -> "Start":
+        rank = ladder.rank(score)
+        if rank == 0 or score > ladder.worst(rank):  # No run has this value any more.
+            return cls(rank + 1)
+        return cls(rank, after_order=order)
+
 
 @dataclass(frozen=True)
 class Board:
@@ -89,12 +102,6 @@ class Board:
     group: str
     ladder: Ladder
     among: Document = field(default_factory=dict)
-
-    def start_after(self, score: float, order: str) -> Start:
-        rank = self.ladder.rank(score)
-        if rank == 0 or score > self.ladder.worst(rank):  # No run has this value any more.
-            return Start(rank + 1)
-        return Start(rank, after_order=order)
 
     async def start_around(self, run: Run, size: int) -> Start:
         rank = self.ladder.rank(run.score)

@@ -1,5 +1,9 @@
 """Queries that rank a part of a group again, or look across the boards of many groups."""
 
+from typing import Any
+
+from catalog import licenses
+from catalog.best_runs import BestRun, BestRuns
 from catalog.filters import StandingsFilter
 from catalog.ranking import Ladder
 from catalog.runs import Run
@@ -7,20 +11,15 @@ from db import boards
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.table import Sort, keys
+from db.engine.tasks import computed
 from db.runs import BOARD, NEWEST, RUNS
 
 _RANKED = {"$exists": True}
+_BY_ENTRANT = keys("board", "entrant")
 
 
-async def licenses_on(reader: Reader, group: str) -> list[str]:
-    """The distinct licence expressions of a group's ranked runs."""
-    return await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
-
-
-async def board(
-    reader: Reader, group: str, by: StandingsFilter, licenses: list[str] | None
-) -> boards.Board:
-    """`licenses` are the expressions that meet `by.license`, where that is given."""
+async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Document:
+    """The query for the ranked runs that `by.admits`."""
     among: Document = {}
     if by.as_of:
         among["observed_at"] = {"$lte": by.as_of}
@@ -28,13 +27,36 @@ async def board(
         among["evidence"] = {"$gte": int(by.minimum_evidence)}
     if by.source_available is not None:
         among["source_available"] = by.source_available
-    if licenses is not None:
-        among["license"] = {"$in": licenses}
-    if by.best_per_project:
-        best = await _best(reader, {"board": group, **among}, "entrant", keys(*BOARD))
-        among = {"_id": {"$in": [id for id, _ in best.values()]}}
+    if by.license is not None:
+        stated = await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
+        among["license"] = {"$in": [each for each in stated if licenses.allows(each, by.license)]}
+    return among
+
+
+async def board(reader: Reader, group: str, by: StandingsFilter) -> boards.Board:
+    """All the runs that a filter admits. `best_runs` has only the best of each project."""
+    among = await _admitted(reader, group, by)
     ladder = (await boards.ladders(reader, [group], among)).get(group)
     return boards.Board(reader, group, ladder or Ladder([], native=False), among)
+
+
+async def best_runs(reader: Reader, group: str, by: StandingsFilter, *, native: bool) -> BestRuns:
+    rows = await _best_rows(reader, {"board": group, **await _admitted(reader, group, by)})
+    return await computed(len(rows), lambda: BestRuns.of(map(BestRun._make, rows), native=native))
+
+
+async def best_of_entrants(
+    reader: Reader, group: str, by: StandingsFilter, entrants: list[str]
+) -> list[BestRun]:
+    query = {"board": group, "entrant": {"$in": entrants}, **await _admitted(reader, group, by)}
+    return list(map(BestRun._make, await _best_rows(reader, query)))
+
+
+async def _best_rows(reader: Reader, query: Document) -> list[list[Any]]:
+    fields = ["$score", "$order", "$_id", "$entrant", "$low", "$high"]
+    top = {"$top": {"sortBy": {"score": 1, "order": 1}, "output": fields}}
+    pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": "$entrant", "top": top}}]
+    return [row["top"] for row in await reader.aggregate(RUNS, pipeline, hint=_BY_ENTRANT)]
 
 
 async def best_by_group(reader: Reader, implementation: str) -> dict[str, tuple[str, float]]:
@@ -61,7 +83,7 @@ async def first_at_scores(reader: Reader, group: str, scores: list[float]) -> di
 
 async def has_rival(reader: Reader, group: str, entrant: str) -> bool:
     query = {"board": group, "entrant": {"$ne": entrant}}
-    return bool(await reader.find(RUNS, query, limit=1, hint=keys("board", "entrant")))
+    return bool(await reader.find(RUNS, query, limit=1, hint=_BY_ENTRANT))
 
 
 async def groups_ranked_in(reader: Reader, field: str, value: str) -> frozenset[str]:

@@ -9,6 +9,7 @@ import strawberry
 import catalog.attestations
 import graph.runs
 from catalog.attestations import AttestationType
+from graph.common.costs import LOOKUP, WRITE, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import EVIDENCE_URL, Info, Reason, about, described
 from graph.common.lazy import LazyRun
@@ -48,11 +49,13 @@ class Attestation(Node):
             created_at=record.created_at,
         )
 
-    @strawberry.field(description="The run that it is about.")
+    @strawberry.field(description="The run that it is about.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> LazyRun:
         return await graph.runs.Run.require(info, self.record.run)
 
-    @strawberry.field(description="`observed` divided by the run's value, less 1.")
+    @strawberry.field(
+        description="`observed` divided by the run's value, less 1.", metadata=cost(LOOKUP)
+    )
     async def deviation(self, info: Info) -> float | None:
         return await attestations.deviation(info.context, self.record)
 
@@ -73,7 +76,7 @@ class AttestationInput:
 @strawberry.type(description="The result of adding or hiding an attestation.")
 class AttestationPayload:
     attestation: Attestation | None = described("Null where it was refused.")
-    user_errors: list[UserError] = described(USER_ERRORS)
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
 
 @strawberry.type(description="Someone attested to a run.")
@@ -83,7 +86,9 @@ class AttestationEvent(LoggedEvent):
 
 @strawberry.type
 class AttestationMutations:
-    @strawberry.mutation(description="Says what you found on trying a run. Needs ATTEST.")
+    @strawberry.mutation(
+        description="Says what you found on trying a run. Needs ATTEST.", metadata=cost(WRITE)
+    )
     async def attestation_create(
         self, info: Info, input: Annotated[AttestationInput, about("What you found.")]
     ) -> AttestationPayload:
@@ -91,7 +96,10 @@ class AttestationMutations:
         made, errors = await attempt(info, work, "input")
         return AttestationPayload(attestation=Attestation.maybe(made), user_errors=errors)
 
-    @strawberry.mutation(description="Takes an attestation out of view. Its author, or MODERATE.")
+    @strawberry.mutation(
+        description="Takes an attestation out of view. Its author, or MODERATE.",
+        metadata=cost(WRITE),
+    )
     async def attestation_hide(
         self, info: Info, id: Annotated[strawberry.ID, about("The attestation.")], reason: Reason
     ) -> AttestationPayload:

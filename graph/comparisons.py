@@ -8,6 +8,7 @@ import catalog.runs
 import graph.groups
 import graph.runs
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, COPY, QUERY, cost
 from graph.common.fields import ByDigest, Info, about, described
 from graph.common.lazy import LazyGroup, LazyRun
 from graph.common.values import Difference
@@ -35,7 +36,7 @@ class Comparison:
     def comparable(self) -> bool:
         return len({run.group for run in self.compared}) == 1
 
-    @strawberry.field(description="The runs, in the order given.")
+    @strawberry.field(description="The runs, in the order given.", metadata=cost(items=4))
     def entries(self) -> list[ComparisonEntry]:
         return [
             ComparisonEntry(
@@ -45,7 +46,10 @@ class Comparison:
             for run in self.compared
         ]
 
-    @strawberry.field(description="What keeps the runs out of one group. Empty where comparable.")
+    @strawberry.field(
+        description="What keeps the runs out of one group. Empty where comparable.",
+        metadata=cost(2 * COPY, items=5),
+    )
     async def differences(self, info: Info) -> list[Difference]:
         found = await comparisons.differences_between(info.context, self.compared)
         return [Difference.of(each) for each in found]
@@ -59,14 +63,18 @@ class Comparison:
 class ImplementationComparison:
     best: strawberry.Private[comparisons.BestRuns]
 
-    @strawberry.field(description="For each group in which both rank, their best runs.")
+    @strawberry.field(
+        description="For each group in which both rank, their best runs.", metadata=cost(COPY)
+    )
     async def shared(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[Comparison]:
         page = await comparisons.shared_page(info.context, self.best, first, after)
         return Connection(page=page, wrap=Comparison.of)
 
-    @strawberry.field(description="The groups in which only the baseline ranks.")
+    @strawberry.field(
+        description="The groups in which only the baseline ranks.", metadata=cost(COPY)
+    )
     async def only_baseline(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[LazyGroup]:
@@ -74,7 +82,9 @@ class ImplementationComparison:
         page = await comparisons.unshared_page(info.context, groups, first, after)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
-    @strawberry.field(description="The groups in which only the candidate ranks.")
+    @strawberry.field(
+        description="The groups in which only the candidate ranks.", metadata=cost(COPY)
+    )
     async def only_candidate(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[LazyGroup]:
@@ -82,14 +92,19 @@ class ImplementationComparison:
         page = await comparisons.unshared_page(info.context, groups, first, after)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
-    @strawberry.field(description="Over all shared groups. Above 1, the candidate is worse.")
+    @strawberry.field(
+        description="Over all shared groups. Above 1, the candidate is worse.", metadata=cost(COPY)
+    )
     def geomean_times_behind_baseline(self) -> float | None:
         return self.best.geomean_times_behind
 
 
 @strawberry.type
 class ComparisonQueries:
-    @strawberry.field(description="Runs side by side, even across groups. Null if one is unknown.")
+    @strawberry.field(
+        description="Runs side by side, even across groups. Null if one is unknown.",
+        metadata=cost(8 * QUERY),
+    )
     async def compare(
         self,
         info: Info,
@@ -98,7 +113,9 @@ class ComparisonQueries:
         found = await comparisons.runs_named(info.context, list(runs))
         return Comparison.of(found) if found else None
 
-    @strawberry.field(description="Two implementations over all their groups.")
+    @strawberry.field(
+        description="Two implementations over all their groups.", metadata=cost(2 * AGGREGATE)
+    )
     async def compare_implementations(
         self, info: Info, baseline: ByDigest, candidate: ByDigest
     ) -> ImplementationComparison | None:

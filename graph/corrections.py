@@ -5,6 +5,7 @@ from typing import Annotated, TypeAlias
 
 import strawberry
 
+from graph.common.costs import WRITE, cost
 from graph.common.fields import Bundle, Info, Reason, about, described
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from graph.runs import Run
@@ -16,7 +17,7 @@ RunId: TypeAlias = Annotated[strawberry.ID, about("Any id that `run(id:)` takes.
 @strawberry.type(description="The result of changing what is known of a run.")
 class RunPayload:
     run: Run | None = described("As it now stands. Null where it was refused.")
-    user_errors: list[UserError] = described(USER_ERRORS)
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
 
 async def _run_payload(info: Info, work: Awaitable[str]) -> RunPayload:
@@ -26,11 +27,16 @@ async def _run_payload(info: Info, work: Awaitable[str]) -> RunPayload:
 
 @strawberry.type
 class CorrectionMutations:
-    @strawberry.mutation(description="Takes a run out of every ranking for good. Needs MODERATE.")
+    @strawberry.mutation(
+        description="Takes a run out of every ranking for good. Needs MODERATE.",
+        metadata=cost(WRITE),
+    )
     async def run_retract(self, info: Info, id: RunId, reason: Reason) -> RunPayload:
         return await _run_payload(info, corrections.retract(info.context, id, reason))
 
-    @strawberry.mutation(description="Replaces a run with a corrected one. Needs MODERATE.")
+    @strawberry.mutation(
+        description="Replaces a run with a corrected one. Needs MODERATE.", metadata=cost(WRITE)
+    )
     async def run_supersede(
         self,
         info: Info,
@@ -42,7 +48,8 @@ class CorrectionMutations:
 
     @strawberry.mutation(
         description="Stores the one run of a bundle as a controlled rerun, and answers with the "
-        "original. Needs RERUN."
+        "original. Needs RERUN.",
+        metadata=cost(WRITE),
     )
     async def rerun_record(self, info: Info, id: RunId, bundle: Bundle) -> RunPayload:
         return await _run_payload(info, corrections.record_rerun(info.context, id, bundle))

@@ -7,6 +7,7 @@ import strawberry
 import catalog.environments
 from catalog import names
 from catalog.digests import as_digest
+from graph.common.costs import AGGREGATE, LOOKUP, cost
 from graph.common.fields import ByDigest, Info, described
 from graph.common.nodes import Manifested
 from graph.common.scalars import SafeInt
@@ -48,7 +49,10 @@ class Environment(Manifested):
             display=names.hardware_label(stated),
         )
 
-    @strawberry.field(description="Driver, toolkit, framework and libraries, with their versions.")
+    @strawberry.field(
+        description="Driver, toolkit, framework and libraries, with their versions.",
+        metadata=cost(items=5),
+    )
     def software(self) -> list[KeyValue]:
         return key_values(names.software_versions(self.stored.manifest.spec.software).items())
 
@@ -62,11 +66,14 @@ class GpuCoverage:
 
 @strawberry.type
 class EnvironmentQueries:
-    @strawberry.field(description="One environment.")
+    @strawberry.field(description="One environment.", metadata=cost(LOOKUP))
     async def environment(self, info: Info, id: ByDigest) -> Environment | None:
         return await Environment.find(info, as_digest(id))
 
-    @strawberry.field(description="The GPUs that have runs, those with the most first.")
+    @strawberry.field(
+        description="The GPUs that have runs, those with the most first.",
+        metadata=cost(AGGREGATE, items=25),
+    )
     async def gpus(self, info: Info) -> list[GpuCoverage]:
         return [
             GpuCoverage(product=each.product, run_count=each.runs, operation_count=each.operations)

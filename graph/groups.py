@@ -15,6 +15,7 @@ from catalog.groups import LeaderChanged
 from catalog.ranking import POLICY
 from catalog.units import Direction
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, LOOKUP, QUERY, FromPage, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyRun, LazyWorkload
@@ -61,7 +62,9 @@ class ComparisonGroup(Node):
             ranked_count=record.ranked_count,
         )
 
-    @strawberry.field(description="Its operation, workload and GPU, in words.")
+    @strawberry.field(
+        description="Its operation, workload and GPU, in words.", metadata=cost(2 * LOOKUP)
+    )
     async def title(self, info: Info) -> str:
         return await groups.title(info.context, self.record)
 
@@ -85,23 +88,26 @@ class ComparisonGroup(Node):
     def ranking_policy(self) -> str:
         return POLICY
 
-    @strawberry.field(description="What its runs were measured on. Null until that is imported.")
+    @strawberry.field(
+        description="What its runs were measured on. Null until that is imported.",
+        metadata=cost(LOOKUP),
+    )
     async def workload(self, info: Info) -> LazyWorkload | None:
         return await graph.workloads.Workload.find(info, self.record.workload)
 
-    @strawberry.field(description="How its runs were measured.")
+    @strawberry.field(description="How its runs were measured.", metadata=cost(LOOKUP))
     async def protocol(self, info: Info) -> Protocol:
         return await Protocol.require(info, self.record.protocol)
 
-    @strawberry.field(description="Where its runs were measured.")
+    @strawberry.field(description="Where its runs were measured.", metadata=cost(LOOKUP))
     async def environment(self, info: Info) -> Environment:
         return await Environment.require(info, self.record.environment)
 
-    @strawberry.field(description="Its #1: the first run of rank 1.")
+    @strawberry.field(description="Its #1: the first run of rank 1.", metadata=cost(LOOKUP))
     async def leader(self, info: Info) -> LazyRun | None:
         return graph.runs.Run.maybe(await ranks.leader_of(info.context, self.record))
 
-    @strawberry.field(description="Its ranked runs, best first.")
+    @strawberry.field(description="Its ranked runs, best first.", metadata=cost(QUERY))
     async def leaderboard(
         self,
         info: Info,
@@ -112,7 +118,10 @@ class ComparisonGroup(Node):
         page = await ranks.leaderboard(info.context, self.record, first, after, around)
         return LeaderboardConnection(page=page)
 
-    @strawberry.field(description="The runs that pass a filter, ranked again among themselves.")
+    @strawberry.field(
+        description="The runs that pass a filter, ranked again among themselves.",
+        metadata=cost(AGGREGATE),
+    )
     async def standings(
         self,
         info: Info,
@@ -123,7 +132,10 @@ class ComparisonGroup(Node):
         page = await ranks.standings_by(info.context, self.record, by.as_filter(), first, after)
         return LeaderboardConnection(page=page)
 
-    @strawberry.field(description="Each run that beat all observed before it, oldest first.")
+    @strawberry.field(
+        description="Each run that beat all observed before it, oldest first.",
+        metadata=cost(QUERY, counting=QUERY),
+    )
     async def records(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[Record]:
@@ -131,7 +143,9 @@ class ComparisonGroup(Node):
         page = await records.page(info.context, own, first, after, oldest_first=True)
         return Connection(page=page, wrap=Record.of)
 
-    @strawberry.field(description="Where a result would rank. Nothing is stored.")
+    @strawberry.field(
+        description="Where a result would rank. Nothing is stored.", metadata=cost(2 * QUERY)
+    )
     async def placement(
         self, info: Info, value: Annotated[str, about('A number and its unit: "13.5 us".')]
     ) -> Placement | None:
@@ -144,7 +158,10 @@ class ComparisonGroup(Node):
             next_to_beat=graph.runs.Run.maybe(found.next_to_beat),
         )
 
-    @strawberry.field(description="A histogram of its ranked values on a log scale, best first.")
+    @strawberry.field(
+        description="A histogram of its ranked values on a log scale, best first.",
+        metadata=cost(2 * QUERY, items=FromPage.SIZE),
+    )
     async def spread(
         self,
         info: Info,
@@ -164,15 +181,19 @@ class ComparisonGroup(Node):
 class LeaderEvent(LoggedEvent):
     event: strawberry.Private[LeaderChanged]
 
-    @strawberry.field(description="The group, as it stands now.")
+    @strawberry.field(description="The group, as it stands now.", metadata=cost(LOOKUP))
     async def group(self, info: Info) -> ComparisonGroup:
         return await ComparisonGroup.require(info, self.event.group)
 
-    @strawberry.field(description="The run that took the lead. Null where none is left.")
+    @strawberry.field(
+        description="The run that took the lead. Null where none is left.", metadata=cost(LOOKUP)
+    )
     async def leader(self, info: Info) -> LazyRun | None:
         return await graph.runs.Run.require(info, self.event.leader) if self.event.leader else None
 
-    @strawberry.field(description="The run that lost it. Null where the group had none.")
+    @strawberry.field(
+        description="The run that lost it. Null where the group had none.", metadata=cost(LOOKUP)
+    )
     async def previous(self, info: Info) -> LazyRun | None:
         return (
             await graph.runs.Run.require(info, self.event.previous) if self.event.previous else None
@@ -181,7 +202,7 @@ class LeaderEvent(LoggedEvent):
 
 @strawberry.type
 class GroupQueries:
-    @strawberry.field(description="One comparison group.")
+    @strawberry.field(description="One comparison group.", metadata=cost(QUERY))
     async def comparison_group(
         self, info: Info, id: Annotated[strawberry.ID, about("Its id or its comparison key.")]
     ) -> ComparisonGroup | None:

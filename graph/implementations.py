@@ -7,6 +7,7 @@ import strawberry
 import catalog.implementations
 from catalog import names
 from catalog.digests import as_digest
+from graph.common.costs import LOOKUP, cost
 from graph.common.fields import ByDigest, Info
 from graph.common.nodes import Manifested
 from graph.projects import Project
@@ -48,7 +49,9 @@ class Implementation(Manifested):
         variants = self.stored.manifest.spec.build_variants or ()
         return next(filter(None, (variant.install.command for variant in variants)), None)
 
-    @strawberry.field(description="Whose it is. Null where it came without a project.")
+    @strawberry.field(
+        description="Whose it is. Null where it came without a project.", metadata=cost(LOOKUP)
+    )
     async def project(self, info: Info) -> Project | None:
         slug = self.stored.project
         if slug is None:
@@ -59,6 +62,6 @@ class Implementation(Manifested):
 
 @strawberry.type
 class ImplementationQueries:
-    @strawberry.field(description="One implementation.")
+    @strawberry.field(description="One implementation.", metadata=cost(LOOKUP))
     async def implementation(self, info: Info, id: ByDigest) -> Implementation | None:
         return await Implementation.find(info, as_digest(id))

@@ -6,6 +6,7 @@ import strawberry
 
 from catalog import measurements, sources
 from catalog.manifests import run
+from graph.common.costs import cost
 from graph.common.fields import described
 from graph.common.scalars import Digest
 
@@ -83,7 +84,9 @@ class SourceNative:
     def of(cls, record: run.SourceNative) -> Self:
         return cls(record=record, benchmark=record.benchmark, external_id=record.external_id)
 
-    @strawberry.field(description="The source's own figures. They never decide a rank.")
+    @strawberry.field(
+        description="The source's own figures. They never decide a rank.", metadata=cost(items=5)
+    )
     def metrics(self) -> list[Metric]:
         return [Metric(name=k, value=v) for k, v in (self.record.metrics or {}).items()]
 

@@ -7,6 +7,7 @@ from typing import Annotated
 import strawberry
 from strawberry.types.base import StrawberryObjectDefinition
 
+from graph.common.costs import LOOKUP, cost
 from graph.common.fields import Info, about
 from graph.common.nodes import Node
 from resolvers.common.noun import AnyNoun
@@ -39,7 +40,7 @@ def check_node_types(schema: strawberry.Schema, nouns: Iterable[AnyNoun]) -> Non
 
 @strawberry.type
 class NodeQueries:
-    @strawberry.field(description="Any node.")
+    @strawberry.field(description="Any node.", metadata=cost(8 * LOOKUP))
     async def node(self, info: Info, id: Annotated[strawberry.ID, about("Its id.")]) -> Node | None:
         for kind in _most_numerous_first(info.schema):
             if id.startswith(kind.noun.node_prefix or "") and (found := await kind.find(info, id)):

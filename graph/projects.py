@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 import strawberry
 
+from graph.common.costs import QUERY, cost
 from graph.common.fields import Info, about, described
 from graph.common.nodes import Node
 from resolvers import projects
@@ -28,6 +29,6 @@ class Project(Node):
 
 @strawberry.type
 class ProjectQueries:
-    @strawberry.field(description="One project.")
+    @strawberry.field(description="One project.", metadata=cost(QUERY))
     async def project(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Project | None:
         return await Project.find(info, projects.NODE_PREFIX + slug)

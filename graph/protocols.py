@@ -6,6 +6,7 @@ import strawberry
 
 import catalog.protocols
 from catalog.digests import as_digest
+from graph.common.costs import LOOKUP, cost
 from graph.common.fields import ByDigest, Info, described
 from graph.common.nodes import Manifested
 from resolvers import protocols
@@ -53,6 +54,6 @@ class Protocol(Manifested):
 
 @strawberry.type
 class ProtocolQueries:
-    @strawberry.field(description="One protocol.")
+    @strawberry.field(description="One protocol.", metadata=cost(LOOKUP))
     async def protocol(self, info: Info, id: ByDigest) -> Protocol | None:
         return await Protocol.find(info, as_digest(id))

@@ -6,6 +6,7 @@ import strawberry
 
 from catalog.batch import Outcome
 from db.runs import RUNS
+from graph.common.costs import WRITE, cost
 from graph.common.fields import Bundle, Info, about, described
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from graph.runs import Run
@@ -20,17 +21,21 @@ class PossibleCorrection:
 
 @strawberry.type(description="The result of publishing a bundle.")
 class RunsPublishPayload:
-    runs: list[Run] = described("The bundle's runs, in its order.")
+    runs: list[Run] = described("The bundle's runs, in its order.", metadata=cost(items=25))
     created: int = described("How many of them are new.")
     unchanged: int = described("How many were stored already.")
-    created_ids: list[strawberry.ID] = described("Which of them are new.")
-    possible_corrections: list[PossibleCorrection] = described("Found only with `countOnce`.")
-    user_errors: list[UserError] = described(USER_ERRORS)
+    created_ids: list[strawberry.ID] = described("Which of them are new.", metadata=cost(items=25))
+    possible_corrections: list[PossibleCorrection] = described(
+        "Found only with `countOnce`.", metadata=cost(items=1)
+    )
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
 
 @strawberry.type
 class PublishingMutations:
-    @strawberry.mutation(description="Stores a bundle of manifests. Needs PUBLISH.")
+    @strawberry.mutation(
+        description="Stores a bundle of manifests. Needs PUBLISH.", metadata=cost(WRITE)
+    )
     async def runs_publish(
         self,
         info: Info,

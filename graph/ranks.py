@@ -4,6 +4,7 @@ import strawberry
 
 import graph.runs
 from graph.common.connections import Paged
+from graph.common.costs import FromPage, cost
 from graph.common.fields import described
 from graph.common.lazy import LazyRun
 
@@ -19,7 +20,7 @@ class LeaderboardEdge:
 
 @strawberry.type(description="A page of a leaderboard, best first.")
 class LeaderboardConnection(Paged):
-    @strawberry.field(description="The rows of this page.")
+    @strawberry.field(description="The rows of this page.", metadata=cost(items=FromPage.SIZE))
     def edges(self) -> list[LeaderboardEdge]:
         return [
             LeaderboardEdge(

@@ -7,6 +7,7 @@ import strawberry
 import catalog.runs
 import graph.runs
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, LOOKUP, QUERY, cost
 from graph.common.fields import Info
 from graph.common.lazy import LazyRun
 from graph.filters import Filter, run_filter
@@ -25,11 +26,15 @@ class Record:
     def run(self) -> LazyRun:
         return graph.runs.Run.of(self.record)
 
-    @strawberry.field(description="The record that it beat. Null for a group's first.")
+    @strawberry.field(
+        description="The record that it beat. Null for a group's first.", metadata=cost(LOOKUP)
+    )
     async def previous(self, info: Info) -> LazyRun | None:
         return graph.runs.Run.maybe(await records.previous(info.context, self.record))
 
-    @strawberry.field(description="How many times better it is than `previous`.")
+    @strawberry.field(
+        description="How many times better it is than `previous`.", metadata=cost(LOOKUP)
+    )
     async def improvement(self, info: Info) -> float | None:
         previous = await records.previous(info.context, self.record)
         return comparisons.times_behind(previous, self.record) if previous else None
@@ -37,7 +42,10 @@ class Record:
 
 @strawberry.type
 class RecordQueries:
-    @strawberry.field(description="The records of all groups, newest observation first.")
+    @strawberry.field(
+        description="The records of all groups, newest observation first.",
+        metadata=cost(QUERY, counting=AGGREGATE),
+    )
     async def records(
         self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[Record]:

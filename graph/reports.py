@@ -8,6 +8,7 @@ import strawberry
 import catalog.reports
 from catalog.reports import ReportReason, ReportState
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, LOOKUP, QUERY, WRITE, cost
 from graph.common.fields import EVIDENCE_URL, Info, about, described
 from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
@@ -44,7 +45,7 @@ class Report(Node):
             created_at=record.created_at,
         )
 
-    @strawberry.field(description="The run that it is about.")
+    @strawberry.field(description="The run that it is about.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> Run:
         return await Run.require(info, self.run_id)
 
@@ -61,12 +62,15 @@ class ReportInput:
 @strawberry.type(description="The result of filing or closing a report.")
 class ReportPayload:
     report: Report | None = described("Null where it was refused.")
-    user_errors: list[UserError] = described(USER_ERRORS)
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
 
 @strawberry.type
 class ReportQueries:
-    @strawberry.field(description="Reports, newest first. Needs the scope MODERATE.")
+    @strawberry.field(
+        description="Reports, newest first. Needs the scope MODERATE.",
+        metadata=cost(QUERY, counting=AGGREGATE),
+    )
     async def reports(
         self,
         info: Info,
@@ -80,7 +84,9 @@ class ReportQueries:
 
 @strawberry.type
 class ReportMutations:
-    @strawberry.mutation(description="Tells the moderators of a problem. Needs no token.")
+    @strawberry.mutation(
+        description="Tells the moderators of a problem. Needs no token.", metadata=cost(WRITE)
+    )
     async def report_create(
         self, info: Info, input: Annotated[ReportInput, about("The problem.")]
     ) -> ReportPayload:
@@ -88,7 +94,7 @@ class ReportMutations:
         filed, errors = await attempt(info, work, "input")
         return ReportPayload(report=Report.maybe(filed), user_errors=errors)
 
-    @strawberry.mutation(description="Closes a report. Needs MODERATE.")
+    @strawberry.mutation(description="Closes a report. Needs MODERATE.", metadata=cost(WRITE))
     async def report_close(
         self,
         info: Info,

@@ -17,6 +17,7 @@ from catalog.runs import EvidenceLevel, IneligibleReason, RunPublished
 from db.groups import GROUPS
 from db.runs import RUNS
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyAttestation, LazyComparison, LazyGroup, LazyRun, LazyWorkload
@@ -52,7 +53,7 @@ class Supersession:
     at: datetime = described("When.")
     reason: str = described("Why.")
 
-    @strawberry.field(description="The run that replaces it.")
+    @strawberry.field(description="The run that replaces it.", metadata=cost(LOOKUP))
     async def by(self, info: Info) -> LazyRun:
         return await Run.require(info, self.successor)
 
@@ -94,6 +95,9 @@ class Run(Node):
             implementation_digest=Digest(record.implementation),
         )
 
+    def made_from(self) -> catalog.runs.Run:
+        return self.record
+
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:
         return self.record.heading.name
@@ -102,7 +106,7 @@ class Run(Node):
     def title(self) -> str | None:
         return self.record.heading.title
 
-    @strawberry.field(description="Its manifest's labels.")
+    @strawberry.field(description="Its manifest's labels.", metadata=cost(items=5))
     def labels(self) -> list[KeyValue]:
         return key_values((self.record.manifest.metadata.labels or {}).items())
 
@@ -110,7 +114,9 @@ class Run(Node):
     def primary_measurement(self) -> Measurement | None:
         return Measurement.of(self.record.primary) if self.record.primary else None
 
-    @strawberry.field(description="Every figure that it reports, the primary one first.")
+    @strawberry.field(
+        description="Every figure that it reports, the primary one first.", metadata=cost(items=5)
+    )
     def measurements(self) -> list[Measurement]:
         return list(map(Measurement.of, measurements.all_measurements(self.record.manifest.spec)))
 
@@ -124,70 +130,87 @@ class Run(Node):
         stated = self.record.manifest.spec.source_native
         return SourceNative.of(stated) if stated else None
 
-    @strawberry.field(description="Its logs and raw samples.")
+    @strawberry.field(description="Its logs and raw samples.", metadata=cost(items=2))
     def artifacts(self) -> list[Artifact]:
         return [
             Artifact(role=role, digest=Digest(file.digest), uri=file.uri)
             for role, file in self.record.manifest.spec.artifacts()
         ]
 
-    @strawberry.field(description="Who published it.")
+    @strawberry.field(description="Who published it.", metadata=cost(LOOKUP))
     async def source(self, info: Info) -> Source | None:
         found = await sources.of_run(info.context, self.record)
         return Source.of(found) if found else None
 
-    @strawberry.field(description="How it was measured.")
+    @strawberry.field(description="How it was measured.", metadata=cost(LOOKUP))
     async def protocol(self, info: Info) -> Protocol:
         return await Protocol.require(info, self.record.protocol)
 
-    @strawberry.field(description="Where it was measured.")
+    @strawberry.field(description="Where it was measured.", metadata=cost(LOOKUP))
     async def environment(self, info: Info) -> Environment:
         return await Environment.require(info, self.record.environment)
 
-    @strawberry.field(description="What it was measured on. Null until that is imported.")
+    @strawberry.field(
+        description="What it was measured on. Null until that is imported.", metadata=cost(LOOKUP)
+    )
     async def workload(self, info: Info) -> LazyWorkload | None:
         return await graph.workloads.Workload.find(info, self.record.workload)
 
-    @strawberry.field(description="The code that was measured. Null until that is imported.")
+    @strawberry.field(
+        description="The code that was measured. Null until that is imported.",
+        metadata=cost(LOOKUP),
+    )
     async def implementation(self, info: Info) -> Implementation | None:
         return await Implementation.find(info, self.record.implementation)
 
-    @strawberry.field(description="The runs that it can be ranked against.")
+    @strawberry.field(description="The runs that it can be ranked against.", metadata=cost(LOOKUP))
     async def comparison_group(self, info: Info) -> LazyGroup:
         return await graph.groups.ComparisonGroup.require(info, self.record.group)
 
-    @strawberry.field(description="KernelIndex's key for its group. Null while `workload` is.")
+    @strawberry.field(
+        description="KernelIndex's key for its group. Null while `workload` is.",
+        metadata=cost(LOOKUP),
+    )
     async def comparison_key(self, info: Info) -> Digest | None:
         key = (await info.context.cache[GROUPS].require(self.record.group)).comparison_key
         return Digest(key) if key else None
 
-    @strawberry.field(description="Its dense rank in its group. Null where it is not eligible.")
+    @strawberry.field(
+        description="Its dense rank in its group. Null where it is not eligible.",
+        metadata=cost(LOOKUP),
+    )
     async def rank(self, info: Info) -> int | None:
         return await ranks.rank_of(info.context, self.record)
 
-    @strawberry.field(description="Its rank among the runs observed by then. Null before it was.")
+    @strawberry.field(
+        description="Its rank among the runs observed by then. Null before it was.",
+        metadata=cost(AGGREGATE),
+    )
     async def rank_as_of(
         self, info: Info, at: Annotated[datetime, about("The time to look back to.")]
     ) -> int | None:
         return await ranks.rank_as_of(info.context, self.record, at)
 
-    @strawberry.field(description="Why it has no rank. Empty where it has one.")
+    @strawberry.field(
+        description="Why it has no rank. Empty where it has one.", metadata=cost(items=1)
+    )
     def ineligible_reasons(self) -> list[IneligibleReason]:
         return self.record.ineligible_reasons
 
-    @strawberry.field(description="Why its rank may mislead.")
+    @strawberry.field(description="Why its rank may mislead.", metadata=cost(QUERY, items=2))
     async def warnings(self, info: Info) -> list[RankWarning]:
         found = await ranks.warnings(info.context, self.record)
         return [RankWarning(code=each.code, message=each.message) for each in found]
 
     @strawberry.field(
-        description='"Compare with #1": the leader, then this run. Null at rank 1 or without one.'
+        description='"Compare with #1": the leader, then this run. Null at rank 1 or without one.',
+        metadata=cost(2 * LOOKUP),
     )
     async def compare_with_leader(self, info: Info) -> LazyComparison | None:
         leader = await ranks.leader_ahead_of(info.context, self.record)
         return graph.comparisons.Comparison.of([leader, self.record]) if leader else None
 
-    @strawberry.field(description="What people say of it, newest first.")
+    @strawberry.field(description="What people say of it, newest first.", metadata=cost(QUERY))
     async def attestations(
         self, info: Info, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[LazyAttestation]:
@@ -213,12 +236,17 @@ class Run(Node):
         made = self.record.supersession
         return Supersession(successor=made.by, at=made.at, reason=made.reason) if made else None
 
-    @strawberry.field(description="Its controlled reruns, oldest first, confirming or not.")
+    @strawberry.field(
+        description="Its controlled reruns, oldest first, confirming or not.",
+        metadata=cost(LOOKUP, items=5),
+    )
     async def reruns(self, info: Info) -> list[LazyRun]:
         ids = [rerun.run for rerun in self.record.reruns]
         return [Run.of(record) for record in await info.context.cache[RUNS].require_many(ids)]
 
-    @strawberry.field(description="`{run, protocol, environment}`, each whole.")
+    @strawberry.field(
+        description="`{run, protocol, environment}`, each whole.", metadata=cost(COPY)
+    )
     async def manifest(self, info: Info) -> JSON:
         return JSON(await runs.page_manifest(info.context, self.record))
 
@@ -237,14 +265,14 @@ class Run(Node):
 class RunEvent(LoggedEvent):
     event: strawberry.Private[RunPublished]
 
-    @strawberry.field(description="The run, as it stands now.")
+    @strawberry.field(description="The run, as it stands now.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> Run:
         return await Run.require(info, self.event.run)
 
 
 @strawberry.type
 class RunQueries:
-    @strawberry.field(description="One run.")
+    @strawberry.field(description="One run.", metadata=cost(QUERY))
     async def run(
         self,
         info: Info,
@@ -255,7 +283,9 @@ class RunQueries:
     ) -> Run | None:
         return Run.maybe(await runs.named(info.context, id))
 
-    @strawberry.field(description="Runs, newest observation first.")
+    @strawberry.field(
+        description="Runs, newest observation first.", metadata=cost(QUERY, counting=AGGREGATE)
+    )
     async def runs(
         self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None
     ) -> Connection[Run]:

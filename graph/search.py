@@ -5,6 +5,7 @@ from typing import Annotated
 import strawberry
 
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import SEARCH, cost
 from graph.common.fields import Info, about, described
 from graph.common.values import Difference, KeyValue, key_values
 from graph.groups import ComparisonGroup
@@ -15,18 +16,26 @@ from resolvers.search import Search
 @strawberry.type(description="A group that narrowly misses a search's filters.")
 class NearMatch:
     group: ComparisonGroup = described("The group.")
-    mismatches: list[Difference] = described("Each filter that it misses: asked, then found.")
+    mismatches: list[Difference] = described(
+        "Each filter that it misses: asked, then found.", metadata=cost(items=2)
+    )
 
 
 @strawberry.type(description="The answer to a search.")
 class SearchResult:
     found: strawberry.Private[Search]
 
-    @strawberry.field(description="How the text was read: its words, typos, filters and axes.")
+    @strawberry.field(
+        description="How the text was read: its words, typos, filters and axes.",
+        metadata=cost(items=5),
+    )
     def understood(self) -> list[KeyValue]:
         return key_values(self.found.criteria.query.understood)
 
-    @strawberry.field(description="What was not understood, with what may have been meant.")
+    @strawberry.field(
+        description="What was not understood, with what may have been meant.",
+        metadata=cost(items=2),
+    )
     def problems(self) -> list[str]:
         return self.found.criteria.query.problems
 
@@ -34,17 +43,22 @@ class SearchResult:
     def groups(self) -> Connection[ComparisonGroup]:
         return Connection(page=self.found.page, wrap=ComparisonGroup.of)
 
-    @strawberry.field(description="Up to ten of the closest misses, never among `groups`.")
-    def near(self) -> list[NearMatch]:
+    @strawberry.field(
+        description="Up to ten of the closest misses, never among `groups`.",
+        metadata=cost(SEARCH, items=search.NEAR_MISSES),
+    )
+    async def near(self, info: Info) -> list[NearMatch]:
         return [
             NearMatch(group=ComparisonGroup.of(group), mismatches=list(map(Difference.of, misses)))
-            for group, misses in self.found.near()
+            for group, misses in await search.near(info.context, self.found)
         ]
 
 
 @strawberry.type
 class SearchQueries:
-    @strawberry.field(description="The comparison groups that some words and filters find.")
+    @strawberry.field(
+        description="The comparison groups that some words and filters find.", metadata=cost(SEARCH)
+    )
     async def search(
         self,
         info: Info,

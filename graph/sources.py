@@ -5,6 +5,7 @@ from typing import Self
 import strawberry
 
 import catalog.sources
+from graph.common.costs import COPY, cost
 from graph.common.fields import Info, described
 from resolvers import sources
 
@@ -30,6 +31,8 @@ class Source:
 
 @strawberry.type
 class SourceQueries:
-    @strawberry.field(description="Everyone whose runs are here, by slug.")
+    @strawberry.field(
+        description="Everyone whose runs are here, by slug.", metadata=cost(COPY, items=10)
+    )
     async def sources(self, info: Info) -> list[Source]:
         return [Source.of(each) for each in (await info.context.cache.get(sources.ALL)).values()]

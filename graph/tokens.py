@@ -3,6 +3,7 @@
 import strawberry
 
 from catalog.access import Scope
+from graph.common.costs import cost
 from graph.common.fields import Info, described
 
 strawberry.enum(Scope, description="What a token lets its holder do.")
@@ -11,7 +12,7 @@ strawberry.enum(Scope, description="What a token lets its holder do.")
 @strawberry.type(description="The holder of a token.")
 class Viewer:
     name: str = described("The name that their attestations carry.")
-    scopes: list[Scope] = described("What they may do.")
+    scopes: list[Scope] = described("What they may do.", metadata=cost(items=4))
 
 
 @strawberry.type

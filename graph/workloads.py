@@ -9,6 +9,7 @@ import catalog.workloads
 import graph.operations
 from catalog import manifests, names
 from catalog.digests import as_digest
+from graph.common.costs import LOOKUP, cost
 from graph.common.fields import ByDigest, Info, described
 from graph.common.lazy import LazyOperation
 from graph.common.nodes import Manifested
@@ -32,7 +33,7 @@ class Axis:
 @strawberry.type(description="One shape of an operation's inputs.")
 class WorkloadCase:
     external_id: str | None = described("The source's id for it, in a suite.")
-    axes: list[Axis] = described("Its dimensions.")
+    axes: list[Axis] = described("Its dimensions.", metadata=cost(items=4))
 
 
 @strawberry.type(description="The inputs that an operation is measured on, and what is correct.")
@@ -52,11 +53,13 @@ class Workload(Manifested):
     def label(self) -> str:
         return names.workload_label(self.stored)
 
-    @strawberry.field(description="What is computed. Null until its manifest is imported.")
+    @strawberry.field(
+        description="What is computed. Null until its manifest is imported.", metadata=cost(LOOKUP)
+    )
     async def operation(self, info: Info) -> LazyOperation | None:
         return await graph.operations.Operation.find(info, self.stored.operation)
 
-    @strawberry.field(description="Its shapes: one for a single case.")
+    @strawberry.field(description="Its shapes: one for a single case.", metadata=cost(items=16))
     def cases(self) -> list[WorkloadCase]:
         return [
             WorkloadCase(
@@ -65,7 +68,10 @@ class Workload(Manifested):
             for id, axes in self.stored.cases
         ]
 
-    @strawberry.field(description="A single case's axes, scalars and words. Empty for a suite.")
+    @strawberry.field(
+        description="A single case's axes, scalars and words. Empty for a suite.",
+        metadata=cost(items=5),
+    )
     def parameters(self) -> list[KeyValue]:
         return key_values(names.parameters(self.stored).items())
 
@@ -83,6 +89,6 @@ class Workload(Manifested):
 
 @strawberry.type
 class WorkloadQueries:
-    @strawberry.field(description="One workload.")
+    @strawberry.field(description="One workload.", metadata=cost(LOOKUP))
     async def workload(self, info: Info, id: ByDigest) -> Workload | None:
         return await Workload.find(info, as_digest(id))

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from catalog import licenses
 from catalog.filters import StandingsFilter
 from catalog.ranking import Ladder, LadderChange
 from db import boards, standings
@@ -10,7 +9,7 @@ from db.engine.changes import ALL_LADDERS
 from db.engine.log import CacheHints
 from db.groups import GROUPS
 from db.runs import RUNS
-from resolvers.cache.cache import Cache, Lookup, one_by_one
+from resolvers.cache.cache import Cache, Lookup, OneByOne
 from resolvers.cache.loader import Loader
 from resolvers.common.context import Context
 
@@ -43,11 +42,7 @@ def _patched(change: LadderChange, ladder: Ladder) -> Ladder | None:
 
 async def _filtered_board(cache: Cache, key: tuple[str, int, StandingsFilter]) -> boards.Board:
     group, _, by = key
-    allowed = None
-    if by.license is not None:
-        stated = await standings.licenses_on(cache.reader, group)
-        allowed = [each for each in stated if licenses.allows(each, by.license)]
-    return await standings.board(cache.reader, group, by, allowed)
+    return await standings.board(cache.reader, group, by)
 
 
 async def _is_contested(cache: Cache, key: tuple[str, int]) -> bool:
@@ -61,21 +56,20 @@ async def _is_contested(cache: Cache, key: tuple[str, int]) -> bool:
     ) or await standings.has_rival(cache.reader, group.id, entrant)
 
 
-LADDERS = Lookup(
-    fetch=_fetch,
-    stale_by=_follow_write,
-    cache_share=0.1,
-    weigh=lambda ladder: 800 + _BYTES_PER_ENTRY * ladder.entry_count,
-)
+def _weigh(ladder: Ladder) -> int:
+    return 800 + _BYTES_PER_ENTRY * ladder.entry_count
+
+
+LADDERS = Lookup(fetch=_fetch, stale_by=_follow_write, cache_share=0.1, weigh=_weigh)
 # The keys of these two are a group's id and its version.
 FILTERED_BOARDS = Lookup(
-    fetch=one_by_one(_filtered_board),
+    fetch=OneByOne(_filtered_board),
     stale_by=None,
-    cache_share=0.01,
-    weigh=lambda board: 200 * board.ladder.size,
+    cache_share=0.1,
+    weigh=lambda board: _weigh(board.ladder),
 )
 CONTESTED = Lookup(
-    fetch=one_by_one(_is_contested), stale_by=None, cache_share=0.01, weigh=lambda _: 0
+    fetch=OneByOne(_is_contested), stale_by=None, cache_share=0.01, weigh=lambda _: 0
 )
 
 

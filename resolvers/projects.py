@@ -2,7 +2,7 @@
 
 from db import runs, standings
 from db.projects import PROJECTS
-from resolvers.cache.cache import Cache, Lookup, Summary, one_by_one
+from resolvers.cache.cache import Cache, Lookup, OneByOne, Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
 from sources.formats.export import writing
@@ -22,8 +22,10 @@ async def _names(cache: Cache) -> dict[str, str]:
 
 
 NAMES = Summary(PROJECTS, _names)
-GROUPS_RANKED_IN = Lookup[str, frozenset[str]](
-    fetch=one_by_one(lambda cache, slug: standings.groups_ranked_in(cache.reader, "project", slug)),
+GROUPS_RANKED_IN = Lookup(
+    fetch=OneByOne[str, frozenset[str]](
+        lambda cache, slug: standings.groups_ranked_in(cache.reader, "project", slug)
+    ),
     stale_by=runs.BY_PROJECT,
     cache_share=0.02,
     weigh=lambda groups: 160 * len(groups),

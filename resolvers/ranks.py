@@ -18,7 +18,7 @@ from db.boards import Board, Start
 from db.engine.log import LogEntry
 from db.groups import GROUPS
 from db.runs import RUNS
-from resolvers import events, runs
+from resolvers import best_runs, events, runs
 from resolvers.common.context import Context
 from resolvers.common.paging import Page, Window
 from resolvers.ladders import CONTESTED, FILTERED_BOARDS, ladder_of
@@ -80,7 +80,7 @@ async def leaderboard(
 ) -> Page[Standing]:
     window = context.window(f"board {group.id}", first, after)
     board = Board(context.store.reader, group.id, await ladder_of(context, group.id, group.version))
-    start = board.start_after(*window.after) if window.after else Start()
+    start = Start.after(board.ladder, *window.after) if window.after else Start()
     if around is not None:
         if after is not None:
             raise Invalid("Give `after` or `around`, not both")
@@ -97,8 +97,14 @@ async def standings_by(
     if by == StandingsFilter():
         return await leaderboard(context, group, first, after, None)
     window = context.window(f"board {group.id}", first, after)
+    if by.best_per_project:
+        best = await best_runs.board_of(context, group, by)
+        start = Start.after(best.ladder, *window.after) if window.after else Start()
+        ids = best.page(start.rank, start.after_order, window.limit)
+        found = await context.cache[RUNS].require_many(ids)
+        return await _standings_page(context, group, window, found, best.ladder)
     board = await context.cache[FILTERED_BOARDS].require((group.id, group.version, by))
-    start = board.start_after(*window.after) if window.after else Start()
+    start = Start.after(board.ladder, *window.after) if window.after else Start()
     found = await board.page(start, window.limit)
     return await _standings_page(context, group, window, found, board.ladder)
 

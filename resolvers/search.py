@@ -1,7 +1,7 @@
 """Answers a search from the operations in memory and their cached groups. It reads no run."""
 
+import asyncio
 import heapq
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,7 +11,9 @@ from catalog.groups import Group
 from catalog.search.index import Index, Match
 from catalog.search.matching import Criteria
 from catalog.search.query import Query, likely, parse
+from db.operations import OPERATIONS
 from resolvers import environments, operations, projects, sources
+from resolvers.cache.cache import Cache, Summary
 from resolvers.common.context import Context
 from resolvers.common.paging import Key, Page
 from resolvers.groups import OF_OPERATION
@@ -26,37 +28,51 @@ class Search:
     candidates: list[tuple[Match, list[Group]]]
     page: Page[Group]
 
-    def near(self) -> list[tuple[Group, list[Difference]]]:
-        closest = heapq.nsmallest(NEAR_MISSES, self._misses(), key=lambda each: each[0])
-        return [(group, mismatches) for _, group, mismatches in closest]
 
-    def _misses(self) -> Iterator[tuple[Key, Group, list[Difference]]]:
-        for match, groups in self.candidates:
-            shared = list(self.criteria.operation_misses(match.entry))
-            for group in groups:
-                misses = [*shared, *self.criteria.group_misses(match.entry, group)]
-                if 0 < len(misses) <= _MOST_MISMATCHES:
-                    distance = sum(miss.distance for miss in misses)
-                    key = [len(misses), *match.fit, distance, -group.ranked_count, group.id]
-                    yield key, group, [miss.difference for miss in misses]
+async def _index(cache: Cache) -> Index:
+    names = await cache.get(operations.NAMES)
+    return await asyncio.to_thread(Index, names.operations, cache.last(_INDEX))
+
+
+_INDEX = Summary(OPERATIONS, _index)
+
+
+async def near(context: Context, found: Search) -> list[tuple[Group, list[Difference]]]:
+    criteria, turn = found.criteria, context.turn
+    close: list[tuple[Key, Group, list[Difference]]] = []
+    async for match, groups in turn.over(found.candidates):
+        shared = list(criteria.operation_misses(match.entry))
+        async for group in turn.over(groups):
+            misses = [*shared, *criteria.group_misses(match.entry, group)]
+            if 0 < len(misses) <= _MOST_MISMATCHES:
+                distance = sum(miss.distance for miss in misses)
+                key = [len(misses), *match.fit, distance, -group.ranked_count, group.id]
+                close.append((key, group, [miss.difference for miss in misses]))
+    closest = heapq.nsmallest(NEAR_MISSES, close, key=lambda each: each[0])
+    return [(group, mismatches) for _, group, mismatches in closest]
 
 
 async def search(context: Context, text: str, first: int, after: str | None) -> Search:
     window, cache = context.window("search", first, after), context.cache
-    index = (await cache.get(operations.NAMES)).index
-    query = parse(text, await cache.get(environments.GPUS))
+    index, gpus = await cache.get(_INDEX), await cache.get(environments.GPUS)
+    # Many searches of one request may have waited together, so each gives way after a wait.
+    await context.turn.take()
+    query = parse(text, gpus)
     criteria = await _look_up(context, query, index)
+    await context.turn.take()
     # An empty search lists everything, but one that was not understood at all must find nothing.
     matches = index.matches(query.words) if query.understood or not text.strip() else []
     groups = await cache[OF_OPERATION].load_many(m.entry.operation.id for m in matches)
+    await context.turn.take()
     candidates = [(match, groups[match.entry.operation.id]) for match in matches]
-    exact = sorted(
+    exact = [
         ([*match.fit, -group.ranked_count, group.id], group)
-        for match, found in candidates
+        async for match, found in context.turn.over(candidates)
         if not any(criteria.operation_misses(match.entry))
-        for group in found
+        async for group in context.turn.over(found)
         if not any(criteria.group_misses(match.entry, group))
-    )
+    ]
+    exact.sort(key=lambda each: each[0])
     page = window.over(exact, lambda each: each[0])
     keyed = {pair[1].id: pair for pair in page.items}
     shown = page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
@@ -65,7 +81,7 @@ async def search(context: Context, text: str, first: int, after: str | None) -> 
 
 async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
     gpus: set[str] = set()
-    for name in query.filters.get("gpu", ()):
+    async for name in context.turn.over(query.filters.get("gpu", ())):
         products = await environments.gpus_named(context, name)
         gpus.update(products)
         if not products:
@@ -73,7 +89,7 @@ async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
     for name in query.filters.get("family", ()):
         if name.replace("_", "-") not in index.families:
             query.problems.append(_unknown("family", name, likely(name, index.families)))
-    for word in query.words:
+    async for word in context.turn.over(query.words):
         if meant := index.correction(word):
             query.corrections.append((word, " or ".join(islice(meant, 3))))
     entered: dict[str, frozenset[str]] = {
@@ -91,7 +107,7 @@ async def _groups_ranked_in(context: Context, query: Query, field: str) -> froze
         ranked_in, stored = sources.GROUPS_RANKED_IN, await context.cache.get(sources.ALL)
         known = {slug: source.name for slug, source in stored.items()}
     groups: set[str] = set()
-    for asked in query.filters[field]:
+    async for asked in context.turn.over(query.filters[field]):
         wanted = asked.casefold()
         slugs = [slug for slug, name in known.items() if wanted in (slug, name.casefold())]
         found = await context.cache[ranked_in].load_many(slugs or [wanted])

@@ -4,7 +4,7 @@ from catalog.runs import Run
 from catalog.sources import Source, source_named
 from db import runs, standings
 from db.sources import SOURCES
-from resolvers.cache.cache import Lookup, Summary, one_by_one
+from resolvers.cache.cache import Lookup, OneByOne, Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
 from sources.formats.export import writing
@@ -17,8 +17,10 @@ NOUN = Noun(
     export=rows_by(writing.source),
 )
 ALL = Summary(SOURCES, lambda cache: cache.read_all(SOURCES))
-GROUPS_RANKED_IN = Lookup[str, frozenset[str]](
-    fetch=one_by_one(lambda cache, slug: standings.groups_ranked_in(cache.reader, "source", slug)),
+GROUPS_RANKED_IN = Lookup(
+    fetch=OneByOne[str, frozenset[str]](
+        lambda cache, slug: standings.groups_ranked_in(cache.reader, "source", slug)
+    ),
     stale_by=runs.BY_SOURCE,
     cache_share=0.02,
     weigh=lambda groups: 160 * len(groups),

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -28,6 +29,10 @@ from server.transport.replies import Gzip
 from server.transport.view import GraphQLView
 from server.worker import Worker
 
+# While a thread computes, the event loop waits this long each time that it needs Python's lock
+# again, which is many times a request. Python's default is 5 ms.
+_THREAD_SLICE_SECONDS = 0.001
+
 
 def create_app(settings: Settings | None = None) -> Starlette:
     settings = settings or Settings.load()
@@ -37,6 +42,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
         async with configured_service(settings, live=True) as service:
             _before_stopping(service.feed.close)
             collect_garbage_rarely()
+            sys.setswitchinterval(_THREAD_SLICE_SECONDS)
             worker = Worker.over(service, settings)
             yield {"worker": worker, "graphql": GraphQLView(worker)}
 

@@ -2,7 +2,9 @@
 
 import logging
 import time
+from contextlib import suppress
 
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from server.transport.clients import TooManyRequests, address_of
@@ -43,7 +45,8 @@ class Gate:
             wait = {"retry-after": str(error.retry_after)}
             await Reply.error(429, error.code, str(error), wait)(scope, receive, timed)
         else:
-            await worker.cache.serve(self._app, scope, receive, timed)
+            with suppress(ClientDisconnect):
+                await worker.cache.serve(self._app, scope, receive, timed)
 
 
 def _log(scope: Scope, status: int, seconds: float) -> None:

@@ -106,6 +106,7 @@ class Settings(BaseSettings):
     anonymous_reports_per_hour: PositiveInt = Options.anonymous_reports_per_hour
     request_timeout: PositiveFloat = Limits.seconds
     max_request_bytes: PositiveInt = 4 << 20
+    max_reply_bytes: PositiveInt = Limits.reply_bytes
     max_tokens: PositiveInt = Limits.tokens
     max_depth: PositiveInt = Limits.depth
     max_aliases: PositiveInt = Limits.aliases
@@ -154,6 +155,7 @@ class Settings(BaseSettings):
             depth=self.max_depth,
             aliases=self.max_aliases,
             cost=self.max_cost,
+            reply_bytes=self.max_reply_bytes,
             seconds=self.request_timeout,
         )
 

@@ -25,6 +25,7 @@ class Entry:
     subject: frozenset[str]
     dtypes: frozenset[str]
     constants: dict[str, int]
+    terms: dict[str, int]  # each word that finds the operation, with its penalty
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,17 @@ class Match:
 
 
 class Index:
-    def __init__(self, operations: Iterable[Operation]) -> None:
-        self.entries = {operation.id: _entry(operation) for operation in operations}
+    def __init__(self, operations: Iterable[Operation], earlier: "Index | None" = None) -> None:
+        """Reading an operation is the slow part, so those that `earlier` has are not read again."""
+        self.entries: dict[str, Entry] = {}
+        for operation in operations:
+            known = earlier.entries.get(operation.id) if earlier else None
+            unchanged = known and known.operation == operation
+            self.entries[operation.id] = known if known and unchanged else _entry(operation)
         self._postings: dict[str, dict[str, int]] = defaultdict(dict)
         for id, entry in self.entries.items():
-            for term, penalty in _terms(entry):
-                self._postings[term][id] = min(penalty, self._postings[term].get(id, penalty))
+            for term, penalty in entry.terms.items():
+                self._postings[term][id] = penalty
         self.families = sorted({entry.operation.family for entry in self.entries.values()})
         self._forwards = sorted(self._postings)
         self._backwards = sorted(term[::-1] for term in self._postings)
@@ -72,6 +78,8 @@ class Index:
                 for id, penalty in self._found(meant).items():
                     found[id] = min(TYPO + penalty, found.get(id, TYPO + penalty))
             penalties = {id: total + found[id] for id, total in penalties.items() if id in found}
+            if not penalties:
+                break
         return [
             Match(entry, (penalty, len(entry.subject - asked) if words else 0))
             for id, penalty in penalties.items()
@@ -107,13 +115,14 @@ def _entry(operation: Operation) -> Entry:
         if word not in vocabulary.FILLER and not re.fullmatch(r"[a-z]{0,5}\d+", word)
     }
     spelt_out = {"_".join(vocabulary.words(dtype)) for dtype in stated}
-    return Entry(
-        operation, frozenset(subject), frozenset(dtypes | spelt_out), signature.constants()
-    )
+    constants = signature.constants()
+    terms: dict[str, int] = {}
+    for term, penalty in _terms(operation, constants):
+        terms[term] = min(penalty, terms.get(term, penalty))
+    return Entry(operation, frozenset(subject), frozenset(dtypes | spelt_out), constants, terms)
 
 
-def _terms(entry: Entry) -> Iterator[tuple[str, int]]:
-    operation = entry.operation
+def _terms(operation: Operation, constants: dict[str, int]) -> Iterator[tuple[str, int]]:
     for word in vocabulary.words(names.operation_name(operation)):
         yield word, IN_NAME
     for text in (names.operation_name(operation), operation.slug, *operation.aliases):
@@ -125,6 +134,6 @@ def _terms(entry: Entry) -> Iterator[tuple[str, int]]:
             yield word, PART_OF_NAME
         for word in joined:
             yield word, IN_TAGS
-    for text in (operation.family, *operation.tags, *map(str, entry.constants.values())):
+    for text in (operation.family, *operation.tags, *map(str, constants.values())):
         for word in vocabulary.words(text):
             yield word, IN_TAGS

@@ -17,6 +17,7 @@ from db.engine.client import Connection, Document
 from db.engine.elections import Elections
 from db.engine.reader import CurrentReader
 from db.engine.table import Table, index, keys
+from db.engine.throttle import Throttle
 
 logger = logging.getLogger("kernelgraph")
 E = TypeVar("E", bound=Event, covariant=True)
@@ -69,9 +70,11 @@ EVENTS = _LogTable("events", LogEntry, [index("type", "_id")])
 
 
 class Log:
-    def __init__(self, connection: Connection, elections: Elections) -> None:
+    def __init__(self, connection: Connection, elections: Elections, throttle: Throttle) -> None:
         # A snapshot would not do: through mongos, it can miss a write made through another router.
-        self._reader = CurrentReader(connection.majority, elections)
+        self._reader = CurrentReader(connection.majority, elections, throttle=None)
+        # Every request waits for the log's end, so subscribers who read its past must queue.
+        self._history = CurrentReader(connection.majority, elections, throttle)
 
     async def head(self) -> int:
         last = await self._reader.first(EVENTS, {}, sort=keys("-_id"))
@@ -85,7 +88,7 @@ class Log:
         self, kind: type[Event], after: int, through: int, limit: int
     ) -> list[LogEntry[Event]]:
         query = {"type": kind.kind, "_id": {"$gt": after, "$lte": through}}
-        return await self._reader.find(EVENTS, query, sort=keys("_id"), limit=limit)
+        return await self._history.find(EVENTS, query, sort=keys("_id"), limit=limit)
 
     async def watch(self, wake: Callable[[], None]) -> None:
         """Calls `wake` after each write, until cancelled.

@@ -1,5 +1,6 @@
 """Reads that give records, inside a session or outside one."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import cache, partial
 from typing import Any, TypeVar
@@ -7,20 +8,27 @@ from typing import Any, TypeVar
 from db.engine.client import Database, Document, Session
 from db.engine.elections import Elections
 from db.engine.table import COUNTERS, META, R, Sort, Table
+from db.engine.throttle import Throttle
 
 T = TypeVar("T")
 _BATCH = 5000
+_LOADED_AT_ONCE = 200  # Turning this many documents into records takes a few milliseconds.
 
 
 class Reader:
-    def __init__(self, database: Database, session: Session | None = None) -> None:
+    def __init__(
+        self, database: Database, session: Session | None = None, throttle: Throttle | None = None
+    ) -> None:
+        """Only the events log and the writer read without a throttle, so they never queue."""
         self.database = database
         self.session = session
+        self._throttle = throttle
         # Motor builds a new object each time that it is asked for a collection, which is slow.
         self._collection = cache(database.get_collection)
 
-    async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        return await attempt()
+    async def _read(self, send: Callable[[str | None], Awaitable[T]]) -> T:
+        """`send` takes a comment for its command."""
+        return await (self._throttle.read(send) if self._throttle else send(None))
 
     async def find(
         self,
@@ -42,7 +50,13 @@ class Reader:
             batch_size=_BATCH,
             session=self.session,
         )
-        return [table.load(document) for document in await self._read(lambda: cursor().to_list())]
+        documents = await self._read(lambda comment: cursor(comment=comment).to_list())
+        records: list[R] = []
+        for start in range(0, len(documents), _LOADED_AT_ONCE):
+            if start:
+                await asyncio.sleep(0)
+            records += map(table.load, documents[start : start + _LOADED_AT_ONCE])
+        return records
 
     async def first(
         self, table: Table[R], query: Document, *, sort: Sort | None = None
@@ -73,13 +87,13 @@ class Reader:
     ) -> list[Document]:
         options: Document = {"hint": dict(hint)} if hint else {}
         options |= {"session": self.session, "batchSize": 20 * _BATCH, "allowDiskUse": True}
-        collection = self._collection(table.name)
-        return await self._read(lambda: collection.aggregate(pipeline, **options).to_list())
+        cursor = partial(self._collection(table.name).aggregate, pipeline, **options)
+        return await self._read(lambda comment: cursor(comment=comment).to_list())
 
     async def counters(self) -> Document:
         """How many `runs` and `events` have been written."""
-        meta = self.database[META]
-        return await self._read(lambda: meta.find_one(COUNTERS, session=self.session)) or {}
+        find = partial(self._collection(META).find_one, COUNTERS, session=self.session)
+        return await self._read(lambda comment: find(comment=comment)) or {}
 
     async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
         async for chunk in self.documents(table, sort=sort):
@@ -102,9 +116,9 @@ class CurrentReader(Reader):
     That does not hold for `records` and `documents`, which stream. Use those in a snapshot.
     """
 
-    def __init__(self, database: Database, elections: Elections) -> None:
-        super().__init__(database)
+    def __init__(self, database: Database, elections: Elections, throttle: Throttle | None) -> None:
+        super().__init__(database, throttle=throttle)
         self._elections = elections
 
-    async def _read(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        return await self._elections.read(attempt)
+    async def _read(self, send: Callable[[str | None], Awaitable[T]]) -> T:
+        return await self._elections.read(partial(super()._read, send))

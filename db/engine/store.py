@@ -14,6 +14,7 @@ from db.engine.elections import Elections
 from db.engine.log import EVENTS, Log
 from db.engine.reader import CurrentReader, Reader
 from db.engine.table import Table
+from db.engine.throttle import Throttle
 from db.engine.writer import Writer
 
 T = TypeVar("T")
@@ -25,8 +26,9 @@ class Store:
         self.connection = connection
         self.secret = secret  # Every server of this database has the same one.
         self._elections = Elections(connection)
-        self.reader: Reader = CurrentReader(connection.snapshots, self._elections)
-        self.log = Log(connection, self._elections)
+        self._throttle = Throttle(connection)
+        self.reader: Reader = CurrentReader(connection.snapshots, self._elections, self._throttle)
+        self.log = Log(connection, self._elections, self._throttle)
         self._writer = Writer(connection)
         self._finish = finish
 
@@ -45,7 +47,7 @@ class Store:
         """A reader that sees the database as it stood at its first read."""
         await self._elections.settle()
         async with await self.connection.session(snapshot=True) as session:
-            yield Reader(self.connection.snapshots, session)
+            yield Reader(self.connection.snapshots, session, self._throttle)
 
     async def _gather(self, work: Work[T], changes: Changes) -> T:
         result = await work(changes)

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import strawberry
 
+from graph.common.costs import FromPage, cost
 from graph.common.fields import about, described
 from resolvers.common.paging import Page
 
@@ -36,7 +37,9 @@ class Paged:
             end_cursor=page.cursor_of(items[-1]) if items else None,
         )
 
-    @strawberry.field(description="How many items the whole list has.")
+    @strawberry.field(
+        description="How many items the whole list has.", metadata=cost(FromPage.COUNTING)
+    )
     async def total_count(self) -> int:
         total = self.page.total
         return total if isinstance(total, int) else await total()
@@ -52,11 +55,14 @@ class Edge(Generic[T]):
 class Connection(Paged, Generic[T]):
     wrap: strawberry.Private[Callable[[Any], Any]]
 
-    @strawberry.field(description="The items of this page.")
+    @strawberry.field(description="The items of this page.", metadata=cost(items=FromPage.SIZE))
     def nodes(self) -> list[T]:
         return [self.wrap(item) for item in self.page.items]
 
-    @strawberry.field(description="The items of this page, each with its cursor.")
+    @strawberry.field(
+        description="The items of this page, each with its cursor.",
+        metadata=cost(items=FromPage.SIZE),
+    )
     def edges(self) -> list[Edge[T]]:
         page = self.page
         return [Edge(cursor=page.cursor_of(item), node=self.wrap(item)) for item in page.items]

@@ -6,6 +6,7 @@ import strawberry
 
 from catalog.errors import Forbidden
 from catalog.stored import Stored
+from graph.common.costs import COPY, cost
 from graph.common.fields import Info, described
 from graph.common.scalars import JSON, Digest
 from resolvers.common.noun import AnyNoun
@@ -20,6 +21,13 @@ class Node:
     def of(cls, record: Any) -> Self:
         """Wraps one of the noun's records."""
         raise NotImplementedError
+
+    def made_from(self) -> Stored[Any] | None:
+        """The record that `of` wrapped, if the executor may keep answers for as long as that lasts.
+
+        It keeps those of the fields that are not `async`, and take no `info` and no argument.
+        """
+        return None
 
     @classmethod
     def maybe(cls, record: Any | None) -> Self | None:
@@ -44,10 +52,13 @@ class Node:
 class Manifested(Node):
     stored: strawberry.Private[Stored[Any]]
 
+    def made_from(self) -> Stored[Any]:
+        return self.stored
+
     @strawberry.field(description="The hash of its manifest, in which `metadata` never counts.")
     def digest(self) -> Digest:
         return Digest(self.stored.id)
 
-    @strawberry.field(description="Its whole manifest.")
+    @strawberry.field(description="Its whole manifest.", metadata=cost(COPY))
     def manifest(self) -> JSON:
         return JSON(self.stored.json())

@@ -7,6 +7,7 @@ from typing import TypeVar
 import strawberry
 
 from catalog.errors import ExpectedError
+from graph.common.costs import cost
 from graph.common.fields import Info, described
 from resolvers import publishing
 
@@ -27,7 +28,9 @@ class UserErrorCode(Enum):
 @strawberry.type(description="An expected failure of a mutation.")
 class UserError:
     code: UserErrorCode = described("Its kind.")
-    field: list[str] | None = described("The path of the argument at fault, if one is.")
+    field: list[str] | None = described(
+        "The path of the argument at fault, if one is.", metadata=cost(items=2)
+    )
     message: str = described("Its cause, for people.")
 
 

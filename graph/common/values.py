@@ -6,6 +6,7 @@ from typing import Self
 import strawberry
 
 from catalog import differences
+from graph.common.costs import cost
 from graph.common.fields import described
 from graph.common.scalars import JSON
 
@@ -23,7 +24,9 @@ def key_values(pairs: Iterable[tuple[str, str]]) -> list[KeyValue]:
 @strawberry.type(description="A field that differs.")
 class Difference:
     path: str = described("Its root cause, such as `protocol.harness.version`.")
-    values: list[JSON | None] = described("One for each run. In a search: asked, then found.")
+    values: list[JSON | None] = described(
+        "One for each run. In a search: asked, then found.", metadata=cost(items=2)
+    )
 
     @classmethod
     def of(cls, record: differences.Difference) -> Self:

@@ -12,17 +12,20 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.types import ExecutionResult
 from strawberry.types.execution import PreExecutionError
 
-from catalog.errors import Unavailable
+from catalog.errors import LimitExceeded, Unavailable
 from db.engine.client import explained
 
 logger = logging.getLogger("kernelgraph")
 Answer = dict[str, Any]
-_MOST_ERRORS = 100
+MOST_ERRORS = 100
 _LONGEST_MESSAGE = 1000
 
 
-class TimedOut(GraphQLError):
-    """Unlike a refusal, this ends an operation that did start, and that may have written."""
+class Stopped(GraphQLError):
+    """An operation passed a limit. Unlike a refused one it did start, and it may have written."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(cause, extensions={"code": LimitExceeded.code})
 
 
 class MaskErrors(SchemaExtension):
@@ -44,12 +47,12 @@ class MaskErrors(SchemaExtension):
 
 def mask(result: Any) -> None:
     if result and result.errors:
-        result.errors = [masked(error) for error in result.errors[:_MOST_ERRORS]]
+        result.errors = [masked(error) for error in result.errors[:MOST_ERRORS]]
 
 
 def masked(error: Exception) -> GraphQLError:
     """An expected error keeps its words and gains a code. Any other is logged and hidden."""
-    if isinstance(error, TimedOut):
+    if isinstance(error, Stopped):
         return error
     located = error if isinstance(error, GraphQLError) else GraphQLError("")
     message, extensions, cause = located.message, located.extensions, error
@@ -68,13 +71,15 @@ def masked(error: Exception) -> GraphQLError:
         extensions = {"code": expected.code if expected else "INTERNAL"}
     # A message may quote the input, which may be huge, or not be valid Unicode.
     message = message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
-    place = located.nodes, located.source, located.positions, located.path
-    return GraphQLError(message, *place, extensions=extensions)
+    shown = GraphQLError(message, path=located.path, extensions=extensions)
+    # Given the nodes, the constructor would count the query's lines again.
+    shown.nodes, shown.locations = located.nodes, located.locations
+    return shown
 
 
 def is_refusal(result: ExecutionResult) -> bool:
     """Whether the operation was never run, or is a subscription that cannot go on."""
-    if result.data is not None or not result.errors or isinstance(result.errors[0], TimedOut):
+    if result.data is not None or not result.errors or isinstance(result.errors[0], Stopped):
         return False
     # What ends a subscription's source of events has no place in the query, unlike a field's error.
     located = any(error.path or error.nodes for error in result.errors)

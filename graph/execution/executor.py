@@ -1,42 +1,58 @@
-"""Strawberry's executor, with a short path for the common field.
+"""Strawberry's executor, with a short path for the common field, and limits on its appetite.
 
 Most fields take no argument and are answered from memory. For those, this skips Strawberry's
 wrappers and the task that an `async` field would cost. A field with arguments, a permission or an
 extension takes the stock path, and so does every field if a schema extension wraps resolvers.
 A property test holds this executor against the stock one.
+
+On either path, it gives way to other requests between fields, and adds up the reply's size.
 """
 
-from collections.abc import Awaitable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
-from types import CoroutineType
-from typing import Any, cast
+from time import perf_counter
+from typing import Any, ClassVar, cast
 
+import orjson
 from graphql import (
     DocumentNode,
+    ExecutionResult,
     GraphQLError,
-    GraphQLNonNull,
     GraphQLObjectType,
     GraphQLOutputType,
     GraphQLResolveInfo,
     GraphQLSchema,
+    get_named_type,
+    is_leaf_type,
 )
 from graphql.execution import Executor
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList, GroupedFieldSet
 from graphql.pyutils import Path
 from strawberry import Info
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
-from strawberry.types import has_object_definition
 from strawberry.types.field import StrawberryField
 
 from graph.execution.documents import Analysis, Document
-from graph.execution.plans import Plans, Step, plan
-from graph.execution.siblings import fill_in
+from graph.execution.errors import MOST_ERRORS, Stopped
+from graph.execution.fixed import FixedAnswers, Kept
+from graph.execution.limits import Limits
+from graph.execution.plans import Plans, Selection, Step
+from graph.execution.siblings import Siblings
+from resolvers.common.turns import Turn
+
+_Answer = dict[str, Any]
+_LONGEST_ESCAPE = 6  # JSON may take this many bytes for one character.
 
 
 class FastExecutor(StrawberryGraphQLCoreExecutionContext):
+    limits: ClassVar[Limits]
+    fixed_answers: ClassVar[FixedAnswers]
     analysis: Analysis
+    size: int  # the reply's bytes so far, counting one for each character of a text
     _plans: Plans
-    _has_middleware: bool
+    _turn: Turn
+    _siblings: Siblings
+    _errors: int
 
     @classmethod
     def build(
@@ -48,9 +64,32 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
             built.analysis = analysis = document.analysis
             # With @skip or @include, the variables decide which fields there are to plan.
             built._plans = Plans() if "@" in analysis.query else analysis.plans
-            middleware = built.middleware_manager
-            built._has_middleware = bool(middleware and middleware.middlewares)
         return built
+
+    def execute_operation(self, serially: bool | None = None) -> Any:
+        self._turn = self.context_value.turn
+        self._siblings, self.size, self._errors = Siblings(self._turn), 0, 0
+        return super().execute_operation(serially)
+
+    def build_response(self, data: _Answer | None) -> Any:
+        result, most = super().build_response(data), self.limits.reply_bytes
+        if self.size <= most < self.size * _LONGEST_ESCAPE:
+            self.size = len(orjson.dumps(data))
+        return ExecutionResult(None, [self._too_large()]) if self.size > most else result
+
+    def handle_field_error(
+        self,
+        raw_error: Exception,
+        return_type: GraphQLOutputType,
+        field_details_list: FieldDetailsList,
+        path: Path,
+    ) -> None:
+        if isinstance(raw_error, Stopped):
+            raise raw_error
+        self._errors += 1
+        super().handle_field_error(raw_error, return_type, field_details_list, path)
+        # Each error holds a traceback, and only the first few are ever shown.
+        del self.collected_errors.errors[MOST_ERRORS:]
 
     def execute_root_grouped_field_set(
         self,
@@ -82,22 +121,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         grouped_field_set: GroupedFieldSet,
         position_context: Any,
     ) -> Any:
-        planned = self._plans.steps.get(id(grouped_field_set))
-        if planned is None:
-            steps = [plan(self.schema, parent_type, *each) for each in grouped_field_set.items()]
-            planned = self._plans.steps[id(grouped_field_set)] = grouped_field_set, steps
-        results: dict[str, Any] = {}
-        waiting: list[str] = []
-        try:
-            for step in planned[1]:
-                results[step.name] = value = self._answer(step, parent_type, source_value, path)
-                if type(value) is CoroutineType:
-                    waiting.append(step.name)
-        except Exception:
-            if waiting:
-                self.settle_in_background([results[name] for name in waiting])
-            raise
-        return fill_in(results, waiting) if waiting else results
+        return self._object(self._plan(parent_type, grouped_field_set), source_value, path)
 
     def complete_iterable_value(
         self,
@@ -109,115 +133,138 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         position_context: Any,
     ) -> Any:
         """Completes a list of objects without the task that the stock method starts for each."""
-        kind = item_type.of_type if isinstance(item_type, GraphQLNonNull) else None
-        if not (
-            isinstance(kind, GraphQLObjectType)
-            and isinstance(items, list)
-            and all(map(has_object_definition, items))
+        details, answers = field_details_list, list(items)
+        if is_leaf_type(get_named_type(item_type)):
+            return super().complete_iterable_value(item_type, details, info, path, answers, None)
+
+        async def complete_item(index: int) -> None:
+            item, at = answers[index], Path(path, index, None)
+            try:
+                item = await item if self.is_awaitable(item) else item
+                item = self.complete_value(item_type, details, info, at, item, None)
+                answers[index] = await item if self.is_awaitable(item) else item
+            except Exception as error:
+                answers[index] = None
+                self.handle_field_error(error, item_type, details, at)
+
+        async def complete() -> list[Any]:
+            await self._siblings.each(range(len(answers)), complete_item)
+            return answers
+
+        return complete()
+
+    def _plan(self, parent: GraphQLObjectType, fields: GroupedFieldSet) -> Selection:
+        if id(fields) not in self._plans.selections:
+            wrapped = self.middleware_manager and self.middleware_manager.middlewares
+            planned = Selection(self.schema, parent, fields, fast=not wrapped)
+            self._plans.selections[id(fields)] = fields, planned
+        return self._plans.selections[id(fields)][1]
+
+    def _plan_inner(self, step: Step, kind: GraphQLObjectType) -> Selection:
+        fields = self.collect_subfields(kind, step.details).grouped_field_set
+        step.inner = self._plan(kind, fields)
+        return step.inner
+
+    async def _object(self, selection: Selection, source: Any, path: Path | None) -> _Answer:
+        self.size += selection.blank_size
+        keeps = selection.is_node and selection.fixed and self._plans is self.analysis.plans
+        record = source.made_from() if keeps else None
+        if record and (kept := self.fixed_answers.get(selection, record)):
+            self.size += kept.size
+            answer = kept.answer.copy()
+        else:
+            answer, errors = selection.blank.copy(), self._errors
+            for step in selection.fixed:
+                await self._field(step, source, path, answer)
+            if record and self._errors == errors:
+                size = len(orjson.dumps(answer)) - selection.blank_size
+                self.fixed_answers.keep(selection, Kept(record, answer.copy(), size))
+        if len(live := selection.live) == 1:
+            await self._field(live[0], source, path, answer)
+        elif live:
+            await self._siblings.each(live, self._field, source, path, answer)
+        return answer
+
+    async def _item(self, index: int, selection: Selection, path: Path, items: list[Any]) -> None:
+        """An item cannot be null, so an error in one goes on up to the list."""
+        if perf_counter() > self._turn.ends_at:
+            await self._turn.take()
+        items[index] = await self._object(selection, items[index], Path(path, index, None))
+
+    async def _field(self, step: Step, source: Any, above: Path | None, answer: _Answer) -> None:
+        """Puts the field's value into its object's answer."""
+        if perf_counter() > self._turn.ends_at:
+            await self._turn.take()
+        if self.size > self.limits.reply_bytes:
+            raise self._too_large()
+        if (read := step.read) is None:
+            value = self.execute_field(step.parent, source, step.details, _path(step, above), None)
+            value = await value if self.is_awaitable(value) else value
+        else:
+            try:
+                value = read(source, _Info(self, step, above)) if step.info_for else read(source)
+                if step.is_async:
+                    value = await value
+                if (step.is_text and type(value) is str) or (value is None and step.nullable):
+                    pass
+                elif step.serialize and value is not None and not hasattr(value, "__await__"):
+                    value = step.serialize(value)
+                elif step.object_type and hasattr(value, "__strawberry_definition__"):
+                    inner = step.inner or self._plan_inner(step, step.object_type)
+                    value = await self._object(inner, value, _path(step, above))
+                else:
+                    value = await self._complete(step, value, above)
+            except Exception as error:
+                self.handle_field_error(error, step.field.type, step.details, _path(step, above))
+                return
+        answer[step.name] = value
+        if type(value) is str:
+            self.size += len(value)
+        elif step.has_leaves:
+            self.size += len(orjson.dumps(value))
+
+    async def _complete(self, step: Step, value: Any, above: Path | None) -> Any:
+        path = _path(step, above)
+        if (
+            step.item_type
+            and type(value) is list
+            and all(hasattr(item, "__strawberry_definition__") for item in value)
         ):
-            return super().complete_iterable_value(
-                item_type, field_details_list, info, path, items, position_context
-            )
-        # An item cannot be null, so an error in one goes on up to the list.
-        fields = self.collect_subfields(kind, field_details_list).grouped_field_set
-        results: list[Any] = []
-        waiting: list[int] = []
-        try:
-            for index, item in enumerate(items):
-                results.append(
-                    self.execute_fields(kind, item, Path(path, index, None), fields, None)
-                )
-                if type(results[index]) is not dict:
-                    waiting.append(index)
-        except Exception:
-            if waiting:
-                self.settle_in_background([results[index] for index in waiting])
-            raise
-        return fill_in(results, waiting) if waiting else results
+            inner, items = step.inner or self._plan_inner(step, step.item_type), value.copy()
+            await self._siblings.each(range(len(items)), self._item, inner, path, items)
+            return items
+        value = await value if self.is_awaitable(value) else value
+        info = self.resolve_info(step, above)
+        value = self.complete_value(step.field.type, step.details, info, path, value, None)
+        return await value if self.is_awaitable(value) else value
 
-    def _answer(
-        self, step: Step, parent: GraphQLObjectType, source: Any, above: Path | None
-    ) -> Any:
-        name, details, field, read, info_for, is_async, nullable, serialize, _ = step
-        if read is None or self._has_middleware:
-            return self.execute_field(parent, source, details, Path(above, name, parent.name), None)
-        if is_async:
-            return self._answer_later(step, parent, source, above)
-        try:
-            value = read(source, _LazyInfo(self, step, parent, above)) if info_for else read(source)
-            if value is None and nullable:
-                return None
-            if serialize and value is not None and not hasattr(value, "__await__"):
-                return serialize(value)
-            value = self._complete(step, parent, value, above)
-            if type(value) is CoroutineType:
-                return self._guarded(value, step, Path(above, name, parent.name))
-            return value
-        except Exception as error:
-            self.handle_field_error(error, field.type, details, Path(above, name, parent.name))
-            return None
+    def resolve_info(self, step: Step, above: Path | None) -> GraphQLResolveInfo[Any]:
+        nodes = [each.node for each in step.details]
+        return self.build_resolve_info(step.field, nodes, step.parent, _path(step, above))
 
-    async def _answer_later(
-        self, step: Step, parent: GraphQLObjectType, source: Any, above: Path | None
-    ) -> Any:
-        name, details, field, read, info_for, _, nullable, serialize, _ = step
-        assert read
-        try:
-            reading = (
-                read(source, _LazyInfo(self, step, parent, above)) if info_for else read(source)
-            )
-            value = await reading
-            if value is None and nullable:
-                return None
-            if serialize and value is not None:
-                return serialize(value)
-            value = self._complete(step, parent, value, above)
-            return await value if type(value) is CoroutineType else value
-        except Exception as error:
-            self.handle_field_error(error, field.type, details, Path(above, name, parent.name))
-            return None
-
-    def _complete(
-        self, step: Step, parent: GraphQLObjectType, value: Any, above: Path | None
-    ) -> Any:
-        path = Path(above, step.name, parent.name)
-        if step.object_type and has_object_definition(value):
-            fields = self.collect_subfields(step.object_type, step.details).grouped_field_set
-            return self.execute_fields(step.object_type, value, path, fields, None)
-        info = self.resolve_info(step, parent, above)
-        complete = (
-            self.complete_awaitable_value if self.is_awaitable(value) else self.complete_value
+    def _too_large(self) -> Stopped:
+        return Stopped(
+            f"The reply is larger than {self.limits.reply_bytes:,} bytes "
+            "(KERNELGRAPH_MAX_REPLY_BYTES). Ask for smaller pages or fewer fields."
         )
-        return complete(step.field.type, step.details, info, path, value, None)
-
-    async def _guarded(self, completing: Awaitable[Any], step: Step, path: Path) -> Any:
-        try:
-            return await completing
-        except Exception as error:
-            self.handle_field_error(error, step.field.type, step.details, path)
-            return None
-
-    def resolve_info(
-        self, step: Step, parent: GraphQLObjectType, above: Path | None
-    ) -> GraphQLResolveInfo[Any]:
-        nodes, path = [each.node for each in step.details], Path(above, step.name, parent.name)
-        return self.build_resolve_info(step.field, nodes, parent, path)
 
 
-class _LazyInfo(Info[Any, None]):
+def _path(step: Step, above: Path | None) -> Path:
+    return Path(above, step.name, step.parent.name)
+
+
+class _Info(Info[Any, None]):
     """Nearly every resolver reads only the context, so the rest is built when it is asked for."""
 
     context: Any = None
 
-    def __init__(
-        self, executor: FastExecutor, step: Step, parent: GraphQLObjectType, above: Path | None
-    ) -> None:
-        self.context, self._made_for = executor.context_value, (executor, step, parent, above)
+    def __init__(self, executor: FastExecutor, step: Step, above: Path | None) -> None:
+        self.context, self._made_for = executor.context_value, (executor, step, above)
 
     @cached_property
     def _raw_info(self) -> GraphQLResolveInfo[Any]:  # type: ignore[override]
-        executor, step, parent, above = self._made_for
-        return executor.resolve_info(step, parent, above)
+        executor, step, above = self._made_for
+        return executor.resolve_info(step, above)
 
     @cached_property
     def _field(self) -> StrawberryField:  # type: ignore[override]

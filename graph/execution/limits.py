@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_CHARACTERS_PER_TOKEN = 25
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -9,4 +11,14 @@ class Limits:
     depth: int = 20
     aliases: int = 250
     cost: int = 50_000
+    reply_bytes: int = 8 << 20
     seconds: float = 10
+
+    @property
+    def characters(self) -> int:
+        """Of a query's text, and also of its variables' together."""
+        return _CHARACTERS_PER_TOKEN * self.tokens
+
+    @property
+    def too_slow(self) -> str:
+        return f"The request took more than {self.seconds:g} seconds (KERNELGRAPH_REQUEST_TIMEOUT)"

@@ -1,60 +1,120 @@
 """What the fast executor works out once for a document: how to answer each of its fields."""
 
+import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-from graphql import GraphQLField, GraphQLObjectType, GraphQLSchema, get_nullable_type, is_leaf_type
+from graphql import (
+    GraphQLField,
+    GraphQLList,
+    GraphQLNamedType,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLSchema,
+    GraphQLString,
+    get_named_type,
+    get_nullable_type,
+    is_leaf_type,
+)
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList, GroupedFieldSet
 from strawberry.schema.schema_converter import GraphQLCoreConverter
 from strawberry.types.field import StrawberryField
 
+from graph.common.nodes import Node
 
-class Step(NamedTuple):
+_numbers = itertools.count()
+
+
+@dataclass(slots=True)
+class Step:
     """One field of a selection set."""
 
     name: str
     details: FieldDetailsList
+    parent: GraphQLObjectType
     field: GraphQLField
     read: Callable[..., Any] | None  # This is None where the field must take the stock path.
     info_for: StrawberryField | None  # This is set where `read` takes an `Info`.
     is_async: bool
     nullable: bool
+    is_text: bool
+    has_leaves: bool  # whether it is a scalar or an enum, or a list of them
     serialize: Callable[[Any], Any] | None  # This is set for a scalar or an enum.
-    object_type: GraphQLObjectType | None
+    object_type: GraphQLObjectType | None  # This is set for an object.
+    item_type: GraphQLObjectType | None  # This is set for a list of objects that cannot be null.
+    inner: "Selection | None" = None  # the fields of that object or item, once they are planned
+
+
+class Selection:
+    """The fields that are asked of one object.
+
+    A *fixed* field follows from the object alone: neither it nor any field below it is `async`, or
+    takes `info` or an argument. The others are *live*.
+    """
+
+    def __init__(
+        self, schema: GraphQLSchema, parent: GraphQLObjectType, fields: GroupedFieldSet, fast: bool
+    ) -> None:
+        """Without `fast`, every field takes the stock path."""
+        steps = [_plan(schema, parent, *each, fast) for each in fields.items()]
+        self.number = next(_numbers)
+        self.blank: dict[str, Any] = dict.fromkeys(fields)
+        self.blank_size = sum(len(name) + len('"":,') for name in fields)
+        self.fixed = [step for step in steps if step.read and _is_fixed(step.field)]
+        self.live = [step for step in steps if not (step.read and _is_fixed(step.field))]
+        definition = parent.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
+        self.is_node = bool(definition and issubclass(definition.origin, Node))
 
 
 class Plans:
     """The keys are ids of objects. Each value holds its key's object, so that no id is reused."""
 
     def __init__(self) -> None:
-        self.steps: dict[int, tuple[GroupedFieldSet, list[Step]]] = {}
+        self.selections: dict[int, tuple[GroupedFieldSet, Selection]] = {}
         self.subfields: dict[tuple[str, int], tuple[FieldDetailsList, CollectedFields]] = {}
         self.roots: dict[int, GroupedFieldSet] = {}
 
 
-def plan(
-    schema: GraphQLSchema, parent: GraphQLObjectType, name: str, details: FieldDetailsList
+def definition_of(field: GraphQLField) -> StrawberryField | None:
+    """None for a field of introspection."""
+    return field.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
+
+
+def _plan(
+    schema: GraphQLSchema,
+    parent: GraphQLObjectType,
+    name: str,
+    details: FieldDetailsList,
+    fast: bool,
 ) -> Step:
     field = schema.get_field(parent, details[0].node.name.value)
     assert field, "Validation has refused unknown fields."
-    definition = field.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
-    read, info_for = None, None
-    if definition and _is_plain(definition):
+    definition, info_for = definition_of(field), None
+    read: Any = None
+    if fast and definition and _is_plain(definition):
         resolver = definition.base_resolver
         read = resolver.wrapped_func if resolver else attrgetter(definition.python_name)
         info_for = definition if resolver and resolver.info_parameter else None
     kind = get_nullable_type(field.type)
+    item = kind.of_type if isinstance(kind, GraphQLList) else None
+    item = item.of_type if isinstance(item, GraphQLNonNull) else None
     return Step(
         name,
         details,
+        parent,
         field,
         read,
         info_for,
         is_async=bool(definition and definition.is_async),
         nullable=kind is field.type,
+        is_text=kind is GraphQLString,
+        has_leaves=is_leaf_type(get_named_type(kind)),
         serialize=kind.coerce_output_value if is_leaf_type(kind) else None,
         object_type=kind if isinstance(kind, GraphQLObjectType) else None,
+        item_type=item if isinstance(item, GraphQLObjectType) else None,
     )
 
 
@@ -69,3 +129,20 @@ def _is_plain(field: StrawberryField) -> bool:
         return True
     info = [resolver.info_parameter.name] if resolver.info_parameter else []
     return list(resolver.signature.parameters) == ["self", *info]
+
+
+def _is_fixed(field: GraphQLField, above: frozenset[GraphQLNamedType] = frozenset()) -> bool:
+    definition = definition_of(field)
+    if definition is None or definition.is_async or not _is_plain(definition):
+        return False
+    if definition.base_resolver and definition.base_resolver.info_parameter:
+        return False
+    kind = get_named_type(field.type)
+    return is_leaf_type(kind) or (kind not in above and _has_only_fixed_fields(kind, above))
+
+
+@lru_cache(1000)
+def _has_only_fixed_fields(kind: GraphQLNamedType, above: frozenset[GraphQLNamedType]) -> bool:
+    return isinstance(kind, GraphQLObjectType) and all(
+        _is_fixed(field, above | {kind}) for field in kind.fields.values()
+    )

@@ -21,10 +21,10 @@ from graph.common.scalars import SCALARS
 from graph.execution.context import OpenContext
 from graph.execution.documents import CacheDocuments, Documents
 from graph.execution.errors import Answer, MaskErrors, answer_of, masked
-from graph.execution.limiting import LimitSize, LimitTime, parse_options
+from graph.execution.limiting import LimitCost, LimitWork
 from graph.execution.limits import Limits
 from graph.execution.runner import Runner
-from graph.execution.sharing import SharedAnswers, sharing_executor
+from graph.execution.sharing import executor_class
 from resolvers.common.context import Caller, Context
 from resolvers.service import Service
 
@@ -46,7 +46,7 @@ class Schema(strawberry.Schema):
         extensions: Sequence[ExtensionFactory],
     ) -> None:
         self.service, self.limits = service, limits
-        self._documents = Documents()
+        self._documents = Documents(limits)
         super().__init__(
             query,
             mutation,
@@ -57,11 +57,11 @@ class Schema(strawberry.Schema):
                 MaskErrors,
                 partial(OpenContext, service),
                 *extensions,
-                partial(CacheDocuments, self._documents),
-                lambda: LimitSize(limits, self._schema),
-                partial(LimitTime, limits),
+                lambda: CacheDocuments(self._documents, self._schema),
+                lambda: LimitCost(limits, self._schema),
+                partial(LimitWork, limits),
             ],
-            execution_context_class=sharing_executor(SharedAnswers(limits)),
+            execution_context_class=executor_class(limits, service.options.cache_bytes),
         )
 
     async def execute(self, *args: Any, **kwargs: Any) -> ExecutionResult:
@@ -82,14 +82,9 @@ class Schema(strawberry.Schema):
             result = PreExecutionError(None, [masked(refusal)])
         return answer_of(result)
 
-    def operation_type(self, query: str, name: str | None) -> OperationType | None:
+    async def operation_type(self, query: str, name: str | None) -> OperationType | None:
         """Lets a transport choose how to reply. None where the request has no such operation."""
-        if (document := self._documents.get(query)) is None:
-            try:
-                parsed = graphql.parse(query, **parse_options(self.limits))
-            except (GraphQLError, RecursionError):
-                return None
-            document = self._documents.wrap(query, parsed)
+        document = await self._documents.parsed(query)
         # Without a name, Strawberry judges a request by its first operation, so we must too.
         operation = (
             graphql.get_operation_ast(document, name) if name else get_first_operation(document)

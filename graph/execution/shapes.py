@@ -1,111 +1,152 @@
 """Measures how much a query asks for, before any of it is run."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphql import (
     DocumentNode,
     FieldNode,
     FragmentDefinitionNode,
     FragmentSpreadNode,
-    GraphQLObjectType,
+    GraphQLField,
+    GraphQLNamedType,
     GraphQLSchema,
     InlineFragmentNode,
     IntValueNode,
+    OperationDefinitionNode,
     SelectionSetNode,
     VariableNode,
+    get_named_type,
 )
 
 from catalog.errors import LimitExceeded
 from graph.common.connections import DEFAULT_PAGE
+from graph.common.costs import Cost, FromPage, declared_cost
 from graph.execution.limits import Limits
+from graph.execution.plans import definition_of
 from resolvers.common.paging import LARGEST_PAGE
 
 _SIZE_ARGUMENTS = ("first", "bins")
-# These lists of objects are not paged, so we assume a length for each.
-_ASSUMED_SIZES = {"compare": 4, "entries": 2, "near": 2, "reruns": 5, "suites": 2}
+_INTROSPECTION = {"types": Cost(items=25), "fields": Cost(items=10)}
 _COMPARISONS_PER_TOKEN = 2
+_Size = int | str  # a page's size, or the name of the variable that gives it
+_Selected = tuple[GraphQLNamedType | None, SelectionSetNode]
+
+
+class _Page(NamedTuple):
+    size: int = 1
+    counting: int = 1
 
 
 @dataclass(frozen=True)
 class Shape:
     """A field of the answer, with fragments spread and repeats merged."""
 
-    sizes: tuple[int | str, ...]  # Each page size is a number, or the name of a variable.
+    # Fragments on different types may give one name to different fields. The dearest counts.
+    variants: frozenset[tuple[Cost, _Size | None]]
     children: tuple["Shape", ...]
 
-    def cost(self, variables: Mapping[str, Any]) -> int:
-        """Counts one for each field that the answer may hold."""
-        return self._fixed_cost or self._cost(variables)
-
-    @cached_property
-    def _fixed_cost(self) -> int | None:
-        """Where no variable sets a page size, the cost is the same for every request."""
-        varies = any(isinstance(size, str) for size in self.sizes)
-        return None if varies or not all(c._fixed_cost for c in self.children) else self._cost({})
-
-    def _cost(self, variables: Mapping[str, Any]) -> int:
+    def cost(self, sizes: Mapping[str, Any], page: _Page) -> int:
+        work, items, pages = 1, 1, []
+        for declared, given in self.variants:
+            own, rows = page, 0
+            if given is not None:
+                rows = _within_range(sizes.get(given) if isinstance(given, str) else given)
+                own = _Page(rows, declared.counting)
+            pages.append(own)
+            work = max(work, rows + _figure(declared.work, own))
+            items = max(items, _figure(declared.items or 1, own))
         if not self.children:
-            return 1
-        sizes = (variables.get(each) if isinstance(each, str) else each for each in self.sizes)
-        # The field itself refuses a size that is out of range, with a clearer message.
-        size = max(min(n, LARGEST_PAGE) if isinstance(n, int) else DEFAULT_PAGE for n in sizes)
-        return 1 + max(size, 1) * sum(child.cost(variables) for child in self.children)
+            return max(work, items)
+        below = _Page(*map(max, zip(*pages, strict=True)))
+        return work + items * sum(child.cost(sizes, below) for child in self.children)
 
 
-@lru_cache(maxsize=1)
-def paged_fields(schema: GraphQLSchema) -> frozenset[str]:
-    return frozenset(
-        name
-        for kind in schema.type_map.values()
-        if isinstance(kind, GraphQLObjectType)
-        for name, field in kind.fields.items()
-        if field.args.keys() & _SIZE_ARGUMENTS
-    )
+def _figure(figure: int | FromPage, page: _Page) -> int:
+    if isinstance(figure, int):
+        return figure
+    return page.size if figure is FromPage.SIZE else page.counting
+
+
+def _within_range(size: object) -> int:
+    """The field itself refuses a size that is out of range, with a clearer message."""
+    return max(0, min(size, LARGEST_PAGE)) if isinstance(size, int) else DEFAULT_PAGE
+
+
+class Survey:
+    """The shape of one operation."""
+
+    def __init__(self, shapes: tuple[Shape, ...], size_variables: Iterable[str]) -> None:
+        self._shapes, self._size_variables = shapes, tuple(size_variables)
+        self._last: tuple[dict[str, Any], int] | None = None
+
+    def cost(self, variables: Mapping[str, Any]) -> int:
+        sizes = {name: variables.get(name) for name in self._size_variables}
+        if self._last is None or self._last[0] != sizes:
+            self._last = sizes, sum(shape.cost(sizes, _Page()) for shape in self._shapes)
+        return self._last[1]
 
 
 class Surveyor:
-    """Spreads a document's fragments, and stops as soon as it passes a limit."""
+    """Spreads a valid document's fragments, and stops as soon as it passes a limit."""
 
-    def __init__(self, limits: Limits, paged: frozenset[str], document: DocumentNode) -> None:
-        self._limits, self._paged = limits, paged
+    def __init__(self, limits: Limits, schema: GraphQLSchema, document: DocumentNode) -> None:
+        self._limits, self._schema = limits, schema
         self._fragments = {
             each.name.value: each
             for each in document.definitions
             if isinstance(each, FragmentDefinitionNode)
         }
+        self._size_variables: set[str] = set()
         self._aliases = self.fields = self._comparisons = 0
 
-    def survey(self, sets: list[SelectionSetNode], depth: int = 1) -> tuple[Shape, ...]:
+    def survey(self, operation: OperationDefinitionNode) -> Survey:
+        root = self._schema.get_root_type(operation.operation)
+        return Survey(self._shapes([(root, operation.selection_set)], 1), self._size_variables)
+
+    def _shapes(self, sets: list[_Selected], depth: int) -> tuple[Shape, ...]:
         if depth > self._limits.depth:
             raise LimitExceeded(
                 f"The query is more than {self._limits.depth} deep (KERNELGRAPH_MAX_DEPTH)"
             )
         shapes = []
-        for nodes in self._collect(sets).values():
-            self._count(nodes)
-            inner = [node.selection_set for node in nodes if node.selection_set]
-            children = self.survey(inner, depth + 1) if inner else ()
-            shapes.append(Shape(tuple({self._size(node) for node in nodes}), children))
+        for alike in self._collect(sets).values():
+            self._count([node for _, node in alike])
+            inner: list[_Selected] = [
+                (get_named_type(field.type), node.selection_set)
+                for field, node in alike
+                if node.selection_set
+            ]
+            variants = frozenset((_cost_of(*each), self._size(*each)) for each in alike)
+            shapes.append(Shape(variants, self._shapes(inner, depth + 1) if inner else ()))
         return tuple(shapes)
 
-    def _collect(self, sets: list[SelectionSetNode]) -> dict[str, list[FieldNode]]:
-        found: dict[str, list[FieldNode]] = defaultdict(list)
+    def _collect(self, sets: list[_Selected]) -> dict[str, list[tuple[GraphQLField, FieldNode]]]:
+        found: dict[str, list[tuple[GraphQLField, FieldNode]]] = defaultdict(list)
         pending, spread = list(sets), set()
         while pending:
-            for node in pending.pop().selections:
+            parent: Any
+            parent, selected = pending.pop()
+            for node in selected.selections:
                 if isinstance(node, FieldNode):
-                    found[(node.alias or node.name).value].append(node)
+                    field = self._schema.get_field(parent, node.name.value)
+                    assert field, "Validation has refused unknown fields."
+                    found[(node.alias or node.name).value].append((field, node))
                 elif isinstance(node, InlineFragmentNode):
-                    pending.append(node.selection_set)
+                    pending.append(self._inside(node, parent))
                 elif isinstance(node, FragmentSpreadNode) and node.name.value not in spread:
                     spread.add(node.name.value)
-                    pending.append(self._fragments[node.name.value].selection_set)
+                    pending.append(self._inside(self._fragments[node.name.value], parent))
         self._compare(len(spread))
         return found
+
+    def _inside(
+        self, fragment: InlineFragmentNode | FragmentDefinitionNode, parent: GraphQLNamedType
+    ) -> _Selected:
+        on = fragment.type_condition
+        return self._schema.get_type(on.name.value) if on else parent, fragment.selection_set
 
     def _count(self, nodes: list[FieldNode]) -> None:
         self._aliases += nodes[0].alias is not None
@@ -131,12 +172,18 @@ class Surveyor:
             f"{self._limits.tokens:,} tokens (KERNELGRAPH_MAX_TOKENS)"
         )
 
-    def _size(self, node: FieldNode) -> int | str:
+    def _size(self, field: GraphQLField, node: FieldNode) -> _Size | None:
         for argument in node.arguments or ():
             if argument.name.value in _SIZE_ARGUMENTS:
                 if isinstance(argument.value, VariableNode):
+                    self._size_variables.add(argument.value.name.value)
                     return argument.value.name.value
                 if isinstance(argument.value, IntValueNode):
                     return int(argument.value.value)
-        name = node.name.value
-        return DEFAULT_PAGE if name in self._paged else _ASSUMED_SIZES.get(name, 1)
+        return DEFAULT_PAGE if field.args.keys() & _SIZE_ARGUMENTS else None
+
+
+def _cost_of(field: GraphQLField, node: FieldNode) -> Cost:
+    if definition := definition_of(field):
+        return declared_cost(definition) or Cost()
+    return _INTROSPECTION.get(node.name.value, Cost())

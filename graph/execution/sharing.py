@@ -1,7 +1,6 @@
 """Works out an event's answer once for all the subscribers who would get the same one."""
 
-import asyncio
-from collections.abc import Coroutine, Hashable
+from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -9,37 +8,46 @@ from typing import Any, ClassVar
 import graphql
 from graphql import ExecutionResult
 
-from db.engine.tasks import detached
+from db.engine.tasks import Shared
 from graph.common.events import LoggedEvent
-from graph.execution.errors import TimedOut, masked
+from graph.execution.errors import Stopped, masked
 from graph.execution.executor import FastExecutor
-from graph.execution.limiting import time_limit
+from graph.execution.fixed import FixedAnswers
+from graph.execution.limiting import limited_work
 from graph.execution.limits import Limits
 from resolvers import tokens
 from resolvers.common.context import Context
 
-_MOST_ANSWERS = 256
+_MOST_ANSWERS, _MOST_BYTES = 256, 2 << 20
+_FIXED_ANSWERS_SHARE = 0.25
 
 
-class _Answer:
-    """Subscribers wait on an event, since `asyncio.shield` would cost each two callbacks."""
-
-    def __init__(self, answering: Coroutine[Any, Any, ExecutionResult]) -> None:
-        self.ready = asyncio.Event()
-        self.task = detached(answering)
-        self.task.add_done_callback(lambda _: self.ready.set())
-
-
-class SharedAnswers(dict[Hashable, _Answer]):
+class SharedAnswers:
     """The answers to the latest events."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.seconds = limits.seconds
+    def __init__(self) -> None:
+        self._answers: dict[Hashable, Shared[ExecutionResult]] = {}
+        self._sizes: dict[Hashable, int] = {}
 
-    def add(self, key: Hashable, answer: _Answer) -> _Answer:
-        if len(self) >= _MOST_ANSWERS:
-            del self[next(iter(self))]
-        return self.setdefault(key, answer)
+    def get(
+        self, key: Hashable, answer: Callable[[], Coroutine[Any, Any, ExecutionResult]]
+    ) -> Shared[ExecutionResult]:
+        if key not in self._answers:
+            if len(self._answers) >= _MOST_ANSWERS:
+                self.forget(next(iter(self._answers)))
+            self._answers[key] = Shared(answer(), lambda: self.forget(key))
+        return self._answers[key]
+
+    def weigh(self, key: Hashable, size: int) -> None:
+        """Notes the size of an answer that is ready, and makes room for it."""
+        if key in self._answers:
+            self._sizes[key] = size
+        while sum(self._sizes.values()) > _MOST_BYTES:
+            self.forget(next(iter(self._sizes)))
+
+    def forget(self, key: Hashable) -> None:
+        self._answers.pop(key, None)
+        self._sizes.pop(key, None)
 
 
 class SharingExecutor(FastExecutor):
@@ -56,27 +64,25 @@ class SharingExecutor(FastExecutor):
         if context.caller.token is not None:
             await tokens.identify(context)
         if not isinstance(payload, LoggedEvent):
-            return await self._run(payload)
+            return await self._run(payload, key=None)
         # A permission may depend on who the viewer is as well as on their scopes.
         rights = context.viewer or context.why_anonymous
         key = self._selection, rights, payload.position, context.feed.position
-        answer = self.answers.get(key) or self.answers.add(key, _Answer(self._run(payload)))
-        if not answer.task.done():
-            await answer.ready.wait()
-        result = answer.task.result()
+        result = await self.answers.get(key, lambda: self._run(payload, key)).result()
         if result.errors:
-            self.answers.pop(key, None)  # The cause may pass, so a later subscriber tries again.
+            self.answers.forget(key)  # The cause may pass, so a later subscriber tries again.
         return result
 
-    async def _run(self, payload: Any) -> ExecutionResult:
+    async def _run(self, payload: Any, key: Hashable) -> ExecutionResult:
         try:
-            async with time_limit(self.answers.seconds):
-                executor = super().build_per_event_executor(payload)
-                result: Any = executor.execute_operation(serially=False)
+            async with limited_work(self.limits):
+                executor: Any = super().build_per_event_executor(payload)
+                result = executor.execute_operation(serially=False)
                 if self.is_awaitable(result):
                     result = await result
-        except TimedOut as error:
+        except Stopped as error:
             return ExecutionResult(None, [error])
+        self.answers.weigh(key, executor.size)
         # Masking here logs an unexpected error once, and not once for each subscriber.
         return ExecutionResult(result.data, result.errors and list(map(masked, result.errors)))
 
@@ -115,10 +121,12 @@ class _VariableNames(graphql.Visitor):
         self.found.add(variable.name.value)
 
 
-def sharing_executor(shared: SharedAnswers) -> type[SharingExecutor]:
-    """Strawberry takes a class, so each schema gets a subclass that holds its answers."""
+def executor_class(its_limits: Limits, cache_bytes: int) -> type[SharingExecutor]:
+    """Strawberry takes a class, so each schema gets a subclass that holds what requests share."""
 
     class Bound(SharingExecutor):
-        answers = shared
+        limits = its_limits
+        fixed_answers = FixedAnswers(_FIXED_ANSWERS_SHARE * cache_bytes)
+        answers = SharedAnswers()
 
     return Bound

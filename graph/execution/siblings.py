@@ -1,50 +1,96 @@
-"""Awaits the fields of an object, or the items of a list, with as few tasks as it can."""
+"""Answers the fields of an object, or the items of a list, with as few tasks as it can."""
 
 import asyncio
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextvars import Context, copy_context
+from operator import length_hint
+from typing import Any, TypeVar
 
-from graphql.pyutils import gather_with_cancel
+from resolvers.common.turns import Turn
+
+T = TypeVar("T")
+MOST_TASKS = 400
 
 
-async def fill_in(results: Any, waiting: Sequence[Any]) -> Any:
-    """Replaces the awaitable at each of these keys with its value.
+class _Group:
+    """Siblings of which some are yet to start."""
 
-    Most of them find their record in the cache and never wait, so they are awaited in turn. The
-    event loop gets to run our callback only if one does wait, and then the rest start as tasks.
-    Each runs from start to end in one task, so its context variables stay its own.
+    __slots__ = ("arguments", "context", "rest", "tasks", "work")
+
+    def __init__(
+        self, rest: Iterator[Any], work: Callable[..., Awaitable[None]], arguments: tuple[Any, ...]
+    ) -> None:
+        self.rest, self.work, self.arguments = rest, work, arguments
+        self.context: Context = copy_context()
+        self.tasks: list[asyncio.Task[None]] = []
+
+    async def help(self) -> None:
+        try:
+            for item in self.rest:
+                await self.work(item, *self.arguments)
+        except Exception:
+            for _ in self.rest:  # Their parent has failed, so nobody need start them.
+                pass
+            raise
+
+
+class Siblings:
+    """Runs all the siblings of one operation.
+
+    Most find their record in the cache and never wait, so they are awaited in turn. The event loop
+    gets to run `_add_tasks` only if one does wait, and then other tasks take on the rest, so that
+    their reads go out together. Each runs from start to end in one task, so its context variables
+    stay its own.
     """
-    if len(waiting) == 1:
-        results[waiting[0]] = await results[waiting[0]]
-        return results
-    rest = iter(waiting)
-    tasks: dict[Any, asyncio.Future[Any]] = {}
 
-    def start_the_rest() -> None:
-        for key in rest:
-            tasks[key] = asyncio.ensure_future(results[key])
+    def __init__(self, turn: Turn) -> None:
+        self._turn = turn
+        self._groups: dict[_Group, None] = {}  # This is a set that keeps its order.
+        self._spare_tasks = MOST_TASKS
+        self._adding = False
 
-    callback = asyncio.get_running_loop().call_soon(start_the_rest)
-    try:
-        for key in rest:
-            results[key] = await results[key]
-    except (Exception, asyncio.CancelledError):
-        start_the_rest()
-        await _stop(list(tasks.values()))
-        raise
-    finally:
-        callback.cancel()
-    if tasks:
-        for key, value in zip(tasks, await gather_with_cancel(*tasks.values()), strict=True):
-            results[key] = value
-    return results
+    async def each(
+        self, items: Iterable[T], work: Callable[..., Awaitable[None]], *arguments: Any
+    ) -> None:
+        """Awaits `work(item, *arguments)` for each item. The first error stops the others."""
+        rest = iter(items)
+        group = _Group(rest, work, arguments)
+        self._groups[group] = None
+        if not self._adding:
+            self._add_tasks_soon()
+        try:
+            for item in rest:
+                await work(item, *arguments)
+            for task in group.tasks:
+                await task
+        except BaseException:
+            for task in group.tasks:
+                task.cancel()
+            raise
+        finally:
+            self._groups.pop(group, None)
 
+    def _add_tasks_soon(self) -> None:
+        self._adding = True
+        asyncio.get_running_loop().call_soon(self._add_tasks)
 
-async def _stop(tasks: list[asyncio.Future[Any]]) -> None:
-    try:
-        # A task that is cancelled before its first step leaves the coroutines in it never awaited.
-        await asyncio.sleep(0)
-    finally:
-        for task in tasks:
-            task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+    def _add_tasks(self) -> None:
+        if self._turn.waiting:  # It is short of time and not of records, so tasks would not help.
+            self._add_tasks_soon()
+            return
+        self._adding = False
+        for group in list(self._groups):
+            wanted = length_hint(group.rest)
+            if wanted <= self._spare_tasks:
+                del self._groups[group]
+            for _ in range(min(wanted, self._spare_tasks)):
+                self._spare_tasks -= 1
+                group.tasks.append(asyncio.create_task(group.help(), context=group.context.copy()))
+                group.tasks[-1].add_done_callback(self._task_ended)
+
+    def _task_ended(self, task: asyncio.Task[None]) -> None:
+        self._spare_tasks += 1
+        if not task.cancelled():
+            task.exception()  # Only one error of a group is raised, and asyncio would log the rest.
+        if self._groups and not self._adding:
+            self._add_tasks_soon()

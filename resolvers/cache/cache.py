@@ -1,6 +1,5 @@
 """The cache of one process: each noun's records, and the answers that are worked out from them."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +11,8 @@ from db.engine.changes import Changes
 from db.engine.log import CacheHints
 from db.engine.reader import Reader
 from db.engine.table import CacheKey, R, Table
-from resolvers.cache.loader import Loader, Memo
+from resolvers.cache.loader import Loader, OneByOneLoader
+from resolvers.cache.memo import Memo
 from resolvers.common.noun import AnyNoun
 
 K = TypeVar("K", bound=Hashable)
@@ -23,11 +23,21 @@ V = TypeVar("V")
 class Lookup(Generic[K, V]):
     """Answers that are cached by key, such as the groups of each operation."""
 
-    fetch: Callable[["Cache", list[K]], Awaitable[Mapping[K, V]]]
+    fetch: Callable[["Cache", list[K]], Awaitable[Mapping[K, V]]]  # or see `OneByOne`
     # None is for keys that hold a version, since their answers can never go stale.
     stale_by: CacheKey[Any] | Callable[[Loader[K, V], CacheHints], None] | None
     cache_share: float
     weigh: Callable[[V], int]  # This gives roughly the bytes that an answer takes in memory.
+
+
+@dataclass(frozen=True)
+class OneByOne(Generic[K, V]):
+    """The `fetch` of a lookup whose keys cannot be fetched with one query."""
+
+    fetch: Callable[["Cache", K], Awaitable[V]]
+
+    async def __call__(self, cache: "Cache", keys: list[K]) -> dict[K, V]:
+        return {key: await self.fetch(cache, key) for key in keys}
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +81,8 @@ class Cache:
             if isinstance(what, Table):
                 raise LookupError(f"The table {what.name} has no noun in resolvers/nouns.py")
             capacity = what.cache_share * self._capacity
-            self._loaders[what] = Loader(partial(what.fetch, self), capacity, what.weigh)
+            kind = OneByOneLoader if isinstance(what.fetch, OneByOne) else Loader
+            self._loaders[what] = kind(partial(what.fetch, self), capacity, what.weigh)
         return self._loaders[what]
 
     async def get(self, summary: Summary[V]) -> V:
@@ -79,6 +90,11 @@ class Cache:
             self._summaries[summary] = Memo(partial(summary.compute, self))
         memo: Memo[V] = self._summaries[summary]
         return await memo.get()
+
+    def last(self, summary: Summary[V]) -> V | None:
+        """The summary as it was before it went stale, for working out the next one from."""
+        memo: Memo[V] | None = self._summaries.get(summary)
+        return memo.last if memo else None
 
     def apply(self, hints: CacheHints) -> None:
         """Forgets or patches whatever a write has made stale."""
@@ -106,18 +122,6 @@ class Cache:
         pending = self.pending(table)
         stored = await self.reader.by_id(table, (id for id in ids if id not in pending))
         return stored | {id: pending[id] for id in ids if id in pending}
-
-
-def one_by_one(
-    fetch: Callable[[Cache, K], Awaitable[V]],
-) -> Callable[[Cache, list[K]], Awaitable[dict[K, V]]]:
-    """For a lookup whose keys cannot be fetched with one query."""
-
-    async def fetch_all(cache: Cache, keys: list[K]) -> dict[K, V]:
-        found = await asyncio.gather(*(fetch(cache, key) for key in keys))
-        return dict(zip(keys, found, strict=True))
-
-    return fetch_all
 
 
 def any_write_to(table: Table[Any]) -> Callable[[Loader[Any, Any], CacheHints], None]:

@@ -14,7 +14,7 @@ from catalog.errors import Unavailable
 from catalog.events import Event
 from db.engine.client import UNAVAILABLE, deadline, explained
 from db.engine.log import CacheHints, E, Log, LogEntry
-from resolvers.cache.waking import Sleepers
+from db.engine.tasks import Waiters
 
 logger = logging.getLogger("kernelgraph")
 _POLL_SECONDS = 0.4  # We poll too, since a change stream can lag by seconds on a sharded cluster.
@@ -23,6 +23,7 @@ _PATIENCE_SECONDS = 3
 _READ_AT_ONCE = 2000
 _RECENT = 4000
 _DELIVERED_AT_ONCE = 100
+_FIRST_FEW, _HEAD_START_SECONDS = 20, 0.008
 AnyEntry = LogEntry[Any]
 
 
@@ -40,8 +41,8 @@ class Feed:
         self._failure: str | None = None  # why the log cannot be read at present
         self._synced_at = time.monotonic()
         self._wanted = asyncio.Event()
-        self._next_read = asyncio.Event()
-        self._subscribers = Sleepers()
+        self._next_read = Waiters()
+        self._subscribers = Waiters()
         self._recent: list[AnyEntry] = []
         self._recent_after = position
         self._latest_after: int | None = None
@@ -70,7 +71,7 @@ class Feed:
     def close(self) -> None:
         """Ends every subscription."""
         self.closed = True
-        self._subscribers.wake_all()
+        self._wake_subscribers()
 
     async def catch_up(self) -> None:
         """Returns once every write acknowledged so far has been seen. Callers share one read."""
@@ -97,6 +98,7 @@ class Feed:
                 read = await self._entries_after(kind, after, through)
                 after = read[-1].id if len(read) == _DELIVERED_AT_ONCE else through
                 wanted = [entry for entry in read if type(entry.event) is kind]
+                await asyncio.sleep(0)  # A long backlog must not keep others waiting.
             if wanted:
                 yield wanted
 
@@ -115,22 +117,22 @@ class Feed:
         while True:
             await self._wanted.wait()
             self._wanted.clear()
-            done, self._next_read = self._next_read, asyncio.Event()
+            done, self._next_read = self._next_read, Waiters()
             started = time.monotonic()
             try:
                 await self._read()
             except Exception as error:
                 self._fail(error)
-                done.set()
-                self._next_read.set()
-                self._next_read = asyncio.Event()
+                done.wake_all()
+                self._next_read.wake_all()
+                self._next_read = Waiters()
                 await asyncio.sleep(0.1)
                 self._wanted.set()
             else:
                 if self._failure:
                     logger.warning("MongoDB is back.")
                 self._failure, self._synced_at = None, started
-                done.set()
+                done.wake_all()
 
     def _fail(self, error: Exception) -> None:
         expected = explained(error)
@@ -162,4 +164,14 @@ class Feed:
             self._recent_after = self._recent[-_RECENT - 1].id
             del self._recent[:-_RECENT]
         self.position = entries[-1].id
-        self._subscribers.wake_all()
+        self._wake_subscribers()
+
+    def _wake_subscribers(self) -> None:
+        """A few get a head start, in which they work out the answers that the rest will share.
+
+        Otherwise each of the rest would wake, wait for that answer, and have to wake a second time.
+        """
+        waiting, self._subscribers = self._subscribers, Waiters()
+        waiting.wake(_FIRST_FEW)
+        if waiting:
+            asyncio.get_running_loop().call_later(_HEAD_START_SECONDS, waiting.wake_all)

@@ -2,22 +2,29 @@
 
 import asyncio
 import contextvars
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
 from db.engine.client import deadline
-from db.engine.tasks import detached
+from db.engine.tasks import Shared
+from db.engine.throttle import one_read
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 _SMALLEST_ENTRY_BYTES = 500
+_LONGEST_KEY = 1000
 _LONGEST_FETCH_SECONDS = 60
+_BATCHES_AT_ONCE = 3
 
 
 class Loader(Generic[K, V]):
-    """It also remembers that a key is absent. Its owner calls `forget` after each write."""
+    """It also remembers that a key is absent. Its owner calls `forget` after each write.
+
+    Requests that want the same key share one fetch, which stops once all of them have left.
+    """
 
     def __init__(
         self,
@@ -25,20 +32,27 @@ class Loader(Generic[K, V]):
         capacity: float,
         weigh: Callable[[V], int] = lambda value: 2000,
     ) -> None:
+        def size(value: V | None) -> float:
+            # The largest values are the dearest to fetch, so none is too large to be kept.
+            return min(_SMALLEST_ENTRY_BYTES + (0 if value is None else weigh(value)), capacity / 2)
+
         self._fetch = fetch
-        self._cache: LRUCache[K, V | None] = LRUCache(
-            capacity, lambda value: _SMALLEST_ENTRY_BYTES + (0 if value is None else weigh(value))
-        )
-        self._loading: dict[K, asyncio.Task[Mapping[K, V]]] = {}
+        self._cache: LRUCache[K, V | None] = LRUCache(capacity, size)
+        self._loading: dict[K, _Batch[K, V]] = {}
         self._edits: dict[K, list[Callable[[V], V | None]]] = {}
-        self._gathering: tuple[list[K], asyncio.Task[Mapping[K, V]]] | None = None
+        self._gathering: _Batch[K, V] | None = None
+        self._batches = asyncio.Semaphore(_BATCHES_AT_ONCE)
+
+    def __iter__(self) -> Iterator[K]:
+        """The keys that are cached or on their way."""
+        return iter([*self._cache, *self._loading])
 
     async def load(self, key: K) -> V | None:
         try:
             return self._cache[key]
         except KeyError:
-            # The fetch is shielded from cancellation, since other requests may be waiting for it.
-            return (await asyncio.shield(self._request(key))).get(key)
+            pass
+        return (await self._load_missing([key])).get(key)
 
     async def require(self, key: K) -> V:
         """Loads a key that must exist, because a stored record refers to it."""
@@ -57,21 +71,20 @@ class Loader(Generic[K, V]):
 
     async def load_many(self, keys: Iterable[K]) -> dict[K, V]:
         found: dict[K, V | None] = {}
-        awaited: dict[asyncio.Task[Mapping[K, V]], list[K]] = {}
+        missing = []
         for key in keys:
             try:
                 found[key] = self._cache[key]
             except KeyError:
                 found[key] = None
-                awaited.setdefault(self._request(key), []).append(key)
-        for task, wanted in awaited.items():
-            fetched = await asyncio.shield(task)
-            found.update({key: fetched.get(key) for key in wanted})
+                missing.append(key)
+        if missing:
+            found |= await self._load_missing(missing)
         return {key: value for key, value in found.items() if value is not None}
 
     def forget(self, keys: Iterable[K] | None = None) -> None:
         """A fetch under way may have read the old value, so it is forgotten too."""
-        for key in [*self._cache, *self._loading] if keys is None else keys:
+        for key in self if keys is None else keys:
             self._cache.pop(key, None)
             self._loading.pop(key, None)
             self._edits.pop(key, None)
@@ -81,31 +94,45 @@ class Loader(Generic[K, V]):
         if key in self._loading:
             self._edits.setdefault(key, []).append(change)
         elif (cached := self._cache.pop(key, None)) is not None and (edited := change(cached)):
-            self._keep(key, edited)
+            self._cache[key] = edited
 
-    def _request(self, key: K) -> asyncio.Task[Mapping[K, V]]:
+    async def _load_missing(self, keys: list[K]) -> dict[K, V | None]:
+        wanted: dict[Shared[Mapping[K, V]], list[K]] = {}
+        for key in keys:
+            wanted.setdefault(self._batch_for(key).fetch, []).append(key)
+        found: dict[K, V | None] = {}
+        with ExitStack() as stack:
+            for fetch in wanted:
+                stack.enter_context(fetch)
+            for fetch, its_keys in wanted.items():
+                fetched = await fetch.result()
+                found |= {key: fetched.get(key) for key in its_keys}
+        return found
+
+    def _batch_for(self, key: K) -> "_Batch[K, V]":
         if key not in self._loading:
-            if self._gathering is None:
-                keys: list[K] = []
-                # The fetch gets a new context, so that it does not inherit one request's deadline.
-                self._gathering = keys, detached(self._run(keys), contextvars.Context())
-            self._gathering[0].append(key)
-            self._loading[key] = self._gathering[1]
+            self._gathering = self._gathering or _Batch(self)
+            self._gathering.keys.append(key)
+            self._loading[key] = self._gathering
         return self._loading[key]
 
-    async def _run(self, keys: list[K]) -> Mapping[K, V]:
-        # The executor starts a field's siblings only once that field waits. One more turn of the
+    async def _gather_and_fetch(self, batch: "_Batch[K, V]") -> Mapping[K, V]:
+        # The executor starts a field's siblings only once that field waits. One more pass of the
         # event loop lets them join this batch.
         await asyncio.sleep(0)
-        self._gathering, task = None, asyncio.current_task()
+        async with self._batches:
+            self._gathering = None
+            return await self._fetch_and_keep(batch)
+
+    async def _fetch_and_keep(self, batch: "_Batch[K, V]") -> Mapping[K, V]:
         try:
             with deadline(_LONGEST_FETCH_SECONDS):
-                found = dict(await self._fetch(keys))
+                found = dict(await self._fetch(batch.keys))
         except BaseException:
-            self.forget([key for key in keys if self._loading.get(key) is task])
+            self._drop(batch)
             raise
-        for key in keys:
-            if self._loading.get(key) is not task:
+        for key in batch.keys:
+            if self._loading.get(key) is not batch:
                 continue
             del self._loading[key]
             for change in self._edits.pop(key, ()):
@@ -113,25 +140,47 @@ class Loader(Generic[K, V]):
                     break
                 found[key] = edited
             else:
-                self._keep(key, found.get(key))
+                # A key may be a client's own text, and only values are weighed.
+                if len(str(key)) <= _LONGEST_KEY:
+                    self._cache[key] = found.get(key)
         return found
 
-    def _keep(self, key: K, value: V | None) -> None:
-        if self._cache.getsizeof(value) <= self._cache.maxsize:
-            self._cache[key] = value
+    def _drop(self, batch: "_Batch[K, V]") -> None:
+        if self._gathering is batch:
+            self._gathering = None
+        self.forget([key for key in batch.keys if self._loading.get(key) is batch])
 
 
-class Memo(Generic[V]):
-    """A loader of one value."""
+class _Batch(Generic[K, V]):
+    def __init__(self, loader: Loader[K, V]) -> None:
+        self.keys: list[K] = []
+        # The fetch gets a new context, so that it does not inherit one request's deadline.
+        self.fetch = Shared(
+            loader._gather_and_fetch(self), lambda: loader._drop(self), contextvars.Context()
+        )
 
-    def __init__(self, compute: Callable[[], Awaitable[V]]) -> None:
-        async def fetch(keys: list[None]) -> dict[None, V]:
-            return {None: await compute()}
 
-        self._loader = Loader(fetch, capacity=float("inf"))
+class OneByOneLoader(Loader[K, V]):
+    """For keys that each take a query of their own.
 
-    async def get(self) -> V:
-        return await self._loader.require(None)
+    In one batch, a request that wants one key would wait for another request's hundreds. Here each
+    fetch counts among the reads of the request that started it, and only those in progress are
+    shared.
+    """
 
-    def forget(self) -> None:
-        self._loader.forget()
+    async def _load_missing(self, keys: list[K]) -> dict[K, V | None]:
+        return {key: await self._load_one(key) for key in keys}
+
+    async def _load_one(self, key: K) -> V | None:
+        if key not in self._loading:
+            async with one_read():
+                if key not in self._loading and key not in self._cache:
+                    batch = self._loading[key] = _Batch(self)
+                    batch.keys.append(key)
+                    return (await batch.fetch.result()).get(key)
+        if key in self._cache:
+            return self._cache[key]
+        return (await self._loading[key].fetch.result()).get(key)
+
+    async def _gather_and_fetch(self, batch: _Batch[K, V]) -> Mapping[K, V]:
+        return await self._fetch_and_keep(batch)

@@ -15,6 +15,7 @@ from resolvers.common.noun import Noun
 from resolvers.common.oidc import Issuer
 from resolvers.common.paging import Window
 from resolvers.common.rights import Act
+from resolvers.common.turns import Turn
 
 T = TypeVar("T")
 
@@ -49,6 +50,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.cache = self.shared_cache
+        self.turn = Turn()
 
     def url(self, path: str) -> str:
         return self.options.public_url + path

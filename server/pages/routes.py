@@ -24,6 +24,7 @@ _FORM_FIELDS = {
     "report": ("reason", "detail", "evidenceUrl", "contact"),
 }
 _REQUIRED_TEXT = ("body", "detail")
+_LARGEST_FORM = 100_000  # All its fields at their longest fit, even with every byte escaped.
 
 
 @dataclass
@@ -80,6 +81,8 @@ async def submit(visit: Visit) -> Reply:
         body = await read_body(request.scope, request.receive)
     except (BadRequest, ClientDisconnect) as error:
         raise Problem(413, "That form cannot be read", str(error)) from None
+    if len(body) > _LARGEST_FORM:
+        raise Problem(413, "That form cannot be read", f"It has more than {_LARGEST_FORM:,} bytes.")
     sent = {k: v.replace("\r\n", "\n") for k, v in parse_qsl(body.decode(errors="replace"))}
     values = {key: sent.get(key, "") for key in _FORM_FIELDS[name]}
     given = {key: value for key, value in values.items() if value or key in _REQUIRED_TEXT}

@@ -13,6 +13,7 @@ from starlette.requests import Request
 from server.pages.rendering import credits, render
 from server.transport.cache import allow_caching
 from server.transport.clients import caller_of
+from server.transport.leaving import unless_client_leaves
 from server.transport.replies import Reply
 from server.worker import Worker
 
@@ -47,7 +48,8 @@ class Visit:
         text, quoted_text = _document(name)
         variables = {name: value for name, value in variables.items() if value is not None}
         caller = replace(caller_of(self.request.scope), token=token)
-        answer = await self.worker.schema.answer(text, variables, caller)
+        answering = self.worker.schema.answer(text, variables, caller)
+        answer = await unless_client_leaves(answering, self.request.receive)
         for error in answer.get("errors", ()):
             status = _STATUSES.get(error.get("extensions", {}).get("code"), 400)
             if status != 400 or soft not in error.get("path", ()):

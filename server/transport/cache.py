@@ -1,12 +1,13 @@
 """Keeps the replies to anonymous reads until the next write, and sends them again as they were."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from cachetools import TTLCache
-from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from db.engine.tasks import Waiters
 from resolvers.cache.feed import Feed, Write
 from resolvers.nouns import NOUNS
 from server.metrics import Metrics
@@ -18,12 +19,22 @@ _PRIVATE_TABLES = {noun.table.name for noun in NOUNS if noun.wholly_private}
 _MAY_CACHE = "kernelgraph.may_cache"
 # A reply may depend on these headers, as well as on the method, the address and the body.
 _HEADERS = (b"accept", b"accept-encoding", b"content-type", b"if-none-match")
+_Key = tuple[str | bytes | None, ...]
 
 
 class _Kept(NamedTuple):
     start: Message
     body: Message
     size: int
+
+
+@dataclass
+class _Pending:
+    """A request that is being answered, and the identical ones that wait for its reply."""
+
+    waiters: Waiters = field(default_factory=Waiters)
+    replied: bool = False  # This stays false if its client leaves first.
+    reply: _Kept | None = None  # This stays None if the reply may not be shared.
 
 
 def allow_caching(scope: Scope) -> None:
@@ -35,7 +46,7 @@ class ResponseCache:
     def __init__(self, feed: Feed, megabytes: int | None, metrics: Metrics) -> None:
         self._feed, self._metrics = feed, metrics
         self._capacity = (megabytes or 0) << 20
-        self._replies = self._empty()
+        self._start_afresh()
         feed.on_write.append(self._on_write)
 
     async def serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,37 +62,62 @@ class ResponseCache:
         except BadRequest as error:
             await error.reply(scope, receive, send)
             return
-        except ClientDisconnect:
-            return
         asked = (scope["raw_path"], scope["query_string"], body)
         key = (scope["method"], *asked, *map(headers.get, _HEADERS))
-        if self._feed.fresh and (kept := self._replies.get(key)):
+        if self._feed.fresh and (kept := self._replies.get(key) or await self._wait_for(key)):
             self._metrics.cache_hits.inc()
             await send(dict(kept.start))  # The CORS middleware changes the message that it gets.
             await send(kept.body)
         else:
             self._metrics.cache_misses.inc()
-            await app(scope, receive, self._keeping(key, scope, send))
+            await self._answer(key, app, scope, receive, send)
 
-    def _keeping(self, key: tuple[str | bytes | None, ...], scope: Scope, send: Send) -> Send:
-        # A write replaces the whole cache. A reply that was begun before it goes into the old one.
-        replies = self._replies
+    async def _wait_for(self, key: _Key) -> _Kept | None:
+        """The reply to an identical request that is under way, if it may be shared."""
+        while pending := self._pending.get(key):
+            await pending.waiters.wait()
+            if pending.replied:
+                return pending.reply
+        return None
+
+    async def _answer(
+        self, key: _Key, app: ASGIApp, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        # A write replaces both of these. A reply that was begun before it goes into the old ones.
+        replies, all_pending = self._replies, self._pending
+        all_pending.setdefault(key, pending := _Pending())
         start: dict[str, object] = {}
 
+        def finish() -> None:
+            if all_pending.get(key) is pending:
+                del all_pending[key]
+                pending.waiters.wake_all()
+
         async def keep_and_send(message: Message) -> None:
-            if message["type"] == "http.response.start":
+            if not scope.get(_MAY_CACHE):
+                pending.replied = True
+            elif message["type"] == "http.response.start":
                 start.update(message)
-            elif scope.get(_MAY_CACHE):
+            else:
                 size = _ENTRY_BYTES + sum(map(len, filter(None, key))) + len(message["body"])
+                pending.replied, pending.reply = True, _Kept(start, message, size)
                 if size < self._capacity // 16:
-                    replies[key] = _Kept(start, message, size)
+                    replies[key] = pending.reply
+            if pending.replied:
+                finish()  # The others must not wait for a client that reads slowly.
             await send(message)
 
-        return keep_and_send
+        try:
+            await app(scope, receive, keep_and_send)
+        finally:
+            finish()
 
-    def _empty(self) -> TTLCache[Hashable, _Kept]:
-        return TTLCache(self._capacity, _LIFETIME_SECONDS, getsizeof=lambda kept: kept.size)
+    def _start_afresh(self) -> None:
+        self._pending: dict[Hashable, _Pending] = {}
+        self._replies: TTLCache[Hashable, _Kept] = TTLCache(
+            self._capacity, _LIFETIME_SECONDS, getsizeof=lambda kept: kept.size
+        )
 
     def _on_write(self, write: Write) -> None:
         if write.hints.stale.keys() - _PRIVATE_TABLES:
-            self._replies = self._empty()
+            self._start_afresh()

@@ -10,12 +10,15 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 from strawberry.http import GraphQLRequestData
 
-from catalog.errors import ExpectedError, quoted
+from catalog.errors import ExpectedError, LimitExceeded, quoted
 from server.settings import Settings
 from server.transport.replies import Reply
 from sources.text import FileLimits, parse_json
 
 _PERSISTED_BYTES = 8 << 20
+# Parsing holds the event loop for a time that grows with the values, and a value can take just two
+# bytes. In a bundle of manifests they take about 25.
+_BYTES_PER_VALUE = 10
 _BODY = "kernelgraph.body"
 _KINDS = {"query": str, "operationName": str, "variables": dict, "extensions": dict}
 
@@ -63,15 +66,19 @@ async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> b
 
 
 class Requests:
-    def __init__(self, limits: FileLimits) -> None:
-        self._limits = limits
+    def __init__(self, limits: FileLimits, most_bytes: int) -> None:
+        self._limits, self._most_values = limits, most_bytes // _BYTES_PER_VALUE
         self._persisted: LRUCache[str, str] = LRUCache(_PERSISTED_BYTES, lambda q: len(q) + 200)
 
     def json(self, data: bytes | str, what: str) -> Any:
         try:
-            return parse_json(
-                data if isinstance(data, str) else data.decode("utf-8-sig"), self._limits
-            )
+            text = data if isinstance(data, str) else data.decode("utf-8-sig")
+            if sum(map(text.count, ",[{")) > self._most_values:
+                raise LimitExceeded(
+                    f"has more than about {self._most_values:,} values "
+                    "(KERNELGRAPH_MAX_REQUEST_BYTES)"
+                )
+            return parse_json(text, self._limits)
         except UnicodeError:
             raise BadRequest(f"{what} is not UTF-8") from None
         except ExpectedError as error:

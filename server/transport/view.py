@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import orjson
 from cross_web import AsyncHTTPRequestAdapter, StarletteRequestAdapter
 from graphql import OperationType
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
@@ -25,6 +25,7 @@ from resolvers.common.context import Caller, Context
 from server import graphiql
 from server.transport.cache import allow_caching
 from server.transport.clients import caller_of
+from server.transport.leaving import unless_client_leaves
 from server.transport.replies import JSON, Reply, accepted
 from server.transport.requests import BadRequest, read_body
 from server.transport.sse import (
@@ -96,8 +97,6 @@ class GraphQLView(GraphQL[Caller | Context, None]):
             await super().__call__(scope, receive, send)
         except BadRequest as error:
             await error.reply(scope, receive, send)
-        except ClientDisconnect:
-            pass
 
     async def get_context(self, request: Request | WebSocket, response: object) -> Caller:
         return caller_of(request.scope)
@@ -129,9 +128,20 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         root_value: None,
         sub_response: Response,
     ) -> Any:
+        answering = self._execute(request, request_adapter, request_data, context, sub_response)
+        return await unless_client_leaves(answering, request.receive)
+
+    async def _execute(
+        self,
+        request: Request,
+        request_adapter: _HttpRequest,
+        request_data: Any,
+        context: Caller | Context,
+        sub_response: Response,
+    ) -> Any:
         """Chooses between a stream and one reply by the operation's type, and sets the status."""
         accepts, name = request_adapter.accepts, request_data.operation_name
-        kind = self.worker.schema.operation_type(request_data.query, name)
+        kind = await self.worker.schema.operation_type(request_data.query, name)
         if kind is OperationType.MUTATION and request_adapter.method == "GET":
             raise BadRequest("Send a mutation by POST", 405, headers={"allow": "POST"})
         subscribing = kind is OperationType.SUBSCRIPTION
@@ -146,7 +156,7 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         elif accepts.json is None:
             request_data.protocol = EventFormat.protocol
         result: Any = await super().execute_operation(
-            request, request_adapter, request_data, context, root_value, sub_response
+            request, request_adapter, request_data, context, None, sub_response
         )
         if request_data.protocol in _STREAM_FORMATS:
             return resumable(result) if subscribing else result

@@ -122,7 +122,7 @@ class SocketHandler(handlers.BaseGraphQLTransportWSHandler[Caller | Context, Non
 
         So a subscription that the server cannot keep up for now ends by closing the socket.
         """
-        kind = self.websocket.worker.schema.operation_type(
+        kind = await self.websocket.worker.schema.operation_type(
             operation.query, operation.operation_name
         )
         subscribing = kind is OperationType.SUBSCRIPTION

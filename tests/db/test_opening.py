@@ -23,7 +23,8 @@ def mongod_pid(folder):
 
 
 def tcp_listeners(pid):
-    own = {link.readlink().name for link in Path(f"/proc/{pid}/fd").iterdir()}
+    # Unlike `readlink`, this allows for a file that has been closed since it was listed.
+    own = {link.resolve().name for link in Path(f"/proc/{pid}/fd").iterdir()}
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
     return [row for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own]
 

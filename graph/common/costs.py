@@ -1,0 +1,44 @@
+"""What a field costs. Every `async` field and every list declares it, as its `metadata`.
+
+The unit is a field that is answered from memory, which is what any other field costs.
+"""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from strawberry.types.field import StrawberryField
+
+LOOKUP = 2  # It finds a record by its id, which is usually cached and else read in a batch.
+COPY = 20  # It goes through a manifest, or through a list that is held in memory.
+QUERY = 20  # It sends MongoDB a query that an index bounds.
+AGGREGATE = 200  # It sends MongoDB a query whose work grows with the data.
+WRITE = 200
+SEARCH = 1000
+
+
+class FromPage(Enum):
+    """A figure that the nearest paged field above decides."""
+
+    SIZE = auto()
+    COUNTING = auto()
+
+
+@dataclass(frozen=True)
+class Cost:
+    work: int | FromPage = 1
+    items: int | FromPage | None = None
+    counting: int = 1
+
+
+def cost(
+    work: int | FromPage = 1, *, items: int | FromPage | None = None, counting: int = 1
+) -> dict[type[Cost], Cost]:
+    """`items` is a list's usual length, by which its fields are multiplied. A longer list is
+    caught by the limit on a reply's size. `counting` is the work of a paged field's `totalCount`.
+    """
+    return {Cost: Cost(work, items, counting)}
+
+
+def declared_cost(field: StrawberryField) -> Cost | None:
+    found: Cost | None = field.metadata.get(Cost)
+    return found

@@ -1,0 +1,84 @@
+"""Parses and validates a query within the limits. Both are slow, so they run in a thread."""
+
+from collections.abc import Iterable
+
+import graphql
+from graphql import (
+    ASTValidationRule,
+    DocumentNode,
+    GraphQLError,
+    GraphQLSchema,
+    OperationDefinitionNode,
+)
+from graphql.validation import OverlappingFieldsCanBeMergedRule
+from strawberry.schema.schema import validate_document
+
+from catalog.errors import LimitExceeded
+from graph.execution.errors import masked
+from graph.execution.limits import Limits
+from graph.execution.shapes import Survey, Surveyor
+
+_MOST_ERRORS = 20
+_TOO_DEEP = "The query nests too deeply to be read (KERNELGRAPH_MAX_DEPTH)"
+
+
+class Refused(Exception):
+    def __init__(self, errors: Iterable[GraphQLError]) -> None:
+        # No resolver has run, so even an error with an exception behind it is the client's.
+        self.errors = list(errors)
+        for error in self.errors:
+            error.original_error = None
+
+    @classmethod
+    def past_limit(cls, cause: str) -> "Refused":
+        return cls([masked(LimitExceeded(cause))])
+
+
+def parse(query: str, limits: Limits) -> DocumentNode:
+    most = limits.tokens
+    if len(query) > limits.characters:
+        raise Refused.past_limit(
+            f"The query has more than {limits.characters:,} characters (KERNELGRAPH_MAX_TOKENS). "
+            "Send long values as variables."
+        )
+    try:
+        return graphql.parse(
+            query, max_tokens=most, max_comments=most, allow_empty_selection_sets=False
+        )
+    except RecursionError:
+        raise Refused.past_limit(_TOO_DEEP) from None
+    except GraphQLError as error:
+        if "nested too deeply" in error.message:
+            raise Refused.past_limit(_TOO_DEEP) from None
+        if "Parsing aborted" in error.message:
+            cause = f"The query has more than {most:,} tokens (KERNELGRAPH_MAX_TOKENS)"
+            raise Refused.past_limit(cause) from None
+        raise Refused([error]) from None
+
+
+def validate(
+    document: DocumentNode,
+    schema: GraphQLSchema,
+    rules: Iterable[type[ASTValidationRule]],
+    limits: Limits,
+) -> tuple[dict[int, Survey], int]:
+    """Gives each operation's survey by the id of its node, and the number of fields in all."""
+    # This rule takes quadratic time, so it runs only after we have measured.
+    slow = OverlappingFieldsCanBeMergedRule
+    quick = [rule for rule in rules if rule is not slow]
+    try:
+        if errors := graphql.validate(schema, document, quick, _MOST_ERRORS):
+            raise Refused(errors)
+        surveyor = Surveyor(limits, schema, document)
+        surveys = {
+            id(each): surveyor.survey(each)
+            for each in document.definitions
+            if isinstance(each, OperationDefinitionNode)
+        }
+        if errors := validate_document(schema, document, (slow,)):
+            raise Refused(errors)
+    except LimitExceeded as error:
+        raise Refused.past_limit(str(error)) from None
+    except RecursionError:
+        raise Refused.past_limit(_TOO_DEEP) from None
+    return surveys, surveyor.fields

@@ -1,0 +1,45 @@
+"""One cached value that any request may need, such as the search index."""
+
+import contextvars
+from collections.abc import Awaitable, Callable
+from typing import Generic, TypeVar
+
+from db.engine.client import deadline
+from db.engine.tasks import Shared
+
+V = TypeVar("V")
+_LONGEST_SECONDS = 60
+
+
+class Memo(Generic[V]):
+    """It is worked out to the end even if its waiters leave, or a slow one would never be ready.
+
+    Only one computation runs at a time, however many writes make it stale.
+    """
+
+    def __init__(self, compute: Callable[[], Awaitable[V]]) -> None:
+        self.last: V | None = None  # the latest value, even if that is stale
+        self._compute = compute
+        self._next: Shared[V] | None = None  # It has seen, or will see, every write so far.
+        self._running: Shared[V] | None = None
+
+    async def get(self) -> V:
+        if self._next is None:
+            self._next = Shared(self._work_out(), None, contextvars.Context())
+        return await self._next.result()
+
+    def forget(self) -> None:
+        if self._next is self._running:
+            self._next = None
+
+    async def _work_out(self) -> V:
+        if self._running:
+            await self._running.finished()
+        self._running = self._next
+        try:
+            with deadline(_LONGEST_SECONDS):
+                self.last = await self._compute()
+        except BaseException:
+            self.forget()
+            raise
+        return self.last

@@ -1,0 +1,67 @@
+"""Makes a request that computes for long give way to the others on its event loop."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from time import perf_counter
+from typing import ClassVar, TypeVar
+
+from db.engine.tasks import Waiters
+
+T = TypeVar("T")
+SLICE_SECONDS = 0.004
+_WOKEN_AT_ONCE = 32
+
+
+class Turn:
+    """One request's time on the event loop. On each pass of the loop, its tasks share one slice.
+
+    Long work awaits `take` between its steps. A hot loop may first compare `ends_at` with
+    `perf_counter`, which is quicker.
+    """
+
+    # The requests that are giving way divide one slice, so many hold others up no more than one.
+    _giving_way: ClassVar[set["Turn"]] = set()
+
+    def __init__(self) -> None:
+        self.ends_at = 0.0  # This is 0 until the request first runs in a pass.
+        self.waiting = 0  # how many of its tasks have given way
+        self._waiters: Waiters | None = None
+        self._next_pass: asyncio.Handle | None = None
+
+    async def take(self) -> None:
+        """Returns at once while the slice lasts, and else after other requests have run."""
+        while (moment := perf_counter()) > self.ends_at:
+            if not self.ends_at:
+                self.ends_at = moment + SLICE_SECONDS / (1 + len(self._giving_way))
+                self._await_next_pass()
+                return
+            await self._give_way()
+
+    async def over(self, items: Iterable[T]) -> AsyncIterator[T]:
+        """The items, giving way between them."""
+        for item in items:
+            if perf_counter() > self.ends_at:
+                await self.take()
+            yield item
+
+    async def _give_way(self) -> None:
+        if self._waiters is None:
+            self._waiters = Waiters()
+        self._giving_way.add(self)
+        self.waiting += 1
+        try:
+            await self._waiters.wait()
+        finally:
+            self.waiting -= 1
+            if not self.waiting:
+                self._giving_way.remove(self)
+
+    def _await_next_pass(self) -> None:
+        if self._next_pass is None:
+            self._next_pass = asyncio.get_running_loop().call_soon(self._end_slice)
+
+    def _end_slice(self) -> None:
+        self.ends_at, self._next_pass = 0.0, None
+        if self._waiters:
+            self._waiters.wake(_WOKEN_AT_ONCE)
+            self._await_next_pass()
