@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import files, growth, reads
+from bench import fairness, files, growth, leaderboards, reads
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
@@ -49,6 +49,8 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "groups": growth.groups,
     "fan-out": growth.fan_out,
     "memory": growth.worker_memory,
+    "fairness": fairness.costly_requests,
+    "leaderboards": leaderboards.open_leaderboards,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "liger": files.liger,

@@ -5,7 +5,7 @@ import itertools
 import random
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import timedelta
@@ -23,20 +23,24 @@ from db.runs import RUNS
 
 SIZES = (100, 122, 10_000, 100_000)
 SUBSCRIBERS = 1000
-_CONTEST = factories.operation("contest")
+CONTEST = factories.operation("contest")
 _BOARD = """query($id: ID!, $after: String, $around: ID) { run(id: $id) { comparisonGroup {
   leaderboard(after: $after, around: $around) {
+    pageInfo { startCursor } edges { rank timesBehindLeader node { id title } }
+  } } } }"""
+_BEST_PER_PROJECT = """query($id: ID!) { run(id: $id) { comparisonGroup {
+  standings(by: { bestPerProject: true }) {
     pageInfo { startCursor } edges { rank timesBehindLeader node { id title } }
   } } } }"""
 _EVENT = "subscription { runPublished { cursor run { id rank primaryMeasurement { display } } } }"
 
 
-def _write_contest(path: Path) -> dict[int, list[str]]:
+def write_contest(path: Path, sizes: Sequence[int]) -> dict[int, list[str]]:
     """Groups of distinct values. Gives each group's run ids, best first."""
     ids: dict[int, list[str]] = {}
     with path.open("wb") as file:
-        for size in SIZES:
-            teams = [factories.entry(1, f"team {n}", of=_CONTEST, size=size) for n in range(50)]
+        for size in sizes:
+            teams = [factories.entry(1, f"team {n}", of=CONTEST, size=size) for n in range(50)]
             for team in teams:
                 page = team["runs"][0]
                 setting = [{**team, "runs": []}, page["protocol"], page["environment"]]
@@ -54,7 +58,7 @@ def _write_contest(path: Path) -> dict[int, list[str]]:
 
 
 def groups(rig: Rig) -> Iterator[Row]:
-    ids = _write_contest(path := rig.folder / "contest.jsonl")
+    ids = write_contest(path := rig.folder / "contest.jsonl", SIZES)
     server = rig.uncached
     rig.kernelgraph("catalog", "import", path)
     yield from asyncio.run(_groups(server.url, server.token("contest", "publish"), ids))
@@ -72,7 +76,7 @@ async def _groups(url: str, token: str, ids: dict[int, list[str]]) -> list[Row]:
         async def record(size: int) -> None:
             at = "2026-06-01T00:00:00Z"
             await publisher.publish(
-                factories.entry(next(records), "x", of=_CONTEST, size=size, at=at)
+                factories.entry(next(records), "x", of=CONTEST, size=size, at=at)
             )
 
         last = await ask(_BOARD, id=ids[large][0], around=ids[large][-1])
@@ -86,6 +90,11 @@ async def _groups(url: str, token: str, ids: dict[int, list[str]]) -> list[Row]:
         for _, size in itertools.product(range(40), (100, small, large)):
             times.setdefault(("write", size), []).append(await elapsed_ms(record(size)))
             times.setdefault(("reread", size), []).append(await elapsed_ms(dossier(size)))
+        for _, board in itertools.product(range(40), (_BOARD, _BEST_PER_PROJECT)):
+            await record(large)
+            times.setdefault((board, large), []).append(
+                await elapsed_ms(ask(board, id=ids[large][0]))
+            )
     ms = {key: statistics.median(found) for key, found in times.items()}
     return [
         ratio(
@@ -122,6 +131,13 @@ async def _groups(url: str, token: str, ids: dict[int, list[str]]) -> list[Row]:
             ms["write", 100],
             "ms",
             2,
+        ),
+        ratio(
+            "`bestPerProject` among 100,000 after a write, against the leaderboard",
+            ms[_BEST_PER_PROJECT, large],
+            ms[_BOARD, large],
+            "ms",
+            3,
         ),
     ]
 

@@ -22,7 +22,7 @@ SEARCHES: dict[str, str] = orjson.loads((HERE / "searches.json").read_bytes())["
 
 def dossiers(rig: Rig) -> Iterator[Row]:
     lines = [body(DOSSIER, id=id) for id in rig.run_ids]
-    yield rig.share_of_floor("Dossiers of random runs, uncached", rig.uncached, lines, 0.03)
+    yield rig.share_of_floor("Dossiers of random runs, uncached", rig.uncached, lines, 0.06)
 
     # Nothing of this server's is warm but what runs share, so each dossier reads its run.
     async def count() -> float:
@@ -79,7 +79,7 @@ def pages(rig: Rig) -> Iterator[Row]:
         return found
 
     lines = [body(_PAGE, after=cursor) for cursor in asyncio.run(cursors())]
-    yield rig.share_of_floor("A page of 50 runs with ranks, uncached", rig.uncached, lines, 0.012)
+    yield rig.share_of_floor("A page of 50 runs with ranks, uncached", rig.uncached, lines, 0.03)
 
 
 def run_page(rig: Rig) -> Iterator[Row]:

@@ -37,5 +37,5 @@ class Worker:
             metrics,
             ResponseCache(service.feed, settings.response_cache, metrics),
             Clients(settings.rate_limit, settings.max_sockets_per_client),
-            Requests(settings.file_limits(), settings.max_request_bytes),
+            Requests(settings.file_limits(), service),
         )

@@ -1,6 +1,5 @@
 """Parses JSON and YAML text, within limits that stop a hostile file from using up memory."""
 
-import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +15,6 @@ from catalog.errors import Invalid, LimitExceeded
 
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 _AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes, these are 1 and -1.
-_ESCAPE = re.compile(rb"\\.", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,8 @@ def _nests_deeper(json: bytes, limit: int) -> bool:
     """Whether JSON text nests past a limit, found without parsing it."""
     if json.count(b"{") + json.count(b"[") <= limit:
         return False
-    outside_strings = b"".join(_ESCAPE.sub(b"", json).split(b'"')[::2])
+    unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = b"".join(unescaped.split(b'"')[::2])
     steps = array("b", outside_strings.translate(_AS_STEPS, _NOT_BRACKETS))
     return max(accumulate(steps), default=0) > limit
 

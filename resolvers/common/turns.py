@@ -9,6 +9,7 @@ from db.engine.tasks import Waiters
 
 T = TypeVar("T")
 SLICE_SECONDS = 0.004
+_LONGEST_REST_SECONDS = 0.05
 _WOKEN_AT_ONCE = 32
 
 
@@ -25,6 +26,7 @@ class Turn:
     def __init__(self) -> None:
         self.ends_at = 0.0  # This is 0 until the request first runs in a pass.
         self.waiting = 0  # how many of its tasks have given way
+        self._overrun = 0.0
         self._waiters: Waiters | None = None
         self._next_pass: asyncio.Handle | None = None
 
@@ -35,6 +37,7 @@ class Turn:
                 self.ends_at = moment + SLICE_SECONDS / (1 + len(self._giving_way))
                 self._await_next_pass()
                 return
+            self._overrun = max(self._overrun, moment - self.ends_at)
             await self._give_way()
 
     async def over(self, items: Iterable[T]) -> AsyncIterator[T]:
@@ -61,7 +64,15 @@ class Turn:
             self._next_pass = asyncio.get_running_loop().call_soon(self._end_slice)
 
     def _end_slice(self) -> None:
-        self.ends_at, self._next_pass = 0.0, None
+        if self._overrun > SLICE_SECONDS:
+            # One step took far too long. Others need many passes to finish, so they get as long.
+            rest = min(self._overrun, _LONGEST_REST_SECONDS)
+            self._next_pass = asyncio.get_running_loop().call_later(rest, self._resume)
+        else:
+            self._resume()
+
+    def _resume(self) -> None:
+        self.ends_at, self._overrun, self._next_pass = 0.0, 0.0, None
         if self._waiters:
             self._waiters.wake(_WOKEN_AT_ONCE)
             self._await_next_pass()

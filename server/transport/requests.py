@@ -10,15 +10,17 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 from strawberry.http import GraphQLRequestData
 
-from catalog.errors import ExpectedError, LimitExceeded, quoted
+from catalog.errors import ExpectedError, Unavailable, quoted
+from resolvers.common.context import Caller
+from resolvers.service import Service
 from server.settings import Settings
 from server.transport.replies import Reply
 from sources.text import FileLimits, parse_json
 
 _PERSISTED_BYTES = 8 << 20
-# Parsing holds the event loop for a time that grows with the values, and a value can take just two
-# bytes. In a bundle of manifests they take about 25.
-_BYTES_PER_VALUE = 10
+# Parsing JSON holds the event loop for a time that grows with its values. Only a bundle of
+# manifests has more than this, and publishing one needs a token.
+_MOST_ANONYMOUS_VALUES = 50_000
 _BODY = "kernelgraph.body"
 _KINDS = {"query": str, "operationName": str, "variables": dict, "extensions": dict}
 
@@ -65,19 +67,30 @@ async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> b
     raise BadRequest(cause, 413, "LIMIT_EXCEEDED")
 
 
+def _count_values(json: bytes | str) -> int:
+    """Roughly, since it also counts the commas and brackets inside strings."""
+    return sum(map((json.encode() if isinstance(json, str) else json).count, b",[{"))
+
+
 class Requests:
-    def __init__(self, limits: FileLimits, most_bytes: int) -> None:
-        self._limits, self._most_values = limits, most_bytes // _BYTES_PER_VALUE
+    def __init__(self, limits: FileLimits, service: Service) -> None:
+        self._limits, self._service = limits, service
         self._persisted: LRUCache[str, str] = LRUCache(_PERSISTED_BYTES, lambda q: len(q) + 200)
 
-    def json(self, data: bytes | str, what: str) -> Any:
+    async def json(self, data: bytes | str, what: str, caller: Caller) -> Any:
+        if len(data) > _MOST_ANONYMOUS_VALUES and _count_values(data) > _MOST_ANONYMOUS_VALUES:
+            try:
+                context = await self._service.context(caller)
+            except Unavailable as error:
+                raise BadRequest(str(error), 503, error.code, {"retry-after": "1"}) from None
+            if context.viewer is None:
+                cause = f"{what} has more than {_MOST_ANONYMOUS_VALUES:,} values"
+                raise BadRequest(f"{cause}. {context.why_anonymous}", 413, "LIMIT_EXCEEDED")
+        return self._parse(data, what)
+
+    def _parse(self, data: bytes | str, what: str) -> Any:
         try:
             text = data if isinstance(data, str) else data.decode("utf-8-sig")
-            if sum(map(text.count, ",[{")) > self._most_values:
-                raise LimitExceeded(
-                    f"has more than about {self._most_values:,} values "
-                    "(KERNELGRAPH_MAX_REQUEST_BYTES)"
-                )
             return parse_json(text, self._limits)
         except UnicodeError:
             raise BadRequest(f"{what} is not UTF-8") from None
@@ -88,7 +101,7 @@ class Requests:
     def from_parameters(self, parameters: Mapping[str, Any]) -> GraphQLRequestData:
         given = {name: value for name, value in parameters.items() if value}
         for name in given.keys() & {"variables", "extensions"}:
-            given[name] = self.json(given[name], name)
+            given[name] = self._parse(given[name], name)
         return self.from_object(given)
 
     def from_object(self, given: object) -> GraphQLRequestData:

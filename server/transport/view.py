@@ -68,6 +68,10 @@ class _HttpRequest(StarletteRequestAdapter):
         return "POST" if self._request.method == "POST" else "GET"  # HEAD is answered like GET.
 
     @property
+    def caller(self) -> Caller:
+        return caller_of(self._request.scope)
+
+    @property
     def accepts(self) -> _Accepts:
         return _read_accept(self.headers.get("accept", "")[:500])
 
@@ -116,7 +120,8 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         if accepts.json is None and not accepts.stream:
             raise BadRequest("Accept application/graphql-response+json or application/json", 406)
         if request.method == "POST":
-            return requests.from_object(requests.json(await request.get_body(), "The body"))
+            body, caller = cast(bytes, await request.get_body()), cast(_HttpRequest, request).caller
+            return requests.from_object(await requests.json(body, "The body", caller))
         return requests.from_parameters(request.query_params)
 
     async def execute_operation(

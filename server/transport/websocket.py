@@ -16,7 +16,7 @@ from strawberry.subscriptions.protocols.graphql_transport_ws.types import (
     SubscribeMessage,
 )
 
-from catalog.errors import ExpectedError, LimitExceeded
+from catalog.errors import ExpectedError, LimitExceeded, Unavailable
 from graph.execution.errors import is_refusal, masked, outage
 from resolvers.common.context import Caller, Context
 from server.transport.clients import caller_of
@@ -33,6 +33,8 @@ _CLOSED = (WebSocketDisconnect, RuntimeError)
 class SocketAdapter(ASGIWebSocketAdapter):
     """Reads JSON within our limits, and stays quiet once the socket has closed."""
 
+    caller = Caller()  # The handler sets this once the client has said who it is.
+
     @property
     def worker(self) -> Worker:
         return cast(Worker, self.ws.state.worker)
@@ -42,7 +44,7 @@ class SocketAdapter(ASGIWebSocketAdapter):
     ) -> AsyncGenerator[object, None]:
         while self._is_open and (frame := await self.ws.receive())["type"] == "websocket.receive":
             text = frame.get("text") or frame.get("bytes") or b""
-            yield self.worker.requests.json(text, "The message")
+            yield await self.worker.requests.json(text, "The message", self.caller)
 
     async def send_json(self, message: Mapping[str, object]) -> None:
         try:
@@ -71,7 +73,8 @@ class SocketHandler(handlers.BaseGraphQLTransportWSHandler[Caller | Context, Non
             with self.websocket.worker.clients.socket(self.context.address):
                 await super().handle()
         except BadRequest as error:
-            await self.websocket.close(_BAD_MESSAGE, str(error))
+            passing = error.code == Unavailable.code
+            await self.websocket.close(_TRY_LATER if passing else _BAD_MESSAGE, str(error))
         except LimitExceeded as error:
             await self.websocket.close(_TRY_LATER, str(error))
 
@@ -87,7 +90,7 @@ class SocketHandler(handlers.BaseGraphQLTransportWSHandler[Caller | Context, Non
 
     async def handle_connection_init(self, message: ConnectionInitMessage) -> None:
         if not self.connection_init_received:
-            self.context = caller_of(
+            self.context = self.websocket.caller = caller_of(
                 self.websocket.ws.scope, _authorization(message.get("payload"))
             )
         # Strawberry would refuse a null payload, which the protocol allows.
