@@ -35,7 +35,7 @@ def cost_of(query: str) -> float:
 
 def largest_allowed(shape: Shape) -> str | None:
     counts = range(1, _LIMITS.aliases + 1)
-    most = bisect_right(counts, _LIMITS.cost, key=lambda count: cost_of(shape(count)))
+    most = bisect_right(counts, float(_LIMITS.cost), key=lambda count: cost_of(shape(count)))
     return shape(most) if most else None
 
 

@@ -120,7 +120,7 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         if accepts.json is None and not accepts.stream:
             raise BadRequest("Accept application/graphql-response+json or application/json", 406)
         if request.method == "POST":
-            body, caller = cast(bytes, await request.get_body()), cast(_HttpRequest, request).caller
+            body, caller = await request.get_body(), cast(_HttpRequest, request).caller
             return requests.from_object(await requests.json(body, "The body", caller))
         return requests.from_parameters(request.query_params)
 
