@@ -3,16 +3,21 @@
 A difference that follows from another is left out, such as a tensor's shape when an axis differs.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from catalog import names
 from catalog.environments import Environment
+from catalog.limits import ELLIPSIS, LONGEST_LABEL, MOST_ENTRIES, cut
 from catalog.operations import Operation
 from catalog.protocols import Protocol
 from catalog.runs import Run
+from catalog.stored import Stored
 from catalog.workloads import Workload
+
+S = TypeVar("S", bound=Stored[Any])
 
 
 @dataclass(frozen=True)
@@ -35,19 +40,39 @@ class Setting:
 def differences(settings: Sequence[Setting]) -> list[Difference]:
     found = [
         *_workload_differences(settings),
-        *_compare("protocol", [each.protocol.json()["spec"] for each in settings]),
-        *_compare("environment", [each.environment.json()["spec"] for each in settings]),
+        *_spec_differences("protocol", [each.protocol for each in settings]),
+        *_spec_differences("environment", [each.environment for each in settings]),
     ]
     primaries = [each.run.primary for each in settings]
     if not all(primaries):
-        return [*found, *_compare("primaryMeasurement", [p and p.key for p in primaries])]
+        keys = [each and cut(each.key, LONGEST_LABEL) for each in primaries]
+        return [*found, *_compare("primaryMeasurement", keys)]
     # A run's metric and statistic often repeat its protocol's or suite's, so report them only once.
     explained = [difference.values for difference in found]
     for part in ("metric", "statistic", "unit"):
         values = [getattr(primary, part) for primary in primaries]
-        if values not in explained:
-            found += _compare(f"primaryMeasurement.{part}", values)
+        shown = [cut(value) for value in values]
+        if len(set(values)) > 1 and shown not in explained:
+            found.append(Difference(f"primaryMeasurement.{part}", shown))
     return found
+
+
+def _shown_spec(record: Stored[Any]) -> dict[str, Any]:
+    spec: dict[str, Any] = record.shown.spec.as_json()
+    return spec
+
+
+def _spec_differences(
+    path: str, records: Sequence[S], spec_of: Callable[[S], dict[str, Any]] = _shown_spec
+) -> list[Difference]:
+    ids = [record.id for record in records]
+    if len(set(ids)) == 1:
+        return []
+    found = list(islice(_compare(path, list(map(spec_of, records))), MOST_ENTRIES + 1))
+    if len(found) > MOST_ENTRIES:
+        found[-1] = Difference(f"{path}.{ELLIPSIS}", [ELLIPSIS] * len(records))
+    # Manifests that were cut short may look the same, and then only their digests differ.
+    return found or [Difference(path, ids)]
 
 
 def _workload_differences(settings: Sequence[Setting]) -> list[Difference]:
@@ -60,9 +85,8 @@ def _workload_differences(settings: Sequence[Setting]) -> list[Difference]:
         telling = all(slugs) and len(set(slugs)) == len(set(operations))
         return [Difference("operation", [*(slugs if telling else operations)])]
     if len({workload.suite for workload in workloads}) > 1:
-        return [Difference("workload.kind", [each.manifest.kind for each in workloads])]
-    specs = [_readable_spec(workload) for workload in workloads]
-    found = list(_compare("workload", specs))
+        return [Difference("workload.kind", [each.shown.kind for each in workloads])]
+    found = _spec_differences("workload", workloads, _readable_spec)
     if any(each.path.startswith("workload.axes.") for each in found):
         return [each for each in found if not _follows_from_axes(each.path)]
     return found
@@ -73,10 +97,10 @@ def _follows_from_axes(path: str) -> bool:
 
 
 def _readable_spec(workload: Workload) -> dict[str, Any]:
-    spec: dict[str, Any] = workload.json()["spec"]
-    words = names.parameters(workload)
+    spec, words = _shown_spec(workload), names.parameters(workload)
+    labels = workload.shown.metadata.labels or {}
     for name, scalar in spec.get("scalars", {}).items():
-        if scalar["dtype"] == "text" and name in (workload.manifest.metadata.labels or {}):
+        if scalar["dtype"] == "text" and name in labels:
             spec["scalars"][name] = words[name]
     return spec
 

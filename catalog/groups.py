@@ -1,10 +1,13 @@
 """A comparison group: the runs that are ranked against each other."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Annotated, Self
 
 from catalog import digests
 from catalog.events import Event, Subject
+from catalog.limits import cut
 from catalog.measurements import NO_METRIC
 from catalog.runs import Run
 from catalog.stored import stored_as
@@ -56,20 +59,24 @@ class Group:
             self, operation=workload.operation, comparison_key=key, axes=workload.axis_values
         )
 
-    def _metric_part(self, index: int) -> str | None:
-        return None if self.metric_key == NO_METRIC else self.metric_key.split(":")[index]
+    @cached_property
+    def _metric_parts(self) -> Sequence[str | None]:
+        """The metric, statistic and unit, as they are shown."""
+        if self.metric_key == NO_METRIC:
+            return None, None, None
+        return [cut(part) for part in self.metric_key.split(":")]
 
     @property
     def metric(self) -> str | None:
-        return self._metric_part(0)
+        return self._metric_parts[0]
 
     @property
     def statistic(self) -> str | None:
-        return self._metric_part(1)
+        return self._metric_parts[1]
 
     @property
     def unit(self) -> str | None:
-        return self._metric_part(2)
+        return self._metric_parts[2]
 
 
 @dataclass(frozen=True, kw_only=True)

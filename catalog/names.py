@@ -3,10 +3,13 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import accumulate
 
 from catalog.digests import digest_of_text, short
 from catalog.implementations import Implementation
+from catalog.limits import LONGEST_LABEL, cut, ending, left_out
 from catalog.manifests import WorkloadCase
+from catalog.manifests.base import Metadata
 from catalog.manifests.environment import Hardware, Software
 from catalog.manifests.workload import WORD_DTYPE
 from catalog.operations import Operation
@@ -60,7 +63,7 @@ def _without_operation(title: str) -> str:
 
 def parameters(workload: Workload) -> dict[str, str]:
     """Returns a case's axes and its numeric and text scalars as strings. A suite has none."""
-    manifest = workload.manifest
+    manifest = workload.shown
     if not isinstance(manifest, WorkloadCase):
         return {}
     labels = manifest.metadata.labels or {}
@@ -68,13 +71,14 @@ def parameters(workload: Workload) -> dict[str, str]:
     for name, scalar in (manifest.spec.scalars or {}).items():
         is_word = scalar.dtype == WORD_DTYPE and name in labels
         found[name] = labels[name] if is_word else format_number(scalar.value)
-    return found
+    return found | ending(manifest.spec.axes, manifest.spec.scalars)
 
 
 def workload_label(workload: Workload) -> str:
-    manifest = workload.manifest
+    manifest = workload.shown
     if not isinstance(manifest, WorkloadCase):
-        count, aggregation = len(manifest.spec.cases), manifest.spec.aggregation
+        cases, aggregation = manifest.spec.cases, manifest.spec.aggregation
+        count = len(cases) + left_out(cases)
         named = aggregation.statistic not in ("unspecified", "unknown")
         measure = f"{aggregation.statistic} {aggregation.metric}" if named else aggregation.metric
         return f"suite of {count} case{'' if count == 1 else 's'} · {measure}"
@@ -90,7 +94,8 @@ def workload_label(workload: Workload) -> str:
     dtypes = {tensor.dtype for tensor in manifest.spec.tensors.values()}
     floats = {dtype for dtype in dtypes if not re.match(r"u?int|bool", dtype)}
     parts = [f"{name} = {text}" for name, text in shown.items()]
-    return " · ".join(filter(None, [*parts, "/".join(sorted(floats or dtypes))])) or "single case"
+    label = " · ".join(filter(None, [*parts, "/".join(sorted(floats or dtypes))]))
+    return cut(label, LONGEST_LABEL) or "single case"
 
 
 def hardware_label(hardware: Hardware) -> str:
@@ -102,12 +107,26 @@ def software_versions(software: Software) -> dict[str, str]:
     found = {key: value for key, value in software.as_json().items() if isinstance(value, str)}
     if software.framework:
         found[software.framework.name] = software.framework.version
-    return found | (software.libraries or {})
+    return found | (software.libraries or {}) | ending(software.libraries)
+
+
+def labels(metadata: Metadata) -> dict[str, str]:
+    return (metadata.labels or {}) | ending(metadata.labels)
 
 
 def gpu_matches(asked: str, product: str) -> bool:
     """Matches whole words: `b200` finds NVIDIA B200 but not GB200; `rtx4090` finds RTX 4090."""
+    if len(asked) > LONGEST_LABEL:
+        return False
     words = re.findall(r"[^\W_]+", product.lower())
-    joined = {"".join(words[i:j]) for j in range(len(words) + 1) for i in range(j)}
+    joined, edges = "".join(words), set(accumulate(map(len, words), initial=0))
+
+    def is_run_of_words(text: str) -> bool:
+        return text in joined and any(
+            start + len(text) in edges and joined.startswith(text, start) for start in edges
+        )
+
     wanted = re.findall(r"[^\W_]+", asked.lower())
-    return bool(wanted) and (joined.issuperset(wanted) or "".join(wanted) in joined)
+    return bool(wanted) and (
+        is_run_of_words("".join(wanted)) or all(map(is_run_of_words, set(wanted)))
+    )

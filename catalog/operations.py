@@ -1,9 +1,12 @@
 """An operation: what a kernel computes."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Self
+
+from pydantic import Field
 
 from catalog import manifests
+from catalog.limits import MOST_ENTRIES
 from catalog.stored import Stored
 
 
@@ -19,7 +22,24 @@ class Operation(Stored[manifests.OperationSpec]):
     curated: bool = False
     # This rises with each operation that is stored. Of two with one slug, the older keeps it.
     arrival: int = 0
+    # It is being read from an export, all of whose aliases and tags are kept. This is not stored.
+    restored: Annotated[bool, Field(exclude=True)] = field(default=False, compare=False)
 
     @classmethod
     def derive(cls, manifest: manifests.OperationSpec) -> dict[str, Any]:
         return {"slug": manifest.metadata.name, "family": manifest.spec.family}
+
+    def merged_with(self, offered: Self) -> Self:
+        """Adds the names that the same operation has come with again, while there is room."""
+
+        def joined(stored: tuple[str, ...], *added: str) -> tuple[str, ...]:
+            names = tuple(dict.fromkeys([*stored, *added]))
+            return names if offered.restored else names[: max(MOST_ENTRIES, len(stored))]
+
+        kept = replace(offered, arrival=self.arrival) if offered.curated else self
+        slugs = sorted({self.slug, offered.slug} - {kept.slug})
+        return replace(
+            kept,
+            aliases=joined(self.aliases, *offered.aliases, *slugs),
+            tags=joined(self.tags, *offered.tags),
+        )

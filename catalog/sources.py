@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from catalog.limits import LONGEST_LABEL, cut
 from catalog.manifests.run import SourceNative
 from catalog.units import format_number
 
@@ -54,7 +55,7 @@ def summary(native: SourceNative) -> str | None:
     metrics = native.metrics or {}
     if "sol_score" not in metrics:
         parts = [f"{key.replace('_', ' ')} {format_number(n)}" for key, n in metrics.items()]
-        return " · ".join(parts) or None
+        return cut(" · ".join(parts), LONGEST_LABEL) or None
     parts = [f"SOL {metrics['sol_score']:.4f}"]
     if "avg_speedup" in metrics:
         parts.append(f"{metrics['avg_speedup']:.2f}× reference")

@@ -10,7 +10,9 @@ import orjson
 from cachetools import LRUCache, cached
 from pydantic import Field
 
-from catalog.manifests import Manifest, parse_manifest
+from catalog.limits import MANIFEST_BYTES
+from catalog.manifests import Manifest, parse_cut_short, parse_manifest
+from catalog.validation import TooLong
 
 M = TypeVar("M", bound=Manifest)
 _PARSED_CHARACTERS = 3_000_000
@@ -25,9 +27,21 @@ class Heading(NamedTuple):
 
 
 @cached(LRUCache(_PARSED_CHARACTERS, itemgetter(1)), key=lambda document, _: document, lock=Lock())
-def _parse(document: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manifest, int]:
-    """A parsed manifest is eight times the size of its text, so only the recent ones are kept."""
-    return parse_manifest(orjson.loads(document), *kinds), len(document)
+def _parse(document: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manifest | None, int]:
+    """Gives None for a manifest that is over a limit.
+
+    A parsed manifest is eight times the size of its text, so only the recent ones are kept.
+    """
+    try:
+        return parse_manifest(orjson.loads(document), *kinds), len(document)
+    except TooLong:
+        return None, len(document)
+
+
+@cached(LRUCache(16), key=lambda record: (record.id, hash(record.document)), lock=Lock())
+def _parse_cut_short(record: "Stored[Any]") -> Manifest:
+    """A huge record may be read anew for each request. The key does not keep its text alive."""
+    return parse_cut_short(record.json(), *record.kinds)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,13 +53,15 @@ class Stored(Generic[M]):
     document: str = field(repr=False)
 
     @classmethod
-    def of(cls, manifest: M, **facts: Any) -> Self:
-        digest, document = manifest.sealed()
+    def of(cls, manifest: M, *, limited: bool = True, **facts: Any) -> Self:
+        digest, document = manifest.sealed(limited=limited)
         return cls(document=document, **{"id": digest, **cls.derive(manifest), **facts})
 
     @classmethod
-    def parse(cls, data: object, **facts: Any) -> Self:
-        return cls.of(cast(M, parse_manifest(data, *cls.kinds)), **facts)
+    def parse(cls, data: object, *, limited: bool = True, **facts: Any) -> Self:
+        """A manifest from an export may be older than the limits, so it is not `limited`."""
+        manifest = cast(M, parse_manifest(data, *cls.kinds, limited=limited))
+        return cls.of(manifest, limited=limited, **facts)
 
     @classmethod
     def derive(cls, manifest: M) -> dict[str, Any]:
@@ -54,7 +70,27 @@ class Stored(Generic[M]):
 
     @property
     def manifest(self) -> M:
-        return cast(M, _parse(self.document, self.kinds)[0])
+        """The whole manifest, which digests are made from. To show a part of it, use `shown`."""
+        return self._within_limits() or self._whole
+
+    @property
+    def shown(self) -> M:
+        """The manifest, cut short if it is over a limit."""
+        return self._within_limits() or self._cut_short
+
+    def _within_limits(self) -> M | None:
+        if len(self.document) > MANIFEST_BYTES:
+            return None
+        return cast("M | None", _parse(self.document, self.kinds)[0])
+
+    # A manifest that is over a limit may not fit in the shared cache, so its record keeps it.
+    @cached_property
+    def _whole(self) -> M:
+        return cast(M, parse_manifest(self.json(), *self.kinds, limited=False))
+
+    @cached_property
+    def _cut_short(self) -> M:
+        return cast(M, _parse_cut_short(self))
 
     @cached_property
     def heading(self) -> Heading:

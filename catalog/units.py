@@ -9,6 +9,7 @@ from enum import StrEnum
 import rfc8785
 
 from catalog.errors import Invalid, quoted
+from catalog.limits import cut
 
 
 class Direction(StrEnum):
@@ -79,7 +80,7 @@ def unit_token(text: str) -> str:
 
 def doubt_about(unit: str) -> str | None:
     known = unit in UNITS
-    return None if known else f"The unit {unit} is unknown, so lower is taken to be better."
+    return None if known else f"The unit {cut(unit)} is unknown, so lower is taken to be better."
 
 
 def kind_of(unit: str) -> str:
@@ -132,8 +133,8 @@ class Quantity:
         converted = convert(self.value, self.unit, target)
         if converted is None:
             raise Invalid(
-                f"{quoted(self.unit)} does not measure {kind_of(target)}; "
-                f"use a unit such as {target}"
+                f"{quoted(self.unit)} does not measure {cut(kind_of(target))}; "
+                f"use a unit such as {cut(target)}"
             )
         return converted
 
@@ -145,7 +146,7 @@ def format_number(value: float) -> str:
 
 def display(value: float, unit: str) -> str:
     if unit not in UNITS:
-        return f"{_rounded(value)} {unit}"
+        return f"{_rounded(value)} {cut(unit)}"
     if unit == "speedup":
         return f"{_rounded(value)}×"
     if UNITS[unit].kind != "time":

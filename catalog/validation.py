@@ -8,11 +8,13 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from catalog.errors import Invalid, quoted
+from catalog.limits import cut, over_limit
 
 M = TypeVar("M", bound=BaseModel)
 # The validation context that tells a model that its data is raw input, and not from our code.
 RAW_INPUT = object()
 _SHOWN = 5
+_LENGTHS = {"string_too_long": "characters", "too_long": "entries"}
 _PATTERNS = {
     "^sha256:[0-9a-f]{64}$": "a digest: 'sha256:' and 64 lowercase hex digits",
     "^[0-9a-f]{40}$": "a commit: 40 lowercase hex digits",
@@ -20,34 +22,51 @@ _PATTERNS = {
 }
 
 
-def validated(model: type[M], data: object) -> M:
+class TooLong(Invalid):
+    """All that is wrong with the input is the length of some names or lists."""
+
+
+def validated(
+    model: type[M], data: object, *, strict: bool | None = None, context: object = RAW_INPUT
+) -> M:
     """Checks raw input, such as parsed JSON, against a model."""
     try:
-        return model.model_validate(data, context=RAW_INPUT, by_name=False, by_alias=True)
+        return model.model_validate(
+            data, strict=strict, context=context, by_name=False, by_alias=True
+        )
     except ValidationError as error:
         raise as_invalid(error) from None
 
 
 def as_invalid(error: ValidationError) -> Invalid:
     """Describes the error of raw input."""
-    return _invalid([(_path(each), _cause(each)) for each in error.errors()])
+    found = _problems(error)
+    kind = TooLong if all(each["type"] in _LENGTHS for each in found) else Invalid
+    return _invalid([(_path(each), _cause(each)) for each in found], kind)
 
 
 def explained(error: ValidationError, path: Sequence[str]) -> Invalid:
     """Describes the error of a model that code built, which belongs at `path` in a manifest."""
     problems = []
-    for each in error.errors():
+    for each in _problems(error):
         # Only the first name is a field of the model. Any others are keys or indexes inside it.
         field, *inside = _path(each)
         problems.append(([*path, to_camel(field), *inside], _cause(each)))
     return _invalid(problems)
 
 
-def _invalid(problems: list[tuple[list[str], str]]) -> Invalid:
+def _problems(error: ValidationError) -> list[ErrorDetails]:
+    """A name that is too long for one member of a union is not also faulted by the others."""
+    found = error.errors()
+    too_long = {id(each["input"]) for each in found if each["type"] == "string_too_long"}
+    return [each for each in found if each["type"] in _LENGTHS or id(each["input"]) not in too_long]
+
+
+def _invalid(problems: list[tuple[list[str], str]], kind: type[Invalid] = Invalid) -> Invalid:
     causes = [": ".join(filter(None, (".".join(path), cause))) for path, cause in problems]
     if len(causes) > _SHOWN:
         causes[_SHOWN:] = [f"and {len(causes) - _SHOWN} more"]
-    return Invalid("; ".join(causes), field=problems[0][0])
+    return kind("; ".join(causes), field=problems[0][0])
 
 
 def _path(problem: ErrorDetails) -> list[str]:
@@ -55,7 +74,7 @@ def _path(problem: ErrorDetails) -> list[str]:
     if problem["type"] == "null":
         parts.append(problem["ctx"]["field"])
     # Pydantic adds the name of a union's member, and a marker for a mapping's key.
-    names = (str(part)[:100].encode(errors="replace").decode() for part in parts)
+    names = (cut(str(part), 100).encode(errors="replace").decode() for part in parts)
     return [name for name in names if "[" not in name and not name.startswith("constrained-")]
 
 
@@ -67,6 +86,8 @@ def _cause(problem: ErrorDetails) -> str:
             return "required, but missing"
         case "null" | "value_error":
             return problem["msg"].removeprefix("Value error, ")
+        case kind if kind in _LENGTHS:
+            return over_limit(len(problem["input"]), _LENGTHS[kind], problem["ctx"]["max_length"])
         case "model_type" | "dict_type":
             return f"must be an object, not {quoted(problem['input'])}"
         case "string_pattern_mismatch" if problem["ctx"]["pattern"] in _PATTERNS:

@@ -59,7 +59,7 @@ def _within_noise(
         return units.display(value, primary.unit)
 
     spreads = []
-    if deviation := standard_deviation(run.manifest.spec, primary):
+    if deviation := standard_deviation(run.shown.spec, primary):
         ends = (primary.value - deviation, primary.value + deviation)
         spreads.append((ends, f"standard deviation of {shown(deviation)}"))
     if interval := primary.confidence95:

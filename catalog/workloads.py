@@ -9,6 +9,7 @@ import orjson
 
 from catalog import manifests
 from catalog.digests import digest_of
+from catalog.limits import ELLIPSIS, left_out
 from catalog.stored import Stored
 
 AnyWorkload = manifests.WorkloadCase | manifests.WorkloadSuite
@@ -43,10 +44,13 @@ class Workload(Stored[AnyWorkload]):
 
     @property
     def cases(self) -> list[tuple[str | None, dict[str, int]]]:
-        """Each case's external id and axes."""
-        if isinstance(self.manifest, manifests.WorkloadSuite):
-            return [(case.external_id, case.axes) for case in self.manifest.spec.cases]
-        return [(None, self.manifest.spec.axes)]
+        """Each case's external id and axes, as they are shown."""
+        manifest = self.shown
+        if not isinstance(manifest, manifests.WorkloadSuite):
+            return [(None, manifest.spec.axes)]
+        cases = manifest.spec.cases
+        more: list[tuple[str, dict[str, int]]] = [(ELLIPSIS, {})] if left_out(cases) else []
+        return [*((case.external_id, case.axes) for case in cases), *more]
 
 
 @lru_cache(256)

@@ -163,7 +163,7 @@ def _judge(run: Run, stored: dict[str, Any] | None, known: dict[str, Any], allow
     operation, environment = workload and known.get(workload.operation), known.get(run.environment)
     parts = [
         operation and operation.slug,
-        names.workload_label(workload) if workload else run.manifest.metadata.name,
+        names.workload_label(workload) if workload else run.heading.name,
         environment and environment.gpu,
     ]
     said = (

@@ -9,6 +9,7 @@ import strawberry
 import catalog.attestations
 import graph.runs
 from catalog.attestations import AttestationType
+from catalog.limits import LONGEST_TEXT, cut
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import EVIDENCE_URL, Info, Reason, about, described
 from graph.common.lazy import LazyRun
@@ -40,11 +41,11 @@ class Attestation(Node):
             record=record,
             id=strawberry.ID(record.id),
             type=record.type,
-            body=record.body,
-            evidence_url=record.evidence_url,
+            body=cut(record.body, LONGEST_TEXT),
+            evidence_url=cut(record.evidence_url, LONGEST_TEXT),
             observed=Measurement.of(record.observed) if record.observed else None,
-            environment_summary=record.environment_summary,
-            author=record.author,
+            environment_summary=cut(record.environment_summary, LONGEST_TEXT),
+            author=cut(record.author),
             created_at=record.created_at,
         )
 

@@ -33,12 +33,12 @@ class Environment(Manifested):
 
     @classmethod
     def of(cls, record: catalog.environments.Environment) -> Self:
-        named = record.manifest.metadata
+        named = record.shown.metadata
         return cls(stored=record, id=strawberry.ID(record.id), name=named.name, title=named.title)
 
     @strawberry.field(description="The GPU.")
     def hardware(self) -> Hardware:
-        stated = self.stored.manifest.spec.hardware
+        stated = self.stored.shown.spec.hardware
         return Hardware(
             vendor=stated.vendor,
             product=stated.product,
@@ -50,7 +50,7 @@ class Environment(Manifested):
 
     @strawberry.field(description="Driver, toolkit, framework and libraries, with their versions.")
     def software(self) -> list[KeyValue]:
-        return key_values(names.software_versions(self.stored.manifest.spec.software).items())
+        return key_values(names.software_versions(self.stored.shown.spec.software).items())
 
 
 @strawberry.type(description="What has been measured on one GPU.")

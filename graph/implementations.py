@@ -28,12 +28,12 @@ class Implementation(Manifested):
 
     @strawberry.field(description="Its version, or else its commit.")
     def revision(self) -> str | None:
-        revision = self.stored.manifest.spec.project_revision
+        revision = self.stored.shown.spec.project_revision
         return revision.version or revision.commit
 
     @strawberry.field(description="What it is written in, or `unknown`.")
     def language(self) -> str:
-        return self.stored.manifest.spec.callable.language
+        return self.stored.shown.spec.callable.language
 
     @strawberry.field(description="Its licence, as concluded or else as declared.")
     def license(self) -> str | None:
@@ -45,7 +45,7 @@ class Implementation(Manifested):
 
     @strawberry.field(description="The first install command that its manifest states.")
     def install_command(self) -> str | None:
-        variants = self.stored.manifest.spec.build_variants or ()
+        variants = self.stored.shown.spec.build_variants or ()
         return next(filter(None, (variant.install.command for variant in variants)), None)
 
     @strawberry.field(description="Whose it is. Null where it came without a project.")

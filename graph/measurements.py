@@ -5,6 +5,7 @@ from typing import Self
 import strawberry
 
 from catalog import measurements, sources
+from catalog.limits import cut
 from catalog.manifests import run
 from graph.common.fields import described
 from graph.common.scalars import Digest
@@ -30,9 +31,9 @@ class Measurement:
     def of(cls, record: measurements.Measurement) -> Self:
         return cls(
             record=record,
-            metric=record.metric,
-            statistic=record.statistic,
-            unit=record.unit,
+            metric=cut(record.metric),
+            statistic=cut(record.statistic),
+            unit=cut(record.unit),
             value=record.value,
         )
 

@@ -8,6 +8,7 @@ import catalog.operations
 import graph.groups
 import graph.workloads
 from catalog import names
+from catalog.limits import cut_names
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyGroup, LazyWorkload
@@ -25,7 +26,7 @@ class Operation(Manifested):
 
     @classmethod
     def of(cls, record: catalog.operations.Operation) -> Self:
-        id, tags = strawberry.ID(record.id), list(record.tags)
+        id, tags = strawberry.ID(record.id), cut_names(record.tags)
         return cls(stored=record, id=id, slug=record.slug, family=record.family, tags=tags)
 
     @strawberry.field(description='For people: "MTP shifted embedding with dual RMS norm fusion".')
@@ -34,7 +35,7 @@ class Operation(Manifested):
 
     @strawberry.field(description="The other names that `operation(id:)` finds it by.")
     def aliases(self) -> list[str]:
-        return list(self.stored.aliases)
+        return cut_names(self.stored.aliases)
 
     @strawberry.field(description="Its groups that have a ranked run, those with the most first.")
     async def comparison_groups(

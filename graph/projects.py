@@ -4,6 +4,7 @@ from typing import Annotated, Self
 
 import strawberry
 
+from catalog.limits import cut
 from graph.common.fields import Info, about, described
 from graph.common.nodes import Node
 from resolvers import projects
@@ -17,7 +18,7 @@ class Project(Node):
 
     @classmethod
     def named(cls, slug: str, name: str) -> Self:
-        return cls(id=strawberry.ID(projects.NODE_PREFIX + slug), slug=slug, name=name)
+        return cls(id=strawberry.ID(projects.NODE_PREFIX + slug), slug=slug, name=cut(name))
 
     @classmethod
     async def find(cls, info: Info, id: str) -> Self | None:

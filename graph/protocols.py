@@ -34,7 +34,7 @@ class Protocol(Manifested):
 
     @classmethod
     def of(cls, record: catalog.protocols.Protocol) -> Self:
-        metadata, spec = record.manifest.metadata, record.manifest.spec
+        metadata, spec = record.shown.metadata, record.shown.spec
         check, family = spec.correctness, spec.comparability
         return cls(
             stored=record,

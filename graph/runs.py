@@ -11,7 +11,8 @@ import graph.attestations
 import graph.comparisons
 import graph.groups
 import graph.workloads
-from catalog import measurements
+from catalog import measurements, names
+from catalog.limits import LONGEST_TEXT, cut
 from catalog.manifests import RunStatus
 from catalog.runs import EvidenceLevel, IneligibleReason, RunPublished
 from db.groups import GROUPS
@@ -84,7 +85,7 @@ class Run(Node):
             record=record,
             id=strawberry.ID(record.id),
             digest=Digest(record.id),
-            upstream_id=strawberry.ID(record.upstream_id) if record.upstream_id else None,
+            upstream_id=strawberry.ID(cut(record.upstream_id)) if record.upstream_id else None,
             status=record.status,
             observed_at=record.observed_at,
             published_at=record.published_at,
@@ -104,7 +105,7 @@ class Run(Node):
 
     @strawberry.field(description="Its manifest's labels.")
     def labels(self) -> list[KeyValue]:
-        return key_values((self.record.manifest.metadata.labels or {}).items())
+        return key_values(names.labels(self.record.shown.metadata).items())
 
     @strawberry.field(description="The figure that it is ranked by.")
     def primary_measurement(self) -> Measurement | None:
@@ -112,23 +113,23 @@ class Run(Node):
 
     @strawberry.field(description="Every figure that it reports, the primary one first.")
     def measurements(self) -> list[Measurement]:
-        return list(map(Measurement.of, measurements.all_measurements(self.record.manifest.spec)))
+        return list(map(Measurement.of, measurements.all_measurements(self.record.shown.spec)))
 
     @strawberry.field(description="Null where the source published no more than a status.")
     def correctness(self) -> Correctness | None:
-        stated = self.record.manifest.spec.correctness
+        stated = self.record.shown.spec.correctness
         return Correctness.of(stated) if stated else None
 
     @strawberry.field(description="What its source says of it.")
     def source_native(self) -> SourceNative | None:
-        stated = self.record.manifest.spec.source_native
+        stated = self.record.shown.spec.source_native
         return SourceNative.of(stated) if stated else None
 
     @strawberry.field(description="Its logs and raw samples.")
     def artifacts(self) -> list[Artifact]:
         return [
             Artifact(role=role, digest=Digest(file.digest), uri=file.uri)
-            for role, file in self.record.manifest.spec.artifacts()
+            for role, file in self.record.shown.spec.artifacts()
         ]
 
     @strawberry.field(description="Who published it.")
@@ -206,12 +207,16 @@ class Run(Node):
     @strawberry.field(description="When and why it was retracted, if it was.")
     def retraction(self) -> Retraction | None:
         made = self.record.retraction
-        return Retraction(at=made.at, reason=made.reason) if made else None
+        return Retraction(at=made.at, reason=cut(made.reason, LONGEST_TEXT)) if made else None
 
     @strawberry.field(description="When, why and by which run it was superseded, if it was.")
     def supersession(self) -> Supersession | None:
         made = self.record.supersession
-        return Supersession(successor=made.by, at=made.at, reason=made.reason) if made else None
+        return (
+            Supersession(successor=made.by, at=made.at, reason=cut(made.reason, LONGEST_TEXT))
+            if made
+            else None
+        )
 
     @strawberry.field(description="Its controlled reruns, oldest first, confirming or not.")
     async def reruns(self, info: Info) -> list[LazyRun]:

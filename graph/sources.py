@@ -5,6 +5,7 @@ from typing import Self
 import strawberry
 
 import catalog.sources
+from catalog.limits import LONGEST_TEXT, cut
 from graph.common.fields import Info, described
 from resolvers import sources
 
@@ -21,10 +22,10 @@ class Source:
     def of(cls, record: catalog.sources.Source) -> Self:
         return cls(
             slug=record.id,
-            name=record.name,
-            license=record.license,
-            attribution=record.attribution,
-            url=record.url,
+            name=cut(record.name),
+            license=cut(record.license, LONGEST_TEXT),
+            attribution=cut(record.attribution, LONGEST_TEXT),
+            url=cut(record.url, LONGEST_TEXT),
         )
 
 

@@ -71,11 +71,11 @@ class Workload(Manifested):
 
     @strawberry.field(description="How outputs are compared with the reference's.")
     def comparator(self) -> str:
-        return self.stored.manifest.spec.correctness.comparator
+        return self.stored.shown.spec.correctness.comparator
 
     @strawberry.field(description="A suite's own words on what counts as correct.")
     def correctness_description(self) -> str | None:
-        manifest = self.stored.manifest
+        manifest = self.stored.shown
         if isinstance(manifest, manifests.WorkloadSuite):
             return manifest.spec.correctness.description
         return None

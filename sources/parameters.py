@@ -8,11 +8,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from catalog.errors import Invalid, quoted
+from catalog.limits import cut
 from catalog.manifests.base import SAFE_INTEGER
 from catalog.manifests.workload import WORD_DTYPE, Scalar
 from catalog.names import slugify
 
-PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def token(name: str) -> str:
@@ -69,5 +70,5 @@ def _value(name: str, raw: object) -> float | str:
     if abs(raw) > SAFE_INTEGER and isinstance(raw, int):
         return str(raw)
     if not math.isfinite(raw):
-        raise Invalid(f"{name}: {raw} is not a finite number")
+        raise Invalid(f"{cut(name)}: {raw} is not a finite number")
     return raw

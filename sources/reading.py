@@ -120,12 +120,12 @@ class Reading:
         return names[0] if len(names) == 1 else None
 
     def parse_once(
-        self, kind: type[Protocol | Environment], data: object, digest: str
+        self, kind: type[Protocol | Environment], data: object, digest: str, *, limited: bool
     ) -> Protocol | Environment:
         """Thousands of runs repeat a few protocols and environments, and a digest is slow."""
         earlier, record = self._parsed.get(digest, (None, None))
         if record is None or earlier != data:
-            record = kind.parse(data)
+            record = kind.parse(data, limited=limited)
             if record.id == digest:
                 self._parsed[digest] = data, record
         return record

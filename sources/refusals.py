@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid
+from catalog.limits import LONGEST_TEXT, cut
 from catalog.manifests.paths import path_of
 from catalog.validation import explained
 from sources.reading import Found, Reading
@@ -37,7 +38,7 @@ def all_or_refusal(place: Place, found: Iterable[Found], *, is_run: bool = False
         raise
     except (ExpectedError, ValidationError) as raised:
         error = as_expected(raised)
-        return [Refusal(place, str(error), error.field, is_run)]
+        return [Refusal(place, cut(str(error), LONGEST_TEXT), error.field, is_run)]
 
 
 def each_record(
@@ -62,7 +63,7 @@ def in_field(*path: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise explained(error, path) from None
+        raise explained(error, [cut(part) for part in path]) from None
     except Invalid as error:
-        joint = "." if error.field else ": "
-        raise Invalid(f"{'.'.join(path)}{joint}{error}", field=[*path, *error.field]) from None
+        shown, joint = [cut(part) for part in path], "." if error.field else ": "
+        raise Invalid(f"{'.'.join(shown)}{joint}{error}", field=[*shown, *error.field]) from None

@@ -9,6 +9,7 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from catalog.errors import Invalid, quoted
+from catalog.limits import LONGEST_LABEL
 from catalog.times import parse_instant, to_instant
 from sources.files import lowered
 
@@ -58,7 +59,7 @@ Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(_not_boole
 Time = Annotated[Number, Field(ge=0)]
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Instant = Annotated[datetime, BeforeValidator(_instant)]
-Text = Annotated[str, Field(min_length=1), AfterValidator(tidied)]
+Text = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL), AfterValidator(tidied)]
 
 
 class Row(BaseModel):

@@ -12,16 +12,21 @@ from sources.refusals import in_field
 
 
 def read_run_page(
-    place: Place, page: Mapping[str, object], reading: Reading, **facts: object
+    place: Place,
+    page: Mapping[str, object],
+    reading: Reading,
+    facts: Mapping[str, object] | None = None,
+    *,
+    limited: bool = True,
 ) -> Iterator[Item]:
     """Yields the run last. A page may leave out a protocol or environment that is stored."""
     with in_field("run"):
-        run = Run.parse(page.get("run"), **facts)
+        run = Run.parse(page.get("run"), limited=limited, **facts or {})
     parts = (("protocol", Protocol, run.protocol), ("environment", Environment, run.environment))
     for name, kind, stated in parts:
         if name in page:
             with in_field(name):
-                record = reading.parse_once(kind, page[name], stated)
+                record = reading.parse_once(kind, page[name], stated, limited=limited)
             if record.id != stated:
                 raise Invalid(
                     f"run.spec.{name}Digest: the run states {stated}, but the {name} "

@@ -11,6 +11,7 @@ from itertools import islice
 
 from catalog.batch import Place, Refusal
 from catalog.errors import Invalid, quoted
+from catalog.limits import LONGEST_LABEL, MOST_ENTRIES, over_limit
 from sources.files import File
 from sources.parameters import PLAIN_NUMBER
 from sources.rows import tidied
@@ -19,7 +20,7 @@ _DELIMITERS = ",;\t|"
 _NO_VALUE = ("", "null", "nan", "n/a", "#n/a", "-")
 _COMMENT = re.compile(r"#+\s")
 _LINES_TO_JUDGE_BY = 40
-_DIGITS_AND_MARKS = re.compile(r"[-+]?[0-9.,]*[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
+_DIGITS_AND_MARKS = re.compile(r"[-+]?[.,]*[0-9][0-9.,]*([eE][-+]?[0-9]+)?")
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+([{decimal}][0-9]+)?")
     for mark, decimal in (",.", ".,")
@@ -74,6 +75,12 @@ class Table:
         return max(found, key=lambda table: len(table.header), default=None)
 
     def check_names(self) -> None:
+        if len(self.header) > MOST_ENTRIES:
+            raise Invalid(over_limit(len(self.header), "columns", MOST_ENTRIES))
+        for number, name in enumerate(self.header, 1):
+            if len(name) > LONGEST_LABEL:
+                cause = over_limit(len(name), "characters", LONGEST_LABEL)
+                raise Invalid(f"the heading of column {number} {cause}")
         for name, count in Counter(name.casefold() for name in self.header if name).items():
             if count > 1:
                 raise Invalid(f"has {count} columns named {quoted(name)}")

@@ -1,14 +1,20 @@
 """The eight kinds of manifest in `kernelindex.dev/v1alpha1`."""
 
+from collections.abc import Sequence
+
+import orjson
+
 from catalog.errors import Invalid, quoted
+from catalog.limits import MANIFEST_BYTES, MOST_ENTRIES
 from catalog.manifests.base import API_VERSION, Manifest
 from catalog.manifests.environment import ExecutionEnvironment
 from catalog.manifests.implementation import ImplementationRevision, SoftwareProject
+from catalog.manifests.limited import CutShort
 from catalog.manifests.operation import OperationSpec
 from catalog.manifests.protocol import BenchmarkProtocol
 from catalog.manifests.run import BenchmarkRun, RunStatus
 from catalog.manifests.workload import WorkloadCase, WorkloadSuite
-from catalog.validation import validated
+from catalog.validation import TooLong, validated
 
 __all__ = [
     "API_VERSION",
@@ -22,6 +28,7 @@ __all__ = [
     "SoftwareProject",
     "WorkloadCase",
     "WorkloadSuite",
+    "parse_cut_short",
     "parse_manifest",
 ]
 
@@ -40,8 +47,32 @@ KINDS: dict[str, type[Manifest]] = {
 }
 
 
-def parse_manifest(data: object, *kinds: type[Manifest]) -> Manifest:
-    """A manifest of one of `kinds`, or of any kind where none is given."""
+def parse_manifest(data: object, *kinds: type[Manifest], limited: bool = True) -> Manifest:
+    """A manifest of one of `kinds`, or of any kind where none is given.
+
+    One that was stored or exported may be older than the limits, so it is not `limited`.
+    """
+    model = _model_of(data, kinds)
+    try:
+        return validated(model, data)
+    except TooLong:
+        if limited:
+            raise
+    return validated(model, data, strict=False)
+
+
+def parse_cut_short(data: object, *kinds: type[Manifest]) -> Manifest:
+    """A stored manifest, with as much of each name and list as the limits have room for."""
+    model = _model_of(data, kinds)
+    # Lists that are each within their limit may still be too large together.
+    for entries in (MOST_ENTRIES, 100, 10):
+        manifest = validated(model, data, strict=False, context=CutShort(entries))
+        if len(orjson.dumps(manifest.as_json())) <= MANIFEST_BYTES:
+            break
+    return manifest
+
+
+def _model_of(data: object, kinds: Sequence[type[Manifest]]) -> type[Manifest]:
     if not isinstance(data, dict):
         raise Invalid(f"a manifest must be an object, not {quoted(data)}")
     allowed = [kind.__name__ for kind in kinds] or list(KINDS)
@@ -50,4 +81,4 @@ def parse_manifest(data: object, *kinds: type[Manifest]) -> Manifest:
             f"kind: expected {' or '.join(allowed)}, not {quoted(data.get('kind'))}",
             field=["kind"],
         )
-    return validated(KINDS[data["kind"]], data)
+    return KINDS[data["kind"]]

@@ -21,7 +21,9 @@ from pydantic.functional_serializers import PlainSerializer
 from pydantic_core import PydanticCustomError
 
 from catalog.digests import digest_of
-from catalog.errors import quoted
+from catalog.errors import Invalid, quoted
+from catalog.limits import LONGEST_NAME, MANIFEST_BYTES, MOST_ENTRIES, over_limit
+from catalog.manifests.limited import Limit
 from catalog.units import UNITS
 from catalog.validation import RAW_INPUT
 
@@ -61,7 +63,7 @@ NonNegative = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]
 Ratio = Annotated[Number, Field(ge=0, le=1)]
 
-Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
+Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$"), Limit(LONGEST_NAME)]
 Name = Annotated[str, StringConstraints(max_length=200, pattern=r"^[a-z0-9][a-z0-9._-]*$")]
 Slug = Annotated[str, StringConstraints(max_length=100, pattern=r"^[a-z0-9][a-z0-9-]*$")]
 Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
@@ -74,7 +76,9 @@ Text1000 = Annotated[str, StringConstraints(max_length=1000)]
 Text2000 = Annotated[str, StringConstraints(max_length=2000)]
 
 T = TypeVar("T")
-NonEmpty = Annotated[list[T], Field(min_length=1)]
+ListOf = Annotated[list[T], Limit(MOST_ENTRIES)]
+NonEmpty = Annotated[list[T], Field(min_length=1), Limit(MOST_ENTRIES)]
+ByToken = Annotated[dict[Token, T], Limit(MOST_ENTRIES)]
 
 
 class Model(BaseModel):
@@ -123,9 +127,9 @@ class Metadata(Model):
     name: Name
     title: Text200 | None = None
     description: Text2000 | None = None
-    labels: dict[Token, Text200] | None = None
-    authors: list[Author] | None = None
-    source_refs: list[SourceRef] | None = None
+    labels: ByToken[Text200] | None = None
+    authors: ListOf[Author] | None = None
+    source_refs: ListOf[SourceRef] | None = None
 
 
 class Manifest(Model):
@@ -134,8 +138,12 @@ class Manifest(Model):
     metadata: Metadata
     spec: Model
 
-    def sealed(self) -> tuple[str, str]:
+    def sealed(self, *, limited: bool = False) -> tuple[str, str]:
         """Returns its digest and its whole JSON text. The digest leaves out `metadata`."""
         whole = self.as_json()
+        text = orjson.dumps(whole)
+        # The size is checked first, because hashing is the slow part.
+        if limited and len(text) > MANIFEST_BYTES:
+            raise Invalid(f"the {self.kind} {over_limit(len(text), 'bytes', MANIFEST_BYTES)}")
         identity = {key: whole[key] for key in ("apiVersion", "kind", "spec")}
-        return digest_of(identity), orjson.dumps(whole).decode()
+        return digest_of(identity), text.decode()

@@ -1,8 +1,10 @@
 """ExecutionEnvironment: the hardware and software under a measurement."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from catalog.limits import MOST_ENTRIES
 from catalog.manifests.base import (
+    ByToken,
     Digest,
     Manifest,
     Model,
@@ -12,6 +14,7 @@ from catalog.manifests.base import (
     Text500,
     Token,
 )
+from catalog.manifests.limited import Limit
 from catalog.manifests.protocol import DevicePolicy
 
 
@@ -37,12 +40,12 @@ class Software(Model):
     cuda_toolkit: Text100 | None = None
     compiler: Text200 | None = None
     framework: Framework | None = None
-    libraries: dict[Token, Text100] | None = None
+    libraries: ByToken[Text100] | None = None
 
 
 class DeviceSettings(DevicePolicy):
     ecc_enabled: bool | None = None
-    environment_variables: dict[Text200, Text500] | None = None
+    environment_variables: Annotated[dict[Text200, Text500], Limit(MOST_ENTRIES)] | None = None
 
 
 class EnvironmentSpec(Model):

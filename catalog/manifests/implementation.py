@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator
 
 from catalog.manifests.base import (
+    ByToken,
     Commit,
     Digest,
+    ListOf,
     Manifest,
     Model,
     Name,
@@ -27,7 +29,7 @@ def _as_set(values: list[str]) -> list[str]:
     return sorted(set(values), key=lambda value: value.encode("utf-16-be"))
 
 
-SetOf = Annotated[list[T], AfterValidator(_as_set)]
+SetOf = Annotated[ListOf[T], AfterValidator(_as_set)]
 
 
 class ProjectRevision(Model):
@@ -74,7 +76,7 @@ class Install(Model):
 class BuildVariant(Model):
     name: Name
     install: Install
-    requirements: dict[Token, Text200] | None = None
+    requirements: ByToken[Text200] | None = None
 
 
 class LicenseEvidence(Model):
@@ -94,7 +96,7 @@ class ImplementationSpec(Model):
     callable: EntryPoint
     support: Support
     source: SourceFile | None = None
-    build_variants: list[BuildVariant] | None = None
+    build_variants: ListOf[BuildVariant] | None = None
     licensing: Licensing
 
 
@@ -119,7 +121,7 @@ class ProjectSpec(Model):
     repository: Text2000 | None = None
     homepage: Text2000 | None = None
     host: Host | None = None
-    packages: list[Package] | None = None
+    packages: ListOf[Package] | None = None
 
 
 class SoftwareProject(Manifest):

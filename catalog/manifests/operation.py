@@ -6,6 +6,7 @@ from pydantic import StringConstraints
 
 from catalog.manifests.base import (
     Artifact,
+    ByToken,
     Count,
     Integer,
     Manifest,
@@ -57,7 +58,7 @@ class Reference(Model):
 
 class Signature(Model):
     family: Slug
-    axes: dict[Token, Axis]
+    axes: ByToken[Axis]
     inputs: NonEmpty[Argument]
     outputs: NonEmpty[Argument]
     semantics: Semantics

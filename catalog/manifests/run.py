@@ -7,11 +7,14 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from catalog.errors import Invalid, quoted
+from catalog.limits import LONGEST_NAME
 from catalog.manifests.base import (
     Artifact,
+    ByToken,
     Commit,
     Digest,
     Duration,
+    ListOf,
     Manifest,
     Model,
     NonNegative,
@@ -24,6 +27,7 @@ from catalog.manifests.base import (
     Text2000,
     Token,
 )
+from catalog.manifests.limited import Limit
 from catalog.times import parse_instant
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?Z", re.ASCII)
@@ -77,7 +81,7 @@ class Latency(Model):
     minimum: Duration | None = None
     maximum: Duration | None = None
     mad: Duration | None = None
-    confidence95: Annotated[list[Duration], AfterValidator(_interval)] | None = None
+    confidence95: Annotated[ListOf[Duration], AfterValidator(_interval)] | None = None
 
 
 class Timing(Model):
@@ -99,7 +103,7 @@ class SourceNative(Model):
     source: Slug
     benchmark: Text200 | None = None
     external_id: Text500 | None = None
-    metrics: dict[Token, Number] | None = None
+    metrics: ByToken[Number] | None = None
 
 
 class HarnessRevision(Model):
@@ -121,10 +125,10 @@ class RunSpec(Model):
     status: Annotated[RunStatus, Field(strict=False)]
     correctness: Correctness | None = None
     timing: Timing | None = None
-    measurements: list[ReportedMeasurement] | None = None
+    measurements: ListOf[ReportedMeasurement] | None = None
     source_native: SourceNative | None = None
     evidence: Evidence | None = None
-    observed_at: Annotated[str, AfterValidator(_timestamp)]
+    observed_at: Annotated[str, AfterValidator(_timestamp), Limit(LONGEST_NAME)]
 
     def artifacts(self) -> list[tuple[str, Artifact]]:
         """Its logs and raw samples, each with its role."""

@@ -4,9 +4,11 @@ from typing import Literal
 
 from catalog.manifests.base import (
     Artifact,
+    ByToken,
     Count,
     Digest,
     Integer,
+    ListOf,
     Manifest,
     Model,
     NonEmpty,
@@ -27,14 +29,14 @@ SpecialValuePolicy = Literal["reject", "exact_match", "ignore"]
 class TensorData(Model):
     generator: Token
     seed: Count | None = None
-    parameters: dict[Token, Number] | None = None
+    parameters: ByToken[Number] | None = None
     artifact: Artifact | None = None
 
 
 class Tensor(Model):
     shape: NonEmpty[Count]
     dtype: Token
-    strides: list[Integer] | None = None
+    strides: ListOf[Integer] | None = None
     alignment_bytes: PositiveCount | None = None
     data: TensorData | None = None
 
@@ -55,9 +57,9 @@ class Tolerance(Model):
 
 class CaseSpec(Model):
     operation_spec_digest: Digest
-    axes: dict[Token, Integer]
-    tensors: dict[Token, Tensor]
-    scalars: dict[Token, Scalar] | None = None
+    axes: ByToken[Integer]
+    tensors: ByToken[Tensor]
+    scalars: ByToken[Scalar] | None = None
     correctness: Tolerance
 
 
@@ -68,7 +70,7 @@ class WorkloadCase(Manifest):
 
 class SuiteCase(Model):
     external_id: Text200
-    axes: dict[Token, Integer]
+    axes: ByToken[Integer]
 
 
 class SuiteCorrectness(Model):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from catalog.differences import Difference
 from catalog.groups import Group
+from catalog.limits import cut
 from catalog.names import slugify
 from catalog.search.index import Entry
 from catalog.search.query import Query
@@ -31,7 +32,7 @@ class Criteria:
         for dtype in filters.get("dtype", ()):
             if dtype not in entry.dtypes:
                 found = "/".join(sorted(each for each in entry.dtypes if "_" not in each))
-                yield Miss(Difference("dtype", [dtype, found or None]))
+                yield Miss(Difference("dtype", [dtype, cut(found) or None]))
         if "family" in filters and family not in map(slugify, filters["family"]):
             yield Miss(Difference("family", [self._asked("family"), family]))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from catalog.limits import is_cut
 from catalog.operations import Operation
 from catalog.workloads import Workload
 from cli.common.api import Api
@@ -33,7 +34,9 @@ async def _fetch_known(api: Api) -> Known:
     suites: dict[str, list[Workload]] = {}
     contested = set()
     for node in await _every_operation(api):
-        facts = {"slug": node["slug"], "family": node["family"], "aliases": tuple(node["aliases"])}
+        # The operation is stored again with its runs, and must not gain an alias that was cut.
+        aliases = tuple(alias for alias in node["aliases"] if not is_cut(alias))
+        facts = {"slug": node["slug"], "family": node["family"], "aliases": aliases}
         operation = Operation(**_stored(node), **facts)
         suites[operation.id] = [
             Workload(**_stored(suite), operation=operation.id, suite=True)

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
 
 from catalog.batch import Item, Place
 from catalog.errors import Invalid, quoted
+from catalog.limits import LONGEST_NAME, MOST_ENTRIES
 from catalog.manifests.operation import (
     Argument,
     Axis,
@@ -22,7 +25,7 @@ from sources import builders
 from sources.parameters import token
 from sources.reading import Format, Found, Note, NotRead, Reading
 from sources.refusals import each_record, in_field
-from sources.rows import Row, Text, Whole
+from sources.rows import Row, Text, Whole, tidied
 
 _Role = Literal["constant", "variable", "derived"]
 _ROLES: dict[str, _Role] = {"const": "constant", "var": "variable", "expr": "derived"}
@@ -34,6 +37,7 @@ _DTYPES = {
     "float8_e4m3fn": "fp8_e4m3",
     "float8_e5m2": "fp8_e5m2",
 }
+_Alias = Annotated[str, Field(max_length=LONGEST_NAME)]
 
 
 class _Axis(Row):
@@ -48,11 +52,11 @@ class _Argument(Row):
 
 
 class _Definition(Row):
-    name: Text
+    name: Annotated[_Alias, Field(min_length=1), AfterValidator(tidied)]
     op_type: str | None = None
     type: str | None = None  # the older name of op_type
     description: str | None = None
-    tags: list[str] = []
+    tags: Annotated[list[_Alias], Field(max_length=MOST_ENTRIES)] = []
     axes: dict[str, _Axis]
     inputs: dict[str, _Argument]
     outputs: dict[str, _Argument]

@@ -8,6 +8,7 @@ from catalog.batch import Item, Place, Refusal
 from catalog.environments import Environment
 from catalog.errors import quoted
 from catalog.implementations import Implementation
+from catalog.limits import cut
 from catalog.manifests import parse_manifest
 from catalog.manifests.base import Model, Name
 from catalog.operations import Operation
@@ -67,7 +68,9 @@ def _lone(place: Place, value: object) -> Iterator[Item]:
 def _bundle(place: Place, bundle: dict[str, object], reading: Reading) -> Iterator[Found]:
     for name, entries in bundle.items():
         if name not in _LISTS:
-            yield Refusal(place.at(name), f"unknown field: a bundle holds {', '.join(_LISTS)}")
+            yield Refusal(
+                place.at(cut(str(name))), f"unknown field: a bundle holds {', '.join(_LISTS)}"
+            )
         elif not isinstance(entries, list | None):
             yield Refusal(place.at(name), f"must be a list, not {quoted(entries)}")
         else:

@@ -1,4 +1,8 @@
-"""Reads an export in one pass, since each table comes after the tables that it refers to."""
+"""Reads an export in one pass, since each table comes after the tables that it refers to.
+
+An export restores what a database held, which may be older than the limits. So nothing in it is
+refused for its length.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,6 +16,7 @@ from catalog.batch import Item, Place, PlainRow, Refusal, Reran, Superseded
 from catalog.environments import Environment
 from catalog.errors import Invalid
 from catalog.implementations import Implementation
+from catalog.limits import cut
 from catalog.measurements import Measurement
 from catalog.operations import Operation
 from catalog.projects import Project
@@ -79,7 +84,9 @@ class _Tables:
     def _operation(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.OperationRow, data)
         facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": row.curated}
-        self._operations[row.id] = _record(Operation, row.manifest, row.semantic_digest, **facts)
+        self._operations[row.id] = _record(
+            Operation, row.manifest, row.semantic_digest, restored=True, **facts
+        )
         yield Item(place, self._operations[row.id])
 
     def _alias(self, place: Place, data: object) -> Iterator[Item]:
@@ -108,7 +115,7 @@ class _Tables:
             and Retraction(row.retracted_at, _reason(row.retraction_reason), row.retracted_by),
         }
         given = {name: value for name, value in facts.items() if value}
-        items = list(read_run_page(place, row.manifest, self._reading, **given))
+        items = list(read_run_page(place, row.manifest, self._reading, given, limited=False))
         run = items[-1].record
         assert isinstance(run, Run)
         _check_digest(run.id, row.run_digest)
@@ -147,7 +154,7 @@ def _attestation(place: Place, data: object) -> Iterator[Item]:
 
 def _record(kind: type[S], manifest: object, digest: str | None = None, **facts: object) -> S:
     with in_field("manifest"):
-        record = kind.parse(manifest, **facts)
+        record = kind.parse(manifest, limited=False, **facts)
     _check_digest(record.id, digest)
     return record
 
@@ -159,7 +166,7 @@ def _check_digest(digest: str, stated: str | None) -> None:
 
 def _earlier(known: dict[str, T], id: str, column: str) -> T:
     if id not in known:
-        raise Invalid(f"{column}: no earlier row has the id {id}")
+        raise Invalid(f"{column}: no earlier row has the id {cut(id)}")
     return known[id]
 
 
@@ -180,7 +187,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
                     items = tables.readers[table](place, row)
                     yield from all_or_refusal(place, items, is_run=table == "benchmark_runs")
                 elif table not in _DERIVED:
-                    yield Item(place, PlainRow(table, row))
+                    yield Item(place, PlainRow(cut(table), row))
             case place, _:
                 yield Refusal(place, 'expected an object with "table" and "row"')
 

@@ -54,7 +54,7 @@ def project(record: Project) -> Iterator[bytes]:
     yield _line(
         "projects", id=id, slug=record.id, name=name, manifest=_manifest(record), curated=curated
     )
-    if curated and name != record.manifest.spec.name:
+    if curated and name != record.shown.spec.name:
         yield _line("display_names", projectId=id, name=name)
 
 
