@@ -69,6 +69,7 @@ class Refusal:
     cause: str
     field: tuple[str, ...] = ()  # the path of the faulty field, starting from `place`
     is_run: bool = False
+    choices: tuple[str, ...] = ()  # what would help, such as flags, to be listed below the cause
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (str(self.place), self.cause)))

@@ -16,8 +16,8 @@ from catalog.runs import Run
 from cli.common import hints as flags
 from cli.common.api import Api, open_api
 from cli.common.flags import AsJson, ServerUrl
-from cli.common.inputs import Inputs, gathered
-from cli.common.output import counted, say, say_json, say_table, warn
+from cli.common.inputs import Inputs, gathered, warn_of
+from cli.common.output import counted, say, say_json, say_markdown_table, say_table, warn
 from cli.common.reading import read_files
 from server.settings import Settings
 from sources.reading import Found, Hints, Skipped
@@ -73,7 +73,7 @@ def check(
     with gathered(settings, files) as (inputs, _):
         cases = asyncio.run(_check(settings, url, inputs, hints, against, allowed))
     for refusal in inputs.refusals:
-        warn(f"Refused: {refusal}")
+        warn_of(refusal)
     verdicts = Counter(each.verdict for each in cases)
     bad = verdicts["regression"] + verdicts["failed"]
     matched = sum(each.baselineRun is not None for each in cases)
@@ -85,7 +85,8 @@ def check(
         say(
             f"{counted(verdicts['regression'], 'regression')} past {allowed * 100:g}% in "
             f"{counted(matched, 'matched case')} against {against}; "
-            f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match."
+            f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match.",
+            markdown=markdown,
         )
     if verdicts["no match"] and not matched:
         warn(
@@ -191,9 +192,7 @@ def _print(cases: list[Case], markdown: bool) -> None:
     if not rows:
         return
     if markdown:
-        for row in (headings, ["---"] * len(headings), *rows):
-            cells = (re.sub(r"([\\|*`<\[])", r"\\\1", str(cell or "")) for cell in row)
-            say("| " + " | ".join(" ".join(cell.split()) for cell in cells) + " |")
+        say_markdown_table(headings, rows)
     else:
         say_table(headings, rows)
     say()

@@ -7,6 +7,7 @@ import typer
 
 from catalog.digests import short
 from catalog.errors import NotFound, quoted
+from catalog.limits import cut
 from cli.common.api import open_api
 from cli.common.flags import AsJson, ServerUrl
 from cli.common.output import rank_of, say, say_json, say_table
@@ -50,13 +51,14 @@ def compare(
         return
     headings = ["Run", "Implementation", "Result", "Behind the first", "Rank", "Group"]
     say_table(headings, map(_entry_row, found["entries"]))
+    say()
     if found["comparable"]:
-        say("\nThese runs are in one comparison group.")
+        say("These runs are in one comparison group.")
         return
-    say("\nThese runs are not comparable. What differs:")
+    say("These runs are not comparable. What differs:")
     say_table(
         ["Field", *(short(entry["run"]["id"]) for entry in found["entries"])],
-        ([d["path"], *(str(value)[:200] for value in d["values"])] for d in found["differences"]),
+        ([d["path"], *(cut(str(value)) for value in d["values"])] for d in found["differences"]),
     )
 
 

@@ -1,7 +1,6 @@
 """`kernelgraph export`."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from catalog.errors import ExpectedError
 from cli.common.database import with_store
-from cli.common.output import counted, warn
+from cli.common.output import counted, say_json_lines, warn
 from resolvers import exporting
 from sources.compression import compressing
 
@@ -19,7 +18,7 @@ def export(
 ) -> None:
     """Write one consistent snapshot that `import` reads back. It has no tokens or reports."""
     if str(file) == "-":
-        with_store(lambda store: exporting.export(store, sys.stdout.buffer.write))
+        with_store(lambda store: exporting.export(store, say_json_lines))
         return
     # We write beside the file and then rename, so that a failure leaves an older export whole.
     in_place = file.exists() and not file.is_file()

@@ -12,7 +12,7 @@ from catalog.digests import short
 from cli.common import hints as flags
 from cli.common.destinations import open_destination
 from cli.common.flags import AsJson, ServerUrl
-from cli.common.inputs import Inputs, gathered
+from cli.common.inputs import Inputs, gathered, warn_of
 from cli.common.output import counted, rank_of, say, say_json, say_table, warn
 from cli.common.ranks import Placed
 from cli.common.reading import read_files
@@ -97,7 +97,7 @@ def _print_problems(summary: Summary) -> None:
     if len(notes) > SHOWN:
         warn(f"... and {counted(len(notes) - SHOWN, 'more warning')}, which --json lists.")
     for refusal in summary.refusals[:_REFUSALS_PRINTED]:
-        warn(f"Refused: {refusal}")
+        warn_of(refusal)
     if summary.refusal_count > _REFUSALS_PRINTED:
         warn(f"... and {counted(summary.refusal_count - _REFUSALS_PRINTED, 'more refusal')}.")
 
@@ -152,7 +152,7 @@ def _as_json(summary: Summary, placed: list[Placed], dry_run: bool) -> dict[str,
                 "file": each.place.file,
                 "line": each.place.line,
                 "path": ".".join((*each.place.path, *each.field)).encode(errors="replace").decode(),
-                "cause": each.cause.encode(errors="replace").decode(),
+                "cause": "\n  ".join((each.cause, *each.choices)).encode(errors="replace").decode(),
             }
             for each in summary.refusals
         ],

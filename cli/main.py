@@ -1,9 +1,13 @@
 """The `kernelgraph` command. It imports only the subcommand that is run, so that it starts fast."""
 
 import gc
+import logging
 import os
 import signal
 import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 from keyword import iskeyword
@@ -12,7 +16,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from cli.common.output import say, warn
+from cli.common.output import LogHandler, printable, say, warn, warn_at_length
 from server.garbage import collect_garbage_rarely
 
 # The module `cli.NAME` has a function NAME. Its docstring must begin with the summary given here.
@@ -41,6 +45,18 @@ def load(name: str) -> Any:
     return typer.main.get_command(single)
 
 
+@contextmanager
+def _printable_usage_errors() -> Iterator[None]:
+    """Typer prints these itself, and they may repeat an argument, such as a file's name."""
+    try:
+        yield
+    except Exception as error:
+        # Typer exports only this one of its usage errors, and not the class that they share.
+        if isinstance(error, typer.BadParameter.__bases__) and hasattr(error, "message"):
+            error.message = printable(error.message)
+        raise
+
+
 class _LazyCommands(TyperGroup):
     """Lists stand-ins that have only a summary, and loads a real command once it is chosen."""
 
@@ -51,6 +67,14 @@ class _LazyCommands(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, _, rest = super().resolve_command(ctx, args)
         return name, name and load(name), rest
+
+    def invoke(self, ctx: Any) -> Any:
+        with _printable_usage_errors():
+            return super().invoke(ctx)
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _printable_usage_errors():
+            return super().parse_args(ctx, args)
 
 
 app = typer.Typer(
@@ -75,6 +99,7 @@ def _root(
 
 def main() -> None:
     collect_garbage_rarely()
+    logging.basicConfig(format="%(message)s", handlers=[LogHandler()])
     # By default SIGTERM ends Python at once. Exiting properly lets us stop the embedded MongoDB.
     serving = sys.argv[1:2] == ["serve"]
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if serving else 128 + number))
@@ -86,9 +111,8 @@ def main() -> None:
         app(prog_name="kernelgraph")
     except Exception as error:
         # The database's client is slow to import, and `--help` has no need of it.
-        if (expected := import_module("db.engine.client").explained(error)) is None:
-            raise
-        warn(f"Error: {expected}")
+        expected = import_module("db.engine.client").explained(error)
+        warn_at_length(f"Error: {expected}" if expected else traceback.format_exc().rstrip())
         sys.exit(1)
     finally:
         gc.freeze()  # Python would spend up to a second collecting garbage on its way out.

@@ -1,10 +1,10 @@
 """`kernelgraph schema`."""
 
-import typer
-
+from cli.common.output import say
 from graph.schema import print_schema
 
 
 def schema() -> None:
     """Print the GraphQL schema."""
-    typer.echo(print_schema())
+    for line in print_schema().split("\n"):
+        say(line)

@@ -47,7 +47,8 @@ def search(
     for problem in found["problems"]:
         warn(problem)
     groups, headings = found["groups"], ["Group", "Runs", "#1", "Result", "Run"]
-    say(f"\nExact matches: {groups['totalCount']:,}")
+    say()
+    say(f"Exact matches: {groups['totalCount']:,}")
     if groups["nodes"]:
         rows = [
             [*_group_row(group), " ".join(each["code"] for each in group["leader"]["warnings"])]
@@ -55,7 +56,8 @@ def search(
         ]
         say_table([*headings, "Warnings"], rows)
     if found["near"]:
-        say("\nNear misses")
+        say()
+        say("Near misses")
         rows = [[*_group_row(each["group"]), _misses(each)] for each in found["near"][:5]]
         say_table([*headings, "What differs"], rows)
 

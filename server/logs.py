@@ -1,4 +1,7 @@
-"""Logs as text or JSON, with anything that looks like a credential blanked."""
+"""Logs as text or JSON, with anything that looks like a credential blanked.
+
+A message may repeat what a stranger sent, so its control characters are escaped.
+"""
 
 import logging
 import re
@@ -7,6 +10,7 @@ from typing import Any
 import orjson
 
 from catalog.times import format_instant, now
+from server import escapes
 
 _SECRETS = re.compile(r"kg_[\w-]{20,}|eyJ[\w-]+\.[\w-]+\.[\w-]*|(?<=://)[^/@\s:]+:[^/@\s]+(?=@)")
 
@@ -17,8 +21,13 @@ class Formatter(logging.Formatter):
         self._as_json = as_json
 
     def format(self, record: logging.LogRecord) -> str:
-        line = self._json(record) if self._as_json else super().format(record)
-        return _SECRETS.sub("[hidden]", line)
+        if self._as_json:
+            return escapes.in_json(_SECRETS.sub("[hidden]", self._json(record)))
+        return escapes.as_lines(_SECRETS.sub("[hidden]", super().format(record)))
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        """Leaves a traceback as the only part that has several lines."""
+        return escapes.as_line(super().formatMessage(record))
 
     def _json(self, record: logging.LogRecord) -> str:
         entry = {

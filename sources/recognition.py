@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from catalog.batch import Item, Refusal
-from catalog.errors import ExpectedError, Invalid
+from catalog.errors import ExpectedError
+from catalog.limits import LONGEST_TEXT, cut
 from sources.files import File
 from sources.formats import BY_NAME, COMPANIONS, FORMATS
 from sources.reading import Format, Found, Hints, Known, NotRead, Reading
-from sources.refusals import as_expected
+from sources.refusals import Lacking, as_expected
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,11 @@ def _format_of(file: File, asked: str | None) -> Format:
             return format
     if asked:
         return BY_NAME[asked]
-    listed = "".join(f"\n  {format.name}: {format.description}" for format in FORMATS)
-    raise Invalid(f"is in no format that kernelgraph reads. It reads:{listed}")
+    described = {format.name: format.description for format in FORMATS}
+    raise Lacking("is in no format that kernelgraph reads. It reads:", described)
 
 
 def _refusal(file: File, error: Exception) -> Refusal:
     cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error)
-    return Refusal(file.place, cause)
+    choices = error.choices if isinstance(error, Lacking) else ()
+    return Refusal(file.place, cut(cause, LONGEST_TEXT), choices=choices)

@@ -1,6 +1,6 @@
 """Turns errors into refusals, so that one bad record does not stop the rest of its file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -16,13 +16,20 @@ from sources.reading import Found, Reading
 T = TypeVar("T")
 
 
-class FlagsNeeded(Invalid):
+class Lacking(Invalid):
+    """Refuses a file, with a list of what would help."""
+
+    def __init__(self, message: str, choices: Mapping[str, str]) -> None:
+        super().__init__(message)
+        self.choices = tuple(f"{name}: {meaning}" for name, meaning in choices.items())
+
+
+class FlagsNeeded(Lacking):
     """Refuses the whole file, since its other rows would need the same flags."""
 
     def __init__(self, needed: dict[str, str]) -> None:
         """`needed` maps each flag to what it would tell us."""
-        listed = "".join(f"\n  {flag}: {meaning}" for flag, meaning in needed.items())
-        super().__init__(f"does not say all that a run needs. Add:{listed}")
+        super().__init__("does not say all that a run needs. Add:", needed)
 
 
 def as_expected(error: ExpectedError | ValidationError) -> ExpectedError:

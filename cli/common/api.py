@@ -10,6 +10,7 @@ import httpx
 import orjson
 
 from catalog.errors import ExpectedError, Unavailable
+from cli.common.output import printable
 from graph.execution.errors import Answer
 from graph.execution.schema import Schema
 from graph.schema import build_schema
@@ -27,7 +28,7 @@ class Api(ABC):
     async def data(self, query: str, **variables: Any) -> dict[str, Any]:
         answer = await self.answer(query, variables)
         if errors := answer.get("errors"):
-            raise ExpectedError("\n".join(error["message"] for error in errors))
+            raise ExpectedError("\n".join(printable(error["message"]) for error in errors))
         data: dict[str, Any] = answer["data"]
         return data
 

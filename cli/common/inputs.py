@@ -12,11 +12,11 @@ from urllib.parse import urljoin, urlsplit
 
 import httpx
 import orjson
-from rich.console import Console
 from rich.progress import Progress
 
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid, LimitExceeded
+from cli.common.output import progress_bars, warn
 from server.settings import Settings
 from sources.files import File
 
@@ -132,10 +132,15 @@ def _without_secrets(name: str) -> str:
     return f"{parts.scheme}://{host}{parts.path}" if host else name
 
 
+def warn_of(refusal: Refusal) -> None:
+    warn(f"Refused: {refusal}")
+    for choice in refusal.choices:
+        warn(f"  {choice}")
+
+
 @contextmanager
 def gathered(settings: Settings, names: list[str]) -> Iterator[tuple[Inputs, Progress]]:
-    console = Console(stderr=True)
-    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
+    progress = progress_bars()
     with tempfile.TemporaryDirectory(prefix="kernelgraph-") as scratch, progress:
         inputs = Inputs(settings, Path(scratch), progress)
         for name in names:

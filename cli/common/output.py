@@ -1,45 +1,83 @@
-"""Prints text, JSON and tables."""
+"""Prints text, JSON, tables and Markdown. A test holds every command to printing only from here.
 
-import re
+Names come from files, servers and strangers. So each call prints one line, or one row for each
+that it is given, and whatever could forge another is shown escaped.
+"""
+
+import logging
 from collections.abc import Iterable
 
 import orjson
 import typer
 from rich import box
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+from server import escapes
+
 _PIPE_WIDTH = 200
+_LONGEST_LINE = 2000
+_LONGEST_ERROR = 20_000
 
 
-def printable(text: object) -> str:
-    """Names come from files and from strangers, so their control characters are replaced."""
-    return _CONTROL.sub("?", str(text))
+def _short(value: object, longest: int = _LONGEST_LINE) -> str:
+    """Cuts the middle out, since a message often ends with its cause."""
+    text = "" if value is None else str(value)
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
 
 
-def say(text: str = "") -> None:
-    typer.echo(printable(text))
+def printable(value: object) -> str:
+    return escapes.as_line(_short(value))
+
+
+def say(text: str = "", *, markdown: bool = False) -> None:
+    typer.echo(escapes.as_markdown(_short(text)) if markdown else printable(text))
 
 
 def warn(text: str) -> None:
     typer.echo(printable(text), err=True)
 
 
+def warn_at_length(text: str) -> None:
+    """For an error that may have several lines, such as a traceback."""
+    typer.echo(escapes.as_lines(_short(text, _LONGEST_ERROR)), err=True)
+
+
+class LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn_at_length(self.format(record))
+
+
 def say_json(value: object) -> None:
-    typer.echo(orjson.dumps(value, option=orjson.OPT_INDENT_2))
+    say_json_lines(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def say_json_lines(lines: bytes) -> None:
+    typer.echo(escapes.in_json(lines.decode()).encode(), nl=False)
 
 
 def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
-        table.add_column(heading, overflow="fold")
+        table.add_column(printable(heading), overflow="fold")
     for row in rows:
-        table.add_row(*("" if cell is None else printable(cell) for cell in row))
+        table.add_row(*map(printable, row))
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     console.print(table)
+
+
+def say_markdown_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    for row in (headings, ["---"] * len(headings), *rows):
+        typer.echo(f"| {' | '.join(escapes.as_markdown(_short(cell)) for cell in row)} |")
+
+
+def progress_bars() -> Progress:
+    """Rich reads markup in a bar's description, so that must hold only our own words."""
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
 def rank_of(rank: int | None, ranked: int) -> str:

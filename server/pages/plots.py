@@ -6,8 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 from catalog import units
+from catalog.limits import LONGEST_LABEL, cut
 from catalog.times import parse_instant
 from server.pages import scales
+from server.pages.rendering import software_line
 from server.pages.scales import Scale
 
 Data = dict[str, Any]
@@ -163,7 +165,7 @@ def _against(groups: list[Data], axis: str, metric: str, unit: str) -> Plot:
                 plot.x(size(group)),
                 plot.y(_value(group["leader"])),
                 group["leader"]["url"],
-                f"{group['workload']['label']}: {_describe(group['leader'])}",
+                f"{cut(group['workload']['label'])}: {_describe(group['leader'])}",
             )
             for group in sorted(found, key=size)
         ]
@@ -172,6 +174,6 @@ def _against(groups: list[Data], axis: str, metric: str, unit: str) -> Plot:
         line = "M" + "L".join(f"{mark.x} {mark.y}" for mark in marks) if is_curve else ""
         if names.count(name) > 1:
             software = found[0]["environment"]["software"]
-            name += f" ({', '.join(' '.join(each.values()) for each in software) or 'other setup'})"
-        plot.series.append(Series(marks, name, line))
+            name += f" ({software_line(software, ', ') or 'other setup'})"
+        plot.series.append(Series(marks, cut(name, LONGEST_LABEL), line))
     return plot

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
@@ -10,10 +11,14 @@ import jinja2
 import orjson
 
 from catalog import digests, units
+from catalog.limits import LONGEST_LABEL, cut
+from server import escapes
 from server.settings import Settings
 from server.transport.replies import Reply
 
 HTML = "text/html; charset=utf-8"
+_MOST_LISTED = 100
+_LONGEST_MANIFEST = 20_000
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -29,6 +34,10 @@ def base_path(settings: Settings) -> str:
 
 def is_web_address(text: str | None) -> bool:
     return bool(text and re.fullmatch(r"(?i)https?://[^\s/\\]\S*", text))
+
+
+def software_line(software: list[dict[str, str]], separator: str = " · ") -> str:
+    return cut(separator.join(f"{each['key']} {each['value']}" for each in software), LONGEST_LABEL)
 
 
 def _local(url: str) -> str:
@@ -76,6 +85,7 @@ templates = _Environment(
     lstrip_blocks=True,
 )
 templates.tests["web_address"] = is_web_address
+templates.tests["many"] = lambda entries: len(entries) > _MOST_LISTED
 templates.filters.update(
     local=_local,
     short=digests.short,
@@ -85,9 +95,12 @@ templates.filters.update(
     exact=units.format_number,
     ratio=_ratio,
     value=_value,
-    pretty_json=_json,
+    pretty_json=lambda value: cut(_json(value), _LONGEST_MANIFEST),
     query_string=_query_string,
-    axes=lambda axes: ", ".join(f"{axis['name']} = {axis['value']}" for axis in axes),
+    axes=lambda axes: cut(", ".join(f"{a['name']} = {a['value']}" for a in axes), LONGEST_LABEL),
+    software=software_line,
+    cut=cut,
+    few=lambda entries: list(islice(entries, _MOST_LISTED)),
 )
 
 
@@ -109,4 +122,4 @@ def render(settings: Settings, template: str, status: int = 200, **context: Any)
         {"base": base_path(settings), "demo": settings.demo, "sources": (), "explore": None}
         | context
     )
-    return Reply(html.encode(errors="replace"), status, HTML, _HEADERS)
+    return Reply(escapes.in_html(html).encode(errors="replace"), status, HTML, _HEADERS)
