@@ -16,7 +16,8 @@ from rich.table import Table
 
 from server import escapes
 
-_PIPE_WIDTH = 200
+# In a pipe a row is never folded, or a name could begin a line that a CI runner obeys.
+_PIPE_WIDTH = 100_000
 _LONGEST_LINE = 2000
 _LONGEST_ERROR = 20_000
 

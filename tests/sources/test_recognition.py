@@ -115,5 +115,5 @@ def test_a_value_that_no_manifest_can_hold_is_refused_by_its_field(recognise, re
 def test_a_bad_value_that_all_runs_share_refuses_only_its_file(recognise):
     bad = {**examples.nvbench((0.001, 0.002)), "devices": [{"id": 0, "name": "x" * 201}]}
     refusal, *rest = recognise(bad, examples.LIGER).read(Known())
-    assert str(refusal).startswith("0: spec.hardware.product: string should have at most 200")
+    assert str(refusal) == "0: spec.hardware.product: has 201 characters, and the limit is 200"
     assert rest and all(isinstance(each, Item) for each in rest)
