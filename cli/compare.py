@@ -14,6 +14,7 @@ from cli.common.output import rank_of, say, say_json, say_table
 from resolvers.comparisons import FEWEST_RUNS, MOST_RUNS
 from server.settings import Settings
 
+_MOST_LISTED = 100
 _COMPARE = """
 query($runs: [ID!]!) {
   compare(runs: $runs) {
@@ -56,10 +57,13 @@ def compare(
         say("These runs are in one comparison group.")
         return
     say("These runs are not comparable. What differs:")
+    listed, others = found["differences"][:_MOST_LISTED], found["differences"][_MOST_LISTED:]
     say_table(
         ["Field", *(short(entry["run"]["id"]) for entry in found["entries"])],
-        ([d["path"], *(cut(str(value)) for value in d["values"])] for d in found["differences"]),
+        ([d["path"], *(cut(str(value)) for value in d["values"])] for d in listed),
     )
+    if others:
+        say(f"... and {len(others):,} more, which --json lists.")
 
 
 def _entry_row(entry: dict[str, Any]) -> list[object]:

@@ -118,7 +118,7 @@ def test_every_page_stays_small(site):
 def test_commands_print_little(site):
     for arguments in (("search", "old"), ("compare", IDS[0], id_of(USUAL))):
         printed = kernelgraph(site, *arguments)
-        assert "…" in printed and "z" * 201 not in printed and len(printed) < 400_000
+        assert "…" in printed and "z" * 201 not in printed and len(printed) < 80_000
 
 
 def test_manifests_stay_whole(site):
