@@ -7,12 +7,14 @@ import typer
 
 from catalog.digests import short
 from catalog.errors import NotFound, quoted
+from catalog.limits import cut
 from cli.common.api import open_api
 from cli.common.flags import AsJson, ServerUrl
 from cli.common.output import rank_of, say, say_json, say_table
 from resolvers.comparisons import FEWEST_RUNS, MOST_RUNS
 from server.settings import Settings
 
+_MOST_LISTED = 100
 _COMPARE = """
 query($runs: [ID!]!) {
   compare(runs: $runs) {
@@ -50,14 +52,18 @@ def compare(
         return
     headings = ["Run", "Implementation", "Result", "Behind the first", "Rank", "Group"]
     say_table(headings, map(_entry_row, found["entries"]))
+    say()
     if found["comparable"]:
-        say("\nThese runs are in one comparison group.")
+        say("These runs are in one comparison group.")
         return
-    say("\nThese runs are not comparable. What differs:")
+    say("These runs are not comparable. What differs:")
+    listed, others = found["differences"][:_MOST_LISTED], found["differences"][_MOST_LISTED:]
     say_table(
         ["Field", *(short(entry["run"]["id"]) for entry in found["entries"])],
-        ([d["path"], *(str(value)[:200] for value in d["values"])] for d in found["differences"]),
+        ([d["path"], *(cut(str(value)) for value in d["values"])] for d in listed),
     )
+    if others:
+        say(f"... and {len(others):,} more, which --json lists.")
 
 
 def _entry_row(entry: dict[str, Any]) -> list[object]:

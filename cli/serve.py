@@ -113,11 +113,12 @@ def _greet(address: str, token: str, settings: Settings) -> None:
     if settings.log_format == "json":
         logging.getLogger("kernelgraph").info("Serving at %s", address)
     else:
-        say(f"kernelgraph is at {address}\nGraphiQL is at    {address}/graphql")
+        say(f"kernelgraph is at {address}")
+        say(f"GraphiQL is at    {address}/graphql")
     if token:
-        say(
-            "\nThis is the demo: four real runs and some made-up groups, in a database of its own."
-            f"\nA token that may attest: {token}"
-            "\n\nFor the real catalog:  make run CATALOG=kernelindex"
-            "\n                  or:  kernelgraph import kernelindex && kernelgraph serve"
-        )
+        say()
+        say("This is the demo: four real runs and some made-up groups, in a database of its own.")
+        say(f"A token that may attest: {token}")
+        say()
+        say("For the real catalog:  make run CATALOG=kernelindex")
+        say("                  or:  kernelgraph import kernelindex && kernelgraph serve")

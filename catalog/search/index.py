@@ -11,6 +11,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from catalog import names
+from catalog.limits import cut_names
 from catalog.operations import Operation
 from catalog.search import vocabulary
 
@@ -101,7 +102,7 @@ def _starting_with(terms: list[str], start: str) -> list[str]:
 
 
 def _entry(operation: Operation) -> Entry:
-    signature = operation.manifest.spec
+    signature = operation.shown.spec
     name = names.operation_name(operation)
     stated = [
         typed.dtype
@@ -125,7 +126,7 @@ def _entry(operation: Operation) -> Entry:
 def _terms(operation: Operation, constants: dict[str, int]) -> Iterator[tuple[str, int]]:
     for word in vocabulary.words(names.operation_name(operation)):
         yield word, IN_NAME
-    for text in (names.operation_name(operation), operation.slug, *operation.aliases):
+    for text in (names.operation_name(operation), operation.slug, *cut_names(operation.aliases)):
         parts = vocabulary.pieces(text)
         joined = [left + right for left, right in pairwise(parts) if (left + right).isalpha()]
         numbers = re.findall(r"\d+", text)
@@ -134,6 +135,6 @@ def _terms(operation: Operation, constants: dict[str, int]) -> Iterator[tuple[st
             yield word, PART_OF_NAME
         for word in joined:
             yield word, IN_TAGS
-    for text in (operation.family, *operation.tags, *map(str, constants.values())):
+    for text in (operation.family, *cut_names(operation.tags), *map(str, constants.values())):
         for word in vocabulary.words(text):
             yield word, IN_TAGS

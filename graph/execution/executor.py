@@ -10,6 +10,7 @@ On either path, it gives way to other requests between fields, and adds up the r
 
 from collections.abc import Iterable
 from functools import cached_property
+from math import inf
 from time import perf_counter
 from typing import Any, ClassVar, cast
 
@@ -53,6 +54,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     _turn: Turn
     _siblings: Siblings
     _errors: int
+    _most_bytes: float
 
     @classmethod
     def build(
@@ -69,10 +71,11 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     def execute_operation(self, serially: bool | None = None) -> Any:
         self._turn = self.context_value.turn
         self._siblings, self.size, self._errors = Siblings(self._turn), 0, 0
+        self._most_bytes = inf if self.context_value.caller.is_page else self.limits.reply_bytes
         return super().execute_operation(serially)
 
     def build_response(self, data: _Answer | None) -> Any:
-        result, most = super().build_response(data), self.limits.reply_bytes
+        result, most = super().build_response(data), self._most_bytes
         if self.size <= most < self.size * _LONGEST_ESCAPE:
             self.size = len(orjson.dumps(data))
         return ExecutionResult(None, [self._too_large()]) if self.size > most else result
@@ -195,7 +198,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         """Puts the field's value into its object's answer."""
         if perf_counter() > self._turn.ends_at:
             await self._turn.take()
-        if self.size > self.limits.reply_bytes:
+        if self.size > self._most_bytes:
             raise self._too_large()
         if (read := step.read) is None:
             value = self.execute_field(step.parent, source, step.details, _path(step, above), None)

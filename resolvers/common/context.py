@@ -35,6 +35,8 @@ class Caller:
     address: str = "local"
     token: str | None = field(default=None, repr=False)
     traceparent: str | None = None  # This header names the caller's trace, which ours then joins.
+    # A page's query is our own, and must show a huge old record too, so its reply has no limit.
+    is_page: bool = False
 
 
 @dataclass

@@ -47,7 +47,7 @@ class Visit:
         """An error in the field named `soft` is kept for the page to show beside its form."""
         text, quoted_text = _document(name)
         variables = {name: value for name, value in variables.items() if value is not None}
-        caller = replace(caller_of(self.request.scope), token=token)
+        caller = replace(caller_of(self.request.scope), token=token, is_page=True)
         answering = self.worker.schema.answer(text, variables, caller)
         answer = await unless_client_leaves(answering, self.request.receive)
         for error in answer.get("errors", ()):
