@@ -29,13 +29,18 @@ class Hardware:
 class Environment(Manifested):
     noun = environments.NOUN
     stored: strawberry.Private[catalog.environments.Environment]
-    name: str = described("Its manifest's name.")
-    title: str | None = described("Its manifest's title.")
 
     @classmethod
     def of(cls, record: catalog.environments.Environment) -> Self:
-        named = record.shown.metadata
-        return cls(stored=record, id=strawberry.ID(record.id), name=named.name, title=named.title)
+        return cls(stored=record, id=strawberry.ID(record.id))
+
+    @strawberry.field(description="Its manifest's name.")
+    def name(self) -> str:
+        return self.stored.shown.metadata.name
+
+    @strawberry.field(description="Its manifest's title.")
+    def title(self) -> str | None:
+        return self.stored.shown.metadata.title
 
     @strawberry.field(description="The GPU.")
     def hardware(self) -> Hardware:

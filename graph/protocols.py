@@ -23,33 +23,51 @@ class Harness:
 @strawberry.type(description="How a measurement was taken.")
 class Protocol(Manifested):
     noun = protocols.NOUN
-    name: str = described("Its manifest's name.")
-    title: str | None = described("Its manifest's title.")
-    harness: Harness = described("The program that took the measurement.")
-    timer: str = described("The clock that it read, or `unknown`.")
-    primary_statistic: str = described("The statistic that it ranks by.")
-    correctness_reference: str | None = described("What outputs were compared with.")
-    comparator: str | None = described("How outputs were compared.")
-    comparability_family: str | None = described("The protocols that it resembles.")
-    comparability_notes: str | None = described("What to know before comparing its results.")
+    stored: strawberry.Private[catalog.protocols.Protocol]
 
     @classmethod
     def of(cls, record: catalog.protocols.Protocol) -> Self:
-        metadata, spec = record.shown.metadata, record.shown.spec
-        check, family = spec.correctness, spec.comparability
-        return cls(
-            stored=record,
-            id=strawberry.ID(record.id),
-            name=metadata.name,
-            title=metadata.title,
-            harness=Harness(**vars(spec.harness)),
-            timer=spec.measurement.timer,
-            primary_statistic=spec.measurement.primary_statistic,
-            correctness_reference=check.reference if check else None,
-            comparator=check.comparator if check else None,
-            comparability_family=family.family if family else None,
-            comparability_notes=family.notes if family else None,
-        )
+        return cls(stored=record, id=strawberry.ID(record.id))
+
+    @strawberry.field(description="Its manifest's name.")
+    def name(self) -> str:
+        return self.stored.shown.metadata.name
+
+    @strawberry.field(description="Its manifest's title.")
+    def title(self) -> str | None:
+        return self.stored.shown.metadata.title
+
+    @strawberry.field(description="The program that took the measurement.")
+    def harness(self) -> Harness:
+        return Harness(**vars(self.stored.shown.spec.harness))
+
+    @strawberry.field(description="The clock that it read, or `unknown`.")
+    def timer(self) -> str:
+        return self.stored.shown.spec.measurement.timer
+
+    @strawberry.field(description="The statistic that it ranks by.")
+    def primary_statistic(self) -> str:
+        return self.stored.shown.spec.measurement.primary_statistic
+
+    @strawberry.field(description="What outputs were compared with.")
+    def correctness_reference(self) -> str | None:
+        check = self.stored.shown.spec.correctness
+        return check.reference if check else None
+
+    @strawberry.field(description="How outputs were compared.")
+    def comparator(self) -> str | None:
+        check = self.stored.shown.spec.correctness
+        return check.comparator if check else None
+
+    @strawberry.field(description="The protocols that it resembles.")
+    def comparability_family(self) -> str | None:
+        stated = self.stored.shown.spec.comparability
+        return stated.family if stated else None
+
+    @strawberry.field(description="What to know before comparing its results.")
+    def comparability_notes(self) -> str | None:
+        stated = self.stored.shown.spec.comparability
+        return stated.notes if stated else None
 
 
 @strawberry.type

@@ -70,34 +70,49 @@ class AttestationSummary:
 class Run(Node):
     noun = runs.NOUN
     record: strawberry.Private[catalog.runs.Run]
-    digest: Digest = described("The hash of its manifest, in which `metadata` never counts.")
-    upstream_id: strawberry.ID | None = described("Its UUID, where it came from an export.")
-    status: RunStatus = described("How it ended.")
-    observed_at: datetime = described("When it was measured.")
-    published_at: datetime = described("When it was first published, here or in an export.")
-    external_id: str | None = described("Its source's id for it, such as `submission/15494`.")
-    evidence_level: EvidenceLevel = described("How well it is backed. Attestations never count.")
-    workload_digest: Digest = described("The workload that it names.")
-    implementation_digest: Digest = described("The implementation that it names.")
 
     @classmethod
     def of(cls, record: catalog.runs.Run) -> Self:
-        return cls(
-            record=record,
-            id=strawberry.ID(record.id),
-            digest=Digest(record.id),
-            upstream_id=strawberry.ID(cut(record.upstream_id)) if record.upstream_id else None,
-            status=record.status,
-            observed_at=record.observed_at,
-            published_at=record.published_at,
-            external_id=record.external_id,
-            evidence_level=record.evidence,
-            workload_digest=Digest(record.workload),
-            implementation_digest=Digest(record.implementation),
-        )
+        return cls(record=record, id=strawberry.ID(record.id))
 
     def made_from(self) -> catalog.runs.Run:
         return self.record
+
+    @strawberry.field(description="The hash of its manifest, in which `metadata` never counts.")
+    def digest(self) -> Digest:
+        return Digest(self.record.id)
+
+    @strawberry.field(description="Its UUID, where it came from an export.")
+    def upstream_id(self) -> strawberry.ID | None:
+        return strawberry.ID(cut(self.record.upstream_id)) if self.record.upstream_id else None
+
+    @strawberry.field(description="How it ended.")
+    def status(self) -> RunStatus:
+        return self.record.status
+
+    @strawberry.field(description="When it was measured.")
+    def observed_at(self) -> datetime:
+        return self.record.observed_at
+
+    @strawberry.field(description="When it was first published, here or in an export.")
+    def published_at(self) -> datetime:
+        return self.record.published_at
+
+    @strawberry.field(description="Its source's id for it, such as `submission/15494`.")
+    def external_id(self) -> str | None:
+        return self.record.external_id
+
+    @strawberry.field(description="How well it is backed. Attestations never count.")
+    def evidence_level(self) -> EvidenceLevel:
+        return self.record.evidence
+
+    @strawberry.field(description="The workload that it names.")
+    def workload_digest(self) -> Digest:
+        return Digest(self.record.workload)
+
+    @strawberry.field(description="The implementation that it names.")
+    def implementation_digest(self) -> Digest:
+        return Digest(self.record.implementation)
 
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
-from datetime import date
+from datetime import date, datetime
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from db.environments import ENVIRONMENTS
 from db.protocols import PROTOCOLS
 from db.runs import RUNS
 from resolvers import environments, events, groups, operations
+from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
 from resolvers.common.context import Context
 from resolvers.common.noun import CustomRows, Noun, Public
 from resolvers.common.paging import Page, by_observation
@@ -51,6 +52,20 @@ NOUN = Noun(
     privacy=Public(),
     # Runs are written group by group, so that importing them updates each group only once.
     export=CustomRows(_export_lines, order=("group", *runs.NEWEST)),
+)
+
+
+async def _page_ids(
+    cache: Cache, key: tuple[Selection, tuple[datetime, str] | None, int]
+) -> list[str]:
+    return await runs.newest_ids(cache.reader, *key)
+
+
+_PAGES = Lookup(
+    fetch=OneByOne(_page_ids),
+    stale_by=any_write_to(RUNS),
+    cache_share=0.02,
+    weigh=lambda ids: 1000 + 130 * len(ids),
 )
 
 
@@ -114,7 +129,7 @@ async def select(context: Context, filter: RunFilter) -> Selection:
 async def newest(context: Context, filter: RunFilter, first: int, after: str | None) -> Page[Run]:
     window, reader = context.window("runs", first, after), context.store.reader
     selection = await select(context, filter)
-    ids = await runs.newest_ids(reader, selection, window.after_observation, window.limit)
+    ids = await context.cache[_PAGES].require((selection, window.after_observation, window.limit))
     found = await context.cache[RUNS].require_many(ids)
     return window.page(found, by_observation, partial(runs.count, reader, selection))
 

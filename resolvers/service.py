@@ -17,7 +17,7 @@ class Service:
 
     def __init__(self, store: Store, feed: Feed, options: Options) -> None:
         self.store, self.feed, self.options = store, feed, options
-        self.cache = Cache(store.reader, NOUNS, options.cache_bytes)
+        self.cache = Cache(store.reader, NOUNS, options.cache_bytes, options.fetch_seconds)
         feed.on_write.append(lambda write: self.cache.apply(write.hints))
 
     async def context(self, caller: Caller) -> Context:

@@ -145,6 +145,7 @@ class Settings(BaseSettings):
         return Options(
             public_url=self.public_url.rstrip("/"),
             cache_bytes=self.record_cache << 20,
+            fetch_seconds=self.request_timeout,
             anonymous_reports_per_hour=self.anonymous_reports_per_hour,
             issuer=issuer,
         )

@@ -35,13 +35,14 @@ from strawberry.types.field import StrawberryField
 
 from graph.execution.documents import Analysis, Document
 from graph.execution.errors import MOST_ERRORS, Stopped
-from graph.execution.fixed import FixedAnswers, Kept
+from graph.execution.fixed import FixedAnswers
 from graph.execution.limits import Limits
 from graph.execution.plans import Plans, Selection, Step
 from graph.execution.siblings import Siblings
 from resolvers.common.turns import Turn
 
 _Answer = dict[str, Any]
+_CONTAINERS = (list, dict)
 _LONGEST_ESCAPE = 6  # JSON may take this many bytes for one character.
 
 
@@ -49,7 +50,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     limits: ClassVar[Limits]
     fixed_answers: ClassVar[FixedAnswers]
     analysis: Analysis
-    size: int  # the reply's bytes so far, counting one for each character of a text
+    size: int  # the reply's bytes so far: one for each character, and none for a number
     _plans: Plans
     _turn: Turn
     _siblings: Siblings
@@ -180,8 +181,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
             for step in selection.fixed:
                 await self._field(step, source, path, answer)
             if record and self._errors == errors:
-                size = len(orjson.dumps(answer)) - selection.blank_size
-                self.fixed_answers.keep(selection, Kept(record, answer.copy(), size))
+                self.fixed_answers.keep(selection, record, answer.copy())
         if len(live := selection.live) == 1:
             await self._field(live[0], source, path, answer)
         elif live:
@@ -223,7 +223,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         answer[step.name] = value
         if type(value) is str:
             self.size += len(value)
-        elif step.has_leaves:
+        elif step.has_leaves and isinstance(value, _CONTAINERS):
             self.size += len(orjson.dumps(value))
 
     async def _complete(self, step: Step, value: Any, above: Path | None) -> Any:

@@ -2,22 +2,22 @@
 
 from collections import OrderedDict
 from typing import Any, NamedTuple
+from weakref import ReferenceType, ref
+
+import orjson
 
 from catalog.stored import Stored
 from graph.execution.plans import Selection
 
-_ENTRY_BYTES = 600
-_MEMORY_PER_JSON_BYTE = 5
+_ENTRY_BYTES = 500
+_MEMORY_PER_JSON_BYTE = 4
 
 
 class Kept(NamedTuple):
-    record: Stored[Any]
+    record: ReferenceType[Stored[Any]]  # A write makes the cache replace the record's object.
     answer: dict[str, Any]  # Requests share it, so they copy it before they add the live fields.
-    size: int  # as JSON
-
-    @property
-    def weight(self) -> int:
-        return _ENTRY_BYTES + len(self.record.document) + _MEMORY_PER_JSON_BYTE * self.size
+    size: int  # the bytes of its values as JSON
+    weight: int
 
 
 class FixedAnswers:
@@ -29,14 +29,15 @@ class FixedAnswers:
 
     def get(self, selection: Selection, record: Stored[Any]) -> Kept | None:
         kept = self._kept.get((selection.number, record.id))
-        return kept if kept and (kept.record is record or kept.record == record) else None
+        return kept if kept and kept.record() is record else None
 
-    def keep(self, selection: Selection, kept: Kept) -> None:
-        key = selection.number, kept.record.id
+    def keep(self, selection: Selection, record: Stored[Any], answer: dict[str, Any]) -> None:
+        key, size = (selection.number, record.id), len(orjson.dumps(answer))
+        weight = _ENTRY_BYTES + _MEMORY_PER_JSON_BYTE * size
         if replaced := self._kept.pop(key, None):
             self._weight -= replaced.weight
-        if kept.weight <= self._capacity / 100:
-            self._kept[key] = kept
-            self._weight += kept.weight
+        if weight <= self._capacity / 100:
+            self._kept[key] = Kept(ref(record), answer, size - selection.blank_size, weight)
+            self._weight += weight
         while self._weight > self._capacity:
             self._weight -= self._kept.popitem(last=False)[1].weight

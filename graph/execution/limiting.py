@@ -6,7 +6,14 @@ from contextlib import asynccontextmanager
 from typing import Any, cast
 
 import graphql
-from graphql import GraphQLError, GraphQLSchema, OperationDefinitionNode
+from graphql import (
+    GraphQLError,
+    GraphQLSchema,
+    NamedTypeNode,
+    NonNullTypeNode,
+    OperationDefinitionNode,
+    TypeNode,
+)
 from strawberry.extensions import SchemaExtension
 
 from catalog.errors import LimitExceeded
@@ -23,9 +30,10 @@ class LimitCost(SchemaExtension):
     def __init__(self, limits: Limits, schema: GraphQLSchema) -> None:
         self._limits, self._schema = limits, schema
 
-    def on_operation(self) -> None:  # type: ignore[override]
+    def on_operation(self) -> Iterator[None]:
         # Once the query is parsed, Strawberry puts the first operation's name in place of None.
         self._operation_name = self.execution_context.operation_name
+        yield
 
     def on_validate(self) -> Iterator[None]:
         request = self.execution_context
@@ -62,7 +70,7 @@ class LimitCost(SchemaExtension):
         pending = [
             given.get(each.variable.name.value)
             for each in operation.variable_definitions or ()
-            if str(graphql.type_from_ast(self._schema, each.type)) not in ("JSON", "JSON!")
+            if not _is_json(each.type)
         ]
         values, characters, limits = len(pending), 0, self._limits
         while pending:
@@ -77,6 +85,11 @@ class LimitCost(SchemaExtension):
                     f"Variables that are not JSON may hold {limits.tokens:,} values and "
                     f"{limits.characters:,} characters (KERNELGRAPH_MAX_TOKENS)"
                 )
+
+
+def _is_json(kind: TypeNode) -> bool:
+    kind = kind.type if isinstance(kind, NonNullTypeNode) else kind
+    return isinstance(kind, NamedTypeNode) and kind.name.value == "JSON"
 
 
 class LimitWork(SchemaExtension):

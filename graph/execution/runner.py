@@ -1,15 +1,45 @@
-"""Strawberry's runner of extensions, without the work that it repeats for each subscriber."""
+"""Strawberry's runner of extensions, without the work that it repeats for each request or event."""
 
-from contextlib import nullcontext
+import inspect
+from collections.abc import Callable
+from contextlib import asynccontextmanager, contextmanager, nullcontext
+from functools import cache, partial
 from typing import Any
 
 from strawberry.extensions import SchemaExtension
+from strawberry.extensions import context as phases
 from strawberry.extensions.runner import SchemaExtensionsRunner
 from strawberry.types import ExecutionContext
 
 from graph.execution.errors import MaskErrors
 
 _NOTHING = nullcontext()
+
+
+@cache
+def _wrapped(hook: Callable[..., Any]) -> tuple[Callable[..., Any], bool] | None:
+    """A generator as a context manager, and whether it is asynchronous."""
+    if inspect.isasyncgenfunction(hook):
+        return asynccontextmanager(hook), True
+    return (contextmanager(hook), False) if inspect.isgeneratorfunction(hook) else None
+
+
+class _Phase(phases.ExtensionContextManagerBase):
+    """The stock one inspects and wraps every hook anew for each request."""
+
+    def __init__(self, hook_name: str, extensions: list[SchemaExtension]) -> None:
+        self.HOOK_NAME, self.hooks = hook_name, []
+        self.default_hook = getattr(SchemaExtension, hook_name)
+        for extension in extensions:
+            if (hook := getattr(type(extension), hook_name)) is self.default_hook:
+                continue
+            if wrapped := _wrapped(hook):
+                manager, is_async = wrapped
+                self.hooks.append(
+                    phases.WrappedHook(extension, partial(manager, extension), is_async)
+                )
+            elif other := self.get_hook(extension):
+                self.hooks.append(other)
 
 
 class Runner(SchemaExtensionsRunner):
@@ -23,6 +53,18 @@ class Runner(SchemaExtensionsRunner):
         self._only_masks = all(
             isinstance(each, MaskErrors) for each in extensions if _has(each, "on_stream_result")
         )
+
+    def operation(self) -> Any:
+        return _Phase("on_operation", self.extensions)
+
+    def parsing(self) -> Any:
+        return _Phase("on_parse", self.extensions)
+
+    def validation(self) -> Any:
+        return _Phase("on_validate", self.extensions)
+
+    def executing(self) -> Any:
+        return _Phase("on_execute", self.extensions)
 
     def on_stream_result(self, result: Any) -> Any:
         if self._only_masks and not result.errors:

@@ -37,10 +37,9 @@ class _Group:
 class Siblings:
     """Runs all the siblings of one operation.
 
-    Most find their record in the cache and never wait, so they are awaited in turn. The event loop
-    gets to run `_add_tasks` only if one does wait, and then other tasks take on the rest, so that
-    their reads go out together. Each runs from start to end in one task, so its context variables
-    stay its own.
+    Most find their record in the cache and never wait, so they are awaited in turn. Only if one
+    does wait do other tasks take on the rest, so that their reads go out together. Each runs from
+    start to end in one task, so its context variables stay its own.
     """
 
     def __init__(self, turn: Turn) -> None:
@@ -72,12 +71,9 @@ class Siblings:
 
     def _add_tasks_soon(self) -> None:
         self._adding = True
-        asyncio.get_running_loop().call_soon(self._add_tasks)
+        self._turn.once_idle(self._add_tasks)
 
     def _add_tasks(self) -> None:
-        if self._turn.waiting:  # It is short of time and not of records, so tasks would not help.
-            self._add_tasks_soon()
-            return
         self._adding = False
         for group in list(self._groups):
             wanted = length_hint(group.rest)

@@ -54,21 +54,28 @@ class Cache:
         reader: Reader,
         nouns: Sequence[AnyNoun],
         capacity: float,
+        seconds: float,
         dry_run: Changes | None = None,
     ) -> None:
-        """`capacity` is in bytes. With `dry_run`, it reads as though that write were stored."""
+        """`capacity` is in bytes, and `seconds` is the limit on one fetch.
+
+        With `dry_run`, it reads as though that write were stored.
+        """
         self.reader, self.dry_run = reader, dry_run
-        self._nouns, self._capacity = nouns, capacity
+        self._nouns, self._capacity, self._seconds = nouns, capacity, seconds
         self._loaders: dict[Table[Any] | Lookup[Any, Any], Loader[Any, Any]] = {
             noun.table: Loader(
-                partial(self._by_id, noun.table), noun.cache_share * capacity, _weigh_record
+                partial(self._by_id, noun.table),
+                noun.cache_share * capacity,
+                _weigh_record,
+                seconds,
             )
             for noun in nouns
         }
         self._summaries: dict[Summary[Any], Memo[Any]] = {}
 
     def empty_copy(self, dry_run: Changes | None) -> "Cache":
-        return Cache(self.reader, self._nouns, self._capacity, dry_run)
+        return Cache(self.reader, self._nouns, self._capacity, self._seconds, dry_run)
 
     @overload
     def __getitem__(self, what: Table[R]) -> Loader[str, R]: ...
@@ -82,7 +89,9 @@ class Cache:
                 raise LookupError(f"The table {what.name} has no noun in resolvers/nouns.py")
             capacity = what.cache_share * self._capacity
             kind = OneByOneLoader if isinstance(what.fetch, OneByOne) else Loader
-            self._loaders[what] = kind(partial(what.fetch, self), capacity, what.weigh)
+            self._loaders[what] = kind(
+                partial(what.fetch, self), capacity, what.weigh, self._seconds
+            )
         return self._loaders[what]
 
     async def get(self, summary: Summary[V]) -> V:

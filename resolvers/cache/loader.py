@@ -16,7 +16,6 @@ K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 _SMALLEST_ENTRY_BYTES = 500
 _LONGEST_KEY = 1000
-_LONGEST_FETCH_SECONDS = 60
 _BATCHES_AT_ONCE = 3
 
 
@@ -31,12 +30,15 @@ class Loader(Generic[K, V]):
         fetch: Callable[[list[K]], Awaitable[Mapping[K, V]]],
         capacity: float,
         weigh: Callable[[V], int] = lambda value: 2000,
+        seconds: float = 60,
     ) -> None:
+        """`capacity` and what `weigh` gives are bytes. `seconds` is the limit on one fetch."""
+
         def size(value: V | None) -> float:
             # The largest values are the dearest to fetch, so none is too large to be kept.
             return min(_SMALLEST_ENTRY_BYTES + (0 if value is None else weigh(value)), capacity / 2)
 
-        self._fetch = fetch
+        self._fetch, self._seconds = fetch, seconds
         self._cache: LRUCache[K, V | None] = LRUCache(capacity, size)
         self._loading: dict[K, _Batch[K, V]] = {}
         self._edits: dict[K, list[Callable[[V], V | None]]] = {}
@@ -126,7 +128,7 @@ class Loader(Generic[K, V]):
 
     async def _fetch_and_keep(self, batch: "_Batch[K, V]") -> Mapping[K, V]:
         try:
-            with deadline(_LONGEST_FETCH_SECONDS):
+            with deadline(self._seconds):
                 found = dict(await self._fetch(batch.keys))
         except BaseException:
             self._drop(batch)

@@ -24,6 +24,7 @@ T = TypeVar("T")
 class Options:
     public_url: str = "http://127.0.0.1:8000"
     cache_bytes: int = 128 << 20
+    fetch_seconds: float = 10  # for a read that fills the cache, which requests may share
     anonymous_reports_per_hour: int = 20
     issuer: Issuer | None = None
 

@@ -1,14 +1,14 @@
 """Makes a request that computes for long give way to the others on its event loop."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from time import perf_counter
 from typing import ClassVar, TypeVar
 
 from db.engine.tasks import Waiters
 
 T = TypeVar("T")
-SLICE_SECONDS = 0.004
+SLICE_SECONDS = 0.008
 _LONGEST_REST_SECONDS = 0.05
 _WOKEN_AT_ONCE = 32
 
@@ -25,8 +25,9 @@ class Turn:
 
     def __init__(self) -> None:
         self.ends_at = 0.0  # This is 0 until the request first runs in a pass.
-        self.waiting = 0  # how many of its tasks have given way
+        self._waiting = 0  # how many of its tasks have given way
         self._overrun = 0.0
+        self._afterwards: list[Callable[[], None]] = []
         self._waiters: Waiters | None = None
         self._next_pass: asyncio.Handle | None = None
 
@@ -47,16 +48,21 @@ class Turn:
                 await self.take()
             yield item
 
+    def once_idle(self, callback: Callable[[], None]) -> None:
+        """Calls back once every task of the request waits for something other than its turn."""
+        self._afterwards.append(callback)
+        self._await_next_pass()
+
     async def _give_way(self) -> None:
         if self._waiters is None:
             self._waiters = Waiters()
         self._giving_way.add(self)
-        self.waiting += 1
+        self._waiting += 1
         try:
             await self._waiters.wait()
         finally:
-            self.waiting -= 1
-            if not self.waiting:
+            self._waiting -= 1
+            if not self._waiting:
                 self._giving_way.remove(self)
 
     def _await_next_pass(self) -> None:
@@ -76,3 +82,6 @@ class Turn:
         if self._waiters:
             self._waiters.wake(_WOKEN_AT_ONCE)
             self._await_next_pass()
+        else:
+            while self._afterwards:
+                self._afterwards.pop()()
