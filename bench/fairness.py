@@ -17,7 +17,7 @@ from bench.waiting import NormalRequests, Waits
 GENERATED = 100
 _GROUP_SIZE, _OPERATIONS = 20_000, 4540
 _SOL_RUNS = 'runs(first: 100, filter: {source: "sol-execbench"})'
-_SHAPES: dict[str, tuple[int, Shape]] = {
+SHAPES: dict[str, tuple[int, Shape]] = {
     "`rankAsOf` on 100 records": (
         249,
         lambda count: (
@@ -118,7 +118,7 @@ def costly_requests(rig: Rig) -> Iterator[Row]:
                     _send(server, request, token)
             return normal.row(f"Longest wait beside {name}", waits)
 
-        for name, (count, shape) in _SHAPES.items():
+        for name, (count, shape) in SHAPES.items():
             queries = [shape(count), largest_allowed(shape) or ""]
             yield beside(f"aliases of {name}", list(map(body, queries)))
         yield beside("requests that are slow to parse or validate", _slow_to_read())

@@ -1,15 +1,15 @@
 """Strawberry's executor, with a short path for the common field, and limits on its appetite.
 
-Most fields take no argument and are answered from memory. For those, this skips Strawberry's
-wrappers and the task that an `async` field would cost. A field with arguments, a permission or an
-extension takes the stock path, and so does every field if a schema extension wraps resolvers.
+Most fields are answered from memory. For those, this skips Strawberry's wrappers and the task that
+an `async` field would cost. A field with a permission, an extension or an argument that is not a
+built-in scalar takes the stock path, and so does every field if a schema extension wraps resolvers.
 A property test holds this executor against the stock one.
 
 On either path, it gives way to other requests between fields, and adds up the reply's size.
 """
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 from time import perf_counter
 from typing import Any, ClassVar, cast
@@ -23,6 +23,7 @@ from graphql import (
     GraphQLOutputType,
     GraphQLResolveInfo,
     GraphQLSchema,
+    get_argument_values,
     get_named_type,
     is_leaf_type,
 )
@@ -205,6 +206,8 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
             value = await value if self.is_awaitable(value) else value
         else:
             try:
+                if step.parameters:
+                    read = partial(read, **self._arguments(step))
                 value = read(source, _Info(self, step, above)) if step.info_for else read(source)
                 if step.is_async:
                     value = await value
@@ -225,6 +228,10 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
             self.size += len(value)
         elif step.has_leaves and isinstance(value, _CONTAINERS):
             self.size += len(orjson.dumps(value))
+
+    def _arguments(self, step: Step) -> dict[str, Any]:
+        given = get_argument_values(step.field, step.details[0].node, self.variable_values)
+        return {step.parameters[name]: value for name, value in given.items()}
 
     async def _complete(self, step: Step, value: Any, above: Path | None) -> Any:
         path = _path(step, above)
@@ -253,7 +260,8 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
 
 
 def _path(step: Step, above: Path | None) -> Path:
-    return Path(above, step.name, step.parent.name)
+    # This is `Path(...)` in half the time.
+    return tuple.__new__(Path, (above, step.name, step.parent.name))
 
 
 class _Info(Info[Any, None]):

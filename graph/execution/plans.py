@@ -7,6 +7,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
+import strawberry
 from graphql import (
     GraphQLField,
     GraphQLList,
@@ -21,6 +22,7 @@ from graphql import (
 )
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList, GroupedFieldSet
 from strawberry.schema.schema_converter import GraphQLCoreConverter
+from strawberry.types.base import StrawberryOptional
 from strawberry.types.field import StrawberryField
 
 from graph.common.nodes import Node
@@ -38,6 +40,7 @@ class Step:
     field: GraphQLField
     read: Callable[..., Any] | None  # This is None where the field must take the stock path.
     info_for: StrawberryField | None  # This is set where `read` takes an `Info`.
+    parameters: dict[str, str]  # the Python name of each argument that `read` takes
     is_async: bool
     nullable: bool
     is_text: bool
@@ -108,6 +111,10 @@ def _plan(
         field,
         read,
         info_for,
+        parameters={
+            name: argument.extensions[GraphQLCoreConverter.DEFINITION_BACKREF].python_name
+            for name, argument in (field.args.items() if read else ())
+        },
         is_async=bool(definition and definition.is_async),
         nullable=kind is field.type,
         is_text=kind is GraphQLString,
@@ -122,18 +129,26 @@ def _is_plain(field: StrawberryField) -> bool:
     """Whether Strawberry would do no more than read an attribute, or call a method."""
     if type(field) is not StrawberryField or field.is_subscription:
         return False
-    if field.permission_classes or field.extensions or field.arguments:
+    if field.permission_classes or field.extensions:
+        return False
+    if not all(_needs_no_conversion(each.type) for each in field.arguments):
         return False
     resolver = field.base_resolver
     if resolver is None:
         return True
     info = [resolver.info_parameter.name] if resolver.info_parameter else []
-    return list(resolver.signature.parameters) == ["self", *info]
+    arguments = [each.python_name for each in field.arguments]
+    return list(resolver.signature.parameters) == ["self", *info, *arguments]
+
+
+def _needs_no_conversion(kind: object) -> bool:
+    kind = kind.of_type if type(kind) is StrawberryOptional else kind
+    return any(kind is simple for simple in (str, int, float, bool, strawberry.ID))
 
 
 def _is_fixed(field: GraphQLField, above: frozenset[GraphQLNamedType] = frozenset()) -> bool:
     definition = definition_of(field)
-    if definition is None or definition.is_async or not _is_plain(definition):
+    if definition is None or definition.is_async or field.args or not _is_plain(definition):
         return False
     if definition.base_resolver and definition.base_resolver.info_parameter:
         return False

@@ -198,3 +198,21 @@ async def test_the_items_of_a_list_share_one_read_for_each_noun(api, database, m
     read = [each["ns"] for each in database["system.profile"].find()]
     database["system.profile"].drop()
     assert read.count("shared.implementations") == read.count("shared.workloads") == 1
+
+
+async def test_a_records_fixed_fields_are_answered_once_until_it_changes(api, monkeypatch):
+    asked = []
+
+    def title(self) -> str:
+        asked.append(self.record.id)
+        return "retracted" if self.record.retraction else "standing"
+
+    replace_field(monkeypatch, Run, "title", strawberry.field(title))
+    [id] = await api.publish(entry(20))
+    served = Api(api.service)
+    assert await served.run(id, "rank title") == {"rank": 1, "title": "standing"}
+    await api.publish(entry(30, "slower", size=2))
+    assert await served.run(id, "rank title") == {"rank": 1, "title": "standing"}
+    assert asked == [id]
+    await api.retract(id)
+    assert await served.run(id, "rank title") == {"rank": None, "title": "retracted"}

@@ -2,7 +2,8 @@ import asyncio
 
 import pytest
 
-from resolvers.cache.loader import Loader
+from resolvers.cache.loader import Loader, OneByOneLoader
+from resolvers.cache.memo import Memo
 
 
 class Source:
@@ -79,3 +80,45 @@ async def test_the_cache_is_bounded():
     for key in "abca":
         await loader.load(key)
     assert source.calls == [["a"], ["b"], ["c"], ["a"]]
+
+
+async def test_a_value_larger_than_the_whole_cache_is_kept_and_leaves_room_for_others():
+    source = Source(huge=10**9, small=1)
+    loader = Loader(source.fetch, capacity=5000, weigh=lambda value: value)
+    for key in ("huge", "small") * 2:
+        await loader.load(key)
+    assert source.calls == [["huge"], ["small"]]
+
+
+async def test_a_clients_long_text_is_not_kept_as_a_key():
+    loader = Loader(Source().fetch, 10**6)
+    await loader.load_many(["short", "long" * 1000])
+    assert list(loader) == ["short"]
+
+
+@pytest.mark.parametrize("kind", [Loader, OneByOneLoader])
+async def test_a_fetch_stops_when_its_last_waiter_leaves_and_the_next_starts_anew(kind):
+    source = Source(a=1)
+    loader = kind(source.fetch, 10**6)
+    leaving = await source.held(loader, "a")
+    leaving.cancel()
+    await asyncio.wait([leaving])
+    source.values["a"] = 2
+    source.gate.set()
+    assert await loader.load("a") == 2
+
+
+async def test_a_memo_outlasts_its_waiters_and_is_worked_out_once_for_many_writes():
+    source = Source(a=1)
+    memo = Memo(lambda: source.fetch(["a"]))
+    source.gate.clear()
+    waiters = []
+    for value in range(2, 6):
+        waiters.append(asyncio.create_task(memo.get()))
+        await asyncio.sleep(0.01)
+        source.values["a"] = value
+        memo.forget()
+    waiters[0].cancel()
+    source.gate.set()
+    assert await asyncio.gather(*waiters[1:], memo.get()) == [{"a": 5}] * 4
+    assert len(source.calls) == 2

@@ -1,0 +1,171 @@
+"""What a query costs, and the limits on its variables and its reply."""
+
+import random
+import re
+
+import graphql
+import orjson
+import pytest
+import strawberry
+from strawberry.extensions import SchemaExtension
+
+from bench import fairness
+from bench.costly import aliased, cost_of
+from bench.factories import entry
+from bench.rig import DOSSIER
+from db.engine.reader import Reader
+from graph.common import costs
+from graph.execution.limits import Limits
+from graph.execution.plans import definition_of
+from graph.runs import Run
+from resolvers.common.context import Caller
+from tests.graph.test_executor import Generator
+from tests.support import ROOT, Api, replace_field
+
+
+def without_cost(api):
+    """Only an `async` field can read MongoDB, so this covers every field that aggregates."""
+    found = []
+    for kind in api.schema._schema.type_map.values():
+        for name, field in kind.fields.items() if graphql.is_object_type(kind) else ():
+            if (definition := definition_of(field)) and not definition.is_subscription:
+                declared = costs.declared_cost(definition)
+                is_list = graphql.is_list_type(graphql.get_nullable_type(field.type))
+                if (definition.is_async and not declared) or (
+                    is_list and not (declared and declared.items)
+                ):
+                    found.append(f"{kind.name}.{name}")
+    return found
+
+
+async def test_every_field_that_reads_or_gives_a_list_declares_its_cost(api, monkeypatch):
+    assert without_cost(api) == [], "Give each of these `metadata=cost(...)`"
+
+    async def counted(self) -> int: ...
+
+    def listed(self) -> list[int]: ...
+
+    replace_field(monkeypatch, Run, "counted", strawberry.field(counted))
+    replace_field(monkeypatch, Run, "listed", strawberry.field(listed, metadata=costs.cost(5)))
+    assert without_cost(Api(api.service)) == ["Run.counted", "Run.listed"]
+
+
+async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(
+    api, monkeypatch, fuzz_rounds
+):
+    ids = await api.publish(entry(30), entry(20, "b"), entry(None), entry(9, size=2))
+    ids.append((await api.group(ids[0], "id"))["id"])
+    sent, querying, read = [], {}, Reader._read
+    monkeypatch.setattr(Reader, "_read", lambda *given: sent.append(1) or read(*given))
+
+    class Twice(SchemaExtension):
+        """The first call fills the caches, so any read of the second is the field's own."""
+
+        async def resolve(self, next, root, info, **arguments):
+            field = definition_of(info.parent_type.fields.get(info.field_name, info.return_type))
+            if not (field and field.is_async):
+                return next(root, info, **arguments)
+            await next(root, info, **arguments)
+            sent.clear()
+            value = await next(root, info, **arguments)
+            if sent:
+                querying[f"{info.parent_type}.{info.field_name}"] = costs.declared_cost(field).work
+            return value
+
+    monkeypatch.setattr("graph.execution.siblings.MOST_TASKS", 0)
+    spied = Api(api.service, Limits(cost=10**9, aliases=10**4, tokens=10**5), [Twice])
+    generator = Generator(random.Random(2), ids)
+    for _ in range(fuzz_rounds // 2):
+        await spied.answer(generator.query(), flag=True, size=2)
+    assert len(querying) >= 4
+    cheap = {name for name, work in querying.items() if work in range(costs.QUERY)}
+    assert cheap == set()
+
+
+@pytest.mark.parametrize(
+    ("query", "cost"),
+    [
+        ("{ eventCursor }", 1),
+        ("{ runs(first: 100) { nodes { rank manifest } } }", 2321),
+        ("{ runs(first: 100) { totalCount } }", 320),
+        ('{ run(id: "x") { attestations(first: 100) { totalCount } } }', 141),
+        ('{ workload(id: "x") { cases { axes { name } } } }', 83),
+        ('{ search(query: "", first: 10) { groups { nodes { id } } } }', 1022),
+        ('{ node(id: "x") { ... on Run { a: name } ... on ComparisonGroup { a: title } } }', 20),
+    ],
+)
+def test_a_fields_cost_follows_its_work(query, cost):
+    assert cost_of(query) == cost
+
+
+@pytest.mark.parametrize("name", fairness.SHAPES)
+async def test_a_heavy_field_is_refused_under_many_aliases_and_runs_under_one(api, name):
+    count, shape = fairness.SHAPES[name]
+    assert "KERNELGRAPH_MAX_COST" in await api.error(shape(count))
+    assert "errors" not in await api.answer(shape(1))
+
+
+def test_our_own_queries_and_ordinary_ones_are_within_the_defaults():
+    dossier = re.search(r"run\(id: \$id\) (\{.*\})\s*\}", DOSSIER, re.S)[1]
+    manifests = "manifest workload { manifest operation { manifest } } implementation { manifest }"
+    queries = [
+        *(path.read_text() for path in ROOT.glob("server/pages/queries/*.graphql")),
+        graphql.get_introspection_query(True, True, True, True, True),
+        f"{{ runs(first: 100) {{ totalCount nodes {dossier} }} }}",
+        f"{{ runs(first: 100) {{ nodes {{ {manifests} }} }} }}",
+    ]
+    reads = [query for query in queries if not query.startswith("mutation")]
+    assert [query for query in reads if cost_of(query) > Limits.cost] == []
+
+
+@pytest.mark.parametrize("text", ["x" * 150, "\x01" * 150, "語" * 150])
+async def test_a_reply_may_have_just_as_many_bytes_as_its_limit(api, text):
+    await api.publish(*(entry(value, text, project="team") for value in (1, 2, 3)))
+    query = "{ runs { nodes { rank title manifest implementation { name } labels { key } } } }"
+    size = len(orjson.dumps((await api.answer(query))["data"]))
+    for _ in ("cold", "with kept answers"):
+        assert "errors" not in await Api(api.service, Limits(reply_bytes=size)).answer(query)
+        answer = await Api(api.service, Limits(reply_bytes=size - 1)).answer(query)
+        [error] = answer["errors"]
+        assert (answer["data"], error["extensions"]) == (None, {"code": "LIMIT_EXCEEDED"})
+        assert "KERNELGRAPH_MAX_REPLY_BYTES" in error["message"]
+
+
+async def test_a_reply_is_stopped_as_soon_as_it_is_too_large(api, monkeypatch):
+    calls = []
+
+    def title(self, info: strawberry.Info) -> str | None:
+        calls.append(1)
+        return "x" * 1000
+
+    replace_field(monkeypatch, Run, "title", strawberry.field(title))
+    [id] = await api.publish(entry())
+    limited = Api(api.service, Limits(reply_bytes=10_000))
+    query = f'{{ run(id: "{id}") {{ {aliased(200, lambda _: "title")} }} }}'
+    assert "KERNELGRAPH_MAX_REPLY_BYTES" in await limited.error(query)
+    assert len(calls) <= 10
+    assert "errors" not in await limited.schema.answer(query, {}, Caller(is_page=True))
+
+
+async def test_an_event_that_is_too_large_is_stopped_and_the_next_one_comes(api):
+    limited = Api(api.service, Limits(reply_bytes=100))
+    async with limited.subscribe("subscription { runPublished { run { title } } }") as heard:
+        await api.publish(entry(1, "long " * 30), entry(2, "short"))
+        large, small = await heard(), await heard()
+    assert "KERNELGRAPH_MAX_REPLY_BYTES" in large["errors"][0]["message"]
+    assert small == {"data": {"runPublished": {"run": {"title": "A run of short"}}}}
+
+
+@pytest.mark.parametrize("runs", [["x"] * 10_001, ["x" * 250_001], [[{"a": [0] * 10_000}]]])
+async def test_huge_variables_are_refused_before_their_types_are_checked(api, runs):
+    query = "query($runs: [ID!]!) { compare(runs: $runs) { url } }"
+    assert "KERNELGRAPH_MAX_TOKENS" in await api.error(query, runs=runs)
+
+
+async def test_a_bundle_is_not_held_to_the_limit_on_other_variables(api):
+    strict = Api(api.service, Limits(tokens=60))
+    assert (await strict.send(entry()))["created"] == 1
+
+
+async def test_a_query_of_few_tokens_may_not_be_endless(api):
+    assert "250,000 characters" in await api.error("\n" * 250_000 + "{ eventCursor }")

@@ -1,0 +1,184 @@
+"""One request's work gives way to others, is bounded, and stops when nobody waits for it."""
+
+import asyncio
+import itertools
+import random
+import threading
+
+import pytest
+import strawberry
+
+from bench.costly import aliased, instant
+from bench.factories import entry, operation
+from catalog.search import index
+from db.engine import MOTOR_THREADS
+from db.engine.reader import Reader
+from db.engine.table import Table
+from db.engine.tasks import Shared
+from db.engine.throttle import READS_PER_REQUEST
+from graph.execution import checking, siblings
+from graph.execution.limits import Limits
+from graph.runs import Run
+from resolvers.common import turns
+from resolvers.common.context import Caller
+from tests.support import Api, replace_field
+
+# MongoDB takes 20 seconds to scan this table with this query, unless it is killed.
+SLOW_TABLE, SLOW = Table("slow", dict), {"$where": "sleep(10) || false"}
+
+
+async def until(condition):
+    async with asyncio.timeout(20):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+def slow_reads(database):
+    pipeline = [{"$currentOp": {}}, {"$match": {"command.find": SLOW_TABLE.name}}]
+    return list(database.client.admin.aggregate(pipeline))
+
+
+@pytest.fixture
+async def slow(api, database, monkeypatch):
+    """An API in which `Run.name` sends MongoDB a slow read."""
+
+    async def name(self, info: strawberry.Info) -> str:
+        return str(await info.context.store.reader.find(SLOW_TABLE, SLOW))
+
+    await api.publish(entry())
+    database.slow.insert_many({} for _ in range(2000))
+    replace_field(monkeypatch, Run, "name", strawberry.field(name))
+    yield Api(api.service)
+    await until(lambda: not slow_reads(database))
+    database.slow.drop()
+
+
+@pytest.mark.parametrize(
+    "heavy",
+    [
+        "{ runs { nodes { "
+        + aliased(50, lambda _: "workload { cases { axes { name } } }")
+        + " } } }",
+        "{ runs { nodes { " + aliased(200, lambda _: "title") + " } } }",
+        "{ __schema { types { name fields { name } } } }",
+    ],
+    ids=["async fields", "plain fields", "introspection"],
+)
+async def test_a_request_on_cached_data_lets_a_later_one_finish_first(api, monkeypatch, heavy):
+    await api.publish(*(entry(value) for value in (1, 2, 3)))
+    api = Api(api.service, Limits(cost=10**6))
+    api.schema.execution_context_class.fixed_answers._capacity = 0
+    for query in (heavy, "{ eventCursor }"):
+        assert "errors" not in await api.answer(query)
+    # Each look at this clock takes a tenth of a slice.
+    clock = itertools.count(1, turns.SLICE_SECONDS / 10).__next__
+    for module in ("resolvers.common.turns", "graph.execution.executor"):
+        monkeypatch.setattr(f"{module}.perf_counter", clock)
+    contexts = [await api.service.context(Caller()) for _ in range(2)]
+    first = asyncio.create_task(api.schema.answer(heavy, {}, contexts[0]))
+    await asyncio.create_task(api.schema.answer("{ eventCursor }", {}, contexts[1]))
+    assert not first.done()
+    assert "errors" not in await first
+
+
+async def test_a_request_has_a_bounded_number_of_fields_under_way(api, monkeypatch):
+    waiting, most = set(), []
+
+    async def name(self) -> str:
+        waiting.add(asyncio.current_task())
+        most.append(len(waiting))
+        await asyncio.sleep(0.01)
+        waiting.remove(asyncio.current_task())
+        return "done"
+
+    replace_field(monkeypatch, Run, "name", strawberry.field(name))
+    await api.publish(*(entry(value) for value in range(1, 9)))
+    found = await Api(api.service)(f"{{ runs {{ nodes {{ {aliased(200, lambda _: 'name')} }} }} }}")
+    assert {value for run in found["nodes"] for value in run.values()} == {"done"}
+    assert len(most) == 1600
+    assert 100 < max(most) <= siblings.MOST_TASKS + 1
+
+
+async def test_a_request_has_few_reads_under_way_even_through_the_cache(api, monkeypatch):
+    [id] = await api.publish(entry())
+    await api.run(id, "rank")
+    under_way, most, aggregate = set(), [], Reader.aggregate
+
+    async def counted(*arguments, **options):
+        under_way.add(asyncio.current_task())
+        most.append(len(under_way))
+        try:
+            return await aggregate(*arguments, **options)
+        finally:
+            under_way.remove(asyncio.current_task())
+
+    monkeypatch.setattr(Reader, "aggregate", counted)
+    found = await api.run(id, aliased(40, lambda n: f"rankAsOf(at: {instant(n)})"))
+    assert (set(found.values()), len(most), max(most)) == ({1}, 40, READS_PER_REQUEST)
+
+
+async def test_a_request_that_is_cancelled_has_its_reads_killed_in_mongodb(slow, database):
+    asking = asyncio.create_task(
+        slow.answer(f"{{ runs {{ nodes {{ {aliased(50, lambda _: 'name')} }} }} }}")
+    )
+    await until(lambda: len(slow_reads(database)) >= READS_PER_REQUEST)
+    assert await slow('{ runs(filter: {project: "kernel"}) { totalCount } }') == {"totalCount": 1}
+    assert len(slow_reads(database)) == READS_PER_REQUEST
+    asking.cancel()
+    async with asyncio.timeout(5):  # Left alone, they would run until the request's timeout.
+        await until(lambda: not slow_reads(database))
+
+
+async def test_the_events_log_never_queues_behind_other_reads(slow, database):
+    query = "{ runs { nodes { a: name b: name c: name } } }"
+    asking = [asyncio.create_task(slow.answer(query)) for _ in range(MOTOR_THREADS)]
+    await until(lambda: len(slow_reads(database)) >= MOTOR_THREADS // 2)
+    assert await slow("{ eventCursor }")
+    assert not any(each.done() for each in asking)
+    for each in asking:
+        each.cancel()
+
+
+async def test_shared_work_stops_when_the_last_of_many_waiters_leaves():
+    abandoned = []
+    shared = Shared(asyncio.sleep(60), lambda: abandoned.append(True))
+    last, *others = [asyncio.create_task(shared.result()) for _ in range(5000)]
+    await asyncio.sleep(0)
+    random.Random(1).shuffle(others)
+    for waiter in others:
+        waiter.cancel()
+    await asyncio.wait(others)
+    assert (abandoned, shared.task.done()) == ([], False)
+    last.cancel()
+    await asyncio.wait([last, shared.task])
+    assert (abandoned, shared.task.cancelled()) == ([True], True)
+
+
+def threads_calling(monkeypatch, module, name):
+    threads, function = [], getattr(module, name)
+
+    def spy(*arguments):
+        threads.append(threading.current_thread())
+        return function(*arguments)
+
+    monkeypatch.setattr(module, name, spy)
+    return threads
+
+
+@pytest.mark.parametrize("step", ["parse", "validate"])
+async def test_a_new_query_is_checked_off_the_event_loop(api, monkeypatch, step):
+    threads = threads_calling(monkeypatch, checking, step)
+    await api("{ eventCursor }")
+    assert len(threads) == 1
+    assert threads[0] is not threading.current_thread()
+
+
+async def test_a_new_operation_is_indexed_alone_and_off_the_event_loop(api, monkeypatch):
+    search = '{ search(query: "softmax") { groups { totalCount } } }'
+    await api.publish(entry(of=operation("gemm")), entry(of=operation("rope")))
+    assert await api(search) == {"groups": {"totalCount": 0}}
+    threads = threads_calling(monkeypatch, index, "_entry")
+    await api.publish(entry(of=operation("softmax")))
+    assert await api(search) == {"groups": {"totalCount": 1}}
+    assert len(threads) == 1
+    assert threads[0] is not threading.current_thread()
