@@ -1,6 +1,6 @@
 """An attestation: what someone found on trying a run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -46,6 +46,11 @@ class Tally:
     reproduced: int = 0
     could_not_reproduce: int = 0
     regression_observed: int = 0
+
+    def counting(self, verdict: Attestation | None, times: int) -> "Tally":
+        if verdict is None:
+            return self
+        return replace(self, **{verdict.type.value: getattr(self, verdict.type.value) + times})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -83,4 +83,5 @@ class Outcome:
     waiting: list[tuple[Item, Refusal]] = field(default_factory=list)
     references_created: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)  # new run: stored run
+    links: list[str] = field(default_factory=list)  # These have runs left to complete.
     notes: list[str] = field(default_factory=list)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from catalog.groups import Group
+from db.engine.changes import Changes
 from db.engine.reader import Reader
 from db.engine.table import Table, index
 
@@ -15,8 +16,8 @@ async def with_key(reader: Reader, comparison_key: str) -> Group | None:
     return await reader.first(GROUPS, {"comparison_key": comparison_key})
 
 
-async def of_workloads(reader: Reader, workloads: Collection[str]) -> list[Group]:
-    return await reader.find(GROUPS, {"workload": {"$in": list(workloads)}})
+async def of_workloads(changes: Changes, workloads: Collection[str]) -> list[Group]:
+    return await changes.find(GROUPS, {"workload": {"$in": list(workloads)}})
 
 
 async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict[str, list[Group]]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from catalog.reports import Report, ReportState
+from db.engine.changes import Changes
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.table import Table, index, keys
@@ -10,8 +11,8 @@ from db.engine.table import Table, index, keys
 REPORTS = Table("reports", Report, [index("state", "-_id"), index("filer", "created_at")])
 
 
-async def count_filed_since(reader: Reader, filer: str, since: datetime) -> int:
-    return await reader.count(REPORTS, {"filer": filer, "created_at": {"$gt": since}})
+async def count_filed_since(changes: Changes, filer: str, since: datetime) -> int:
+    return len(await changes.find(REPORTS, {"filer": filer, "created_at": {"$gt": since}}))
 
 
 async def newest(

@@ -6,10 +6,13 @@ from typing import Any
 
 from catalog import digests
 from catalog.filters import Selection
+from catalog.links import Link, LinkedBy
 from catalog.manifests.run import RunStatus
 from catalog.ranking import LadderEntry
 from catalog.runs import Run
+from db.engine.changes import Changes
 from db.engine.client import Document
+from db.engine.query import Finder
 from db.engine.reader import Reader
 from db.engine.table import Sort, Table, index, keys
 from db.environments import ENVIRONMENTS
@@ -75,29 +78,36 @@ REFERENCES: tuple[Table[Any], ...] = (
 )
 
 
-async def with_upstream_id(reader: Reader, uuid: str) -> Run | None:
-    return await reader.first(RUNS, {"upstream_id": uuid})
+async def with_upstream_id(finder: Finder, uuid: str) -> Run | None:
+    return next(iter(await finder.find(RUNS, {"upstream_id": uuid}, limit=1)), None)
 
 
-async def with_prefix(reader: Reader, digits: str, limit: int) -> list[Run]:
+async def with_prefix(finder: Finder, digits: str, limit: int) -> list[Run]:
     first, last = (digests.PREFIX + digits.ljust(64, digit) for digit in "0f")
-    return await reader.find(RUNS, {"_id": {"$gte": first, "$lte": last}}, limit=limit)
+    return await finder.find(RUNS, {"_id": {"$gte": first, "$lte": last}}, limit=limit)
 
 
-async def of_group(reader: Reader, group: str) -> list[Run]:
-    return await reader.find(RUNS, {"group": group})
+async def belonging_to(
+    changes: Changes, by: LinkedBy, ids: Collection[str], limit: int
+) -> list[Run]:
+    """The runs of these groups, or of these implementations."""
+    return await changes.find(RUNS, {by: {"$in": list(ids)}}, limit=limit, hint=keys(by, *NEWEST))
 
 
-async def of_implementations(reader: Reader, ids: Collection[str]) -> list[Run]:
-    return await reader.find(RUNS, {"implementation": {"$in": list(ids)}})
+async def next_to_link(changes: Changes, link: Link, limit: int) -> list[Run]:
+    query: Document = {link.by: link.id}
+    if link.after:
+        query = past(query, *link.after, "$lt")
+    order, index = keys(*NEWEST), keys(link.by, *NEWEST)
+    return await changes.find(RUNS, query, sort=order, limit=limit, hint=index)
 
 
-async def rerun_by(reader: Reader, reruns: Collection[str]) -> list[Run]:
+async def rerun_by(changes: Changes, reruns: Collection[str]) -> list[Run]:
     """The runs that have one of these as a rerun."""
-    return await reader.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
+    return await changes.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
 
 
-async def like(reader: Reader, runs: Sequence[Run]) -> list[Run]:
+async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
     """The stored runs that may share a group and an external id, or a time, with one of these."""
     marks: list[tuple[Document, list[Run]]] = []
     if named := [run for run in runs if run.external_id]:
@@ -109,7 +119,7 @@ async def like(reader: Reader, runs: Sequence[Run]) -> list[Run]:
     found: dict[str, Run] = {}
     for mark, marked in marks:
         query = {"group": {"$in": list({run.group for run in marked})}, **mark}
-        for run in await reader.find(RUNS, query, hint=keys("group", *NEWEST)):
+        for run in await changes.find(RUNS, query, hint=keys("group", *NEWEST)):
             found[run.id] = run
     return list(found.values())
 

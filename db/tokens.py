@@ -1,6 +1,7 @@
 """The tokens' collection, and its queries. Only a hash of each secret is stored."""
 
 from catalog.tokens import Token
+from db.engine.changes import Changes
 from db.engine.reader import Reader
 from db.engine.table import Table, index, keys
 
@@ -11,5 +12,5 @@ async def every(reader: Reader) -> list[Token]:
     return await reader.find(TOKENS, {}, sort=keys("name", "created_at"))
 
 
-async def active(reader: Reader, name: str) -> Token | None:
-    return await reader.first(TOKENS, {"name": name, "revoked_at": None})
+async def active(changes: Changes, name: str) -> Token | None:
+    return await changes.first(TOKENS, {"name": name, "revoked_at": None})

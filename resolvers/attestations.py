@@ -1,6 +1,5 @@
 """Attesting to a run. Nothing here touches its evidence level or its rank."""
 
-from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -13,14 +12,13 @@ from catalog.attestations import (
     AttestationHidden,
     AttestationType,
     Hiding,
-    Tally,
 )
 from catalog.errors import Conflict, Invalid, NotFound, RateLimited, quoted
 from catalog.ids import ordered_id
 from catalog.measurements import Measurement
 from catalog.runs import Run
 from db import attestations
-from db.attestations import ATTESTATIONS, Said
+from db.attestations import ATTESTATIONS
 from db.engine.changes import Changes
 from db.runs import RUNS
 from resolvers import events, runs
@@ -60,7 +58,7 @@ async def create(context: Context, draft: Draft) -> Attestation:
     key = inputs.optional_text(draft.idempotency_key, "idempotencyKey", 200)
 
     async def work(changes: Changes) -> Attestation:
-        if key and (first := await attestations.with_key(changes.reader, viewer.id, key)):
+        if key and (first := await attestations.with_key(changes, viewer.id, key)):
             return first
         run = await runs.existing(changes, draft.run, "run")
         attestation = Attestation(
@@ -86,7 +84,7 @@ async def create(context: Context, draft: Draft) -> Attestation:
 async def _check_daily_cap(changes: Changes, new: Attestation) -> None:
     """Writes take turns, so the count cannot change before this one commits."""
     since = changes.at - timedelta(days=1)
-    if await attestations.count_since(changes.reader, new.run, new.holder, since) >= _MOST_IN_A_DAY:
+    if await attestations.count_since(changes, new.run, new.holder, since) >= _MOST_IN_A_DAY:
         raise RateLimited(
             f"One author may add {_MOST_IN_A_DAY} attestations to one run in a day", field=["run"]
         )
@@ -94,29 +92,21 @@ async def _check_daily_cap(changes: Changes, new: Attestation) -> None:
 
 async def add(changes: Changes, attestation: Attestation) -> None:
     run = await runs.existing(changes, attestation.run, "run")
+    earlier = await attestations.latest_verdict(changes, run.id, attestation.holder)
     changes.add(ATTESTATIONS, attestation)
     changes.log(AttestationCreated(attestation=attestation.id, run=run.id))
-    await _update_tally(changes, run.id)
+    if not attestation.hidden:
+        await _update_tally(changes, attestation, earlier, visible=1)
 
 
-async def _update_tally(changes: Changes, run: str) -> None:
-    written = [each for each in changes.records[ATTESTATIONS].values() if each.run == run]
-    said = await attestations.said_of(changes.reader, run, without=[each.id for each in written])
-    said += [Said(each.id, each.holder, each.type, 1) for each in written if not each.hidden]
-    # Ids sort by time, so each author's latest verdict overwrites their earlier ones.
-    latest = {
-        each.holder: each.type
-        for each in sorted(said)
-        if each.type is not AttestationType.ENVIRONMENT_NOTE
-    }
-    verdicts = Counter(latest.values())
-    tally = Tally(
-        visible=sum(each.times for each in said),
-        reproduced=verdicts[AttestationType.REPRODUCED],
-        could_not_reproduce=verdicts[AttestationType.COULD_NOT_REPRODUCE],
-        regression_observed=verdicts[AttestationType.REGRESSION_OBSERVED],
-    )
-    changes.put(RUNS, replace(await runs.existing(changes, run), tally=tally))
+async def _update_tally(
+    changes: Changes, changed: Attestation, earlier: Attestation | None, *, visible: int
+) -> None:
+    """Only one author's verdict can have changed. It was `earlier` before this write."""
+    run = await runs.existing(changes, changed.run)
+    latest = await attestations.latest_verdict(changes, run.id, changed.holder)
+    tally = replace(run.tally, visible=run.tally.visible + visible)
+    changes.put(RUNS, replace(run, tally=tally.counting(earlier, -1).counting(latest, 1)))
 
 
 def _observation(text: str | None, run: Run) -> Measurement | None:
@@ -152,9 +142,10 @@ async def hide(context: Context, id: str, reason: str) -> Attestation:
         if attestation.hidden:
             raise Conflict("The attestation is already hidden", field=["id"])
         hidden = replace(attestation, hidden=Hiding(changes.at, reason, viewer.id))
+        earlier = await attestations.latest_verdict(changes, hidden.run, hidden.holder)
         changes.put(ATTESTATIONS, hidden)
         changes.log(AttestationHidden(attestation=id, run=hidden.run, reason=reason))
-        await _update_tally(changes, hidden.run)
+        await _update_tally(changes, hidden, earlier, visible=-1)
         return hidden
 
     return await context.write(work)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from catalog.batch import Outcome
 from catalog.digests import short
 from catalog.errors import Conflict, Invalid
 from catalog.runs import (
@@ -51,18 +52,21 @@ async def supersede(context: Context, id: str, by: str, reason: str) -> str:
 
 async def record_rerun(context: Context, id: str, bundle: object) -> str:
     viewer = context.require(Act.RECORD_RERUN)
-    items = await publishing.read_bundle(bundle)
+    large = publishing.is_large(bundle)
+    items = await publishing.read_bundle(bundle, large=large)
     reruns = {item.record.id for item in items if isinstance(item.record, Run)}
     if len(reruns) != 1:
         raise Invalid(f"The bundle must hold one run, not {len(reruns)}", field=["bundle"])
 
-    async def work(changes: Changes) -> str:
+    async def work(changes: Changes) -> tuple[str, Outcome]:
         original = await runs.existing(changes, id, "id")
-        await publishing.add_whole(changes, items)
+        outcome = await publishing.add_whole(changes, items)
         await add_rerun(changes, original.id, Rerun(next(iter(reruns)), viewer.id, changes.at))
-        return original.id
+        return original.id, outcome
 
-    return await context.write(work)
+    original, outcome = await context.write(work, large=large)
+    await publishing.finish_links(context, outcome)
+    return original
 
 
 async def add_supersession(changes: Changes, name: str, supersession: Supersession) -> Run:

@@ -1,13 +1,14 @@
 """Finds a measurement that is stored already under another digest, so that it counts once."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 
 import db.runs
 from catalog import names
 from catalog.implementations import Implementation
 from catalog.runs import Run
 from db.engine.changes import Changes
+from db.engine.pacing import paced
 from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
 
@@ -15,11 +16,9 @@ from db.implementations import IMPLEMENTATIONS
 class Measurements:
     """Runs, indexed by which measurement they are."""
 
-    def __init__(self, stored: Iterable[Run], implementations: dict[str, Implementation]) -> None:
+    def __init__(self, implementations: dict[str, Implementation]) -> None:
         self.implementations = implementations
         self._runs: dict[Hashable, list[Run]] = defaultdict(list)
-        for run in stored:
-            self.add(run)
 
     def add(self, run: Run) -> None:
         self._runs[self._key(run)].append(run)
@@ -47,6 +46,9 @@ async def stored_like(changes: Changes, runs: Sequence[Run]) -> Measurements:
     """Reads the runs that may be the same measurement as one of `runs`."""
     groups = await changes.get(GROUPS, (run.group for run in runs))
     runs = [run for run in runs if run.group in groups]
-    stored = await db.runs.like(changes.reader, runs)
+    stored = await db.runs.like(changes, runs)
     unnamed = (run.implementation for run in (*runs, *stored) if not run.external_id)
-    return Measurements(stored, await changes.get(IMPLEMENTATIONS, unnamed))
+    found = Measurements(await changes.get(IMPLEMENTATIONS, unnamed))
+    async for run in paced(stored):
+        found.add(run)
+    return found

@@ -7,19 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Protocol
 
 from catalog import units
 from catalog.batch import FollowUp, Item, Outcome, PlainRow, Refusal
-from catalog.runs import Run
-from catalog.stored import Stored
-from resolvers import restoring, storing
+from db.engine.turns import Crowded
+from resolvers import batches, links, restoring, storing
 from resolvers.common.context import Context
 from resolvers.tokens import OPERATOR
 from sources.reading import Found, Note, NotRead, Skipped
 
 _KEPT = 1000
 _BATCHES_AHEAD = 2
+_FOLLOW_UPS_AT_ONCE = 50
 SHOWN = 20
 
 
@@ -62,6 +63,9 @@ class Destination(Protocol):
 
     async def store(self, items: Sequence[Item]) -> Outcome: ...
 
+    async def store_if_quiet(self, items: Sequence[Item]) -> Outcome:
+        """Raises `Crowded` where storing this much at once would hold up other writers."""
+
     async def restore(self, items: Sequence[Item]) -> list[Refusal]: ...
 
 
@@ -80,7 +84,16 @@ class DatabaseDestination:
             if not changes.empty:
                 self._context.use_own_cache(changes)
             return outcome
-        outcome = await self._context.store.write(work, OPERATOR)
+        return await self._completed(await self._context.store.write(work, OPERATOR, large=True))
+
+    async def store_if_quiet(self, items: Sequence[Item]) -> Outcome:
+        if self._dry_run:
+            return await self.store(items)
+        work = partial(storing.add, items=items)
+        return await self._completed(await self._context.store.write_if_quiet(work, OPERATOR))
+
+    async def _completed(self, outcome: Outcome) -> Outcome:
+        await links.finish(self._context.store, outcome.links)
         # Starting from an empty cache is quicker than following all of an import's events.
         self._context.use_own_cache()
         return outcome
@@ -88,7 +101,8 @@ class DatabaseDestination:
     async def restore(self, items: Sequence[Item]) -> list[Refusal]:
         if self._dry_run:
             return []
-        return await self._context.store.write(partial(restoring.restore, items=items), OPERATOR)
+        work = partial(restoring.restore, items=items)
+        return await self._context.store.write(work, OPERATOR, large=True)
 
 
 class Importer:
@@ -99,58 +113,65 @@ class Importer:
         self._destination, self._progress = destination, progress
         self._waiting: list[Item] = []
         self._follow_ups: list[Item] = []
+        self._ahead: deque[asyncio.Future[list[Item]]] = deque()
 
     async def run(self, found: Iterator[Found]) -> Summary:
-        async with aclosing(self._batches(found)) as batches:
-            async for batch in batches:
-                outcome = await self._destination.store(batch)
-                self.summary.add(outcome)
-                self._waiting += [item for item, _ in outcome.waiting]
-                self._progress(self.summary)
+        async with aclosing(self._batches(self._storable(found))) as read:
+            async for batch in read:
+                self._waiting += [item for item, _ in await self._store(batch)]
         # These runs lacked a protocol or an environment, which a later file may have brought.
         waiting = iter(self._waiting)
-        while batch := self._next_batch(waiting):
-            outcome = await self._destination.store(batch)
-            self.summary.add(outcome)
-            for _, refusal in outcome.waiting:
+        while batch := batches.take(waiting, self._destination.batch_bytes):
+            for _, refusal in await self._store(batch):
                 self.summary.refuse(refusal)
-        for start in range(0, len(self._follow_ups), 200):
-            for refusal in await self._destination.restore(self._follow_ups[start : start + 200]):
+        follow_ups = iter(self._follow_ups)
+        while batch := list(islice(follow_ups, _FOLLOW_UPS_AT_ONCE)):
+            for refusal in await self._destination.restore(batch):
                 self.summary.refuse(refusal)
         return self.summary
 
-    async def _batches(self, found: Iterator[Found]) -> AsyncGenerator[list[Item], None]:
+    async def _store(self, batch: list[Item]) -> list[tuple[Item, Refusal]]:
+        """Stores it at once, or in small parts if others are writing. Gives the runs that wait."""
+        try:
+            outcomes = [await self._destination.store_if_quiet(batches.without_repeats(batch))]
+        except Crowded:
+            if self._ahead:
+                # While the thread reads, each step of a write waits for Python's lock, and every
+                # other writer waits for that write.
+                await asyncio.wait(self._ahead)
+            outcomes, items = [], iter(batch)
+            while part := batches.take(items, batches.SMALL_BYTES):
+                outcomes.append(await self._destination.store(batches.without_repeats(part)))
+        for outcome in outcomes:
+            self.summary.add(outcome)
+        self._progress(self.summary)
+        return [each for outcome in outcomes for each in outcome.waiting]
+
+    async def _batches(self, items: Iterator[Item]) -> AsyncGenerator[list[Item], None]:
         """One thread reads a few batches ahead, so that it keeps busy while MongoDB works."""
-        thread = ThreadPoolExecutor(1)
-        read = partial(asyncio.get_running_loop().run_in_executor, thread, self._next_batch, found)
-        ahead = deque(read() for _ in range(_BATCHES_AHEAD))
+        thread, ahead = ThreadPoolExecutor(1), self._ahead
+        take = partial(batches.take, items, self._destination.batch_bytes)
+        read = partial(asyncio.get_running_loop().run_in_executor, thread, take)
+        ahead.extend(read() for _ in range(_BATCHES_AHEAD))
         try:
             while batch := await ahead.popleft():
                 ahead.append(read())
                 yield batch
         finally:
-            for reading in ahead:
-                reading.cancel()
+            while ahead:
+                ahead.pop().cancel()
             thread.shutdown()
 
-    def _next_batch(self, found: Iterator[Found]) -> list[Item]:
-        batch: list[Item] = []
-        shared: set[int] = set()
-        size = 0
+    def _storable(self, found: Iterator[Found]) -> Iterator[Item]:
+        """The items that go into batches. It counts or keeps all the rest."""
         for each in found:
             match each:
                 case Item(record=PlainRow(table)) if table not in restoring.PLAIN_TABLES:
                     self.summary.not_read[table] += 1
                 case Item(record=record) if isinstance(record, FollowUp):
                     self._follow_ups.append(each)
-                case Item(record=record) if id(record) not in shared:
-                    shared.add(id(record))
-                    batch.append(each)
-                    size += len(record.document) if isinstance(record, Stored) else 200
-                    # Ending after a run keeps it with the records before it, which it names.
-                    ends_a_row = isinstance(record, Run) or size > 2 * self._destination.batch_bytes
-                    if size > self._destination.batch_bytes and ends_a_row:
-                        break
+                case Item():
+                    yield each
                 case Refusal():
                     self.summary.refuse(each)
                 case Skipped(why):
@@ -159,4 +180,3 @@ class Importer:
                     self.summary.not_read[kind] += 1
                 case Note(text):
                     self.summary.notes[text] = None
-        return batch

@@ -2,18 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
+
+import orjson
 
 from catalog.batch import Item, Outcome, Place, Refusal
 from catalog.errors import Invalid
 from db.engine.changes import Changes
-from resolvers import storing
+from db.engine.pacing import paced
+from resolvers import links, storing
 from resolvers.common.context import Context
 from resolvers.common.rights import Act
 from sources.formats import manifests
 from sources.reading import Reading
 
 _REFUSALS_SHOWN = 50
-_SMALL_BUNDLE = 20
+_SMALL_BUNDLE_BYTES = 20_000
 
 
 class Refused(Invalid):
@@ -29,18 +33,34 @@ class Refused(Invalid):
 
 async def publish(context: Context, bundle: object, *, dry_run: bool, count_once: bool) -> Outcome:
     context.require(Act.PUBLISH)
-    items = [Item(each.place, each.record, count_once) for each in await read_bundle(bundle)]
-    if not dry_run:
-        return await context.write(lambda changes: add_whole(changes, items))
-    outcome, changes = await context.store.dry_run(lambda changes: add_whole(changes, items))
-    context.use_own_cache(changes)
+    large = is_large(bundle)
+    read = await read_bundle(bundle, large=large)
+    items = [Item(each.place, each.record, count_once) async for each in paced(read)]
+    work = partial(add_whole, items=items)
+    if dry_run:
+        outcome, changes = await context.store.dry_run(work)
+        context.use_own_cache(changes)
+        return outcome
+    outcome = await context.write(work, large=large)
+    await finish_links(context, outcome)
     return outcome
 
 
-async def read_bundle(bundle: object) -> list[Item]:
+async def finish_links(context: Context, outcome: Outcome) -> None:
+    if outcome.links:
+        await links.finish(context.store, outcome.links)
+        await context.feed.catch_up()
+
+
+def is_large(bundle: object) -> bool:
+    try:
+        return len(orjson.dumps(bundle)) > _SMALL_BUNDLE_BYTES
+    except orjson.JSONEncodeError:
+        return True  # Reading it will say what is wrong.
+
+
+async def read_bundle(bundle: object, *, large: bool) -> list[Item]:
     found = manifests.read_value(Place(path=("bundle",)), bundle, Reading())
-    lists = bundle.values() if isinstance(bundle, dict) else [bundle]
-    large = sum(len(each) for each in lists if isinstance(each, list)) > _SMALL_BUNDLE
     # A large bundle is read in a thread, since hashing it would hold up every other request.
     read = await asyncio.to_thread(list, found) if large else list(found)
     if refusals := [each for each in read if isinstance(each, Refusal)]:

@@ -48,8 +48,8 @@ async def create(context: Context, draft: Draft) -> Report:
 
     async def work(changes: Changes) -> Report:
         run = await runs.existing(changes, draft.run, "run")
-        reader, since = changes.reader, changes.at - timedelta(hours=1)
-        if context.viewer is None and await reports.count_filed_since(reader, filer, since) >= cap:
+        since = changes.at - timedelta(hours=1)
+        if context.viewer is None and await reports.count_filed_since(changes, filer, since) >= cap:
             raise RateLimited(
                 f"Without a token, one client may file {cap} reports in an hour "
                 "(KERNELGRAPH_ANONYMOUS_REPORTS_PER_HOUR)"

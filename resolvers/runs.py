@@ -15,6 +15,7 @@ from catalog.times import now
 from db import runs
 from db.engine.changes import Changes
 from db.engine.log import LogEntry
+from db.engine.query import Finder
 from db.engine.reader import Reader
 from db.environments import ENVIRONMENTS
 from db.protocols import PROTOCOLS
@@ -64,18 +65,18 @@ async def named(context: Context, name: str) -> Run | None:
 async def existing(changes: Changes, name: str, *field: str) -> Run:
     """Like `named`, inside a write. `field` is the argument to blame if there is no such run."""
     try:
-        run = await changes.one(RUNS, name) or await _look_up(changes.reader, name)
+        run = await changes.one(RUNS, name) or await _look_up(changes, name)
     except Invalid as error:
         raise Invalid(str(error), field=field) from None
     if run is None:
         raise NotFound(f"No run has the id {quoted(name)}", field=field)
-    return changes.latest(RUNS, run)
+    return run
 
 
-async def _look_up(reader: Reader, name: str) -> Run | None:
+async def _look_up(finder: Finder, name: str) -> Run | None:
     name = name.strip().lower()
     if _UUID.fullmatch(name):
-        return await runs.with_upstream_id(reader, name)
+        return await runs.with_upstream_id(finder, name)
     match = _PREFIX.fullmatch(name)
     if match is None:
         return None
@@ -83,7 +84,7 @@ async def _look_up(reader: Reader, name: str) -> Run | None:
         raise Invalid(
             f"'{name}' is too short: a prefix needs {_SHORTEST_PREFIX} hex digits or more"
         )
-    found = await runs.with_prefix(reader, match[1], limit=2)
+    found = await runs.with_prefix(finder, match[1], limit=2)
     if len(found) > 1:
         raise Invalid(f"'{name}' is ambiguous: it begins {found[0].id} and {found[1].id}")
     return found[0] if found else None

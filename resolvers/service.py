@@ -1,15 +1,16 @@
 """Opens a database, and the caches that one process keeps over it."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
+from db.engine.commit import Upkeep
 from db.engine.store import Store, connect
-from resolvers import tokens
+from resolvers import links, tokens
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
 from resolvers.common.context import Caller, Context, Options
 from resolvers.nouns import NOUNS
-from resolvers.regrouping import regroup
+from resolvers.regrouping import regroup, settle
 
 
 class Service:
@@ -31,12 +32,13 @@ class Service:
 
 def open_store(url: str, suffix: str = "") -> AbstractAsyncContextManager[Store]:
     """`suffix` is added to the database's name."""
-    return connect(url, suffix, [noun.table for noun in NOUNS], finish=regroup)
+    return connect(url, suffix, [noun.table for noun in NOUNS], Upkeep(settle, regroup))
 
 
 @asynccontextmanager
 async def open_service(store: Store, options: Options, *, live: bool) -> AsyncIterator[Service]:
     """A live service hears of writes as they happen, which subscribers need."""
     service = Service(store, Feed(store.log, await store.log.head()), options)
-    async with service.feed.running(live=live):
+    linking = links.finishing_abandoned(store) if live else nullcontext()
+    async with service.feed.running(live=live), linking:
         yield service

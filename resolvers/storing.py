@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import db.groups
-import db.runs
+import db.links
 from catalog.batch import Item, Outcome, Refusal
 from catalog.implementations import Implementation
 from catalog.operations import Operation
@@ -18,19 +17,22 @@ from catalog.runs import Run, RunPublished, RunRetracted
 from catalog.sources import Source, source_named
 from catalog.workloads import Workload
 from db.engine.changes import Changes
+from db.engine.pacing import paced
 from db.engine.table import Table
 from db.environments import ENVIRONMENTS
-from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
 from db.projects import PROJECTS
 from db.protocols import PROTOCOLS
 from db.runs import REFERENCES, RUNS
 from db.sources import SOURCES
 from db.workloads import WORKLOADS
-from resolvers import duplicates
+from resolvers import duplicates, links
+
+_Linked = Workload | Implementation
 
 
 async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
+    """The caller must pass the outcome's links to `links.finish` once this is stored."""
     outcome = Outcome()
     by_type: dict[type, list[Item]] = defaultdict(list)
     for item in items:
@@ -38,16 +40,17 @@ async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
     for table in REFERENCES:
         offered = [item.record for item in by_type[table.record]]
         outcome.references_created += await _add_references(changes, table, offered)
-    await _link_workloads(changes)
-    await _link_implementations(changes)
+    await links.begin(changes)
     await _add_runs(changes, by_type[Run], outcome)
+    if linked := {item.record.id for item in items if isinstance(item.record, _Linked)}:
+        outcome.links = [link.id for link in await db.links.unfinished(changes, linked)]
     return outcome
 
 
 async def _add_references(changes: Changes, table: Table[Any], offered: list[Any]) -> int:
     known = await changes.get(table, (record.id for record in offered))
     stored = len(known)
-    for record in offered:
+    async for record in paced(offered):
         if record.id not in known:
             if isinstance(record, Operation):
                 record = replace(record, arrival=(changes.version << 20) + len(known))
@@ -74,29 +77,6 @@ def _merged(stored: Any, offered: Any) -> Any:
     return stored
 
 
-async def _link_workloads(changes: Changes) -> None:
-    """Completes the groups and runs that came before their workload did."""
-    arrived: dict[str, Workload] = changes.records[WORKLOADS]
-    if not arrived:
-        return
-    groups = await db.groups.of_workloads(changes.reader, arrived)
-    for group in groups:
-        workload = arrived[group.workload]
-        changes.put(GROUPS, group.with_workload(workload))
-        for run in await db.runs.of_group(changes.reader, group.id):
-            changes.put(RUNS, replace(changes.latest(RUNS, run), operation=workload.operation))
-
-
-async def _link_implementations(changes: Changes) -> None:
-    arrived: dict[str, Implementation] = changes.records[IMPLEMENTATIONS]
-    if not arrived:
-        return
-    for run in await db.runs.of_implementations(changes.reader, arrived):
-        changes.put(
-            RUNS, changes.latest(RUNS, run).with_implementation(arrived[run.implementation])
-        )
-
-
 async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> None:
     runs = [item.record for item in items if isinstance(item.record, Run)]
     known = await changes.get(RUNS, (run.id for run in runs))
@@ -110,7 +90,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     seen = await duplicates.stored_like(changes, [run for run in from_files if run.id not in known])
     seen.implementations |= implementations
 
-    for item, run in zip(items, runs, strict=True):
+    async for item, run in paced(zip(items, runs, strict=True)):
         if run.id in known:
             outcome.unchanged.append(_complete(changes, changes.latest(RUNS, known[run.id]), run))
             outcome.in_order.append(run.id)

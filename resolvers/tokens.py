@@ -37,7 +37,7 @@ async def issue(store: Store, name: str, scopes: Iterable[Scope]) -> str:
     token = Token(id=digest_of_text(secret), name=name, scopes=granted, created_at=now())
 
     async def work(changes: Changes) -> None:
-        if await tokens.active(changes.reader, name):
+        if await tokens.active(changes, name):
             raise Conflict(f"A token named {quoted(name)} exists. Revoke it, or choose another.")
         changes.add(TOKENS, token)
         changes.log(TokenCreated(name=name))
@@ -48,7 +48,7 @@ async def issue(store: Store, name: str, scopes: Iterable[Scope]) -> str:
 
 async def revoke(store: Store, name: str) -> None:
     async def work(changes: Changes) -> None:
-        token = await tokens.active(changes.reader, name)
+        token = await tokens.active(changes, name)
         if token is None:
             raise NotFound(f"No active token is named {quoted(name)}.")
         changes.put(TOKENS, replace(token, revoked_at=changes.at))

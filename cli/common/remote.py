@@ -15,6 +15,7 @@ from catalog.stored import Stored
 from catalog.workloads import Workload
 from cli.common.api import Api
 from cli.common.ranks import PLACE, Placed, fetch_ranks
+from resolvers import batches
 
 _PUBLISH = """
 mutation($bundle: JSON!, $dryRun: Boolean!, $countOnce: Boolean!) {
@@ -39,10 +40,10 @@ _EXPORT_NOTE = (
 
 
 class ServerDestination:
-    batch_bytes: float = 200_000
-
     def __init__(self, api: Api, *, dry_run: bool) -> None:
         self.api, self._dry_run = api, dry_run
+        # The server stores a bundle whole, and its other writers wait meanwhile.
+        self.batch_bytes: float = 200_000 if dry_run else batches.SMALL_BYTES
         self._dry_run_ranks: dict[str, Placed] = {}
         # These protocols and environments go with every batch, since a dry run stores none.
         self._settings: dict[str, Any] = {}
@@ -73,6 +74,9 @@ class ServerDestination:
         outcome.may_supersede = {c["run"]: c["maySupersede"] for c in reply["possibleCorrections"]}
         self._dry_run_ranks |= {run["id"]: Placed.from_answer(run) for run in reply.get("runs", ())}
         return outcome
+
+    async def store_if_quiet(self, items: Sequence[Item]) -> Outcome:
+        return await self.store(items)
 
     async def _publish(
         self, bundle: dict[str, list[Any]], runs: list[tuple[Item, Run]], outcome: Outcome

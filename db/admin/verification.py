@@ -14,6 +14,7 @@ from catalog.projects import Project
 from catalog.ranking import leader_of, record_spans_of
 from catalog.runs import Run
 from catalog.stored import Stored
+from db import links
 from db.engine.client import Document
 from db.engine.log import EVENTS
 from db.engine.reader import Reader
@@ -35,8 +36,10 @@ class Verification:
         self._reader = reader
         self.checked: Counter[str] = Counter()
         self._visited: set[str] = set()
+        self._linking: set[str] = set()
 
     async def faults(self) -> AsyncIterator[str]:
+        self._linking = {link.id for link in await links.unfinished(self._reader)}
         for table in REFERENCES:
             async for chunk in self._reader.documents(table):
                 for document in chunk:
@@ -105,13 +108,15 @@ class Verification:
             if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
                 faults.append(f"runs {run.id}: it names {min(missing)}, which is not stored")
                 continue
+            # A run whose link is unfinished may lack, for now, what the link will give it.
             expected = run
-            if run.implementation in implementations:
+            if run.implementation in implementations and run.implementation not in self._linking:
                 expected = run.with_implementation(implementations[run.implementation])
+            linked = run.workload in workloads and (run.operation or run.group not in self._linking)
             expected = replace(
                 expected,
                 gpu=environments[run.environment].gpu,
-                operation=workloads[run.workload].operation if run.workload in workloads else None,
+                operation=workloads[run.workload].operation if linked else None,
                 evidence=evidence_level(expected, reruns),
             )
             faults += _differences(f"runs {run.id}", vars(run), vars(expected))

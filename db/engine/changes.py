@@ -1,43 +1,47 @@
-"""One write, gathered in memory. A dry run is a write that is never stored."""
+"""One write, gathered in memory.
+
+Everything that it reads here includes its own changes, and those of the writes before it.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, TypeAlias, TypeVar
 
-from pymongo import InsertOne, ReplaceOne
-
-from catalog.events import Event, WriteBegan
+from catalog.events import Event
 from catalog.ranking import LadderChange
-from catalog.times import now
-from db.engine.log import EVENTS, CacheHints, LogEntry
-from db.engine.reader import Reader
-from db.engine.table import R, Table
+from db.engine.client import Document
+from db.engine.pacing import paced
+from db.engine.query import Query
+from db.engine.shared_reads import SharedReads
+from db.engine.table import R, Sort, Table
 
-# A write that changes too many ladders to list its patches names this as stale instead.
+T = TypeVar("T")
+Work: TypeAlias = Callable[["Changes"], Awaitable[T]]
+# A commit that changes too many ladders to list its patches names this as stale instead.
 ALL_LADDERS = "ladders"
-_MOST_STALE_KEYS = 5000
-_MOST_LADDER_ENTRIES = 50_000
 
 
 class Changes:
     def __init__(
         self,
-        reader: Reader,
+        stored: SharedReads,
         version: int,
+        at: datetime,
         actor: str | None = None,
-        immutable: Mapping[tuple[Table[Any], Any], Any] | None = None,
+        earlier: "Changes | None" = None,
     ) -> None:
-        """`immutable` has records, by table and id, that are known to be stored as they are."""
-        self._immutable = immutable or {}
-        self.reader = reader  # It sees what is stored, and nothing that is gathered here.
-        self.version = version  # the id of this write's first event
+        """`earlier` has what the writes before this one changed, and is not stored yet."""
+        self.version = version  # It is higher than that of any write before.
+        self.at = at
         self.actor = actor
-        self.at = now()
         self.records: dict[Table[Any], dict[Any, Any]] = defaultdict(dict)
         self.created: dict[Table[Any], set[Any]] = defaultdict(set)
+        self.events: list[Event] = []
         self.ladders: list[LadderChange] = []
-        self._read: dict[Table[Any], dict[Any, Any]] = defaultdict(dict)
-        self._events: list[Event] = []
+        self._stored, self._earlier = stored, earlier
+        self._dumped: dict[Table[Any], dict[Any, Document]] = defaultdict(dict)
 
     @property
     def empty(self) -> bool:
@@ -45,90 +49,82 @@ class Changes:
 
     async def before(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         """The records as they were before this write."""
-        wanted, read = set(ids), self._read[table]
-        if table.immutable:
-            known = self._immutable
-            read.update({id: known[table, id] for id in wanted if (table, id) in known})
-        unread = wanted - read.keys()
-        read.update(dict.fromkeys(unread) | await self.reader.by_id(table, unread))
-        return {id: read[id] for id in wanted if read[id]}
+        if self._earlier:
+            return await self._earlier.get(table, ids)
+        return await self._stored.by_id(table, set(ids))
 
     async def get(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         """The records as they will be after this write."""
         wanted, changed = set(ids), self.records[table]
-        unchanged = await self.before(table, wanted - changed.keys())
-        return unchanged | {id: changed[id] for id in wanted & changed.keys()}
+        unchanged = await self.before(table, wanted.difference(changed))
+        return unchanged | {id: changed[id] for id in wanted if id in changed}
 
     async def one(self, table: Table[R], id: str) -> R | None:
         return (await self.get(table, [id])).get(id)
 
+    async def find(
+        self,
+        table: Table[R],
+        query: Document,
+        *,
+        sort: Sort | None = None,
+        limit: int = 0,
+        hint: Sort | None = None,
+    ) -> list[R]:
+        """The records that will match after this write. `query.py` has the operators."""
+        asked, changed = Query(query, sort, limit, hint), await self._changed_documents(table)
+        found = await self._stored.find(table, asked)
+        if changed:
+            if len(found) == limit and any(each["_id"] in changed for each in found):
+                # A changed record may no longer match, and then the next one takes its place.
+                found = await self._stored.find(table, replace(asked, limit=limit + len(changed)))
+            unchanged = [each for each in found if each["_id"] not in changed]
+            found = asked.select([*unchanged, *changed.values()])
+        records = await self.get(table, (each["_id"] for each in found))
+        return [records[each["_id"]] for each in found]
+
+    async def first(
+        self,
+        table: Table[R],
+        query: Document,
+        *,
+        sort: Sort | None = None,
+        hint: Sort | None = None,
+    ) -> R | None:
+        return next(iter(await self.find(table, query, sort=sort, limit=1, hint=hint)), None)
+
     def latest(self, table: Table[R], record: R) -> R:
-        """A record that was read from the database, with this write's changes to it."""
+        """A record that was read earlier, with this write's changes to it since."""
         changed: R = self.records[table].get(record.id, record)
         return changed
 
     def add(self, table: Table[R], record: R) -> None:
         """Creates a record."""
+        if self._earlier and record.id in self._earlier.records[table]:
+            raise ValueError(f"The {table.name} have {record.id} already")
         self.created[table].add(record.id)
         self.put(table, record)
 
     def put(self, table: Table[R], record: R) -> None:
-        """Replaces a record that is stored, or that this write has added."""
-        if table.immutable and record.id not in self.created[table]:
-            raise TypeError(f"Stored {table.name} never change")
+        """Replaces a record that exists, or that this write has added."""
         self.records[table][record.id] = record
+        self._dumped[table].pop(record.id, None)
 
     def discard(self, table: Table[R], ids: Iterable[Any]) -> list[R]:
-        """Undoes `add` for these ids. Records that are stored already are left alone."""
+        """Undoes `add` for these ids. Records that existed before this write are left alone."""
         new = self.created[table].intersection(ids)
         self.created[table] -= new
+        for id in new:
+            self._dumped[table].pop(id, None)
         return [self.records[table].pop(id) for id in new]
 
-    def immutable_records_read(self) -> dict[tuple[Table[Any], Any], Any]:
-        return {
-            (table, id): record
-            for table, read in self._read.items()
-            if table.immutable
-            for id, record in read.items()
-            if record
-        }
-
     def log(self, event: Event) -> None:
-        self._events.append(event)
+        self.events.append(event)
 
-    async def store(self) -> int:
-        """Sends all of it inside the reader's transaction, and gives the last event's id."""
-        database, session = self.reader.database, self.reader.session
-        # The hints need the old records, so they come before anything is overwritten.
-        first = LogEntry(self.version, self.at, self.actor, WriteBegan(), await self._hints())
-        for table, changed in self.records.items():
-            writes = [
-                InsertOne(table.dump(record))
-                if id in self.created[table]
-                else ReplaceOne({"_id": id}, table.dump(record))
-                for id, record in changed.items()
-            ]
-            if writes:
-                await database[table.name].bulk_write(writes, ordered=False, session=session)
-        numbered = enumerate(self._events, self.version + 1)
-        entries = [first, *(LogEntry(id, self.at, self.actor, event) for id, event in numbered)]
-        await database[EVENTS.name].insert_many(map(EVENTS.dump, entries), session=session)
-        return entries[-1].id
-
-    async def _hints(self) -> CacheHints:
-        touched: dict[str, set[str]] = {}
-        for table, changed in self.records.items():
-            touched[table.name] = set(changed)
-            if table.cache_keys:
-                old = await self.before(table, changed.keys() - self.created[table])
-                for key in table.cache_keys:
-                    values = map(key.of, (*old.values(), *changed.values()))
-                    touched[key.name] = {value for value in values if value is not None}
-        stale = {
-            name: sorted(values) if len(values) <= _MOST_STALE_KEYS else None
-            for name, values in touched.items()
-            if values
-        }
-        if sum(4 + len(change.added) for change in self.ladders) > _MOST_LADDER_ENTRIES:
-            return CacheHints({**stale, ALL_LADDERS: None})
-        return CacheHints(stale, tuple(self.ladders))
+    async def _changed_documents(self, table: Table[Any]) -> dict[Any, Document]:
+        """What is yet to be stored in a table, as it will be stored."""
+        dumped, records = self._dumped[table], self.records[table]
+        if len(dumped) < len(records):
+            async for id in paced([id for id in records if id not in dumped]):
+                dumped[id] = table.dump(records[id])
+        return await self._earlier._changed_documents(table) | dumped if self._earlier else dumped

@@ -2,10 +2,11 @@
 
 import asyncio
 import math
+import random
 import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import Context, ContextVar
 from typing import Any, TypeAlias, TypeVar
 
@@ -102,7 +103,8 @@ class Connection:
 
         Motor's `with_transaction` cannot serve, since it does not retry a commit that fails.
         """
-        give_up_at = min(_ends_at.get(), time.monotonic() + _RETRY_SECONDS)
+        started = time.monotonic()
+        give_up_at = min(_ends_at.get(), started + _RETRY_SECONDS)
         async with await self.session() as session:
             while True:
                 session.start_transaction(
@@ -119,9 +121,15 @@ class Connection:
                     if _is_open(session):
                         # The abort gets a context of its own, as the deadline may have passed.
                         await asyncio.create_task(_abort(session), context=Context())
+                await asyncio.sleep(_backoff(time.monotonic() - started))
 
     def close(self) -> None:
         self._client.close()
+
+
+def _backoff(waited: float) -> float:
+    """It grows with the wait so far. Chance keeps two processes from retrying in step."""
+    return min(0.004 + waited / 8, 0.1) * random.uniform(0.5, 1)
 
 
 def _is_open(session: Session) -> bool:
@@ -163,6 +171,16 @@ def deadline(seconds: float) -> Iterator[None]:
             yield
     finally:
         _ends_at.reset(token)
+
+
+def ends_at() -> float:
+    """When the present deadline passes, by `time.monotonic`. Without one, that is infinity."""
+    return _ends_at.get()
+
+
+def deadline_at(moment: float) -> AbstractContextManager[None]:
+    # PyMongo takes a timeout of zero to mean that there is none.
+    return nullcontext() if moment == math.inf else deadline(max(moment - time.monotonic(), 0.001))
 
 
 def explained(error: BaseException) -> ExpectedError | None:

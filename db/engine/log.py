@@ -37,7 +37,7 @@ class LogEntry(Generic[E]):
     at: datetime
     actor: str | None
     event: E
-    hints: CacheHints | None = None  # Only the first entry of a write has them.
+    hints: CacheHints | None = None  # The first entry of a commit has those of all its writes.
 
 
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -94,7 +94,7 @@ class Log:
         one, and whoever is woken reads the log from their own position.
         """
         pipeline: list[Document] = [
-            {"$match": {"fullDocument.type": WriteBegan.kind}},
+            {"$match": {"fullDocument.stale": {"$exists": True}}},
             {"$project": {"_id": 1}},
         ]
         events = self._reader.database[EVENTS.name]

@@ -1,6 +1,6 @@
 """An open database: its reader, its writer and its log."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -8,37 +8,48 @@ from pymongo import errors
 
 from catalog.errors import Unavailable
 from db.engine import migrations
-from db.engine.changes import Changes
+from db.engine.changes import Changes, Work
 from db.engine.client import Connection, explained
+from db.engine.commit import Commit, Upkeep
 from db.engine.elections import Elections
 from db.engine.log import EVENTS, Log
 from db.engine.reader import CurrentReader, Reader
 from db.engine.table import Table
+from db.engine.turns import Turns
 from db.engine.writer import Writer
 
 T = TypeVar("T")
-Work = Callable[[Changes], Awaitable[T]]
 
 
 class Store:
-    def __init__(self, connection: Connection, secret: bytes, finish: Work[None]) -> None:
+    def __init__(self, connection: Connection, secret: bytes, upkeep: Upkeep) -> None:
         self.connection = connection
         self.secret = secret  # Every server of this database has the same one.
         self._elections = Elections(connection)
         self.reader: Reader = CurrentReader(connection.snapshots, self._elections)
         self.log = Log(connection, self._elections)
-        self._writer = Writer(connection)
-        self._finish = finish
+        self._upkeep = upkeep
+        self._turns = Turns(connection, upkeep)
+        self._writer = Writer(self._turns)
 
-    async def write(self, work: Work[T], actor: str | None = None) -> T:
-        """Stores all that `work` changes, or nothing if it raises. It may be called again."""
-        return await self._writer.write(lambda changes: self._gather(work, changes), actor)
+    async def write(self, work: Work[T], actor: str | None = None, *, large: bool = False) -> T:
+        """Stores all that `work` changes, or nothing if it raises. It may be called again.
+
+        A `large` write has a commit to itself, and lets small ones in before the next large one.
+        """
+        return await (self._writer.write_large if large else self._writer.write)(work, actor)
+
+    async def write_if_quiet(self, work: Work[T], actor: str | None = None) -> T:
+        """For a write so long that nobody should wait for it. It raises `Crowded` instead."""
+        return await self._turns.commit_if_quiet(lambda commit: commit.write(work, actor))
 
     async def dry_run(self, work: Work[T]) -> tuple[T, Changes]:
         """Gives what `write` would change. It stores nothing, and holds up no writer."""
         async with self.snapshot() as reader:
-            changes = Changes(reader, await self.log.head() + 1)
-            return await self._gather(work, changes), changes
+            commit = Commit(reader, await self.log.head() + 1, self._upkeep)
+            result = await commit.write(work)
+            await commit.finish()
+            return result, commit
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Reader]:
@@ -47,17 +58,12 @@ class Store:
         async with await self.connection.session(snapshot=True) as session:
             yield Reader(self.connection.snapshots, session)
 
-    async def _gather(self, work: Work[T], changes: Changes) -> T:
-        result = await work(changes)
-        await self._finish(changes)
-        return result
-
 
 @asynccontextmanager
 async def connect(
-    url: str, suffix: str, tables: Sequence[Table[Any]], finish: Work[None]
+    url: str, suffix: str, tables: Sequence[Table[Any]], upkeep: Upkeep
 ) -> AsyncIterator[Store]:
-    """`suffix` is added to the database's name. `finish` is the last step of every write."""
+    """`suffix` is added to the database's name."""
     connection = Connection(url, suffix)
     try:
         try:
@@ -65,6 +71,6 @@ async def connect(
             found = await migrations.prepare(connection.majority, [*tables, EVENTS])
         except errors.PyMongoError as error:
             raise explained(error) or Unavailable(f"Cannot open the database: {error}") from None
-        yield Store(connection, found["secret"], finish)
+        yield Store(connection, found["secret"], upkeep)
     finally:
         connection.close()

@@ -1,105 +1,126 @@
-"""Each write is one transaction, and writes take turns.
+"""The writes of one process wait in line, and those that wait together share a commit.
 
-A transaction's first act is to raise the events counter. That makes it the only writer until it
-ends, so event numbers follow the order of commits, and a write may check and then act.
+Each is all or nothing, sees those before it, and fails alone. None hears its answer until a
+majority has the commit, since even a refusal may rest on what a neighbour wrote.
 """
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable
+from contextvars import Context
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from pymongo import ReturnDocument, errors
+from pymongo import errors
 
-from db.engine.changes import Changes
-from db.engine.client import Connection, Document, Session
-from db.engine.reader import Reader
-from db.engine.table import COUNTERS, META, Table
+from db.engine.changes import T, Work
+from db.engine.client import deadline_at, ends_at, explained
+from db.engine.commit import Commit
 from db.engine.tasks import detached
+from db.engine.turns import Turns
 
-T = TypeVar("T")
-_WRITE_CONFLICT = 112
-_ABANDONED_SECONDS = 2.0
-_MOST_REMEMBERED = 100
+MOST_WRITES = 64
+MOST_BYTES = 500_000  # A commit takes no further write once it has changed this much.
+_SHORTEST_REST_SECONDS = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class _Write:
+    work: Work[Any]
+    actor: str | None
+    large: bool
+    ends_at: float
+    answer: asyncio.Future[Any]  # It is cancelled once its caller has left.
+
+
+_Replies = dict[_Write, Callable[[], None]]
 
 
 class Writer:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        self._turn = asyncio.Lock()
-        self._idle_since: dict[str, float] = {}
-        self._immutable: dict[tuple[Table[Any], Any], Any] = {}
+    def __init__(self, turns: Turns) -> None:
+        self._turns = turns
+        self._line: deque[_Write] = deque()
+        self._serving: asyncio.Task[None] | None = None
+        self._large_turn = asyncio.Lock()
+        self._rested_at = 0.0
 
-    async def write(self, work: Callable[[Changes], Awaitable[T]], actor: str | None = None) -> T:
-        """`work` may be called more than once. If it raises, nothing is written."""
-        await self._turn.acquire()
-        # The transaction outlives a caller that gives up, or it would stay open and block others.
-        task = detached(self._commit(work, actor))
-        task.add_done_callback(lambda _: self._turn.release())
-        return await asyncio.shield(task)
+    async def write(self, work: Work[T], actor: str | None) -> T:
+        return await self._wait_in_line(work, actor, large=False)
 
-    async def _commit(self, work: Callable[[Changes], Awaitable[T]], actor: str | None) -> T:
-        result, changes = await self._connection.transact(
-            lambda session: self._attempt(session, work, actor)
-        )
-        # Successive writes mostly name the same protocol, environment and workload. What this one
-        # read of them is safe to keep, now that a majority of members has it.
-        read = changes.immutable_records_read()
-        if 0 < len(read) <= _MOST_REMEMBERED:
-            self._immutable = read
-        return result
+    async def write_large(self, work: Work[T], actor: str | None) -> T:
+        """Large writes join the line one at a time, so that small ones get in between them."""
+        async with self._large_turn:
+            await asyncio.sleep(self._rested_at - time.monotonic())
+            started = time.monotonic()
+            try:
+                return await self._wait_in_line(work, actor, large=True)
+            finally:
+                # The rest outlasts the backoff of another process that has waited all this time.
+                ended = time.monotonic()
+                self._rested_at = ended + min(_SHORTEST_REST_SECONDS + (ended - started) / 8, 0.2)
 
-    async def _attempt(
-        self, session: Session, work: Callable[[Changes], Awaitable[T]], actor: str | None
-    ) -> tuple[T, Changes]:
-        database = self._connection.majority
+    async def _wait_in_line(self, work: Work[T], actor: str | None, *, large: bool) -> T:
+        answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._line.append(_Write(work, actor, large, ends_at(), answer))
+        if self._serving is None or self._serving.done():
+            # It gets a context of its own, since no one caller's deadline may end a shared commit.
+            self._serving = detached(self._serve(), Context())
+        limit = asyncio.timeout(ends_at() - time.monotonic() if ends_at() < float("inf") else None)
         try:
-            counters = await database[META].find_one_and_update(
-                COUNTERS,
-                {"$inc": {"events": 1}},
-                return_document=ReturnDocument.AFTER,
-                session=session,
-            )
-        except errors.OperationFailure as error:
-            if error.code == _WRITE_CONFLICT:
-                await self._end_abandoned_transactions()
+            async with limit:
+                return await answer
+        except TimeoutError:
+            if limit.expired():
+                raise errors.ExecutionTimeout("The write was not acknowledged in time") from None
             raise
-        changes = Changes(Reader(database, session), counters["events"], actor, self._immutable)
-        result = await work(changes)
-        # A write that changes nothing commits too. It may answer "already stored", which is safe to
-        # say only once a majority of members has what it read.
-        last_event = changes.version - 1 if changes.empty else await changes.store()
-        created_runs = sum(
-            len(ids) for table, ids in changes.created.items() if table.name == "runs"
-        )
-        await database[META].update_one(
-            COUNTERS,
-            {"$set": {"events": last_event}, "$inc": {"runs": created_runs}},
-            session=session,
-        )
-        return result, changes
 
-    async def _end_abandoned_transactions(self) -> None:
-        """A killed process's transaction would block all writers for a minute, until it expires.
+    async def _serve(self) -> None:
+        while self._line:
+            writes = [self._line.popleft()]
+            while self._line and len(writes) < MOST_WRITES:
+                if writes[0].large or self._line[0].large:
+                    break
+                writes.append(self._line.popleft())
+            await self._commit(writes)
 
-        Ending a live one by mistake loses nothing, since its owner starts it again.
-        """
-        admin, moment = self._connection.admin, time.monotonic()
-        idle = {
-            "type": "idleSession",
-            "appName": self._connection.app_name,
-            "transaction": {"$exists": True},
-        }
-        # A MongoDB user who may not end sessions has to wait for that minute.
-        with suppress(errors.OperationFailure):
-            pipeline: list[Document] = [{"$currentOp": {"idleSessions": True}}, {"$match": idle}]
-            seen, self._idle_since = self._idle_since, {}
-            for operation in await admin.aggregate(pipeline).to_list():
-                session_id, transaction = operation["lsid"]["id"], operation["transaction"]
-                state = repr(
-                    (session_id, transaction["parameters"], transaction["timeActiveMicros"])
-                )
-                self._idle_since[state] = seen.get(state, moment)
-                if moment - self._idle_since[state] > _ABANDONED_SECONDS:
-                    await admin.command("killSessions", [{"id": session_id}])
+    async def _commit(self, writes: list[_Write]) -> None:
+        """Answers every one of these, in as few commits as it can."""
+        while writes := _still_wanted(writes):
+            try:
+                with deadline_at(max(write.ends_at for write in writes)):
+                    replies = await self._turns.commit(partial(_fill, writes))
+            except Exception as error:
+                if len(writes) > 1 and not _is_outage(error):
+                    # Nothing was stored, and one of them is to blame. Halving finds which.
+                    await self._commit(writes[: len(writes) // 2])
+                    continue
+                replies = {write: partial(write.answer.set_exception, error) for write in writes}
+            for write in _still_wanted(list(replies)):
+                replies[write]()
+
+
+async def _fill(writes: list[_Write], commit: Commit) -> _Replies:
+    if len(writes) > 1:
+        await commit.read_ahead(write.work for write in _still_wanted(writes))
+    replies: _Replies = {}
+    for write in writes:
+        if write.answer.done() or commit.size >= MOST_BYTES:
+            continue
+        try:
+            result = await commit.write(write.work, write.actor)
+            replies[write] = partial(write.answer.set_result, result)
+        except Exception as error:
+            replies[write] = partial(write.answer.set_exception, error)
+        commit.check_reads()
+    return replies
+
+
+def _still_wanted(writes: list[_Write]) -> list[_Write]:
+    return [write for write in writes if not write.answer.done()]
+
+
+def _is_outage(error: Exception) -> bool:
+    """After one of these the commit may yet have been stored, so it must not be made again."""
+    return isinstance(error, errors.PyMongoError) and explained(error) is not None

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from catalog.access import Viewer
 from catalog.errors import Unauthenticated
-from db.engine.changes import Changes
-from db.engine.store import Store, Work
+from db.engine.changes import Changes, Work
+from db.engine.store import Store
 from db.engine.table import R
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
@@ -68,9 +68,9 @@ class Context:
         record = await self.cache[noun.table].load(id)
         return record if record and noun.is_visible(record, self.viewer) else None
 
-    async def write(self, work: Work[T]) -> T:
+    async def write(self, work: Work[T], *, large: bool = False) -> T:
         """Stores a write as the viewer. The rest of the operation sees what was written."""
-        result = await self.store.write(work, self.viewer.id if self.viewer else None)
+        result = await self.store.write(work, self.viewer.id if self.viewer else None, large=large)
         await self.feed.catch_up()
         return result
 

@@ -76,8 +76,7 @@ async def test_a_write_makes_a_records_old_key_stale_as_well_as_its_new_one(api)
     assert await ranked_in.load("new") == set()
 
     async def move(changes):
-        # A record from a query is not one that `changes` has seen, which makes this the hard case.
-        [run] = await changes.reader.find(RUNS, {"_id": id})
+        [run] = await changes.find(RUNS, {"_id": id})
         changes.put(RUNS, replace(run, project="new"))
 
     await api.service.store.write(move)

@@ -1,0 +1,84 @@
+"""A query that can be answered in memory too, so that it also finds records yet to be stored."""
+
+import operator
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Protocol
+
+from db.engine.client import Document
+from db.engine.table import R, Sort, Table
+
+_Test = Callable[[Any], bool]
+_COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+class Finder(Protocol):
+    """A `Reader`, or a write's `Changes`. It is for a query that both reads and writes make."""
+
+    async def find(self, table: Table[R], query: Document, *, limit: int = 0) -> list[R]: ...
+
+
+@dataclass(frozen=True)
+class Query:
+    filter: Document
+    sort: Sort | None = None
+    limit: int = 0
+    hint: Sort | None = None
+
+    def __post_init__(self) -> None:
+        # An operator that we lack must fail at once, and not only when writes share a commit.
+        self.matches  # noqa: B018
+
+    @cached_property
+    def matches(self) -> _Test:
+        return _filter_test(self.filter)
+
+    def select(self, documents: Iterable[Document]) -> list[Document]:
+        """What MongoDB would answer if it held these documents."""
+        found = list(filter(self.matches, documents))
+        for name, direction in reversed(self.sort or ()):
+            found.sort(key=partial(_sort_key, name.split(".")), reverse=direction < 0)
+        return found[: self.limit or None]
+
+
+def _filter_test(filter: Document) -> _Test:
+    tests = [test for name, wanted in filter.items() for test in _clause_tests(name, wanted)]
+    return lambda document: all(test(document) for test in tests)
+
+
+def _clause_tests(name: str, wanted: Any) -> list[_Test]:
+    if name == "$and":
+        return list(map(_filter_test, wanted))
+    if name == "$or":
+        branches = list(map(_filter_test, wanted))
+        return [lambda document: any(branch(document) for branch in branches)]
+    if name.startswith("$"):
+        raise TypeError(f"A query inside a write cannot use {name}")
+    conditions = wanted if isinstance(wanted, dict) else {"$eq": wanted}
+    return [partial(_holds, name.split("."), _value_test(*each)) for each in conditions.items()]
+
+
+def _value_test(name: str, operand: Any) -> _Test:
+    if name == "$eq":
+        return partial(operator.eq, operand)
+    if name == "$in":
+        return frozenset(operand).__contains__
+    if compare := _COMPARISONS.get(name):
+        return lambda value: value is not None and compare(value, operand)
+    raise TypeError(f"A query inside a write cannot use {name}")
+
+
+def _holds(path: list[str], test: _Test, value: Any) -> bool:
+    """As in MongoDB, a missing field is null, and a list matches if any of its elements does."""
+    if isinstance(value, list | tuple):
+        return any(_holds(path, test, element) for element in value)
+    if not path:
+        return test(value)
+    return _holds(path[1:], test, value.get(path[0]) if isinstance(value, dict) else None)
+
+
+def _sort_key(path: list[str], value: Any) -> tuple[bool, Any]:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value is not None, value

@@ -1,0 +1,53 @@
+"""Finds the leader that a group will have, once some of its runs have changed."""
+
+import math
+
+from catalog.groups import Group
+from catalog.ranking import Ladder, LadderEntry, entries_of, leader_of
+from catalog.runs import Run
+from db import boards
+from db.engine.pacing import paced
+from db.engine.reader import Reader
+
+
+class TopOfBoard:
+    """The best stored runs of a group, read only as far down as they are needed."""
+
+    def __init__(self, reader: Reader, group: Group, leader: Run | None) -> None:
+        self._reader, self._group, self._leader = reader, group, leader
+        self._runs: list[Run] = []
+        self._limit = 0 if group.ranked_count else 1  # Fewer runs than this means that is all.
+
+    async def leader_with(self, changed: dict[str, Run], native: bool) -> str | None:
+        ranked = [run async for run in paced(changed.values()) if run.eligible]
+        stored = self._leader
+        if stored and stored.id not in changed and _ties_with_none(stored, self._group.native):
+            # No other stored run can come ahead of it, whatever joins or leaves.
+            head = [stored, *ranked]
+        else:
+            while (found := self._first_rank(changed, ranked, native)) is None:
+                self._limit = 8 * self._limit or 2
+                self._runs = await boards.best_runs(self._reader, self._group.id, self._limit)
+            head = found
+        leader = leader_of(head, native=native)
+        return leader.id if leader else None
+
+    def _first_rank(
+        self, changed: dict[str, Run], ranked: list[Run], native: bool
+    ) -> list[Run] | None:
+        """Runs that include the leader, or None if it may be further down than we have read."""
+        head = [run for run in self._runs if run.id not in changed]
+        if len(self._runs) < self._limit:
+            return head + ranked
+        if not self._runs:
+            return None
+        last = (self._runs[-1].score, self._runs[-1].order)
+        head += [run for run in ranked if (run.score, run.order) <= last]
+        entries = entries_of(head)
+        nothing_ties = entries and (native or entries[0].low == math.inf)
+        return head if nothing_ties or Ladder(entries, native=native).ranks > 1 else None
+
+
+def _ties_with_none(run: Run, native: bool) -> bool:
+    """Whether only a run of the very same value can share its rank."""
+    return native or LadderEntry.of(run).low == math.inf

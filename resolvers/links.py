@@ -1,0 +1,139 @@
+"""Completes the runs that were stored before their workload or their implementation.
+
+A few runs are completed in the very write that brings it. For more, that write stores a link, which
+further writes work through. If their process dies, any other can go on from there.
+"""
+
+import asyncio
+import contextvars
+import logging
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from functools import partial
+
+import db.groups
+import db.links
+import db.runs
+from catalog.groups import Group
+from catalog.links import Link, LinkedBy
+from catalog.runs import Run
+from catalog.workloads import Workload
+from db.engine.changes import Changes
+from db.engine.client import explained
+from db.engine.pacing import paced
+from db.engine.store import Store
+from db.engine.tasks import detached
+from db.groups import GROUPS
+from db.implementations import IMPLEMENTATIONS
+from db.links import LINKS
+from db.runs import RUNS
+from db.workloads import WORKLOADS
+from resolvers.common.noun import NotExported, Noun, Private
+
+NOUN = Noun(
+    table=LINKS,
+    cache_share=0,
+    node_prefix=None,
+    privacy=Private(to=None),
+    export=NotExported("An import links its own runs."),
+)
+RUNS_AT_ONCE = 200
+_LINKS_AT_ONCE = 50
+_LOOK_EVERY_SECONDS = 30
+_LARGE_WORKLOAD_BYTES = 50_000
+logger = logging.getLogger("kernelgraph")
+
+
+async def begin(changes: Changes) -> None:
+    """Links the workloads and implementations that this write has added or changed."""
+    workloads: dict[str, Workload] = changes.records[WORKLOADS]
+    groups = await db.groups.of_workloads(changes, workloads) if workloads else []
+    async for group in paced(groups):
+        changes.put(GROUPS, await with_workload(group, workloads[group.workload]))
+    await _begin(changes, "group", {group.id: group.workload for group in groups})
+    await _begin(changes, "implementation", {id: id for id in changes.records[IMPLEMENTATIONS]})
+
+
+async def with_workload(group: Group, workload: Workload) -> Group:
+    """A suite of many cases is read in a thread, since it would hold up every other request."""
+    if len(workload.document) > _LARGE_WORKLOAD_BYTES:
+        return await asyncio.to_thread(group.with_workload, workload)
+    return group.with_workload(workload)
+
+
+async def _begin(changes: Changes, by: LinkedBy, causes: dict[str, str]) -> None:
+    if not causes:
+        return
+    most = RUNS_AT_ONCE + len(causes)
+    runs = await db.runs.belonging_to(changes, by, causes, limit=most)
+    if len(runs) < most:
+        await _complete(changes, by, runs)
+        return
+    # An implementation that gains its project has to be linked again, from the start.
+    earlier = await changes.get(LINKS, causes)
+    for id, cause in causes.items():
+        store = changes.put if id in earlier else changes.add
+        store(LINKS, Link(id=id, by=by, cause=cause))
+
+
+async def _complete(changes: Changes, by: LinkedBy, runs: Sequence[Run]) -> None:
+    if by == "group":
+        groups = await changes.get(GROUPS, (run.group for run in runs))
+        completed = (replace(run, operation=groups[run.group].operation) for run in runs)
+    else:
+        named = await changes.get(IMPLEMENTATIONS, (run.implementation for run in runs))
+        completed = (run.with_implementation(named[run.implementation]) for run in runs)
+    async for run, linked in paced(zip(runs, completed, strict=True)):
+        if linked != run:
+            changes.put(RUNS, linked)
+
+
+async def finish(store: Store, links: Collection[str]) -> None:
+    """Returns once these are done. The work goes on even if the caller leaves."""
+    if links:
+        await asyncio.shield(detached(_work_through(store, list(links)), contextvars.Context()))
+
+
+async def _work_through(store: Store, links: list[str]) -> None:
+    while links:
+        done = await store.write(partial(_advance, links[:_LINKS_AT_ONCE]), large=True)
+        links = links[done:]
+
+
+async def _advance(ids: list[str], changes: Changes) -> int:
+    """Completes some more runs, and says how many of these links are then done."""
+    links, room = await changes.get(LINKS, ids), RUNS_AT_ONCE
+    for done, link in enumerate(links[id] for id in ids):
+        if link.done:
+            continue
+        runs = await db.runs.next_to_link(changes, link, limit=room)
+        await _complete(changes, link.by, runs)
+        room -= len(runs)
+        if not room:
+            changes.put(LINKS, replace(link, after=(runs[-1].observed_at, runs[-1].id)))
+            return done
+        changes.put(LINKS, replace(link, done=True))
+    return len(ids)
+
+
+@asynccontextmanager
+async def finishing_abandoned(store: Store) -> AsyncIterator[None]:
+    """Meanwhile, finishes the links that a process left behind when it died."""
+
+    async def look() -> None:
+        while True:
+            try:
+                found = await db.links.unfinished(store.reader)
+                await _work_through(store, [link.id for link in found])
+            except Exception as error:
+                if not explained(error):  # The feed reports that MongoDB is away.
+                    logger.exception("Cannot link runs to their workload or implementation.")
+            await asyncio.sleep(_LOOK_EVERY_SECONDS)
+
+    task = asyncio.create_task(look())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
