@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import files, growth, reads
+from bench import files, growth, reads, writes
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
@@ -49,6 +49,10 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "groups": growth.groups,
     "fan-out": growth.fan_out,
     "memory": growth.worker_memory,
+    "publishes": writes.publishes,
+    "attestations": writes.attestations,
+    "beside-import": writes.beside_import,
+    "large-bundle": writes.large_bundle,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "liger": files.liger,

@@ -14,6 +14,7 @@ from websockets.exceptions import WebSocketException
 
 from bench import clients, factories
 from bench.processes import KERNELGRAPH, Process, ReplicaSet, Server, command, environment, wait_for
+from bench.writes import WRITERS
 
 _SUBSCRIBE = "subscription($after: String) { runPublished(after: $after) { cursor run { id } } }"
 _RUNS_IN_A_FILE = 2500
@@ -41,7 +42,7 @@ class Drill:
         token = self._server.token("drill", "publish")
         async with clients.Http(self._server.url, token) as ask:
             listener = asyncio.create_task(self._listen(await ask("{ eventCursor }")))
-            writers = [asyncio.create_task(self._write(ask, number)) for number in range(2)]
+            writers = [asyncio.create_task(self._write(ask, number)) for number in range(WRITERS)]
             try:
                 for victim in victims:
                     await self._progress(writers)
@@ -57,7 +58,7 @@ class Drill:
 
     async def _progress(self, writers: list[asyncio.Task[None]]) -> None:
         """Waits until writes are being acknowledged again."""
-        goal = len(self._acknowledged) + 5
+        goal = len(self._acknowledged) + 2 * WRITERS
         async with asyncio.timeout(120):
             while len(self._acknowledged) < goal:
                 for writer in filter(asyncio.Task.done, writers):
@@ -101,20 +102,18 @@ class Drill:
     def _kill_importer(self) -> None:
         path, number = self._folder / f"runs-{len(self._files)}.jsonl", len(self._files)
         entry = factories.entry(1000, f"imported {number}", size=2)
-        lines = [orjson.dumps(entry)]
+        lines, ids = [orjson.dumps(entry)], set()
         for value in range(1001, 1000 + _RUNS_IN_A_FILE):
             entry["runs"][0]["run"]["spec"]["timing"]["latencyNs"]["median"] = value
             lines.append(orjson.dumps(entry["runs"][0]["run"]))
+            ids.add(factories.id_of(entry))
         path.write_bytes(b"\n".join(lines))
         self._files.append(path)
-        before, env = len(self._heard) - len(self._acknowledged), environment(self._server.settings)
+        before, env = len(self._heard), environment(self._server.settings)
         importer = Process([*KERNELGRAPH, "import", str(path)], self._folder / "import.log", env)
         # Once its first batch is heard of, it is in the middle of its next.
         wait_for(
-            lambda: (
-                len(self._heard) - len(self._acknowledged) > before + 50
-                or importer.child.poll() is not None
-            ),
+            lambda: not ids.isdisjoint(self._heard[before:]) or importer.child.poll() is not None,
             "the importer's first batch",
         )
         importer.kill()

@@ -72,11 +72,14 @@ async def regroup(commit: Commit) -> None:
     """The last step of every commit. It updates each group once, for all of the writes."""
     by_group = await _changes_by_group(commit)
     groups = await commit.get(GROUPS, by_group)
-    leaders = await commit.before(RUNS, (each.leader for each in groups.values() if each.leader))
-    await _rewrite_records(commit, by_group)
+    records_read = await _rewrite_records(commit, by_group)
+    # A leader is mostly its group's record too, which spares reading it.
+    unread = {each.leader for each in groups.values() if each.leader} - records_read.keys()
+    leaders = records_read | await commit.before(RUNS, unread)
     async for id, change in paced(by_group.items()):
-        board = TopOfBoard(commit.reader, groups[id], leaders.get(groups[id].leader))
-        await _update_group(commit, groups[id], change, board)
+        group = groups[id]
+        board = TopOfBoard(commit.reader, group, leaders[group.leader] if group.leader else None)
+        await _update_group(commit, group, change, board)
 
 
 async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
@@ -138,7 +141,8 @@ async def _update_group(
     )
 
 
-async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) -> None:
+async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) -> dict[str, Run]:
+    """Gives the records that it read, as they are stored."""
     contenders = {
         id: runs
         for id, each in by_group.items()
@@ -147,7 +151,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
         )
     }
     if not contenders:
-        return
+        return {}
     since = min(run.observed_at for runs in contenders.values() for run in runs)
     standing: dict[str, list[Run]] = defaultdict(list)
     if older := list(contenders.keys() - commit.created[GROUPS]):
@@ -175,3 +179,4 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
                 span = replace(span, previous=run.record_span.previous)
             if span != run.record_span:
                 commit.put(RUNS, replace(run, record_span=span))
+    return {run.id: run for runs in standing.values() for run in runs}

@@ -38,8 +38,8 @@ async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
     for item in items:
         by_type[type(item.record)].append(item)
     for table in REFERENCES:
-        offered = [item.record for item in by_type[table.record]]
-        outcome.references_created += await _add_references(changes, table, offered)
+        if offered := [item.record for item in by_type[table.record]]:
+            outcome.references_created += await _add_references(changes, table, offered)
     await links.begin(changes)
     await _add_runs(changes, by_type[Run], outcome)
     if linked := {item.record.id for item in items if isinstance(item.record, _Linked)}:
@@ -130,8 +130,8 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
             outcome.may_supersede[run.id] = standing[0].id
 
     outcome.references_created -= _drop_unused(changes, from_files, outcome)
-    named = {run.source for run in outcome.created if run.source}
-    await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
+    if named := {run.source for run in outcome.created if run.source}:
+        await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
 
 
 def _drop_unused(changes: Changes, from_files: list[Run], outcome: Outcome) -> int:

@@ -56,8 +56,10 @@ class Changes:
     async def get(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         """The records as they will be after this write."""
         wanted, changed = set(ids), self.records[table]
-        unchanged = await self.before(table, wanted.difference(changed))
-        return unchanged | {id: changed[id] for id in wanted if id in changed}
+        found = {id: changed[id] for id in wanted if id in changed} if changed else {}
+        if len(found) < len(wanted):
+            found |= await self.before(table, wanted.difference(found))
+        return found
 
     async def one(self, table: Table[R], id: str) -> R | None:
         return (await self.get(table, [id])).get(id)
@@ -107,6 +109,8 @@ class Changes:
 
     def put(self, table: Table[R], record: R) -> None:
         """Replaces a record that exists, or that this write has added."""
+        if table.immutable and record.id not in self.created[table]:
+            raise TypeError(f"Stored {table.name} never change")
         self.records[table][record.id] = record
         self._dumped[table].pop(record.id, None)
 

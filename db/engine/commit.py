@@ -13,13 +13,16 @@ from catalog.times import now
 from db.engine.changes import ALL_LADDERS, Changes, T, Work
 from db.engine.log import EVENTS, CacheHints, LogEntry
 from db.engine.pacing import paced
-from db.engine.reader import Reader
 from db.engine.shared_reads import SharedReads
 from db.engine.table import COUNTERS, META
 
 _MOST_STALE_KEYS = 5000
 _MOST_LADDER_ENTRIES = 50_000
-_RECORD_BYTES = 1000  # roughly what a record takes, apart from its manifest
+
+
+def size_of(record: object) -> int:
+    """Roughly the bytes that a record takes in MongoDB."""
+    return 1000 + (len(record.document) if isinstance(record, Stored) else 0)
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,9 @@ class Upkeep:
 class Commit(Changes):
     """As `Changes`, it is the sum of its writes."""
 
-    def __init__(self, reader: Reader, first_event: int, upkeep: Upkeep) -> None:
-        super().__init__(SharedReads(reader), first_event, now())
-        self.reader = reader  # It sees what is stored, and nothing that is gathered here.
+    def __init__(self, stored: SharedReads, first_event: int, upkeep: Upkeep) -> None:
+        super().__init__(stored, first_event, now())
+        self.reader = stored.reader  # It sees what is stored, and nothing that is gathered here.
         self.writes: list[Changes] = []  # those that changed something, in order
         self.size = 0  # roughly the bytes that they changed
         self._upkeep = upkeep
@@ -62,8 +65,7 @@ class Commit(Changes):
                 self.created[table] |= changes.created[table]
                 for record in changed.values():
                     self.put(table, record)
-                    manifest = record.document if isinstance(record, Stored) else ""
-                    self.size += _RECORD_BYTES + len(manifest)
+                    self.size += size_of(record)
         return result
 
     async def _gather(self, work: Work[T], actor: str | None = None) -> tuple[T, Changes]:

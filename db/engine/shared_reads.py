@@ -6,7 +6,8 @@ so writes that run side by side share their round trips.
 
 import asyncio
 from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 from db.engine.client import Document
 from db.engine.pacing import paced
@@ -14,15 +15,17 @@ from db.engine.query import Query
 from db.engine.reader import Reader
 from db.engine.table import R, Table
 
+Remembered: TypeAlias = Mapping[tuple[Table[Any], Any], Any]  # records by table and id
 _IDS_AT_ONCE = 5000
 _MOST_FOUND_TOGETHER = 2000
 
 
 class SharedReads:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, remembered: Remembered) -> None:
+        """`remembered` has records that are known to be stored, and that never change."""
         # A read that fails may have ended the transaction, so the commit must hear of it.
         self.failure: Exception | None = None
-        self._reader = reader
+        self.reader, self._remembered = reader, remembered
         self._turn = asyncio.Lock()
         self._records: dict[Table[Any], dict[Any, Any]] = defaultdict(dict)  # None if absent
         self._answers: dict[tuple[Table[Any], str], list[Document]] = {}
@@ -31,6 +34,9 @@ class SharedReads:
 
     async def by_id(self, table: Table[R], ids: set[Any]) -> dict[Any, R]:
         known = self._records[table]
+        if table.immutable:
+            remembered = self._remembered
+            known.update({id: remembered[table, id] for id in ids if (table, id) in remembered})
         if unread := ids.difference(known):
             self._wanted_ids[table] |= unread
             async with self._turn:
@@ -49,6 +55,15 @@ class SharedReads:
                 if key not in self._answers:
                     self._answers[key] = await self._read(table, query)
         return self._answers[key]
+
+    def immutable_records(self) -> Remembered:
+        return {
+            (table, id): record
+            for table, known in self._records.items()
+            if table.immutable
+            for id, record in known.items()
+            if record
+        }
 
     async def _read_ids(self, table: Table[Any], ids: list[Any]) -> None:
         for start in range(0, len(ids), _IDS_AT_ONCE):
@@ -72,13 +87,13 @@ class SharedReads:
             raise self.failure
         known = self._records[table]
         try:
-            cursor = self._reader.database[table.name].find(
+            cursor = self.reader.database[table.name].find(
                 query.filter,
                 sort=query.sort,
                 limit=query.limit,
                 hint=query.hint,
                 batch_size=1000,
-                session=self._reader.session,
+                session=self.reader.session,
             )
             found: list[Document] = await cursor.to_list()
             async for document in paced(found):

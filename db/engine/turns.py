@@ -8,24 +8,38 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, TypeVar
 
+from cachetools import LRUCache
 from pymongo import errors
 
 from db.engine.client import Connection, Document, Session
-from db.engine.commit import Commit, Upkeep
+from db.engine.commit import Commit, Upkeep, size_of
 from db.engine.reader import Reader
+from db.engine.shared_reads import SharedReads
 from db.engine.table import COUNTERS, META
 
 T = TypeVar("T")
+Fill = Callable[[Commit], Awaitable[T]]
 _WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0
 _LOOK_EVERY_SECONDS = 0.25
 _QUIET_SECONDS = 3.0
+_REMEMBERED_BYTES = 1 << 20
+_MOST_TO_REMEMBER = 100
 
 
 class Crowded(Exception):
     """Others are writing, so nothing was stored."""
+
+
+@dataclass(frozen=True)
+class _Sent(Generic[T]):
+    result: T
+    last_event: int
+    stored: SharedReads
 
 
 class Turns:
@@ -34,59 +48,67 @@ class Turns:
         self._last_event: int | None = None  # where our latest commit left the log
         self._others_wrote_at = self._looked_at = -math.inf
         self._idle_since: dict[str, float] = {}
+        # A lone writer has nobody to share its reads with, and mostly names the same protocol,
+        # environment and workloads each time.
+        self._remembered: LRUCache[Any, Any] = LRUCache(_REMEMBERED_BYTES, size_of)
 
-    async def commit(self, fill: Callable[[Commit], Awaitable[T]]) -> T:
+    async def commit(self, fill: Fill[T]) -> T:
         """Waits for the turn, and stores the writes that `fill` adds. It may be called again."""
+        return self._keep(await self._connection.transact(partial(self._in_turn, fill)))
 
-        async def attempt(session: Session) -> tuple[T, int]:
-            try:
-                counters = await self._connection.majority[META].find_one_and_update(
-                    COUNTERS, {"$inc": {"events": 1}}, session=session
-                )
-                return await self._store(self._begin(session, counters), fill)
-            except errors.OperationFailure as error:
-                if error.code == _WRITE_CONFLICT:
-                    await self._end_abandoned_transactions()
-                raise
-
-        result, self._last_event = await self._connection.transact(attempt)
-        return result
-
-    async def commit_if_quiet(self, fill: Callable[[Commit], Awaitable[T]]) -> T:
-        """Takes the turn only at its very end, so it may be long and yet hold up nobody.
+    async def commit_if_quiet(self, fill: Fill[T]) -> T:
+        """Takes the turn only near its end, so it may be long and yet hold up nobody for long.
 
         Raises `Crowded` if anyone else has written lately, or does so meanwhile.
         """
+        return self._keep(await self._connection.transact(partial(self._if_quiet, fill)))
 
-        async def attempt(session: Session) -> tuple[T, int]:
-            commit = self._begin(
-                session, await Reader(self._connection.majority, session).counters()
+    async def _in_turn(self, fill: Fill[T], session: Session) -> _Sent[T]:
+        try:
+            counters = await self._connection.majority[META].find_one_and_update(
+                COUNTERS, {"$inc": {"events": 1}}, session=session
             )
-            if time.monotonic() - self._others_wrote_at < _QUIET_SECONDS:
-                raise Crowded
-            try:
-                return await self._store(commit, fill)
-            except errors.OperationFailure as error:
-                if error.code != _WRITE_CONFLICT:
-                    raise
-                self._others_wrote_at = time.monotonic()
-                raise Crowded from None
+            self._notice_others(counters)
+            return await self._send(fill, session, counters)
+        except errors.OperationFailure as error:
+            if error.code == _WRITE_CONFLICT:
+                await self._end_abandoned_transactions()
+            raise
 
-        result, self._last_event = await self._connection.transact(attempt)
-        return result
+    async def _if_quiet(self, fill: Fill[T], session: Session) -> _Sent[T]:
+        counters = await Reader(self._connection.majority, session).counters()
+        self._notice_others(counters)
+        if time.monotonic() - self._others_wrote_at < _QUIET_SECONDS:
+            raise Crowded
+        try:
+            return await self._send(fill, session, counters)
+        except errors.OperationFailure as error:
+            if error.code != _WRITE_CONFLICT:
+                raise
+            self._others_wrote_at = time.monotonic()
+            raise Crowded from None
 
-    def _begin(self, session: Session, counters: Document) -> Commit:
+    def _notice_others(self, counters: Document) -> None:
         if self._last_event not in (None, counters["events"]):
             self._others_wrote_at = time.monotonic()
-        reader = Reader(self._connection.majority, session)
-        return Commit(reader, counters["events"] + 1, self._upkeep)
 
-    async def _store(self, commit: Commit, fill: Callable[[Commit], Awaitable[T]]) -> tuple[T, int]:
+    async def _send(self, fill: Fill[T], session: Session, counters: Document) -> _Sent[T]:
+        stored = SharedReads(Reader(self._connection.majority, session), self._remembered)
+        commit = Commit(stored, counters["events"] + 1, self._upkeep)
         result = await fill(commit)
         await commit.finish()
         # A commit that changes nothing is sent too. Its writes may answer "already stored", which
         # is safe to say only once a majority of members has what they read.
-        return result, await commit.store()
+        return _Sent(result, await commit.store(), stored)
+
+    def _keep(self, sent: _Sent[T]) -> T:
+        """What a commit read is safe to remember, now that a majority of members has it."""
+        self._last_event = sent.last_event
+        if len(read := sent.stored.immutable_records()) <= _MOST_TO_REMEMBER:
+            self._remembered.update(
+                (key, record) for key, record in read.items() if size_of(record) < _REMEMBERED_BYTES
+            )
+        return sent.result
 
     async def _end_abandoned_transactions(self) -> None:
         """A killed process's transaction would block all writers for a minute, until it expires.

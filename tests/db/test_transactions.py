@@ -27,3 +27,14 @@ async def test_a_writer_that_hangs_in_its_turn_holds_others_up_for_seconds_only(
         started = time.monotonic()
         assert await asyncio.wait_for(api.publish(entry()), 30)
         assert time.monotonic() - started > 1
+
+
+async def test_a_write_does_not_read_again_what_cannot_have_changed(api, database):
+    for value in (1, 2):
+        await api.publish(entry(value))
+    database.command("profile", 2)
+    await api.publish(entry(3))
+    database.command("profile", 0)
+    read = {each["ns"].removeprefix("shared.") for each in database["system.profile"].find()}
+    database["system.profile"].drop()
+    assert read & {"protocols", "environments", "workloads", "operations"} == {"operations"}
