@@ -5,7 +5,6 @@ from typing import Annotated
 import strawberry
 
 from catalog.batch import Outcome
-from db.runs import RUNS
 from graph.common.fields import Bundle, Info, about, described
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from graph.runs import Run
@@ -45,7 +44,7 @@ class PublishingMutations:
         work = publishing.publish(info.context, bundle, dry_run=dry_run, count_once=count_once)
         done, errors = await attempt(info, work)
         outcome = done or Outcome()
-        records = await info.context.cache[RUNS].require_many(outcome.in_order)
+        records = await publishing.runs_of(info.context, outcome)
         return RunsPublishPayload(
             runs=[Run.of(record) for record in records],
             created=len(outcome.created),

@@ -1,12 +1,13 @@
 """Finds the leader that a group will have, once some of its runs have changed."""
 
 import math
+from functools import partial
 
 from catalog.groups import Group
 from catalog.ranking import Ladder, LadderEntry, entries_of, leader_of
 from catalog.runs import Run
 from db import boards
-from db.engine.pacing import paced
+from db.engine.pacing import computed_from, paced
 from db.engine.reader import Reader
 
 
@@ -25,14 +26,14 @@ class TopOfBoard:
             # No other stored run can come ahead of it, whatever joins or leaves.
             head = [stored, *ranked]
         else:
-            while (found := self._first_rank(changed, ranked, native)) is None:
+            while (found := await self._first_rank(changed, ranked, native)) is None:
                 self._limit = 8 * self._limit or 2
                 self._runs = await boards.best_runs(self._reader, self._group.id, self._limit)
             head = found
-        leader = leader_of(head, native=native)
+        leader = await computed_from(partial(leader_of, native=native), head)
         return leader.id if leader else None
 
-    def _first_rank(
+    async def _first_rank(
         self, changed: dict[str, Run], ranked: list[Run], native: bool
     ) -> list[Run] | None:
         """Runs that include the leader, or None if it may be further down than we have read."""
@@ -43,7 +44,7 @@ class TopOfBoard:
             return None
         last = (self._runs[-1].score, self._runs[-1].order)
         head += [run for run in ranked if (run.score, run.order) <= last]
-        entries = entries_of(head)
+        entries = await computed_from(entries_of, head)
         nothing_ties = entries and (native or entries[0].low == math.inf)
         return head if nothing_ties or Ladder(entries, native=native).ranks > 1 else None
 

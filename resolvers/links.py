@@ -21,7 +21,7 @@ from catalog.runs import Run
 from catalog.workloads import Workload
 from db.engine.changes import Changes
 from db.engine.client import explained
-from db.engine.pacing import paced
+from db.engine.pacing import computed, paced
 from db.engine.store import Store
 from db.engine.tasks import detached
 from db.groups import GROUPS
@@ -56,10 +56,8 @@ async def begin(changes: Changes) -> None:
 
 
 async def with_workload(group: Group, workload: Workload) -> Group:
-    """A suite of many cases is read in a thread, since it would hold up every other request."""
-    if len(workload.document) > _LARGE_WORKLOAD_BYTES:
-        return await asyncio.to_thread(group.with_workload, workload)
-    return group.with_workload(workload)
+    long = len(workload.document) > _LARGE_WORKLOAD_BYTES
+    return await computed(partial(group.with_workload, workload), long=long)
 
 
 async def _begin(changes: Changes, by: LinkedBy, causes: dict[str, str]) -> None:

@@ -1,6 +1,5 @@
 """Publishing a bundle through the API."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,8 +7,10 @@ import orjson
 
 from catalog.batch import Item, Outcome, Place, Refusal
 from catalog.errors import Invalid
+from catalog.runs import Run
 from db.engine.changes import Changes
-from db.engine.pacing import paced
+from db.engine.pacing import computed, paced
+from db.runs import RUNS
 from resolvers import links, storing
 from resolvers.common.context import Context
 from resolvers.common.rights import Act
@@ -18,6 +19,7 @@ from sources.reading import Reading
 
 _REFUSALS_SHOWN = 50
 _SMALL_BUNDLE_BYTES = 20_000
+_RUNS_AT_ONCE = 500
 
 
 class Refused(Invalid):
@@ -46,6 +48,14 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
     return outcome
 
 
+async def runs_of(context: Context, outcome: Outcome) -> list[Run]:
+    """Reads them a part at a time, so that other requests get their turns."""
+    ids, found = outcome.in_order, []
+    for start in range(0, len(ids), _RUNS_AT_ONCE):
+        found += await context.cache[RUNS].require_many(ids[start : start + _RUNS_AT_ONCE])
+    return found
+
+
 async def finish_links(context: Context, outcome: Outcome) -> None:
     if outcome.links:
         await links.finish(context.store, outcome.links)
@@ -62,7 +72,7 @@ def is_large(bundle: object) -> bool:
 async def read_bundle(bundle: object, *, large: bool) -> list[Item]:
     found = manifests.read_value(Place(path=("bundle",)), bundle, Reading())
     # A large bundle is read in a thread, since hashing it would hold up every other request.
-    read = await asyncio.to_thread(list, found) if large else list(found)
+    read = await computed(lambda: list(found), long=large)
     if refusals := [each for each in read if isinstance(each, Refusal)]:
         raise Refused(refusals)
     return [each for each in read if isinstance(each, Item)]

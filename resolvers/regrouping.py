@@ -20,7 +20,7 @@ from catalog.runs import Run
 from db import boards, records
 from db.engine.changes import Changes
 from db.engine.commit import Commit
-from db.engine.pacing import paced
+from db.engine.pacing import computed_from, paced
 from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
@@ -118,7 +118,7 @@ async def _update_group(
         if leader != previous:
             write.log(LeaderChanged(group=group.id, leader=leader, previous=previous))
 
-    added = entries_of(change.joined)
+    added = await computed_from(entries_of, change.joined)
     unranked = [run for run in change.left if run.eligible]
     replaced: list[LadderEntry] = [
         await boards.entry_at(commit.reader, group.id, score, without=[run.id for run in unranked])
@@ -143,13 +143,11 @@ async def _update_group(
 
 async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) -> dict[str, Run]:
     """Gives the records that it read, as they are stored."""
-    contenders = {
-        id: runs
-        for id, each in by_group.items()
-        if (
-            runs := [r for r in each.joined if r.eligible] + [r for r in each.left if r.record_span]
-        )
-    }
+    contenders: dict[str, list[Run]] = {}
+    async for id, each in paced(by_group.items()):
+        ranked = [run async for run in paced(each.joined) if run.eligible]
+        if runs := ranked + [run for run in each.left if run.record_span]:
+            contenders[id] = runs
     if not contenders:
         return {}
     since = min(run.observed_at for runs in contenders.values() for run in runs)
@@ -171,7 +169,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
         candidates = {
             run.id: commit.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
         }
-        spans = record_spans_of(candidates.values())
+        spans = await computed_from(record_spans_of, list(candidates.values()))
         async for run in paced(candidates.values()):
             span = spans.get(run.id)
             if span and run.record_span and run.observed_at < since:

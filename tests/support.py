@@ -17,6 +17,7 @@ from bench.factories import bundle, id_of
 from catalog.access import Scope
 from catalog.errors import ExpectedError
 from cli.main import app
+from db.admin.verification import Verification
 from graph.execution.errors import answer_of
 from graph.execution.limits import Limits
 from graph.runs import Run
@@ -228,3 +229,21 @@ def guard_titles(monkeypatch):
     replace_field(
         monkeypatch, Run, "title", strawberry.field(title, permission_classes=[Moderators])
     )
+
+
+async def unverified(store):
+    """What `kernelgraph verify` would find."""
+    return [fault async for fault in Verification(store.reader).faults()]
+
+
+@contextmanager
+def profiled(database):
+    """Gives the commands that MongoDB served meanwhile, once the block ends."""
+    commands = []
+    database.command("profile", 2)
+    try:
+        yield commands
+    finally:
+        database.command("profile", 0)
+        commands += database["system.profile"].find()
+        database["system.profile"].drop()

@@ -11,11 +11,13 @@ from catalog.events import Event, WriteBegan
 from catalog.stored import Stored
 from catalog.times import now
 from db.engine.changes import ALL_LADDERS, Changes, T, Work
+from db.engine.client import Document
 from db.engine.log import EVENTS, CacheHints, LogEntry
 from db.engine.pacing import paced
 from db.engine.shared_reads import SharedReads
 from db.engine.table import COUNTERS, META
 
+_INSERTED_AT_ONCE = 2000
 _MOST_STALE_KEYS = 5000
 _MOST_LADDER_ENTRIES = 50_000
 
@@ -90,9 +92,9 @@ class Commit(Changes):
         replacements, new_runs = {}, 0
         for table in list(self.records):
             documents, created = await self._changed_documents(table), self.created[table]
-            if new := [each for id, each in documents.items() if id in created]:
-                await database[table.name].insert_many(new, ordered=False, session=session)
-                new_runs += len(new) if table.name == "runs" else 0
+            new = [each for id, each in documents.items() if id in created]
+            await self._insert(table.name, new)
+            new_runs += len(new) if table.name == "runs" else 0
             replacements[table.name] = [
                 ReplaceOne({"_id": id}, each) for id, each in documents.items() if id not in created
             ]
@@ -103,9 +105,15 @@ class Commit(Changes):
         for name, writes in replacements.items():
             if writes:
                 await database[name].bulk_write(writes, ordered=False, session=session)
-        if events:
-            await database[EVENTS.name].insert_many(events, session=session)
+        await self._insert(EVENTS.name, events)
         return last_event
+
+    async def _insert(self, name: str, documents: list[Document]) -> None:
+        """The driver holds Python's lock while it encodes a command, so none may be huge."""
+        for start in range(0, len(documents), _INSERTED_AT_ONCE):
+            await self.reader.database[name].insert_many(
+                documents[start : start + _INSERTED_AT_ONCE], session=self.reader.session
+            )
 
     def _entries(self, hints: CacheHints) -> Iterator[LogEntry[Event]]:
         events = ((write, each) for write in self.writes for each in (WriteBegan(), *write.events))

@@ -35,7 +35,7 @@ class _Write:
     answer: asyncio.Future[Any]  # It is cancelled once its caller has left.
 
 
-_Replies = dict[_Write, Callable[[], None]]
+_Replies = dict[_Write, Callable[[], object]]
 
 
 class Writer:
@@ -113,6 +113,10 @@ async def _fill(writes: list[_Write], commit: Commit) -> _Replies:
             replies[write] = partial(write.answer.set_result, result)
         except Exception as error:
             replies[write] = partial(write.answer.set_exception, error)
+        except asyncio.CancelledError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            replies[write] = write.answer.cancel  # Only something that it awaited was cancelled.
         commit.check_reads()
     return replies
 

@@ -1,7 +1,11 @@
 import asyncio
 import time
+from unittest.mock import Mock
+
+from pymongo import errors
 
 from bench.factories import entry
+from db.engine import client
 from db.engine.table import COUNTERS, META
 
 
@@ -38,3 +42,20 @@ async def test_a_write_does_not_read_again_what_cannot_have_changed(api, databas
     read = {each["ns"].removeprefix("shared.") for each in database["system.profile"].find()}
     database["system.profile"].drop()
     assert read & {"protocols", "environments", "workloads", "operations"} == {"operations"}
+
+
+async def test_a_conflict_is_retried_after_ever_longer_waits(store, monkeypatch):
+    waits, sleep = [], asyncio.sleep
+
+    async def noting(seconds):
+        waits.append(seconds)
+        await sleep(seconds)
+
+    async def attempt(session):
+        if len(waits) < 25:
+            raise errors.OperationFailure("", 112, {"errorLabels": ["TransientTransactionError"]})
+
+    monkeypatch.setattr(client, "asyncio", Mock(wraps=asyncio, sleep=noting))
+    await store.connection.transact(attempt)
+    assert len(set(waits)) == 25
+    assert 2 * waits[0] < waits[-1] <= 0.1
