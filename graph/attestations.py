@@ -9,6 +9,8 @@ import strawberry
 import catalog.attestations
 import graph.runs
 from catalog.attestations import AttestationType
+from catalog.limits import LONGEST_TEXT, cut
+from graph.common.costs import LOOKUP, WRITE, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import EVIDENCE_URL, Info, Reason, about, described
 from graph.common.lazy import LazyRun
@@ -40,19 +42,21 @@ class Attestation(Node):
             record=record,
             id=strawberry.ID(record.id),
             type=record.type,
-            body=record.body,
-            evidence_url=record.evidence_url,
+            body=cut(record.body, LONGEST_TEXT),
+            evidence_url=cut(record.evidence_url, LONGEST_TEXT),
             observed=Measurement.of(record.observed) if record.observed else None,
-            environment_summary=record.environment_summary,
-            author=record.author,
+            environment_summary=cut(record.environment_summary, LONGEST_TEXT),
+            author=cut(record.author),
             created_at=record.created_at,
         )
 
-    @strawberry.field(description="The run that it is about.")
+    @strawberry.field(description="The run that it is about.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> LazyRun:
         return await graph.runs.Run.require(info, self.record.run)
 
-    @strawberry.field(description="`observed` divided by the run's value, less 1.")
+    @strawberry.field(
+        description="`observed` divided by the run's value, less 1.", metadata=cost(LOOKUP)
+    )
     async def deviation(self, info: Info) -> float | None:
         return await attestations.deviation(info.context, self.record)
 
@@ -73,7 +77,7 @@ class AttestationInput:
 @strawberry.type(description="The result of adding or hiding an attestation.")
 class AttestationPayload:
     attestation: Attestation | None = described("Null where it was refused.")
-    user_errors: list[UserError] = described(USER_ERRORS)
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
 
 @strawberry.type(description="Someone attested to a run.")
@@ -83,7 +87,9 @@ class AttestationEvent(LoggedEvent):
 
 @strawberry.type
 class AttestationMutations:
-    @strawberry.mutation(description="Says what you found on trying a run. Needs ATTEST.")
+    @strawberry.mutation(
+        description="Says what you found on trying a run. Needs ATTEST.", metadata=cost(WRITE)
+    )
     async def attestation_create(
         self, info: Info, input: Annotated[AttestationInput, about("What you found.")]
     ) -> AttestationPayload:
@@ -91,7 +97,10 @@ class AttestationMutations:
         made, errors = await attempt(info, work, "input")
         return AttestationPayload(attestation=Attestation.maybe(made), user_errors=errors)
 
-    @strawberry.mutation(description="Takes an attestation out of view. Its author, or MODERATE.")
+    @strawberry.mutation(
+        description="Takes an attestation out of view. Its author, or MODERATE.",
+        metadata=cost(WRITE),
+    )
     async def attestation_hide(
         self, info: Info, id: Annotated[strawberry.ID, about("The attestation.")], reason: Reason
     ) -> AttestationPayload:

@@ -5,7 +5,9 @@ from typing import Self
 import strawberry
 
 from catalog import measurements, sources
+from catalog.limits import cut
 from catalog.manifests import run
+from graph.common.costs import cost
 from graph.common.fields import described
 from graph.common.scalars import Digest
 
@@ -30,9 +32,9 @@ class Measurement:
     def of(cls, record: measurements.Measurement) -> Self:
         return cls(
             record=record,
-            metric=record.metric,
-            statistic=record.statistic,
-            unit=record.unit,
+            metric=cut(record.metric),
+            statistic=cut(record.statistic),
+            unit=cut(record.unit),
             value=record.value,
         )
 
@@ -83,7 +85,9 @@ class SourceNative:
     def of(cls, record: run.SourceNative) -> Self:
         return cls(record=record, benchmark=record.benchmark, external_id=record.external_id)
 
-    @strawberry.field(description="The source's own figures. They never decide a rank.")
+    @strawberry.field(
+        description="The source's own figures. They never decide a rank.", metadata=cost(items=5)
+    )
     def metrics(self) -> list[Metric]:
         return [Metric(name=k, value=v) for k, v in (self.record.metrics or {}).items()]
 

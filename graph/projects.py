@@ -4,6 +4,8 @@ from typing import Annotated, Self
 
 import strawberry
 
+from catalog.limits import cut
+from graph.common.costs import QUERY, cost
 from graph.common.fields import Info, about, described
 from graph.common.nodes import Node
 from resolvers import projects
@@ -17,7 +19,7 @@ class Project(Node):
 
     @classmethod
     def named(cls, slug: str, name: str) -> Self:
-        return cls(id=strawberry.ID(projects.NODE_PREFIX + slug), slug=slug, name=name)
+        return cls(id=strawberry.ID(projects.NODE_PREFIX + slug), slug=slug, name=cut(name))
 
     @classmethod
     async def find(cls, info: Info, id: str) -> Self | None:
@@ -28,6 +30,6 @@ class Project(Node):
 
 @strawberry.type
 class ProjectQueries:
-    @strawberry.field(description="One project.")
+    @strawberry.field(description="One project.", metadata=cost(QUERY))
     async def project(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Project | None:
         return await Project.find(info, projects.NODE_PREFIX + slug)

@@ -5,6 +5,8 @@ from typing import Self
 import strawberry
 
 import catalog.sources
+from catalog.limits import LONGEST_TEXT, cut
+from graph.common.costs import COPY, cost
 from graph.common.fields import Info, described
 from resolvers import sources
 
@@ -21,15 +23,17 @@ class Source:
     def of(cls, record: catalog.sources.Source) -> Self:
         return cls(
             slug=record.id,
-            name=record.name,
-            license=record.license,
-            attribution=record.attribution,
-            url=record.url,
+            name=cut(record.name),
+            license=cut(record.license, LONGEST_TEXT),
+            attribution=cut(record.attribution, LONGEST_TEXT),
+            url=cut(record.url, LONGEST_TEXT),
         )
 
 
 @strawberry.type
 class SourceQueries:
-    @strawberry.field(description="Everyone whose runs are here, by slug.")
+    @strawberry.field(
+        description="Everyone whose runs are here, by slug.", metadata=cost(COPY, items=10)
+    )
     async def sources(self, info: Info) -> list[Source]:
         return [Source.of(each) for each in (await info.context.cache.get(sources.ALL)).values()]

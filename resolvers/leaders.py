@@ -7,8 +7,9 @@ from catalog.groups import Group
 from catalog.ranking import Ladder, LadderEntry, entries_of, leader_of
 from catalog.runs import Run
 from db import boards
-from db.engine.pacing import computed_from, paced
+from db.engine.pacing import paced
 from db.engine.reader import Reader
+from db.engine.tasks import computed
 
 
 class TopOfBoard:
@@ -30,7 +31,7 @@ class TopOfBoard:
                 self._limit = 8 * self._limit or 2
                 self._runs = await boards.best_runs(self._reader, self._group.id, self._limit)
             head = found
-        leader = await computed_from(partial(leader_of, native=native), head)
+        leader = await computed(len(head), partial(leader_of, head, native=native))
         return leader.id if leader else None
 
     async def _first_rank(
@@ -44,7 +45,7 @@ class TopOfBoard:
             return None
         last = (self._runs[-1].score, self._runs[-1].order)
         head += [run for run in ranked if (run.score, run.order) <= last]
-        entries = await computed_from(entries_of, head)
+        entries = await computed(len(head), partial(entries_of, head))
         nothing_ties = entries and (native or entries[0].low == math.inf)
         return head if nothing_ties or Ladder(entries, native=native).ranks > 1 else None
 

@@ -1,5 +1,6 @@
 """Publishing a bundle through the API."""
 
+import asyncio
 from collections.abc import Sequence
 from functools import partial
 
@@ -9,7 +10,7 @@ from catalog.batch import Item, Outcome, Place, Refusal
 from catalog.errors import Invalid
 from catalog.runs import Run
 from db.engine.changes import Changes
-from db.engine.pacing import computed, paced
+from db.engine.pacing import paced
 from db.runs import RUNS
 from resolvers import links, storing
 from resolvers.common.context import Context
@@ -72,7 +73,7 @@ def is_large(bundle: object) -> bool:
 async def read_bundle(bundle: object, *, large: bool) -> list[Item]:
     found = manifests.read_value(Place(path=("bundle",)), bundle, Reading())
     # A large bundle is read in a thread, since hashing it would hold up every other request.
-    read = await computed(lambda: list(found), long=large)
+    read = await asyncio.to_thread(list, found) if large else list(found)
     if refusals := [each for each in read if isinstance(each, Refusal)]:
         raise Refused(refusals)
     return [each for each in read if isinstance(each, Item)]

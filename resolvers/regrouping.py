@@ -6,6 +6,7 @@ record, which reads the runs that were observed while that record stood.
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import db.runs
 from catalog.evidence import evidence_level
@@ -20,7 +21,8 @@ from catalog.runs import Run
 from db import boards, records
 from db.engine.changes import Changes
 from db.engine.commit import Commit
-from db.engine.pacing import computed_from, paced
+from db.engine.pacing import paced
+from db.engine.tasks import computed
 from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
@@ -118,7 +120,7 @@ async def _update_group(
         if leader != previous:
             write.log(LeaderChanged(group=group.id, leader=leader, previous=previous))
 
-    added = await computed_from(entries_of, change.joined)
+    added = await computed(len(change.joined), partial(entries_of, change.joined))
     unranked = [run for run in change.left if run.eligible]
     replaced: list[LadderEntry] = [
         await boards.entry_at(commit.reader, group.id, score, without=[run.id for run in unranked])
@@ -169,7 +171,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
         candidates = {
             run.id: commit.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
         }
-        spans = await computed_from(record_spans_of, list(candidates.values()))
+        spans = await computed(len(candidates), partial(record_spans_of, candidates.values()))
         async for run in paced(candidates.values()):
             span = spans.get(run.id)
             if span and run.record_span and run.observed_at < since:

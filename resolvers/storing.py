@@ -69,11 +69,7 @@ def _merged(stored: Any, offered: Any) -> Any:
         case Implementation() if stored.project is None:
             return replace(stored, project=offered.project)
         case Operation():
-            kept = replace(offered, arrival=stored.arrival) if offered.curated else stored
-            slugs = {stored.slug, offered.slug} - {kept.slug}
-            aliases = dict.fromkeys([*stored.aliases, *offered.aliases, *sorted(slugs)])
-            tags = dict.fromkeys([*stored.tags, *offered.tags])
-            return replace(kept, aliases=tuple(aliases), tags=tuple(tags))
+            return stored.merged_with(offered)
     return stored
 
 

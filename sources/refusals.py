@@ -1,6 +1,6 @@
 """Turns errors into refusals, so that one bad record does not stop the rest of its file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid
+from catalog.limits import LONGEST_TEXT, cut
 from catalog.manifests.paths import path_of
 from catalog.validation import explained
 from sources.reading import Found, Reading
@@ -15,13 +16,20 @@ from sources.reading import Found, Reading
 T = TypeVar("T")
 
 
-class FlagsNeeded(Invalid):
+class Lacking(Invalid):
+    """Refuses a file, with a list of what would help."""
+
+    def __init__(self, message: str, choices: Mapping[str, str]) -> None:
+        super().__init__(message)
+        self.choices = tuple(f"{name}: {meaning}" for name, meaning in choices.items())
+
+
+class FlagsNeeded(Lacking):
     """Refuses the whole file, since its other rows would need the same flags."""
 
     def __init__(self, needed: dict[str, str]) -> None:
         """`needed` maps each flag to what it would tell us."""
-        listed = "".join(f"\n  {flag}: {meaning}" for flag, meaning in needed.items())
-        super().__init__(f"does not say all that a run needs. Add:{listed}")
+        super().__init__("does not say all that a run needs. Add:", needed)
 
 
 def as_expected(error: ExpectedError | ValidationError) -> ExpectedError:
@@ -37,7 +45,7 @@ def all_or_refusal(place: Place, found: Iterable[Found], *, is_run: bool = False
         raise
     except (ExpectedError, ValidationError) as raised:
         error = as_expected(raised)
-        return [Refusal(place, str(error), error.field, is_run)]
+        return [Refusal(place, cut(str(error), LONGEST_TEXT), error.field, is_run)]
 
 
 def each_record(
@@ -62,7 +70,7 @@ def in_field(*path: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        raise explained(error, path) from None
+        raise explained(error, [cut(part) for part in path]) from None
     except Invalid as error:
-        joint = "." if error.field else ": "
-        raise Invalid(f"{'.'.join(path)}{joint}{error}", field=[*path, *error.field]) from None
+        shown, joint = [cut(part) for part in path], "." if error.field else ": "
+        raise Invalid(f"{'.'.join(shown)}{joint}{error}", field=[*shown, *error.field]) from None

@@ -87,15 +87,9 @@ class SharedReads:
             raise self.failure
         known = self._records[table]
         try:
-            cursor = self.reader.database[table.name].find(
-                query.filter,
-                sort=query.sort,
-                limit=query.limit,
-                hint=query.hint,
-                batch_size=1000,
-                session=self.reader.session,
+            found = await self.reader.find_documents(
+                table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
-            found: list[Document] = await cursor.to_list()
             async for document in paced(found):
                 if document["_id"] not in known:
                     known[document["_id"]] = table.load(document)

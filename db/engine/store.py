@@ -16,6 +16,7 @@ from db.engine.log import EVENTS, Log
 from db.engine.reader import CurrentReader, Reader
 from db.engine.shared_reads import SharedReads
 from db.engine.table import Table
+from db.engine.throttle import Throttle
 from db.engine.turns import Turns
 from db.engine.writer import Writer
 
@@ -27,8 +28,9 @@ class Store:
         self.connection = connection
         self.secret = secret  # Every server of this database has the same one.
         self._elections = Elections(connection)
-        self.reader: Reader = CurrentReader(connection.snapshots, self._elections)
-        self.log = Log(connection, self._elections)
+        self._throttle = Throttle(connection)
+        self.reader: Reader = CurrentReader(connection.snapshots, self._elections, self._throttle)
+        self.log = Log(connection, self._elections, self._throttle)
         self._upkeep = upkeep
         self._turns = Turns(connection, upkeep)
         self._writer = Writer(self._turns)
@@ -57,7 +59,7 @@ class Store:
         """A reader that sees the database as it stood at its first read."""
         await self._elections.settle()
         async with await self.connection.session(snapshot=True) as session:
-            yield Reader(self.connection.snapshots, session)
+            yield Reader(self.connection.snapshots, session, self._throttle)
 
 
 @asynccontextmanager

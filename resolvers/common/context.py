@@ -15,6 +15,7 @@ from resolvers.common.noun import Noun
 from resolvers.common.oidc import Issuer
 from resolvers.common.paging import Window
 from resolvers.common.rights import Act
+from resolvers.common.turns import Turn
 
 T = TypeVar("T")
 
@@ -34,6 +35,8 @@ class Caller:
     address: str = "local"
     token: str | None = field(default=None, repr=False)
     traceparent: str | None = None  # This header names the caller's trace, which ours then joins.
+    # A page's query is our own, and must show a huge old record too, so its reply has no limit.
+    is_page: bool = False
 
 
 @dataclass
@@ -49,6 +52,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.cache = self.shared_cache
+        self.turn = Turn()
 
     def url(self, path: str) -> str:
         return self.options.public_url + path

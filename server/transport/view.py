@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 import orjson
 from cross_web import AsyncHTTPRequestAdapter, StarletteRequestAdapter
 from graphql import OperationType
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket
@@ -25,6 +25,7 @@ from resolvers.common.context import Caller, Context
 from server import graphiql
 from server.transport.cache import allow_caching
 from server.transport.clients import caller_of
+from server.transport.leaving import unless_client_leaves
 from server.transport.replies import JSON, Reply, accepted
 from server.transport.requests import BadRequest, read_body
 from server.transport.sse import (
@@ -67,6 +68,10 @@ class _HttpRequest(StarletteRequestAdapter):
         return "POST" if self._request.method == "POST" else "GET"  # HEAD is answered like GET.
 
     @property
+    def caller(self) -> Caller:
+        return caller_of(self._request.scope)
+
+    @property
     def accepts(self) -> _Accepts:
         return _read_accept(self.headers.get("accept", "")[:500])
 
@@ -96,8 +101,6 @@ class GraphQLView(GraphQL[Caller | Context, None]):
             await super().__call__(scope, receive, send)
         except BadRequest as error:
             await error.reply(scope, receive, send)
-        except ClientDisconnect:
-            pass
 
     async def get_context(self, request: Request | WebSocket, response: object) -> Caller:
         return caller_of(request.scope)
@@ -117,7 +120,8 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         if accepts.json is None and not accepts.stream:
             raise BadRequest("Accept application/graphql-response+json or application/json", 406)
         if request.method == "POST":
-            return requests.from_object(requests.json(await request.get_body(), "The body"))
+            body, caller = await request.get_body(), cast(_HttpRequest, request).caller
+            return requests.from_object(await requests.json(body, "The body", caller))
         return requests.from_parameters(request.query_params)
 
     async def execute_operation(
@@ -129,9 +133,20 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         root_value: None,
         sub_response: Response,
     ) -> Any:
+        answering = self._execute(request, request_adapter, request_data, context, sub_response)
+        return await unless_client_leaves(answering, request.receive)
+
+    async def _execute(
+        self,
+        request: Request,
+        request_adapter: _HttpRequest,
+        request_data: Any,
+        context: Caller | Context,
+        sub_response: Response,
+    ) -> Any:
         """Chooses between a stream and one reply by the operation's type, and sets the status."""
         accepts, name = request_adapter.accepts, request_data.operation_name
-        kind = self.worker.schema.operation_type(request_data.query, name)
+        kind = await self.worker.schema.operation_type(request_data.query, name)
         if kind is OperationType.MUTATION and request_adapter.method == "GET":
             raise BadRequest("Send a mutation by POST", 405, headers={"allow": "POST"})
         subscribing = kind is OperationType.SUBSCRIPTION
@@ -146,7 +161,7 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         elif accepts.json is None:
             request_data.protocol = EventFormat.protocol
         result: Any = await super().execute_operation(
-            request, request_adapter, request_data, context, root_value, sub_response
+            request, request_adapter, request_data, context, None, sub_response
         )
         if request_data.protocol in _STREAM_FORMATS:
             return resumable(result) if subscribing else result
