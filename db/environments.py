@@ -4,7 +4,7 @@ from catalog.environments import Environment
 from db.engine.reader import Reader
 from db.engine.table import Table
 
-ENVIRONMENTS = Table("environments", Environment, immutable=True)
+ENVIRONMENTS = Table("environments", Environment)
 
 
 async def gpus(reader: Reader) -> list[str]:

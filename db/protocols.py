@@ -3,4 +3,4 @@
 from catalog.protocols import Protocol
 from db.engine.table import Table
 
-PROTOCOLS = Table("protocols", Protocol, immutable=True)
+PROTOCOLS = Table("protocols", Protocol)

@@ -6,7 +6,7 @@ from catalog.workloads import Workload
 from db.engine.reader import Reader
 from db.engine.table import Table, index, keys
 
-WORKLOADS = Table("workloads", Workload, [index("operation", "suite", "_id")], immutable=True)
+WORKLOADS = Table("workloads", Workload, [index("operation", "suite", "_id")])
 
 
 async def suites(reader: Reader, operations: Collection[str]) -> list[Workload]:

@@ -109,8 +109,6 @@ class Changes:
 
     def put(self, table: Table[R], record: R) -> None:
         """Replaces a record that exists, or that this write has added."""
-        if table.immutable and record.id not in self.created[table]:
-            raise TypeError(f"Stored {table.name} never change")
         self.records[table][record.id] = record
         self._dumped[table].pop(record.id, None)
 

@@ -8,10 +8,10 @@ from typing import Any
 from pymongo import ReplaceOne
 
 from catalog.events import Event, WriteBegan
-from catalog.stored import Stored
 from catalog.times import now
 from db.engine.changes import ALL_LADDERS, Changes, T, Work
 from db.engine.client import Document
+from db.engine.known import size_of
 from db.engine.log import EVENTS, CacheHints, LogEntry
 from db.engine.pacing import paced
 from db.engine.shared_reads import SharedReads
@@ -20,11 +20,6 @@ from db.engine.table import COUNTERS, META
 _INSERTED_AT_ONCE = 2000
 _MOST_STALE_KEYS = 5000
 _MOST_LADDER_ENTRIES = 50_000
-
-
-def size_of(record: object) -> int:
-    """Roughly the bytes that a record takes in MongoDB."""
-    return 1000 + (len(record.document) if isinstance(record, Stored) else 0)
 
 
 @dataclass(frozen=True)
@@ -38,8 +33,8 @@ class Upkeep:
 class Commit(Changes):
     """As `Changes`, it is the sum of its writes."""
 
-    def __init__(self, stored: SharedReads, first_event: int, upkeep: Upkeep) -> None:
-        super().__init__(stored, first_event, now())
+    def __init__(self, stored: SharedReads, upkeep: Upkeep) -> None:
+        super().__init__(stored, stored.known.position + 1, now())
         self.reader = stored.reader  # It sees what is stored, and nothing that is gathered here.
         self.writes: list[Changes] = []  # those that changed something, in order
         self.size = 0  # roughly the bytes that they changed

@@ -2,8 +2,8 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 from db.engine.client import Document
@@ -19,20 +19,17 @@ class Finder(Protocol):
     async def find(self, table: Table[R], query: Document, *, limit: int = 0) -> list[R]: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class Query:
     filter: Document
     sort: Sort | None = None
     limit: int = 0
     hint: Sort | None = None
+    matches: _Test = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         # An operator that we lack must fail at once, and not only when writes share a commit.
-        self.matches  # noqa: B018
-
-    @cached_property
-    def matches(self) -> _Test:
-        return _filter_test(self.filter)
+        self.matches = _filter_test(self.filter)
 
     def select(self, documents: Iterable[Document]) -> list[Document]:
         """What MongoDB would answer if it held these documents."""
@@ -44,7 +41,7 @@ class Query:
 
 def _filter_test(filter: Document) -> _Test:
     tests = [test for name, wanted in filter.items() for test in _clause_tests(name, wanted)]
-    return lambda document: all(test(document) for test in tests)
+    return tests[0] if len(tests) == 1 else lambda document: all(test(document) for test in tests)
 
 
 def _clause_tests(name: str, wanted: Any) -> list[_Test]:
@@ -71,7 +68,7 @@ def _value_test(name: str, operand: Any) -> _Test:
 
 def _holds(path: list[str], test: _Test, value: Any) -> bool:
     """As in MongoDB, a missing field is null, and a list matches if any of its elements does."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return any(_holds(path, test, element) for element in value)
     if not path:
         return test(value)

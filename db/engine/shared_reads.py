@@ -6,93 +6,77 @@ so writes that run side by side share their round trips.
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from db.engine.client import Document
+from db.engine.known import Known
 from db.engine.pacing import paced
 from db.engine.query import Query
 from db.engine.reader import Reader
 from db.engine.table import R, Table
 
-Remembered: TypeAlias = Mapping[tuple[Table[Any], Any], Any]  # records by table and id
 _IDS_AT_ONCE = 5000
 _MOST_FOUND_TOGETHER = 2000
 
 
 class SharedReads:
-    def __init__(self, reader: Reader, remembered: Remembered) -> None:
-        """`remembered` has records that are known to be stored, and that never change."""
+    def __init__(self, reader: Reader, known: Known) -> None:
+        self.reader, self.known = reader, known
         # A read that fails may have ended the transaction, so the commit must hear of it.
         self.failure: Exception | None = None
-        self.reader, self._remembered = reader, remembered
         self._turn = asyncio.Lock()
-        self._records: dict[Table[Any], dict[Any, Any]] = defaultdict(dict)  # None if absent
-        self._answers: dict[tuple[Table[Any], str], list[Document]] = {}
         self._wanted_ids: dict[Table[Any], set[Any]] = defaultdict(set)
-        self._wanted_queries: dict[tuple[Table[Any], str], list[Query]] = defaultdict(list)
+        self._wanted_queries: dict[tuple[Table[Any], str], dict[str, Query]] = defaultdict(dict)
 
     async def by_id(self, table: Table[R], ids: set[Any]) -> dict[Any, R]:
-        known = self._records[table]
-        if table.immutable:
-            remembered = self._remembered
-            known.update({id: remembered[table, id] for id in ids if (table, id) in remembered})
-        if unread := ids.difference(known):
+        records = self.known.records[table]
+        if unread := ids.difference(records):
             self._wanted_ids[table] |= unread
             async with self._turn:
-                if unread.difference(known):
+                if unread.difference(records):
                     await self._read_ids(table, list(self._wanted_ids.pop(table, unread)))
-        return {id: known[id] for id in ids if known[id]}
+        return {id: records[id] for id in ids if records[id]}
 
     async def find(self, table: Table[Any], query: Query) -> list[Document]:
         """`by_id` then has the record of each of these documents."""
-        key, kind = (table, repr(query)), (table, repr(query.hint))
-        if key not in self._answers:
-            self._wanted_queries[kind].append(query)
+        answers, text = self.known.answers[table], repr(query)
+        if text not in answers:
+            kind = (table, repr(query.hint))
+            self._wanted_queries[kind][text] = query
             async with self._turn:
-                if key not in self._answers:
-                    await self._answer_together(table, self._wanted_queries.pop(kind, []))
-                if key not in self._answers:
-                    self._answers[key] = await self._read(table, query)
-        return self._answers[key]
-
-    def immutable_records(self) -> Remembered:
-        return {
-            (table, id): record
-            for table, known in self._records.items()
-            if table.immutable
-            for id, record in known.items()
-            if record
-        }
+                if text not in answers:
+                    await self._answer_together(table, self._wanted_queries.pop(kind, {}))
+                if text not in answers:
+                    self.known.add_answer(table, text, await self._read(table, query))
+        return answers[text]
 
     async def _read_ids(self, table: Table[Any], ids: list[Any]) -> None:
         for start in range(0, len(ids), _IDS_AT_ONCE):
             await self._read(table, Query({"_id": {"$in": ids[start : start + _IDS_AT_ONCE]}}))
-        for id in ids:
-            self._records[table].setdefault(id, None)
+        for id in set(ids).difference(self.known.records[table]):
+            self.known.add_record(table, id, None)
 
-    async def _answer_together(self, table: Table[Any], queries: list[Query]) -> None:
+    async def _answer_together(self, table: Table[Any], queries: dict[str, Query]) -> None:
         """Where they match too much between them, it leaves each to be sent with its own limit."""
-        distinct = {repr(query): query for query in queries}
-        if len(distinct) < 2:
+        if len(queries) < 2:
             return
-        either = {"$or": [query.filter for query in distinct.values()]}
-        found = await self._read(table, Query(either, None, _MOST_FOUND_TOGETHER, queries[0].hint))
+        either = {"$or": [query.filter for query in queries.values()]}
+        hint = next(iter(queries.values())).hint
+        found = await self._read(table, Query(either, limit=_MOST_FOUND_TOGETHER, hint=hint))
         if len(found) < _MOST_FOUND_TOGETHER:
-            async for text, query in paced(distinct.items()):
-                self._answers[table, text] = query.select(found)
+            async for text, query in paced(queries.items()):
+                self.known.add_answer(table, text, query.select(found))
 
     async def _read(self, table: Table[Any], query: Query) -> list[Document]:
         if self.failure:
             raise self.failure
-        known = self._records[table]
         try:
             found = await self.reader.find_documents(
                 table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
             async for document in paced(found):
-                if document["_id"] not in known:
-                    known[document["_id"]] = table.load(document)
+                if document["_id"] not in self.known.records[table]:
+                    self.known.add_record(table, document["_id"], table.load(document))
         except Exception as error:
             self.failure = error
             raise

@@ -12,6 +12,7 @@ from db.engine.changes import Changes, Work
 from db.engine.client import Connection, explained
 from db.engine.commit import Commit, Upkeep
 from db.engine.elections import Elections
+from db.engine.known import Known
 from db.engine.log import EVENTS, Log
 from db.engine.reader import CurrentReader, Reader
 from db.engine.shared_reads import SharedReads
@@ -49,7 +50,7 @@ class Store:
     async def dry_run(self, work: Work[T]) -> tuple[T, Changes]:
         """Gives what `write` would change. It stores nothing, and holds up no writer."""
         async with self.snapshot() as reader:
-            commit = Commit(SharedReads(reader, {}), await self.log.head() + 1, self._upkeep)
+            commit = Commit(SharedReads(reader, Known(await self.log.head())), self._upkeep)
             result = await commit.write(work)
             await commit.finish()
             return result, commit

@@ -49,8 +49,6 @@ class Table(Generic[R]):
     indexes: Sequence[IndexModel] = ()
     # This gives the fields that are stored only for the sake of an index.
     computed: Callable[[R], Document] = field(default=lambda record: {})
-    # No write changes such a record once it is stored, so a writer need not read it twice.
-    immutable: bool = False
     cache_keys: list[CacheKey[R]] = field(default_factory=list, init=False)
 
     def cache_key(self, name: str, of: Callable[[R], str | None]) -> CacheKey[R]:

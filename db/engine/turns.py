@@ -10,13 +10,13 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from cachetools import LRUCache
 from pymongo import errors
 
 from db.engine.client import Connection, Document, Session
-from db.engine.commit import Commit, Upkeep, size_of
+from db.engine.commit import Commit, Upkeep
+from db.engine.known import Known
 from db.engine.reader import Reader
 from db.engine.shared_reads import SharedReads
 from db.engine.table import COUNTERS, META
@@ -27,8 +27,7 @@ _WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0
 _LOOK_EVERY_SECONDS = 0.25
 _QUIET_SECONDS = 3.0
-_REMEMBERED_BYTES = 1 << 20
-_MOST_TO_REMEMBER = 100
+_MOST_KNOWN_BYTES = 4 << 20
 
 
 class Crowded(Exception):
@@ -39,7 +38,8 @@ class Crowded(Exception):
 class _Sent(Generic[T]):
     result: T
     last_event: int
-    stored: SharedReads
+    commit: Commit
+    known: Known
 
 
 class Turns:
@@ -48,9 +48,7 @@ class Turns:
         self._last_event: int | None = None  # where our latest commit left the log
         self._others_wrote_at = self._looked_at = -math.inf
         self._idle_since: dict[str, float] = {}
-        # A lone writer has nobody to share its reads with, and mostly names the same protocol,
-        # environment and workloads each time.
-        self._remembered: LRUCache[Any, Any] = LRUCache(_REMEMBERED_BYTES, size_of)
+        self._known: Known | None = None
 
     async def commit(self, fill: Fill[T]) -> T:
         """Waits for the turn, and stores the writes that `fill` adds. It may be called again."""
@@ -93,21 +91,24 @@ class Turns:
             self._others_wrote_at = time.monotonic()
 
     async def _send(self, fill: Fill[T], session: Session, counters: Document) -> _Sent[T]:
-        stored = SharedReads(Reader(self._connection.majority, session), self._remembered)
-        commit = Commit(stored, counters["events"] + 1, self._upkeep)
+        # An attempt takes what is known for itself, and only one that succeeds gives it back.
+        known, self._known = self._known, None
+        if known is None or known.position != counters["events"]:
+            known = Known(counters["events"])
+        commit = Commit(
+            SharedReads(Reader(self._connection.majority, session), known), self._upkeep
+        )
         result = await fill(commit)
         await commit.finish()
         # A commit that changes nothing is sent too. Its writes may answer "already stored", which
         # is safe to say only once a majority of members has what they read.
-        return _Sent(result, await commit.store(), stored)
+        return _Sent(result, await commit.store(), commit, known)
 
     def _keep(self, sent: _Sent[T]) -> T:
-        """What a commit read is safe to remember, now that a majority of members has it."""
         self._last_event = sent.last_event
-        if len(read := sent.stored.immutable_records()) <= _MOST_TO_REMEMBER:
-            self._remembered.update(
-                (key, record) for key, record in read.items() if size_of(record) < _REMEMBERED_BYTES
-            )
+        if sent.known.size + sent.commit.size < _MOST_KNOWN_BYTES:
+            sent.known.advance(sent.last_event, sent.commit.records)
+            self._known = sent.known
         return sent.result
 
     async def _end_abandoned_transactions(self) -> None:

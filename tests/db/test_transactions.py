@@ -4,9 +4,10 @@ from unittest.mock import Mock
 
 from pymongo import errors
 
-from bench.factories import entry
+from bench.factories import entry, id_of
 from db.engine import client
 from db.engine.table import COUNTERS, META
+from tests.support import open_api, profiled, unverified
 
 
 async def test_a_transaction_that_is_lost_just_before_its_commit_is_run_again(store, database):
@@ -33,15 +34,19 @@ async def test_a_writer_that_hangs_in_its_turn_holds_others_up_for_seconds_only(
         assert time.monotonic() - started > 1
 
 
-async def test_a_write_does_not_read_again_what_cannot_have_changed(api, database):
-    for value in (1, 2):
-        await api.publish(entry(value))
-    database.command("profile", 2)
-    await api.publish(entry(3))
-    database.command("profile", 0)
-    read = {each["ns"].removeprefix("shared.") for each in database["system.profile"].find()}
-    database["system.profile"].drop()
-    assert read & {"protocols", "environments", "workloads", "operations"} == {"operations"}
+async def test_a_write_reads_again_only_after_another_process_has_written(api, mongo, database):
+    async def tables_read(value):
+        with profiled(database) as commands:
+            await api.publish(entry(value))
+        return {each["command"].get("find") for each in commands if "txnNumber" in each["command"]}
+
+    await api.publish(entry(50))
+    assert await tables_read(40) == {None, "runs"}
+    async with open_api(mongo("shared")) as other:
+        other._tokens = api._tokens
+        assert await other.retract(id_of(entry(40))) == []
+    assert await tables_read(45) > {"runs", "groups", "workloads"}
+    assert await unverified(api.service.store) == []
 
 
 async def test_a_conflict_is_retried_after_ever_longer_waits(store, monkeypatch):
