@@ -44,6 +44,8 @@ def agree(stored: Run, offered: Run) -> bool:
 
 async def stored_like(changes: Changes, runs: Sequence[Run]) -> Measurements:
     """Reads the runs that may be the same measurement as one of `runs`."""
+    if not runs:
+        return Measurements({})
     groups = await changes.get(GROUPS, (run.group for run in runs))
     runs = [run for run in runs if run.group in groups]
     stored = await db.runs.like(changes, runs)

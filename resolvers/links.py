@@ -48,10 +48,11 @@ logger = logging.getLogger("kernelgraph")
 async def begin(changes: Changes) -> None:
     """Links the workloads and implementations that this write has added or changed."""
     workloads: dict[str, Workload] = changes.records[WORKLOADS]
-    groups = await db.groups.of_workloads(changes, workloads) if workloads else []
-    async for group in paced(groups):
-        changes.put(GROUPS, await with_workload(group, workloads[group.workload]))
-    await _begin(changes, "group", {group.id: group.workload for group in groups})
+    if workloads:
+        groups = await db.groups.of_workloads(changes, workloads)
+        async for group in paced(groups):
+            changes.put(GROUPS, await with_workload(group, workloads[group.workload]))
+        await _begin(changes, "group", {group.id: group.workload for group in groups})
     await _begin(changes, "implementation", {id: id for id in changes.records[IMPLEMENTATIONS]})
 
 
@@ -78,6 +79,8 @@ async def _begin(changes: Changes, by: LinkedBy, causes: dict[str, str]) -> None
 
 
 async def _complete(changes: Changes, by: LinkedBy, runs: Sequence[Run]) -> None:
+    if not runs:
+        return
     if by == "group":
         groups = await changes.get(GROUPS, (run.group for run in runs))
         completed = (replace(run, operation=groups[run.group].operation) for run in runs)

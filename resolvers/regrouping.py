@@ -49,6 +49,8 @@ async def _derive_evidence(changes: Changes) -> None:
     created = changes.created[RUNS]
     written: list[Run] = list(changes.records[RUNS].values())
     altered = [run for run in written if run.id not in created or run.reruns]
+    if not altered:
+        return
     if withdrawn := [run.id for run in altered if run.withdrawn]:
         altered += await db.runs.rerun_by(changes, withdrawn)
     reruns = await changes.get(RUNS, (each.run for run in altered for each in run.reruns))

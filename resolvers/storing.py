@@ -125,7 +125,8 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         if standing := [other for other in earlier if not other.withdrawn]:
             outcome.may_supersede[run.id] = standing[0].id
 
-    outcome.references_created -= _drop_unused(changes, from_files, outcome)
+    if from_files:
+        outcome.references_created -= _drop_unused(changes, from_files, outcome)
     if named := {run.source for run in outcome.created if run.source}:
         await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
 

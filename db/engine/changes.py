@@ -19,6 +19,7 @@ from db.engine.table import R, Sort, Table
 
 T = TypeVar("T")
 Work: TypeAlias = Callable[["Changes"], Awaitable[T]]
+_Records: TypeAlias = dict[Table[Any], dict[Any, Any]]
 # A commit that changes too many ladders to list its patches names this as stale instead.
 ALL_LADDERS = "ladders"
 
@@ -36,11 +37,14 @@ class Changes:
         self.version = version  # It is higher than that of any write before.
         self.at = at
         self.actor = actor
-        self.records: dict[Table[Any], dict[Any, Any]] = defaultdict(dict)
+        self.records: _Records = defaultdict(dict)
         self.created: dict[Table[Any], set[Any]] = defaultdict(set)
         self.events: list[Event] = []
         self.ladders: list[LadderChange] = []
         self._stored, self._earlier = stored, earlier
+        self._layers: list[_Records] = (
+            [self.records, earlier.records] if earlier else [self.records]
+        )
         self._dumped: dict[Table[Any], dict[Any, Document]] = defaultdict(dict)
 
     @property
@@ -49,17 +53,22 @@ class Changes:
 
     async def before(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         """The records as they were before this write."""
-        if self._earlier:
-            return await self._earlier.get(table, ids)
-        return await self._stored.by_id(table, set(ids))
+        return await self._through(table, ids, self._layers[1:])
 
     async def get(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         """The records as they will be after this write."""
-        wanted, changed = set(ids), self.records[table]
-        found = {id: changed[id] for id in wanted if id in changed} if changed else {}
-        if len(found) < len(wanted):
-            found |= await self.before(table, wanted.difference(found))
-        return found
+        return await self._through(table, ids, self._layers)
+
+    async def _through(
+        self, table: Table[R], ids: Iterable[Any], layers: list[_Records]
+    ) -> dict[Any, R]:
+        wanted, found = set(ids), {}
+        for layer in layers:
+            changed = layer[table]
+            for id in changed.keys() & wanted:
+                found[id] = changed[id]
+                wanted.remove(id)
+        return found | await self._stored.by_id(table, wanted) if wanted else found
 
     async def one(self, table: Table[R], id: str) -> R | None:
         return (await self.get(table, [id])).get(id)
