@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import fairness, files, growth, leaderboards, reads
+from bench import fairness, files, growth, leaderboards, reads, writes
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
@@ -51,6 +51,10 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "memory": growth.worker_memory,
     "fairness": fairness.costly_requests,
     "leaderboards": leaderboards.open_leaderboards,
+    "publishes": writes.publishes,
+    "attestations": writes.attestations,
+    "beside-import": writes.beside_import,
+    "large-bundle": writes.large_bundle,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "liger": files.liger,

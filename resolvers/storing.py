@@ -8,8 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import db.groups
-import db.runs
+import db.links
 from catalog.batch import Item, Outcome, Refusal
 from catalog.implementations import Implementation
 from catalog.operations import Operation
@@ -18,36 +17,40 @@ from catalog.runs import Run, RunPublished, RunRetracted
 from catalog.sources import Source, source_named
 from catalog.workloads import Workload
 from db.engine.changes import Changes
+from db.engine.pacing import paced
 from db.engine.table import Table
 from db.environments import ENVIRONMENTS
-from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
 from db.projects import PROJECTS
 from db.protocols import PROTOCOLS
 from db.runs import REFERENCES, RUNS
 from db.sources import SOURCES
 from db.workloads import WORKLOADS
-from resolvers import duplicates
+from resolvers import duplicates, links
+
+_Linked = Workload | Implementation
 
 
 async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
+    """The caller must pass the outcome's links to `links.finish` once this is stored."""
     outcome = Outcome()
     by_type: dict[type, list[Item]] = defaultdict(list)
     for item in items:
         by_type[type(item.record)].append(item)
     for table in REFERENCES:
-        offered = [item.record for item in by_type[table.record]]
-        outcome.references_created += await _add_references(changes, table, offered)
-    await _link_workloads(changes)
-    await _link_implementations(changes)
+        if offered := [item.record for item in by_type[table.record]]:
+            outcome.references_created += await _add_references(changes, table, offered)
+    await links.begin(changes)
     await _add_runs(changes, by_type[Run], outcome)
+    if linked := {item.record.id for item in items if isinstance(item.record, _Linked)}:
+        outcome.links = [link.id for link in await db.links.unfinished(changes, linked)]
     return outcome
 
 
 async def _add_references(changes: Changes, table: Table[Any], offered: list[Any]) -> int:
     known = await changes.get(table, (record.id for record in offered))
     stored = len(known)
-    for record in offered:
+    async for record in paced(offered):
         if record.id not in known:
             if isinstance(record, Operation):
                 record = replace(record, arrival=(changes.version << 20) + len(known))
@@ -70,29 +73,6 @@ def _merged(stored: Any, offered: Any) -> Any:
     return stored
 
 
-async def _link_workloads(changes: Changes) -> None:
-    """Completes the groups and runs that came before their workload did."""
-    arrived: dict[str, Workload] = changes.records[WORKLOADS]
-    if not arrived:
-        return
-    groups = await db.groups.of_workloads(changes.reader, arrived)
-    for group in groups:
-        workload = arrived[group.workload]
-        changes.put(GROUPS, group.with_workload(workload))
-        for run in await db.runs.of_group(changes.reader, group.id):
-            changes.put(RUNS, replace(changes.latest(RUNS, run), operation=workload.operation))
-
-
-async def _link_implementations(changes: Changes) -> None:
-    arrived: dict[str, Implementation] = changes.records[IMPLEMENTATIONS]
-    if not arrived:
-        return
-    for run in await db.runs.of_implementations(changes.reader, arrived):
-        changes.put(
-            RUNS, changes.latest(RUNS, run).with_implementation(arrived[run.implementation])
-        )
-
-
 async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> None:
     runs = [item.record for item in items if isinstance(item.record, Run)]
     known = await changes.get(RUNS, (run.id for run in runs))
@@ -106,7 +86,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     seen = await duplicates.stored_like(changes, [run for run in from_files if run.id not in known])
     seen.implementations |= implementations
 
-    for item, run in zip(items, runs, strict=True):
+    async for item, run in paced(zip(items, runs, strict=True)):
         if run.id in known:
             outcome.unchanged.append(_complete(changes, changes.latest(RUNS, known[run.id]), run))
             outcome.in_order.append(run.id)
@@ -145,9 +125,10 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         if standing := [other for other in earlier if not other.withdrawn]:
             outcome.may_supersede[run.id] = standing[0].id
 
-    outcome.references_created -= _drop_unused(changes, from_files, outcome)
-    named = {run.source for run in outcome.created if run.source}
-    await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
+    if from_files:
+        outcome.references_created -= _drop_unused(changes, from_files, outcome)
+    if named := {run.source for run in outcome.created if run.source}:
+        await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
 
 
 def _drop_unused(changes: Changes, from_files: list[Run], outcome: Outcome) -> int:

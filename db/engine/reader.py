@@ -40,6 +40,26 @@ class Reader:
         skip: int = 0,
         hint: Sort | None = None,
     ) -> list[R]:
+        documents = await self.find_documents(
+            table, query, sort=sort, limit=limit, skip=skip, hint=hint
+        )
+        records: list[R] = []
+        for start in range(0, len(documents), _LOADED_AT_ONCE):
+            if start:
+                await asyncio.sleep(0)
+            records += map(table.load, documents[start : start + _LOADED_AT_ONCE])
+        return records
+
+    async def find_documents(
+        self,
+        table: Table[R],
+        query: Document,
+        *,
+        sort: Sort | None = None,
+        limit: int = 0,
+        skip: int = 0,
+        hint: Sort | None = None,
+    ) -> list[Document]:
         cursor = partial(
             self._collection(table.name).find,
             query,
@@ -50,13 +70,7 @@ class Reader:
             batch_size=_BATCH,
             session=self.session,
         )
-        documents = await self._read(lambda comment: cursor(comment=comment).to_list())
-        records: list[R] = []
-        for start in range(0, len(documents), _LOADED_AT_ONCE):
-            if start:
-                await asyncio.sleep(0)
-            records += map(table.load, documents[start : start + _LOADED_AT_ONCE])
-        return records
+        return await self._read(lambda comment: cursor(comment=comment).to_list())
 
     async def first(
         self, table: Table[R], query: Document, *, sort: Sort | None = None

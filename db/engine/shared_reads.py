@@ -1,0 +1,83 @@
+"""What the writes of one commit read from the database. Nothing is read twice.
+
+A session takes one command at a time. Whoever has the turn also fetches what the others wait for,
+so writes that run side by side share their round trips.
+"""
+
+import asyncio
+from collections import defaultdict
+from typing import Any
+
+from db.engine.client import Document
+from db.engine.known import Known
+from db.engine.pacing import paced
+from db.engine.query import Query
+from db.engine.reader import Reader
+from db.engine.table import R, Table
+
+_IDS_AT_ONCE = 5000
+_MOST_FOUND_TOGETHER = 2000
+
+
+class SharedReads:
+    def __init__(self, reader: Reader, known: Known) -> None:
+        self.reader, self.known = reader, known
+        # A read that fails may have ended the transaction, so the commit must hear of it.
+        self.failure: Exception | None = None
+        self._turn = asyncio.Lock()
+        self._wanted_ids: dict[Table[Any], set[Any]] = defaultdict(set)
+        self._wanted_queries: dict[tuple[Table[Any], str], dict[str, Query]] = defaultdict(dict)
+
+    async def by_id(self, table: Table[R], ids: set[Any]) -> dict[Any, R]:
+        records = self.known.records[table]
+        if unread := ids.difference(records):
+            self._wanted_ids[table] |= unread
+            async with self._turn:
+                if unread.difference(records):
+                    await self._read_ids(table, list(self._wanted_ids.pop(table, unread)))
+        return {id: records[id] for id in ids if records[id]}
+
+    async def find(self, table: Table[Any], query: Query) -> list[Document]:
+        """`by_id` then has the record of each of these documents."""
+        answers, text = self.known.answers[table], repr(query)
+        if text not in answers:
+            kind = (table, repr(query.hint))
+            self._wanted_queries[kind][text] = query
+            async with self._turn:
+                if text not in answers:
+                    await self._answer_together(table, self._wanted_queries.pop(kind, {}))
+                if text not in answers:
+                    self.known.add_answer(table, text, await self._read(table, query))
+        return answers[text]
+
+    async def _read_ids(self, table: Table[Any], ids: list[Any]) -> None:
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            await self._read(table, Query({"_id": {"$in": ids[start : start + _IDS_AT_ONCE]}}))
+        for id in set(ids).difference(self.known.records[table]):
+            self.known.add_record(table, id, None)
+
+    async def _answer_together(self, table: Table[Any], queries: dict[str, Query]) -> None:
+        """Where they match too much between them, it leaves each to be sent with its own limit."""
+        if len(queries) < 2:
+            return
+        either = {"$or": [query.filter for query in queries.values()]}
+        hint = next(iter(queries.values())).hint
+        found = await self._read(table, Query(either, limit=_MOST_FOUND_TOGETHER, hint=hint))
+        if len(found) < _MOST_FOUND_TOGETHER:
+            async for text, query in paced(queries.items()):
+                self.known.add_answer(table, text, query.select(found))
+
+    async def _read(self, table: Table[Any], query: Query) -> list[Document]:
+        if self.failure:
+            raise self.failure
+        try:
+            found = await self.reader.find_documents(
+                table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
+            )
+            async for document in paced(found):
+                if document["_id"] not in self.known.records[table]:
+                    self.known.add_record(table, document["_id"], table.load(document))
+        except Exception as error:
+            self.failure = error
+            raise
+        return found
