@@ -82,7 +82,7 @@ async def _caught_up(context: Context, group: str, by: StandingsFilter, kept: _K
     cache, board = context.cache, kept.board
     best: dict[str, BestRun | None] = {}
     worsened: set[str] = set()
-    async for run in context.turn.over(await cache[RUNS].require_many(kept.unread)):
+    async for run in context.time_share.over(await cache[RUNS].require_many(kept.unread)):
         if run.group != group:
             continue
         now = BestRun.of(run) if by.admits(run) else None

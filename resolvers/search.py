@@ -38,11 +38,11 @@ _INDEX = Summary(OPERATIONS, _index)
 
 
 async def near(context: Context, found: Search) -> list[tuple[Group, list[Difference]]]:
-    criteria, turn = found.criteria, context.turn
+    criteria, share = found.criteria, context.time_share
     close: list[tuple[Key, Group, list[Difference]]] = []
-    async for match, groups in turn.over(found.candidates):
+    async for match, groups in share.over(found.candidates):
         shared = list(criteria.operation_misses(match.entry))
-        async for group in turn.over(groups):
+        async for group in share.over(groups):
             misses = [*shared, *criteria.group_misses(match.entry, group)]
             if 0 < len(misses) <= _MOST_MISMATCHES:
                 distance = sum(miss.distance for miss in misses)
@@ -56,20 +56,20 @@ async def search(context: Context, text: str, first: int, after: str | None) -> 
     window, cache = context.window("search", first, after), context.cache
     index, gpus = await cache.get(_INDEX), await cache.get(environments.GPUS)
     # Many searches of one request may have waited together, so each gives way after a wait.
-    await context.turn.take()
+    await context.time_share.take()
     query = parse(text, gpus)
     criteria = await _look_up(context, query, index)
-    await context.turn.take()
+    await context.time_share.take()
     # An empty search lists everything, but one that was not understood at all must find nothing.
     matches = index.matches(query.words) if query.understood or not text.strip() else []
     groups = await cache[OF_OPERATION].load_many(m.entry.operation.id for m in matches)
-    await context.turn.take()
+    await context.time_share.take()
     candidates = [(match, groups[match.entry.operation.id]) for match in matches]
     exact = [
         ([*match.fit, -group.ranked_count, group.id], group)
-        async for match, found in context.turn.over(candidates)
+        async for match, found in context.time_share.over(candidates)
         if not any(criteria.operation_misses(match.entry))
-        async for group in context.turn.over(found)
+        async for group in context.time_share.over(found)
         if not any(criteria.group_misses(match.entry, group))
     ]
     exact.sort(key=lambda each: each[0])
@@ -81,7 +81,7 @@ async def search(context: Context, text: str, first: int, after: str | None) -> 
 
 async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
     gpus: set[str] = set()
-    async for name in context.turn.over(query.filters.get("gpu", ())):
+    async for name in context.time_share.over(query.filters.get("gpu", ())):
         products = await environments.gpus_named(context, name)
         gpus.update(products)
         if not products:
@@ -89,7 +89,7 @@ async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
     for name in query.filters.get("family", ()):
         if name.replace("_", "-") not in index.families:
             query.problems.append(_unknown("family", name, likely(name, index.families)))
-    async for word in context.turn.over(query.words):
+    async for word in context.time_share.over(query.words):
         if meant := index.correction(word):
             query.corrections.append((word, " or ".join(islice(meant, 3))))
     entered: dict[str, frozenset[str]] = {
@@ -107,7 +107,7 @@ async def _groups_ranked_in(context: Context, query: Query, field: str) -> froze
         ranked_in, stored = sources.GROUPS_RANKED_IN, await context.cache.get(sources.ALL)
         known = {slug: source.name for slug, source in stored.items()}
     groups: set[str] = set()
-    async for asked in context.turn.over(query.filters[field]):
+    async for asked in context.time_share.over(query.filters[field]):
         wanted = asked.casefold()
         slugs = [slug for slug, name in known.items() if wanted in (slug, name.casefold())]
         found = await context.cache[ranked_in].load_many(slugs or [wanted])

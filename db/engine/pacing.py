@@ -1,4 +1,7 @@
-"""Long loops that let other requests run."""
+"""Long loops that let other requests run.
+
+This is for work that belongs to no one request. A request's own goes by its `time_share`.
+"""
 
 import asyncio
 import time

@@ -1,18 +1,17 @@
 """Reads that give records, inside a session or outside one."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from functools import cache, partial
 from typing import Any, TypeVar
 
 from db.engine.client import Database, Document, Session
 from db.engine.elections import Elections
+from db.engine.pacing import paced
 from db.engine.table import COUNTERS, META, R, Sort, Table
 from db.engine.throttle import Throttle
 
 T = TypeVar("T")
 _BATCH = 5000
-_LOADED_AT_ONCE = 200  # Turning this many documents into records takes a few milliseconds.
 
 
 class Reader:
@@ -43,12 +42,7 @@ class Reader:
         documents = await self.find_documents(
             table, query, sort=sort, limit=limit, skip=skip, hint=hint
         )
-        records: list[R] = []
-        for start in range(0, len(documents), _LOADED_AT_ONCE):
-            if start:
-                await asyncio.sleep(0)
-            records += map(table.load, documents[start : start + _LOADED_AT_ONCE])
-        return records
+        return [table.load(document) async for document in paced(documents)]
 
     async def find_documents(
         self,

@@ -13,6 +13,7 @@ from functools import cached_property, partial
 from math import inf
 from time import perf_counter
 from typing import Any, ClassVar, cast
+from weakref import proxy
 
 import orjson
 from graphql import (
@@ -22,6 +23,7 @@ from graphql import (
     GraphQLObjectType,
     GraphQLOutputType,
     GraphQLResolveInfo,
+    GraphQLResolveInfoHelpers,
     GraphQLSchema,
     get_argument_values,
     get_named_type,
@@ -40,7 +42,7 @@ from graph.execution.fixed import FixedAnswers
 from graph.execution.limits import Limits
 from graph.execution.plans import Plans, Selection, Step
 from graph.execution.siblings import Siblings
-from resolvers.common.turns import Turn
+from resolvers.common.time_share import TimeShare
 
 _Answer = dict[str, Any]
 _CONTAINERS = (list, dict)
@@ -53,7 +55,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     analysis: Analysis
     size: int  # the reply's bytes so far: one for each character, and none for a number
     _plans: Plans
-    _turn: Turn
+    _time_share: TimeShare
     _siblings: Siblings
     _errors: int
     _most_bytes: float
@@ -68,11 +70,17 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
             built.analysis = analysis = document.analysis
             # With @skip or @include, the variables decide which fields there are to plan.
             built._plans = Plans() if "@" in analysis.query else analysis.plans
+            # The stock helpers make a cycle, which would keep each request's variables in memory
+            # until the next collection of garbage.
+            built.async_helpers = GraphQLResolveInfoHelpers(
+                partial(cls.gather_async_work, proxy(built)),
+                partial(cls.track_async_work, proxy(built)),
+            )
         return built
 
     def execute_operation(self, serially: bool | None = None) -> Any:
-        self._turn = self.context_value.turn
-        self._siblings, self.size, self._errors = Siblings(self._turn), 0, 0
+        self._time_share = self.context_value.time_share
+        self._siblings, self.size, self._errors = Siblings(self._time_share), 0, 0
         self._most_bytes = inf if self.context_value.caller.is_page else self.limits.reply_bytes
         return super().execute_operation(serially)
 
@@ -191,14 +199,14 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
 
     async def _item(self, index: int, selection: Selection, path: Path, items: list[Any]) -> None:
         """An item cannot be null, so an error in one goes on up to the list."""
-        if perf_counter() > self._turn.ends_at:
-            await self._turn.take()
+        if perf_counter() > self._time_share.ends_at:
+            await self._time_share.take()
         items[index] = await self._object(selection, items[index], Path(path, index, None))
 
     async def _field(self, step: Step, source: Any, above: Path | None, answer: _Answer) -> None:
         """Puts the field's value into its object's answer."""
-        if perf_counter() > self._turn.ends_at:
-            await self._turn.take()
+        if perf_counter() > self._time_share.ends_at:
+            await self._time_share.take()
         if self.size > self._most_bytes:
             raise self._too_large()
         if (read := step.read) is None:

@@ -6,7 +6,7 @@ from contextvars import Context, copy_context
 from operator import length_hint
 from typing import Any, TypeVar
 
-from resolvers.common.turns import Turn
+from resolvers.common.time_share import TimeShare
 
 T = TypeVar("T")
 MOST_TASKS = 400
@@ -42,8 +42,8 @@ class Siblings:
     start to end in one task, so its context variables stay its own.
     """
 
-    def __init__(self, turn: Turn) -> None:
-        self._turn = turn
+    def __init__(self, time_share: TimeShare) -> None:
+        self._time_share = time_share
         self._groups: dict[_Group, None] = {}  # This is a set that keeps its order.
         self._spare_tasks = MOST_TASKS
         self._adding = False
@@ -71,7 +71,7 @@ class Siblings:
 
     def _add_tasks_soon(self) -> None:
         self._adding = True
-        self._turn.once_idle(self._add_tasks)
+        self._time_share.once_idle(self._add_tasks)
 
     def _add_tasks(self) -> None:
         self._adding = False

@@ -15,7 +15,7 @@ from resolvers.common.noun import Noun
 from resolvers.common.oidc import Issuer
 from resolvers.common.paging import Window
 from resolvers.common.rights import Act
-from resolvers.common.turns import Turn
+from resolvers.common.time_share import TimeShare
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class Context:
 
     def __post_init__(self) -> None:
         self.cache = self.shared_cache
-        self.turn = Turn()
+        self.time_share = TimeShare()
 
     def url(self, path: str) -> str:
         return self.options.public_url + path

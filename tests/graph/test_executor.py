@@ -18,7 +18,7 @@ from graph.execution.limits import Limits
 from graph.execution.schema import CONFIG
 from graph.runs import Run
 from graph.schema import Mutation, Query, Subscription, print_schema
-from resolvers.common import turns
+from resolvers.common import time_share
 from resolvers.common.context import Caller
 from tests.support import Api, guard_titles, replace_field
 
@@ -190,7 +190,9 @@ async def test_siblings_that_wait_do_so_at_the_same_time(api, monkeypatch):
 
 
 async def test_the_items_of_a_list_share_one_read_for_each_noun(api, database, monkeypatch):
-    monkeypatch.setattr(turns, "SLICE_SECONDS", 60)  # On a busy machine, a slice could end early.
+    monkeypatch.setattr(
+        time_share, "SLICE_SECONDS", 60
+    )  # On a busy machine, a slice could end early.
     await api.publish(*(entry(10, f"kernel {n}", size=n + 1) for n in range(20)))
     database.command("profile", 2)
     await api("{ runs { nodes { implementation { name } workload { label } rank } } }")

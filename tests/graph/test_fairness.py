@@ -19,7 +19,7 @@ from db.engine.throttle import READS_PER_REQUEST
 from graph.execution import checking, siblings
 from graph.execution.limits import Limits
 from graph.runs import Run
-from resolvers.common import turns
+from resolvers.common import time_share
 from resolvers.common.context import Caller
 from tests.support import Api, replace_field
 
@@ -71,8 +71,8 @@ async def test_a_request_on_cached_data_lets_a_later_one_finish_first(api, monke
     for query in (heavy, "{ eventCursor }"):
         assert "errors" not in await api.answer(query)
     # Each look at this clock takes a tenth of a slice.
-    clock = itertools.count(1, turns.SLICE_SECONDS / 10).__next__
-    for module in ("resolvers.common.turns", "graph.execution.executor"):
+    clock = itertools.count(1, time_share.SLICE_SECONDS / 10).__next__
+    for module in ("resolvers.common.time_share", "graph.execution.executor"):
         monkeypatch.setattr(f"{module}.perf_counter", clock)
     contexts = [await api.service.context(Caller()) for _ in range(2)]
     first = asyncio.create_task(api.schema.answer(heavy, {}, contexts[0]))

@@ -13,7 +13,7 @@ _LONGEST_REST_SECONDS = 0.05
 _WOKEN_AT_ONCE = 32
 
 
-class Turn:
+class TimeShare:
     """One request's time on the event loop. On each pass of the loop, its tasks share one slice.
 
     Long work awaits `take` between its steps. A hot loop may first compare `ends_at` with
@@ -21,7 +21,7 @@ class Turn:
     """
 
     # The requests that are giving way divide one slice, so many hold others up no more than one.
-    _giving_way: ClassVar[set["Turn"]] = set()
+    _giving_way: ClassVar[set["TimeShare"]] = set()
 
     def __init__(self) -> None:
         self.ends_at = 0.0  # This is 0 until the request first runs in a pass.
@@ -49,7 +49,7 @@ class Turn:
             yield item
 
     def once_idle(self, callback: Callable[[], None]) -> None:
-        """Calls back once every task of the request waits for something other than its turn."""
+        """Calls back once the request waits for something other than its next slice."""
         self._afterwards.append(callback)
         self._await_next_pass()
 
