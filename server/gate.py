@@ -7,11 +7,13 @@ from contextlib import suppress
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from catalog.errors import LimitExceeded
 from server.transport.clients import TooManyRequests, address_of
 from server.transport.replies import Reply
 from server.worker import Worker
 
 logger = logging.getLogger("kernelgraph.access")
+_MOST_HEADER_BYTES = 64 << 10  # Uvicorn has no limit, and we parse some headers.
 _UNLIMITED = frozenset({"healthz", "readyz", "metrics", "static"})
 _ROUTES = _UNLIMITED | {"", "graphql", "search", "runs", "groups", "compare", "operations"}
 
@@ -36,6 +38,10 @@ class Gate:
                     _log(scope, status, seconds)
             await send(message)
 
+        if sum(len(name) + len(value) for name, value in scope["headers"]) > _MOST_HEADER_BYTES:
+            cause = f"The request's headers are larger than {_MOST_HEADER_BYTES:,} bytes"
+            await Reply.error(431, LimitExceeded.code, cause)(scope, receive, timed)
+            return
         if first in _UNLIMITED:
             await self._app(scope, receive, timed)
             return

@@ -43,12 +43,15 @@ async def attempt(info: Info, work: Awaitable[T], *under: str) -> tuple[T | None
     except ExpectedError as error:
         if error.code not in UserErrorCode.__members__:
             raise
-        causes = error.causes if isinstance(error, publishing.Refused) else [error]
-        return None, [
-            UserError(
-                code=UserErrorCode(cause.code),
-                field=[*under, *cause.field] if cause.field else None,
-                message=str(cause),
-            )
-            for cause in causes
-        ]
+        return None, _user_errors(error, under)
+
+
+def _user_errors(error: ExpectedError, under: tuple[str, ...]) -> list[UserError]:
+    return [
+        UserError(
+            code=UserErrorCode(cause.code),
+            field=[*under, *cause.field] if cause.field else None,
+            message=str(cause),
+        )
+        for cause in (error.causes if isinstance(error, publishing.Refused) else [error])
+    ]

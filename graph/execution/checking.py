@@ -42,7 +42,7 @@ def parse(query: str, limits: Limits) -> DocumentNode:
             "Send long values as variables."
         )
     try:
-        return graphql.parse(
+        document = graphql.parse(
             query, max_tokens=most, max_comments=most, allow_empty_selection_sets=False
         )
     except RecursionError:
@@ -54,6 +54,11 @@ def parse(query: str, limits: Limits) -> DocumentNode:
             cause = f"The query has more than {most:,} tokens (KERNELGRAPH_MAX_TOKENS)"
             raise Refused.past_limit(cause) from None
         raise Refused([error]) from None
+    # Tokens link both ways. Such cycles would outlive the cache, until a rare full collection.
+    token = document.loc.start_token if document.loc else None
+    while token:
+        token.prev, token = None, token.next
+    return document
 
 
 def validate(

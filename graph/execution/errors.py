@@ -69,6 +69,8 @@ def masked(error: Exception) -> GraphQLError:
             logger.error("A request failed", exc_info=cause)
         message = str(expected or "Something went wrong on the server")
         extensions = {"code": expected.code if expected else "INTERNAL"}
+    # A traceback makes a cycle, which would keep the request in memory until garbage is collected.
+    error.__traceback__ = cause.__traceback__ = None
     # A message may quote the input, which may be huge, or not be valid Unicode.
     message = message[:_LONGEST_MESSAGE].encode(errors="replace").decode()
     shown = GraphQLError(message, path=located.path, extensions=extensions)

@@ -1,13 +1,16 @@
 """One request's work gives way to others, is bounded, and stops when nobody waits for it."""
 
 import asyncio
+import gc
 import itertools
 import random
 import threading
+import weakref
 
 import pytest
 import strawberry
 
+from bench import clients
 from bench.costly import aliased, instant
 from bench.factories import entry, operation
 from catalog.search import index
@@ -182,3 +185,18 @@ async def test_a_new_operation_is_indexed_alone_and_off_the_event_loop(api, monk
     assert await api(search) == {"groups": {"totalCount": 1}}
     assert len(threads) == 1
     assert threads[0] is not threading.current_thread()
+
+
+@pytest.mark.parametrize("query", ["{ eventCursor }", '{ run(id: "abc") { id } }', clients.PUBLISH])
+async def test_a_request_is_freed_without_a_collection_of_garbage(api, query):
+    """The server collects rarely, and a request may hold megabytes of variables."""
+    context = await api.service.context(Caller())
+    held = weakref.ref(context)
+    gc.disable()
+    try:
+        await api.schema.answer(query, {"bundle": {}}, context)
+        del context
+        await asyncio.sleep(0.01)
+        assert held() is None
+    finally:
+        gc.enable()

@@ -155,3 +155,8 @@ async def test_only_a_client_with_a_token_may_send_very_many_values(server):
 def test_a_huge_form_is_refused_unread(server):
     reply = httpx.post(f"{server.url}/runs/{'a' * 12}/report", content="a&" * 100_000)
     assert (reply.status_code, "100,000 bytes" in reply.text) == (413, True)
+
+
+def test_huge_headers_are_refused_unread(server):
+    reply = httpx.get(f"{server.url}/", headers={"accept-encoding": "gzip," * 14_000})
+    assert (reply.status_code, "65,536 bytes" in reply.text) == (431, True)
