@@ -42,6 +42,14 @@ async def test_best_per_project_follows_writes_without_aggregating_the_group(api
     assert [match["entrant"] for match in aggregations] == [{"$in": ["bob"]}]
 
 
+async def test_a_run_whose_project_becomes_known_no_longer_stands_for_itself(api):
+    early = entry(20, "early", project="ann")
+    best, late = await api.publish(entry(10, "ann"), {**early, "implementations": []})
+    assert await api.board(best, BEST) == [(1, best), (2, late)]
+    await api.send({"implementations": early["implementations"]})
+    assert await api.board(best, BEST) == [(1, best)]
+
+
 async def test_a_board_that_is_larger_than_its_share_of_the_cache_is_kept(store, aggregations):
     async with open_service(store, Options(cache_bytes=2000), live=False) as service:
         api = Api(service)

@@ -54,7 +54,8 @@ async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(
     api, monkeypatch, fuzz_rounds
 ):
     ids = await api.publish(entry(30), entry(20, "b"), entry(None), entry(9, size=2))
-    ids.append((await api.group(ids[0], "id"))["id"])
+    await api.attest(ids[0])
+    ids += [ids[0][7:27], (await api.group(ids[0], "id"))["id"]]
     sent, querying, read = [], {}, Reader._read
     monkeypatch.setattr(Reader, "_read", lambda *given: sent.append(1) or read(*given))
 
@@ -75,9 +76,9 @@ async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(
     monkeypatch.setattr("graph.execution.siblings.MOST_TASKS", 0)
     spied = Api(api.service, Limits(cost=10**9, aliases=10**4, tokens=10**5), [Twice])
     generator = Generator(random.Random(2), ids)
-    for _ in range(fuzz_rounds // 2):
+    for _ in range(fuzz_rounds):
         await spied.answer(generator.query(), flag=True, size=2)
-    assert len(querying) >= 4
+    assert querying.keys() >= {"Query.run", "Query.records", "ComparisonGroup.leaderboard"}
     cheap = {name for name, work in querying.items() if work in range(costs.QUERY)}
     assert cheap == set()
 
