@@ -63,7 +63,7 @@ async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(
         """The first call fills the caches, so any read of the second is the field's own."""
 
         async def resolve(self, next, root, info, **arguments):
-            field = definition_of(info.parent_type.fields.get(info.field_name, info.return_type))
+            field = definition_of(info.schema.get_field(info.parent_type, info.field_name))
             if not (field and field.is_async):
                 return next(root, info, **arguments)
             await next(root, info, **arguments)
