@@ -1,6 +1,5 @@
 """What a query costs, and the limits on its variables and its reply."""
 
-import random
 import re
 
 import graphql
@@ -19,7 +18,6 @@ from graph.execution.limits import Limits
 from graph.execution.plans import definition_of
 from graph.runs import Run
 from resolvers.common.context import Caller
-from tests.graph.test_executor import Generator
 from tests.support import ROOT, Api, replace_field
 
 
@@ -50,12 +48,27 @@ async def test_every_field_that_reads_or_gives_a_list_declares_its_cost(api, mon
     assert without_cost(Api(api.service)) == ["Run.counted", "Run.listed"]
 
 
-async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(
-    api, monkeypatch, fuzz_rounds
-):
-    ids = await api.publish(entry(30), entry(20, "b"), entry(None), entry(9, size=2))
-    await api.attest(ids[0])
-    ids += [ids[0][7:27], (await api.group(ids[0], "id"))["id"]]
+def a_query_for_each_field(schema, arguments):
+    """Each takes the shortest path to its field's type, starting with `run` where it can."""
+    paths = [(schema.query_type, "{{ {} }}")]
+    for kind, path in paths:
+        for name in sorted(kind.fields, key=lambda name: name != "run"):
+            field = kind.fields[name]
+            given = [f"{each}: {arguments[each]}" for each in field.args if each in arguments]
+            asked = f"{name}({', '.join(given)})" if given else name
+            inner = graphql.get_named_type(field.type)
+            yield path.format(asked if graphql.is_leaf_type(inner) else f"{asked} {{ __typename }}")
+            if graphql.is_object_type(inner) and all(inner is not each for each, _ in paths):
+                nested = asked.replace("{", "{{").replace("}", "}}") + " {{ {} }}"
+                paths.append((inner, path.replace("{}", nested)))
+
+
+async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(api, monkeypatch):
+    id, _ = await api.publish(entry(30), entry(20, "b"))
+    await api.attest(id)
+    prefix = f'"{id[7:27]}"'
+    arguments = {"id": prefix, "runs": f"[{prefix}, {prefix}]", "value": '"25 ns"'}
+    arguments |= {"by": "{sourceAvailable: false}", "at": '"2026-06-01"', "query": '"rmsnorm"'}
     sent, querying, read = [], {}, Reader._read
     monkeypatch.setattr(Reader, "_read", lambda *given: sent.append(1) or read(*given))
 
@@ -73,12 +86,10 @@ async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(
                 querying[f"{info.parent_type}.{info.field_name}"] = costs.declared_cost(field).work
             return value
 
-    monkeypatch.setattr("graph.execution.siblings.MOST_TASKS", 0)
-    spied = Api(api.service, Limits(cost=10**9, aliases=10**4, tokens=10**5), [Twice])
-    generator = Generator(random.Random(2), ids)
-    for _ in range(fuzz_rounds):
-        await spied.answer(generator.query(), flag=True, size=2)
-    assert querying.keys() >= {"Query.run", "Query.records", "ComparisonGroup.leaderboard"}
+    spied = Api(api.service, extensions=[Twice])
+    for query in a_query_for_each_field(spied.schema._schema, arguments):
+        await spied.answer(query)
+    assert querying.keys() >= {"Query.run", "Query.records", "Run.attestations"}
     cheap = {name for name, work in querying.items() if work in range(costs.QUERY)}
     assert cheap == set()
 
