@@ -25,17 +25,18 @@ def _schema() -> GraphQLSchema:
 
 
 def cost_of(query: str) -> float:
-    """Infinite for a query that passes some other limit."""
+    """The sum of its fields' costs, or infinity for a query that passes some other limit."""
     try:
         surveys, _ = checking.validate(checking.parse(query, _LIMITS), _schema(), (), _LIMITS)
     except checking.Refused:
         return math.inf
-    return max(survey.cost({}) for survey in surveys.values())
+    [total] = (survey.total({}) for survey in surveys.values())
+    return total.work if total.fields <= _LIMITS.cost else math.inf
 
 
 def largest_allowed(shape: Shape) -> str | None:
     counts = range(1, _LIMITS.aliases + 1)
-    most = bisect_right(counts, float(_LIMITS.cost), key=lambda count: cost_of(shape(count)))
+    most = bisect_right(counts, float(_LIMITS.work), key=lambda count: cost_of(shape(count)))
     return shape(most) if most else None
 
 
@@ -56,12 +57,12 @@ class Generator:
         self._chance, self._ids = random.Random(seed), ids
 
     def query(self) -> str:
-        """A query that takes at least a fifth of the limit on cost."""
+        """A query that takes at least a tenth of the limit on cost."""
         while True:
             shape = self._shape()
             # The cost grows by the same amount with each repeat.
             once, twice = cost_of(shape(1)), cost_of(shape(2))
-            dear = once + (twice - once) * (_LIMITS.aliases - 1) >= _LIMITS.cost / 5
+            dear = once + (twice - once) * (_LIMITS.aliases - 1) >= _LIMITS.work / 10
             if dear and (found := largest_allowed(shape)):
                 return found
 

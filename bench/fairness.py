@@ -68,12 +68,17 @@ def _slow_to_read() -> list[str]:
     fields = "id rank title name url status digest observedAt publishedAt externalId labels { key }"
     twice = aliased(249, lambda _: f'run(id: "x") {{ {fields} {fields} }}')
     compare = "query($runs: [ID!]!) { compare(runs: $runs) { url } }"
+    padding = (" " * 22 + "\n") * 9999  # Each error counts the lines before it.
+    unset = " ".join(f"$v{n}: Int!" for n in range(25))
+    pages = aliased(25, lambda n: f"runs(first: $v{n}) {{ totalCount }}")
     return [
         body(f"{{ {twice} }}"),
         body(
             "{" + aliased(249, lambda _: "__schema { types { fields { name description } } }") + "}"
         ),
-        body("\n" * 240_000 + "{" + aliased(249, lambda _: 'run(id: "abc") { id }') + "}"),
+        body(f"{padding}query({unset}) {{ {pages} }}"),
+        body(padding + "{" + " ".join(f'a: run(id: "{n}") {{ id }}' for n in range(100)) + "}"),
+        body(padding + "{" + aliased(249, lambda _: 'run(id: "abc") { id }') + "}"),
         body(compare, runs=[[]] * 1_000_000),
         body(compare, runs={f"{n:070}": 0 for n in range(49_000)}),
         body(compare, runs=["x"] * 9000),

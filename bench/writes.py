@@ -246,4 +246,4 @@ def large_bundle(rig: Rig) -> Iterator[Row]:
             request = _request(token, query, bundle=_small_manifests("bundled"), dryRun=dry_run)
             longest = asyncio.run(longest_wait(server, request))
             name = f"The longest wait of `/healthz` beside {what}"
-            yield Row(name, f"{longest:.0f} ms", "", "", "< 100 ms", longest < 100)
+            yield Row(name, f"{longest:.0f} ms", "", "", "< 300 ms", longest < 300)

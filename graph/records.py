@@ -7,7 +7,7 @@ import strawberry
 import catalog.runs
 import graph.runs
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import AGGREGATE, LOOKUP, QUERY, cost
+from graph.common.costs import LOOKUP, QUERY, SCAN, cost
 from graph.common.fields import Info
 from graph.common.lazy import LazyRun
 from graph.filters import Filter, run_filter
@@ -44,7 +44,7 @@ class Record:
 class RecordQueries:
     @strawberry.field(
         description="The records of all groups, newest observation first.",
-        metadata=cost(QUERY, counting=AGGREGATE),
+        metadata=cost(QUERY, counting=SCAN),
     )
     async def records(
         self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None

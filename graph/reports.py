@@ -8,7 +8,7 @@ import strawberry
 import catalog.reports
 from catalog.reports import ReportReason, ReportState
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import AGGREGATE, LOOKUP, QUERY, WRITE, cost
+from graph.common.costs import LOOKUP, QUERY, SCAN, WRITE, cost
 from graph.common.fields import EVIDENCE_URL, Info, about, described
 from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
@@ -69,7 +69,7 @@ class ReportPayload:
 class ReportQueries:
     @strawberry.field(
         description="Reports, newest first. Needs the scope MODERATE.",
-        metadata=cost(QUERY, counting=AGGREGATE),
+        metadata=cost(QUERY, counting=SCAN),
     )
     async def reports(
         self,

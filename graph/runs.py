@@ -18,7 +18,7 @@ from catalog.runs import EvidenceLevel, IneligibleReason, RunPublished
 from db.groups import GROUPS
 from db.runs import RUNS
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, cost
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyAttestation, LazyComparison, LazyGroup, LazyRun, LazyWorkload
@@ -304,7 +304,7 @@ class RunQueries:
         return Run.maybe(await runs.named(info.context, id))
 
     @strawberry.field(
-        description="Runs, newest observation first.", metadata=cost(QUERY, counting=AGGREGATE)
+        description="Runs, newest observation first.", metadata=cost(QUERY, counting=SCAN)
     )
     async def runs(
         self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None

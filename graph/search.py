@@ -5,7 +5,7 @@ from typing import Annotated
 import strawberry
 
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import SEARCH, cost
+from graph.common.costs import SCAN, cost
 from graph.common.fields import Info, about, described
 from graph.common.values import Difference, KeyValue, key_values
 from graph.groups import ComparisonGroup
@@ -45,7 +45,7 @@ class SearchResult:
 
     @strawberry.field(
         description="Up to ten of the closest misses, never among `groups`.",
-        metadata=cost(SEARCH, items=search.NEAR_MISSES),
+        metadata=cost(SCAN, items=search.NEAR_MISSES),
     )
     async def near(self, info: Info) -> list[NearMatch]:
         return [
@@ -57,7 +57,7 @@ class SearchResult:
 @strawberry.type
 class SearchQueries:
     @strawberry.field(
-        description="The comparison groups that some words and filters find.", metadata=cost(SEARCH)
+        description="The comparison groups that some words and filters find.", metadata=cost(SCAN)
     )
     async def search(
         self,

@@ -21,6 +21,7 @@ from resolvers.common.context import Context
 
 _Key = tuple[str, StandingsFilter]
 _BYTES_PER_RUN = 700
+_BYTES_PER_BOARD = 10_000  # This is high so that few are kept, since a write visits each.
 _MOST_UNREAD = 2000  # With more, aggregating the group again is quicker.
 
 
@@ -55,7 +56,9 @@ _BOARDS = Lookup(
     fetch=OneByOne(_aggregate),
     stale_by=_follow_write,
     cache_share=0.05,
-    weigh=lambda kept: _BYTES_PER_RUN * kept.board.ladder.size + 130 * len(kept.unread),
+    weigh=lambda kept: (
+        _BYTES_PER_BOARD + _BYTES_PER_RUN * kept.board.ladder.size + 130 * len(kept.unread)
+    ),
 )
 
 

@@ -43,7 +43,10 @@ async def near(context: Context, found: Search) -> list[tuple[Group, list[Differ
     async for match, groups in share.over(found.candidates):
         shared = list(criteria.operation_misses(match.entry))
         async for group in share.over(groups):
-            misses = [*shared, *criteria.group_misses(match.entry, group)]
+            misses = [
+                *shared,
+                *islice(criteria.group_misses(match.entry, group), _MOST_MISMATCHES + 1),
+            ]
             if 0 < len(misses) <= _MOST_MISMATCHES:
                 distance = sum(miss.distance for miss in misses)
                 key = [len(misses), *match.fit, distance, -group.ranked_count, group.id]

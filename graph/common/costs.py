@@ -11,9 +11,9 @@ from strawberry.types.field import StrawberryField
 LOOKUP = 2  # It finds a record by its id, which is usually cached and else read in a batch.
 COPY = 20  # It goes through a manifest, or through a list that is held in memory.
 QUERY = 20  # It sends MongoDB a query that an index bounds.
-AGGREGATE = 200  # It sends MongoDB a query whose work grows with the data.
+AGGREGATE = 200  # It sends MongoDB a query whose work grows with a group.
 WRITE = 200
-SEARCH = 1000
+SCAN = 1000  # Its work grows with the whole database.
 
 
 class FromPage(Enum):

@@ -41,6 +41,9 @@ def parse(query: str, limits: Limits) -> DocumentNode:
             f"The query has more than {limits.characters:,} characters (KERNELGRAPH_MAX_TOKENS). "
             "Send long values as variables."
         )
+    # Each error counts the lines that come before its place in the query.
+    if max(map(query.count, "\r\n")) > most:
+        raise Refused.past_limit(f"The query has more than {most:,} lines (KERNELGRAPH_MAX_TOKENS)")
     try:
         document = graphql.parse(
             query, max_tokens=most, max_comments=most, allow_empty_selection_sets=False
@@ -80,7 +83,8 @@ def validate(
             for each in document.definitions
             if isinstance(each, OperationDefinitionNode)
         }
-        if errors := validate_document(schema, document, (slow,)):
+        errors = graphql.validate(schema, document, [slow], _MOST_ERRORS)
+        if errors := errors or validate_document(schema, document, ()):  # Strawberry's own rules
             raise Refused(errors)
     except LimitExceeded as error:
         raise Refused.past_limit(str(error)) from None

@@ -59,6 +59,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     _siblings: Siblings
     _errors: int
     _most_bytes: float
+    _objects_left: float
 
     @classmethod
     def build(
@@ -81,14 +82,17 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     def execute_operation(self, serially: bool | None = None) -> Any:
         self._time_share = self.context_value.time_share
         self._siblings, self.size, self._errors = Siblings(self._time_share), 0, 0
-        self._most_bytes = inf if self.context_value.caller.is_page else self.limits.reply_bytes
+        self._most_bytes, self._objects_left = self.limits.reply_bytes, self.limits.reply_objects
+        if self.context_value.caller.is_page:
+            self._most_bytes = self._objects_left = inf
         return super().execute_operation(serially)
 
     def build_response(self, data: _Answer | None) -> Any:
         result, most = super().build_response(data), self._most_bytes
         if self.size <= most < self.size * _LONGEST_ESCAPE:
             self.size = len(orjson.dumps(data))
-        return ExecutionResult(None, [self._too_large()]) if self.size > most else result
+        too_large = self.size > most or self._objects_left < 0
+        return ExecutionResult(None, [self._too_large()]) if too_large else result
 
     def handle_field_error(
         self,
@@ -180,10 +184,12 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
 
     async def _object(self, selection: Selection, source: Any, path: Path | None) -> _Answer:
         self.size += selection.blank_size
+        self._objects_left -= 1
         keeps = selection.is_node and selection.fixed and self._plans is self.analysis.plans
         record = source.made_from() if keeps else None
         if record and (kept := self.fixed_answers.get(selection, record)):
             self.size += kept.size
+            self._objects_left -= kept.objects
             answer = kept.answer.copy()
         else:
             answer, errors = selection.blank.copy(), self._errors
@@ -207,7 +213,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         """Puts the field's value into its object's answer."""
         if perf_counter() > self._time_share.ends_at:
             await self._time_share.take()
-        if self.size > self._most_bytes:
+        if self.size > self._most_bytes or self._objects_left < 0:
             raise self._too_large()
         if (read := step.read) is None:
             value = self.execute_field(step.parent, source, step.details, _path(step, above), None)
@@ -235,7 +241,9 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         if type(value) is str:
             self.size += len(value)
         elif step.has_leaves and isinstance(value, _CONTAINERS):
-            self.size += len(orjson.dumps(value))
+            json = orjson.dumps(value)
+            self.size += len(json)
+            self._objects_left -= json.count(b"{")
 
     def _arguments(self, step: Step) -> dict[str, Any]:
         given = get_argument_values(step.field, step.details[0].node, self.variable_values)
@@ -262,8 +270,9 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
 
     def _too_large(self) -> Stopped:
         return Stopped(
-            f"The reply is larger than {self.limits.reply_bytes:,} bytes "
-            "(KERNELGRAPH_MAX_REPLY_BYTES). Ask for smaller pages or fewer fields."
+            f"The reply has more than {self.limits.reply_bytes:,} bytes or "
+            f"{self.limits.reply_objects:,} objects (KERNELGRAPH_MAX_REPLY_BYTES). "
+            "Ask for smaller pages or fewer fields."
         )
 
 

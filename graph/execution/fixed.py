@@ -9,14 +9,14 @@ import orjson
 from catalog.stored import Stored
 from graph.execution.plans import Selection
 
-_ENTRY_BYTES = 500
-_MEMORY_PER_JSON_BYTE = 4
+_ENTRY_BYTES, _OBJECT_BYTES, _MEMORY_PER_JSON_BYTE = 500, 200, 2
 
 
 class Kept(NamedTuple):
     record: ReferenceType[Stored[Any]]  # A write makes the cache replace the record's object.
     answer: dict[str, Any]  # Requests share it, so they copy it before they add the live fields.
     size: int  # the bytes of its values as JSON
+    objects: int  # how many its values hold
     weight: int
 
 
@@ -32,12 +32,13 @@ class FixedAnswers:
         return kept if kept and kept.record() is record else None
 
     def keep(self, selection: Selection, record: Stored[Any], answer: dict[str, Any]) -> None:
-        key, size = (selection.number, record.id), len(orjson.dumps(answer))
-        weight = _ENTRY_BYTES + _MEMORY_PER_JSON_BYTE * size
+        key, json = (selection.number, record.id), orjson.dumps(answer)
+        size, objects = len(json) - selection.blank_size, json.count(b"{") - 1
+        weight = _ENTRY_BYTES + _OBJECT_BYTES * objects + _MEMORY_PER_JSON_BYTE * len(json)
         if replaced := self._kept.pop(key, None):
             self._weight -= replaced.weight
         if weight <= self._capacity / 100:
-            self._kept[key] = Kept(ref(record), answer, size - selection.blank_size, weight)
+            self._kept[key] = Kept(ref(record), answer, size, objects, weight)
             self._weight += weight
         while self._weight > self._capacity:
             self._weight -= self._kept.popitem(last=False)[1].weight

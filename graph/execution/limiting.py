@@ -19,6 +19,7 @@ from strawberry.extensions import SchemaExtension
 from catalog.errors import LimitExceeded
 from db.engine.client import deadline
 from db.engine.throttle import as_one_request
+from graph.execution.checking import Refused
 from graph.execution.documents import Document
 from graph.execution.errors import Stopped, masked
 from graph.execution.limits import Limits
@@ -52,18 +53,23 @@ class LimitCost(SchemaExtension):
         given = self.execution_context.variables or {}
         self._check_size(operation, given)
         variables = graphql.get_variable_values(
-            self._schema, operation.variable_definitions or (), given, max_errors=20
+            self._schema, operation.variable_definitions or (), given, max_errors=10
         )
         if isinstance(variables, list):
-            # No resolver has run, so even an error with an exception behind it is the client's.
-            return [GraphQLError(error.message, error.nodes) for error in variables]
-        cost = document.analysis.surveys[id(operation)].cost(variables.coerced)
-        if cost > self._limits.cost:
-            raise LimitExceeded(
-                f"The query costs {cost:,}, and the limit is {self._limits.cost:,} "
-                "(KERNELGRAPH_MAX_COST). Ask for smaller pages or fewer fields."
-            )
-        return []
+            return Refused(variables).errors
+        total, limits = (
+            document.analysis.surveys[id(operation)].total(variables.coerced),
+            self._limits,
+        )
+        if total.fields > limits.cost:
+            cause = f"may give {total.fields:,} fields, and the limit is {limits.cost:,}"
+        elif total.work > limits.work:
+            cause = f"costs {total.work:,}, and the limit is {limits.work:,}"
+        else:
+            return []
+        raise LimitExceeded(
+            f"The query {cause} (KERNELGRAPH_MAX_COST). Ask for smaller pages or fewer fields."
+        )
 
     def _check_size(self, operation: OperationDefinitionNode, given: Mapping[str, Any]) -> None:
         """Checking a variable against its type visits every value, unless that type is JSON."""

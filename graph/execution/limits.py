@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 _CHARACTERS_PER_TOKEN = 25
+_WORK_PER_FIELD = 5
+_MOST_OBJECTS, _BYTES_PER_OBJECT = 200_000, 50
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,16 @@ class Limits:
     def characters(self) -> int:
         """Of a query's text, and also of its variables' together."""
         return _CHARACTERS_PER_TOKEN * self.tokens
+
+    @property
+    def work(self) -> int:
+        """`cost` limits a query's fields, and this the sum of their declared costs."""
+        return _WORK_PER_FIELD * self.cost
+
+    @property
+    def reply_objects(self) -> int:
+        """An object can take 9 bytes as JSON, and takes about 200 in memory."""
+        return max(_MOST_OBJECTS, self.reply_bytes // _BYTES_PER_OBJECT)
 
     @property
     def too_slow(self) -> str:

@@ -35,6 +35,11 @@ _Size = int | str  # a page's size, or the name of the variable that gives it
 _Selected = tuple[GraphQLNamedType | None, SelectionSetNode]
 
 
+class Total(NamedTuple):
+    fields: int = 0  # Only pages multiply these.
+    work: int = 0  # This is the fields' declared costs, multiplied by every list.
+
+
 class _Page(NamedTuple):
     size: int = 1
     counting: int = 1
@@ -48,8 +53,8 @@ class Shape:
     variants: frozenset[tuple[Cost, _Size | None]]
     children: tuple["Shape", ...]
 
-    def cost(self, sizes: Mapping[str, Any], page: _Page) -> int:
-        work, items, pages = 1, 1, []
+    def total(self, sizes: Mapping[str, Any], page: _Page) -> Total:
+        work, items, paged_items, pages = 1, 1, 1, []
         for declared, given in self.variants:
             own, rows = page, 0
             if given is not None:
@@ -58,10 +63,15 @@ class Shape:
             pages.append(own)
             work = max(work, rows + _figure(declared.work, own))
             items = max(items, _figure(declared.items or 1, own))
+            paged_items = max(paged_items, own.size if declared.items is FromPage.SIZE else 1)
         if not self.children:
-            return max(work, items)
-        below = _Page(*map(max, zip(*pages, strict=True)))
-        return work + items * sum(child.cost(sizes, below) for child in self.children)
+            return Total(1, max(work, items))
+        below = _total(self.children, sizes, _Page(*map(max, zip(*pages, strict=True))))
+        return Total(1 + paged_items * below.fields, work + items * below.work)
+
+
+def _total(shapes: Iterable[Shape], sizes: Mapping[str, Any], page: _Page) -> Total:
+    return Total(*map(sum, zip(*(shape.total(sizes, page) for shape in shapes), strict=True)))
 
 
 def _figure(figure: int | FromPage, page: _Page) -> int:
@@ -80,12 +90,12 @@ class Survey:
 
     def __init__(self, shapes: tuple[Shape, ...], size_variables: Iterable[str]) -> None:
         self._shapes, self._size_variables = shapes, tuple(size_variables)
-        self._last: tuple[dict[str, Any], int] | None = None
+        self._last: tuple[dict[str, Any], Total] | None = None
 
-    def cost(self, variables: Mapping[str, Any]) -> int:
+    def total(self, variables: Mapping[str, Any]) -> Total:
         sizes = {name: variables.get(name) for name in self._size_variables}
         if self._last is None or self._last[0] != sizes:
-            self._last = sizes, sum(shape.cost(sizes, _Page()) for shape in self._shapes)
+            self._last = sizes, _total(self._shapes, sizes, _Page())
         return self._last[1]
 
 

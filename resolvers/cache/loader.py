@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from cachetools import LRUCache
@@ -17,6 +18,16 @@ V = TypeVar("V")
 _SMALLEST_ENTRY_BYTES = 500
 _LONGEST_KEY = 1000
 _BATCHES_AT_ONCE = 3
+
+
+@dataclass(frozen=True)
+class _Outdated(Generic[V]):
+    """What was fetched for a key, where a write since then could not be patched into it."""
+
+    value: V | None
+
+
+_Fetched = dict[K, V | _Outdated[V] | None]
 
 
 class Loader(Generic[K, V]):
@@ -92,17 +103,27 @@ class Loader(Generic[K, V]):
             self._edits.pop(key, None)
 
     def edit(self, key: K, change: Callable[[V], V | None]) -> None:
-        """Patches a value that is cached or on its way. Where `change` gives None, forgets it."""
+        """Patches a value that is cached or on its way. Where `change` gives None, forgets it.
+
+        A fetch under way may or may not have read the write, so `change` must suit both cases.
+        """
         if key in self._loading:
             self._edits.setdefault(key, []).append(change)
         elif (cached := self._cache.pop(key, None)) is not None and (edited := change(cached)):
             self._cache[key] = edited
 
     async def _load_missing(self, keys: list[K]) -> dict[K, V | None]:
-        wanted: dict[Shared[Mapping[K, V]], list[K]] = {}
+        found = await self._fetched(keys)
+        # We may have joined after that write. A second fetch begins after we did, so it will do.
+        if outdated := [key for key, each in found.items() if isinstance(each, _Outdated)]:
+            found |= await self._fetched(outdated)
+        return {k: each.value if isinstance(each, _Outdated) else each for k, each in found.items()}
+
+    async def _fetched(self, keys: list[K]) -> _Fetched[K, V]:
+        wanted: dict[Shared[_Fetched[K, V]], list[K]] = {}
         for key in keys:
             wanted.setdefault(self._batch_for(key).fetch, []).append(key)
-        found: dict[K, V | None] = {}
+        found: _Fetched[K, V] = {}
         with ExitStack() as stack:
             for fetch in wanted:
                 stack.enter_context(fetch)
@@ -118,7 +139,7 @@ class Loader(Generic[K, V]):
             self._loading[key] = self._gathering
         return self._loading[key]
 
-    async def _gather_and_fetch(self, batch: "_Batch[K, V]") -> Mapping[K, V]:
+    async def _gather_and_fetch(self, batch: "_Batch[K, V]") -> _Fetched[K, V]:
         # The executor starts a field's siblings only once that field waits. One more pass of the
         # event loop lets them join this batch.
         await asyncio.sleep(0)
@@ -126,26 +147,28 @@ class Loader(Generic[K, V]):
             self._gathering = None
             return await self._fetch_and_keep(batch)
 
-    async def _fetch_and_keep(self, batch: "_Batch[K, V]") -> Mapping[K, V]:
+    async def _fetch_and_keep(self, batch: "_Batch[K, V]") -> _Fetched[K, V]:
         try:
             with deadline(self._seconds):
                 found = dict(await self._fetch(batch.keys))
         except BaseException:
             self._drop(batch)
             raise
+        outdated: _Fetched[K, V] = {}
         for key in batch.keys:
             if self._loading.get(key) is not batch:
                 continue
             del self._loading[key]
             for change in self._edits.pop(key, ()):
                 if key not in found or (edited := change(found[key])) is None:
+                    outdated[key] = _Outdated(found.get(key))
                     break
                 found[key] = edited
             else:
                 # A key may be a client's own text, and only values are weighed.
                 if len(str(key)) <= _LONGEST_KEY:
                     self._cache[key] = found.get(key)
-        return found
+        return {**found, **outdated}
 
     def _drop(self, batch: "_Batch[K, V]") -> None:
         if self._gathering is batch:
@@ -170,10 +193,10 @@ class OneByOneLoader(Loader[K, V]):
     shared.
     """
 
-    async def _load_missing(self, keys: list[K]) -> dict[K, V | None]:
+    async def _fetched(self, keys: list[K]) -> _Fetched[K, V]:
         return {key: await self._load_one(key) for key in keys}
 
-    async def _load_one(self, key: K) -> V | None:
+    async def _load_one(self, key: K) -> V | _Outdated[V] | None:
         if key not in self._loading:
             async with one_read():
                 if key not in self._loading and key not in self._cache:
@@ -184,5 +207,5 @@ class OneByOneLoader(Loader[K, V]):
             return self._cache[key]
         return (await self._loading[key].fetch.result()).get(key)
 
-    async def _gather_and_fetch(self, batch: _Batch[K, V]) -> Mapping[K, V]:
+    async def _gather_and_fetch(self, batch: _Batch[K, V]) -> _Fetched[K, V]:
         return await self._fetch_and_keep(batch)

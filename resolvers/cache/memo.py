@@ -20,8 +20,10 @@ class Memo(Generic[V]):
     def __init__(self, compute: Callable[[], Awaitable[V]]) -> None:
         self.last: V | None = None  # the latest value, even if that is stale
         self._compute = compute
-        self._next: Shared[V] | None = None  # It has seen, or will see, every write so far.
+        # `_running` is the latest computation to have begun. `_next` is the one that sees every
+        # write so far: that same one, or after a write one that waits for it, or none yet.
         self._running: Shared[V] | None = None
+        self._next: Shared[V] | None = None
 
     async def get(self) -> V:
         if self._next is None:

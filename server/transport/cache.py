@@ -94,8 +94,11 @@ class ResponseCache:
                 pending.waiters.wake_all()
 
         async def keep_and_send(message: Message) -> None:
+            """Sending waits for a client that does not read, so the others are released first."""
             if not scope.get(_MAY_CACHE):
                 pending.replied = True
+                finish()
+                await send(message)
             elif message["type"] == "http.response.start":
                 start.update(message)
             else:
@@ -103,9 +106,9 @@ class ResponseCache:
                 pending.replied, pending.reply = True, _Kept(start, message, size)
                 if size < self._capacity // 16:
                     replies[key] = pending.reply
-            if pending.replied:
-                finish()  # The others must not wait for a client that reads slowly.
-            await send(message)
+                finish()
+                await send(dict(start))
+                await send(message)
 
         try:
             await app(scope, receive, keep_and_send)

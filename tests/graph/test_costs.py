@@ -99,7 +99,7 @@ async def test_no_field_sends_a_query_of_its_own_for_the_cost_of_a_look_up(api, 
     [
         ("{ eventCursor }", 1),
         ("{ runs(first: 100) { nodes { rank manifest } } }", 2321),
-        ("{ runs(first: 100) { totalCount } }", 320),
+        ("{ runs(first: 100) { totalCount } }", 1120),
         ('{ run(id: "x") { attestations(first: 100) { totalCount } } }', 141),
         ('{ workload(id: "x") { cases { axes { name } } } }', 83),
         ('{ search(query: "", first: 10) { groups { nodes { id } } } }', 1022),
@@ -127,7 +127,43 @@ def test_our_own_queries_and_ordinary_ones_are_within_the_defaults():
         f"{{ runs(first: 100) {{ nodes {{ {manifests} }} }} }}",
     ]
     reads = [query for query in queries if not query.startswith("mutation")]
-    assert [query for query in reads if cost_of(query) > Limits.cost] == []
+    assert [query for query in reads if cost_of(query) > Limits().work] == []
+
+
+@pytest.mark.parametrize(
+    ("operations", "groups", "fields"),
+    [
+        (25, 25, "workload { cases { axes { name value } } }"),
+        (100, 25, "leaderboard(first: 1) { totalCount }"),
+        (100, 25, "leader { id warnings { code } } workload { manifest }"),
+        (100, 50, "workload { parameters { key value } }"),
+        (25, 10, "standings(by: {bestPerProject: true}, first: 3) { edges { node { id } } }"),
+        (1, 10, 'leaderboard { edges { node { rankAsOf(at: "2026-01-01") } } }'),
+        (1, 50, "leaderboard { edges { node { warnings { code } measurements { display } } } }"),
+    ],
+)
+def test_a_harmless_query_that_the_release_answered_is_allowed(operations, groups, fields):
+    inner = f"comparisonGroups(first: {groups}) {{ nodes {{ {fields} }} }}"
+    assert (
+        cost_of(f"{{ operations(first: {operations}) {{ nodes {{ {inner} }} }} }}") <= Limits().work
+    )
+
+
+async def test_the_limit_on_cost_counts_plain_fields_too(api):
+    query = "{ runs(first: 100) { nodes { id title } } }"
+    assert "202 fields" in await Api(api.service, Limits(cost=201)).error(query)
+    assert await Api(api.service, Limits(cost=202))(query) == {"nodes": []}
+
+
+@pytest.mark.parametrize("fields", ["manifest", "cases { axes { value } }"])
+async def test_a_reply_of_very_many_small_objects_is_stopped(api, monkeypatch, fields):
+    await api.publish(*(entry(size=size) for size in range(1, 11)))
+    query = f"{{ runs {{ nodes {{ workload {{ {fields} }} }} }} }}"
+    assert await api(query)
+    monkeypatch.setattr("graph.execution.limits._MOST_OBJECTS", 40)
+    monkeypatch.setattr("graph.execution.limits._BYTES_PER_OBJECT", 10**9)
+    assert "40 objects" in await api.error(query)
+    assert "40 objects" in await Api(api.service).error(query)
 
 
 @pytest.mark.parametrize("text", ["x" * 150, "\x01" * 150, "語" * 150])
@@ -180,4 +216,7 @@ async def test_a_bundle_is_not_held_to_the_limit_on_other_variables(api):
 
 
 async def test_a_query_of_few_tokens_may_not_be_endless(api):
-    assert "250,000 characters" in await api.error("\n" * 250_000 + "{ eventCursor }")
+    assert "250,000 characters" in await api.error(" " * 250_000 + "{ eventCursor }")
+    for line_break in ("\n", "\r", "\r\n"):
+        assert "10,000 lines" in await api.error(line_break * 10_001 + "{ eventCursor }")
+        assert await api(line_break * 10_000 + "{ eventCursor }")

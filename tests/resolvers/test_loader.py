@@ -122,3 +122,17 @@ async def test_a_memo_outlasts_its_waiters_and_is_worked_out_once_for_many_write
     source.gate.set()
     assert await asyncio.gather(*waiters[1:], memo.get()) == [{"a": 5}] * 4
     assert len(source.calls) == 2
+
+
+@pytest.mark.parametrize("kind", [Loader, OneByOneLoader])
+async def test_who_joins_a_fetch_after_a_write_that_cannot_be_patched_gets_the_new_value(kind):
+    source = Source(a=1)
+    loader = kind(source.fetch, 10**6)
+    earlier = await source.held(loader, "a")
+    source.values["a"] = 2
+    loader.edit("a", lambda value: None)
+    later = asyncio.create_task(loader.load("a"))
+    await asyncio.sleep(0)
+    source.gate.set()
+    assert await later == 2
+    await earlier

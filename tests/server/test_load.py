@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from contextlib import asynccontextmanager
+import socket
+from contextlib import asynccontextmanager, closing
+from urllib.parse import quote
 
 import httpx
 import pytest
@@ -10,6 +12,7 @@ import strawberry
 import uvicorn
 
 from bench import clients
+from bench.costly import aliased
 from bench.factories import entry
 from graph.runs import Run
 from server.app import create_app
@@ -108,6 +111,23 @@ async def test_those_who_waited_are_answered_once_if_the_first_client_leaves(web
         held.go.set()
     assert all("held" in task.result().text for task in others)
     assert (held.started, held.cancelled) == (2, 1)
+
+
+async def test_a_client_that_does_not_read_holds_up_no_identical_request(web, held, api):
+    await api.publish(*(entry(value, "x" * 150) for value in range(1, 100)))
+    huge = f"{{ runs(first: 100) {{ nodes {{ {aliased(40, lambda _: 'manifest')} }} }} }}"
+    request = "GET {} HTTP/1.1\r\nhost: test\r\n\r\n".format
+    address = ("127.0.0.1", web.base_url.port)
+    with socket.socket() as stalled:
+        stalled.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        stalled.connect(address)
+        stalled.sendall((request(f"/graphql?query={quote(huge)}") + request("/")).encode())
+        await until(lambda: web.arrived() == 2)
+        held.go.set()
+        reader, writer = await asyncio.open_connection(*address)
+        with closing(writer):
+            writer.write(request("/").encode())
+            assert b"200" in await asyncio.wait_for(reader.readline(), 5)
 
 
 async def test_identical_mutations_each_run(web, held):
