@@ -24,6 +24,17 @@ def dossiers(rig: Rig) -> Iterator[Row]:
     lines = [body(DOSSIER, id=id) for id in rig.run_ids]
     yield rig.share_of_floor("Dossiers of random runs, uncached", rig.uncached, lines, 0.06)
 
+    async def ask_for_each() -> None:
+        async with clients.Http(rig.uncached.url) as ask:
+            for id in rig.run_ids:
+                await ask(DOSSIER, id=id)
+
+    # In the row above, the caches of records are still filling.
+    asyncio.run(ask_for_each())
+    yield rig.share_of_floor(
+        "The same, once each run has been asked for", rig.uncached, lines, 0.06
+    )
+
     # Nothing of this server's is warm but what runs share, so each dossier reads its run.
     async def count() -> float:
         shared = (

@@ -1,8 +1,10 @@
 """Prometheus metrics, summed over the workers of one server."""
 
 import os
+import time
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cache
 
 from prometheus_client import (
     CollectorRegistry,
@@ -44,13 +46,14 @@ class Metrics:
             multiprocess_mode="livesum",
             registry=registry,
         )
-        self.operations = Histogram(
+        operations = Histogram(
             "kernelgraph_operation_seconds",
             "Time to execute a query or a mutation, on any transport.",
             ["type"],
             buckets=_SECONDS,
             registry=registry,
         )
+        self.operations_of = cache(operations.labels)  # Finding a label is slow.
         self._event_lag = Histogram(
             "kernelgraph_event_lag_seconds",
             "From the start of a write until this server has seen it.",
@@ -92,8 +95,11 @@ class MeasureOperations(SchemaExtension):
             self._metrics.subscribers.inc()
             yield
         else:
-            with self._metrics.operations.labels(kind.value).time():
+            started = time.perf_counter()
+            try:
                 yield
+            finally:
+                self._metrics.operations_of(kind.value).observe(time.perf_counter() - started)
 
 
 def forget_worker(pid: int) -> None:

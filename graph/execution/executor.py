@@ -1,8 +1,8 @@
 """Strawberry's executor, with a short path for the common field, and limits on its appetite.
 
 Most fields are answered from memory. For those, this skips Strawberry's wrappers and the task that
-an `async` field would cost. A field with a permission, an extension or an argument that is not a
-built-in scalar takes the stock path, and so does every field if a schema extension wraps resolvers.
+an `async` field would cost. A field with a permission, an extension or a given argument that
+is not a built-in scalar takes the stock path. So do all if a schema extension wraps resolvers.
 A property test holds this executor against the stock one.
 
 On either path, it gives way to other requests between fields, and adds up the reply's size.

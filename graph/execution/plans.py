@@ -27,6 +27,7 @@ from strawberry.types.field import StrawberryField
 
 from graph.common.nodes import Node
 
+_DEFINITION = GraphQLCoreConverter.DEFINITION_BACKREF
 _numbers = itertools.count()
 
 
@@ -68,7 +69,7 @@ class Selection:
         self.blank_size = sum(len(name) + len('"":,') for name in fields)
         self.fixed = [step for step in steps if step.read and _is_fixed(step.field)]
         self.live = [step for step in steps if not (step.read and _is_fixed(step.field))]
-        definition = parent.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
+        definition = parent.extensions.get(_DEFINITION)
         self.is_node = bool(definition and issubclass(definition.origin, Node))
 
 
@@ -83,7 +84,7 @@ class Plans:
 
 def definition_of(field: GraphQLField) -> StrawberryField | None:
     """None for a field of introspection."""
-    return field.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
+    return field.extensions.get(_DEFINITION)
 
 
 def _plan(
@@ -97,7 +98,11 @@ def _plan(
     assert field, "Validation has refused unknown fields."
     definition, info_for = definition_of(field), None
     read: Any = None
-    if fast and definition and _is_plain(definition):
+    given = {each.name.value for each in details[0].node.arguments or ()}
+    arguments: dict[str, Any] = {
+        name: each.extensions.get(_DEFINITION) for name, each in field.args.items()
+    }
+    if fast and definition and _is_plain(definition) and _need_no_conversion(arguments, given):
         resolver = definition.base_resolver
         read = resolver.wrapped_func if resolver else attrgetter(definition.python_name)
         info_for = definition if resolver and resolver.info_parameter else None
@@ -111,10 +116,7 @@ def _plan(
         field,
         read,
         info_for,
-        parameters={
-            name: argument.extensions[GraphQLCoreConverter.DEFINITION_BACKREF].python_name
-            for name, argument in (field.args.items() if read else ())
-        },
+        parameters={name: each.python_name for name, each in arguments.items()} if read else {},
         is_async=bool(definition and definition.is_async),
         nullable=kind is field.type,
         is_text=kind is GraphQLString,
@@ -131,8 +133,6 @@ def _is_plain(field: StrawberryField) -> bool:
         return False
     if field.permission_classes or field.extensions:
         return False
-    if not all(_needs_no_conversion(each.type) for each in field.arguments):
-        return False
     resolver = field.base_resolver
     if resolver is None:
         return True
@@ -141,7 +141,14 @@ def _is_plain(field: StrawberryField) -> bool:
     return list(resolver.signature.parameters) == ["self", *info, *arguments]
 
 
-def _needs_no_conversion(kind: object) -> bool:
+def _need_no_conversion(arguments: dict[str, Any], given: set[str]) -> bool:
+    return all(
+        _is_simple(each.type) or (name not in given and each.default is None)
+        for name, each in arguments.items()
+    )
+
+
+def _is_simple(kind: object) -> bool:
     kind = kind.of_type if type(kind) is StrawberryOptional else kind
     return any(kind is simple for simple in (str, int, float, bool, strawberry.ID))
 
