@@ -1,9 +1,36 @@
 """Tunes Python's garbage collector."""
 
 import gc
+import sys
+
+# We keep many objects for long and make few cycles, so frequent collections find little.
+_YOUNG, _MIDDLE = 30_000, 3
+_NEVER = 2**30
+_FULL_CACHE_BLOCKS = 3_000_000  # A worker stays below this with the default sizes of its caches.
+
+
+class FullCollections:
+    """Allows one only once memory has grown by half, since it stops everything for half a second.
+
+    Python starts one when enough objects have grown old, even if the caches have dropped as many.
+    """
+
+    def __init__(self) -> None:
+        self._most_blocks = _FULL_CACHE_BLOCKS
+
+    def __call__(self, phase: str, collection: dict[str, int]) -> None:
+        if phase == "stop" and collection["generation"] > 0:
+            blocks = sys.getallocatedblocks()
+            if collection["generation"] == 2:
+                self._most_blocks = max(_FULL_CACHE_BLOCKS, blocks * 3 // 2)
+            gc.set_threshold(_YOUNG, _MIDDLE, 0 if blocks > self._most_blocks else _NEVER)
+
+
+_FULL_COLLECTIONS = FullCollections()
 
 
 def collect_garbage_rarely() -> None:
-    """We keep many objects for long and make few cycles, so frequent collections find little."""
     gc.freeze()
-    gc.set_threshold(30_000, 20, 20)
+    gc.set_threshold(_YOUNG, _MIDDLE, _NEVER)
+    if _FULL_COLLECTIONS not in gc.callbacks:
+        gc.callbacks.append(_FULL_COLLECTIONS)
