@@ -3,8 +3,8 @@
 import gc
 import sys
 
-# We keep many objects for long and make few cycles, so frequent collections find little.
-_YOUNG, _MIDDLE = 30_000, 3
+# We make few cycles, so frequent collections find little. Rarer ones would make longer pauses.
+_YOUNG, _MIDDLE = 10_000, 1
 _NEVER = 2**30
 _FULL_CACHE_BLOCKS = 3_000_000  # A worker stays below this with the default sizes of its caches.
 

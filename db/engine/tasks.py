@@ -73,7 +73,11 @@ class Shared(Generic[T]):
     ) -> None:
         self._abandoned, self._users, self._waiters = abandoned, 0, Waiters()
         self.task = detached(work, context)
-        self.task.add_done_callback(lambda _: self._waiters.wake_all())
+        self.task.add_done_callback(self._ended)
+
+    def _ended(self, _: object) -> None:
+        self._abandoned = None  # It refers to our owner, and that cycle would keep the result.
+        self._waiters.wake_all()
 
     def __enter__(self) -> Self:
         self._users += 1

@@ -1,6 +1,7 @@
 """Parses and validates a query within the limits. Both are slow, so they run in a thread."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import graphql
 from graphql import (
@@ -9,6 +10,8 @@ from graphql import (
     GraphQLError,
     GraphQLSchema,
     OperationDefinitionNode,
+    ValidationContext,
+    ValidationRule,
 )
 from graphql.validation import OverlappingFieldsCanBeMergedRule
 from strawberry.schema.schema import validate_document
@@ -74,8 +77,17 @@ def validate(
     # This rule takes quadratic time, so it runs only after we have measured.
     slow = OverlappingFieldsCanBeMergedRule
     quick = [rule for rule in rules if rule is not slow]
+    used: list[object] = []
+
+    def noted(rule: type[ASTValidationRule]) -> Any:
+        def make(context: ValidationContext) -> ASTValidationRule:
+            used.extend((context, made := rule(context)))
+            return made
+
+        return make
+
     try:
-        if errors := graphql.validate(schema, document, quick, _MOST_ERRORS):
+        if errors := graphql.validate(schema, document, list(map(noted, quick)), _MOST_ERRORS):
             raise Refused(errors)
         surveyor = Surveyor(limits, schema, document)
         surveys = {
@@ -83,11 +95,16 @@ def validate(
             for each in document.definitions
             if isinstance(each, OperationDefinitionNode)
         }
-        errors = graphql.validate(schema, document, [slow], _MOST_ERRORS)
-        if errors := errors or validate_document(schema, document, ()):  # Strawberry's own rules
+        errors = graphql.validate(schema, document, [noted(slow)], _MOST_ERRORS)
+        # This adds Strawberry's own rules to one that does nothing.
+        if errors := errors or validate_document(schema, document, (noted(ValidationRule),)):
             raise Refused(errors)
     except LimitExceeded as error:
         raise Refused.past_limit(str(error)) from None
     except RecursionError:
         raise Refused.past_limit(_TOO_DEEP) from None
+    finally:
+        # Rules are cycles, which would keep the whole document until a rare full collection.
+        for each in used:
+            vars(each).clear()
     return surveys, surveyor.fields

@@ -19,6 +19,7 @@ from db.engine.reader import Reader
 from db.engine.table import Table
 from db.engine.tasks import Shared
 from db.engine.throttle import READS_PER_REQUEST
+from db.runs import RUNS
 from graph.execution import checking, siblings
 from graph.execution.limits import Limits
 from graph.runs import Run
@@ -198,5 +199,22 @@ async def test_a_request_is_freed_without_a_collection_of_garbage(api, query):
         del context
         await asyncio.sleep(0.01)
         assert held() is None
+    finally:
+        gc.enable()
+
+
+async def test_a_document_and_a_fetch_are_freed_without_a_collection_of_garbage(api):
+    [id] = await api.publish(entry())
+    query = f'{{ run(id: "{id}") {{ rank }} }}'
+    gc.disable()
+    try:
+        await api(query)
+        documents, runs = api.schema._documents, api.service.cache[RUNS]
+        held = [(await documents.parsed(query)).analysis, await runs.load(id)]
+        held = list(map(weakref.ref, held))
+        documents._kept.clear()
+        runs.forget()
+        await asyncio.sleep(0.01)
+        assert [each() for each in held] == [None, None]
     finally:
         gc.enable()
