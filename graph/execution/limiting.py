@@ -1,6 +1,7 @@
 """The extensions that limit what a valid query may cost, and how long it may take."""
 
 import asyncio
+import traceback
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, cast
@@ -116,5 +117,7 @@ async def limited_work(limits: Limits) -> AsyncIterator[None]:
         with deadline(limits.seconds), as_one_request():
             async with asyncio.timeout(limits.seconds):
                 yield
-    except TimeoutError:
+    except TimeoutError as error:
+        # The frames that were stopped hold all of the request's work, and become part of a cycle.
+        traceback.clear_frames((error.__cause__ or error).__traceback__)
         raise Stopped(limits.too_slow) from None

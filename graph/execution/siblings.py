@@ -60,13 +60,12 @@ class Siblings:
         try:
             for item in rest:
                 await work(item, *arguments)
-            for task in group.tasks:
-                await task
-        except BaseException:
-            for task in group.tasks:
-                task.cancel()
-            raise
+            while group.tasks:
+                await group.tasks.pop()
         finally:
+            # A stopped task's traceback leads to its group, so a group must not keep its tasks.
+            while group.tasks:
+                group.tasks.pop().cancel()
             self._groups.pop(group, None)
 
     def _add_tasks_soon(self) -> None:

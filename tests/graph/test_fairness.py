@@ -203,6 +203,25 @@ async def test_a_request_is_freed_without_a_collection_of_garbage(api, query):
         gc.enable()
 
 
+async def test_a_request_that_timed_out_is_freed_without_a_collection_of_garbage(api, monkeypatch):
+    sources = []
+
+    async def name(self) -> str:
+        sources.append(weakref.ref(self))
+        return await asyncio.sleep(60)
+
+    replace_field(monkeypatch, Run, "name", strawberry.field(name))
+    await api.publish(entry(1), entry(2))
+    hurried = Api(api.service, Limits(seconds=1))
+    gc.disable()
+    try:
+        assert "TIMEOUT" in await hurried.error("{ runs { nodes { a: name b: name } } }")
+        await asyncio.sleep(0.01)
+        assert [each() for each in sources] == [None] * 4
+    finally:
+        gc.enable()
+
+
 async def test_a_document_and_a_fetch_are_freed_without_a_collection_of_garbage(api):
     [id] = await api.publish(entry())
     query = f'{{ run(id: "{id}") {{ rank }} }}'
