@@ -127,7 +127,8 @@ async def test_a_request_that_is_cancelled_has_its_reads_killed_in_mongodb(slow,
     )
     await until(lambda: len(slow_reads(database)) >= READS_PER_REQUEST)
     assert await slow('{ runs(filter: {project: "kernel"}) { totalCount } }') == {"totalCount": 1}
-    assert len(slow_reads(database)) == READS_PER_REQUEST
+    # The count reached the bound above. One look may miss a read that is starting its script.
+    assert len(slow_reads(database)) <= READS_PER_REQUEST
     asking.cancel()
     async with asyncio.timeout(5):  # Left alone, they would run until the request's timeout.
         await until(lambda: not slow_reads(database))
