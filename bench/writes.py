@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 
-from bench import clients, factories
+from bench import clients, factories, growth
 from bench.processes import KERNELGRAPH, Process, Server, environment
 from bench.rig import HERE, ROUNDS, Rig, Row, body, elapsed_ms, ratio
 
@@ -25,7 +25,6 @@ _FROM_ONE, _FROM_MANY = 150, 1000  # the writes in a round
 _GROUPS, _TEAMS = 8, 50
 _ATTESTED = 200  # With this many runs, no author comes near the daily cap.
 _BUNDLE_BYTES = 3_900_000
-_CONTEST = factories.operation("contest")
 _ATTEST = """mutation($input: AttestationInput!) {
   attestationCreate(input: $input) { attestation { id } userErrors { message } }
 }"""
@@ -72,7 +71,7 @@ def _submissions(name: str) -> Iterator[factories.Json]:
         yield factories.entry(
             chance.randrange(100_000, 900_000),
             f"{name} {number}",
-            of=_CONTEST,
+            of=growth.CONTEST,
             size=1 + chance.randrange(_GROUPS),
             project=f"team-{chance.randrange(_TEAMS)}",
             at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_760_000_000 + number)),

@@ -26,6 +26,7 @@ _CASED = {
     )
 }
 _UPPER = re.compile(r"(nv|mx)?fp\d+|bf16|\dd")
+_LONGEST_GPU_NAME = 500  # No GPU has a longer name, and matching one would be slow.
 _NUMBERED = re.compile(r"\d{3}[_-]\S+")
 
 
@@ -116,7 +117,7 @@ def labels(metadata: Metadata) -> dict[str, str]:
 
 def gpu_matches(asked: str, product: str) -> bool:
     """Matches whole words: `b200` finds NVIDIA B200 but not GB200; `rtx4090` finds RTX 4090."""
-    if len(asked) > LONGEST_LABEL:
+    if len(asked) > _LONGEST_GPU_NAME:
         return False
     words = re.findall(r"[^\W_]+", product.lower())
     joined, edges = "".join(words), set(accumulate(map(len, words), initial=0))

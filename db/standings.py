@@ -1,5 +1,6 @@
 """Queries that rank a part of a group again, or look across the boards of many groups."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from catalog import licenses
@@ -52,32 +53,32 @@ async def best_of_entrants(
     return list(map(BestRun._make, await _best_rows(reader, query)))
 
 
-async def _best_rows(reader: Reader, query: Document) -> list[list[Any]]:
-    fields = ["$score", "$order", "$_id", "$entrant", "$low", "$high"]
-    top = {"$top": {"sortBy": {"score": 1, "order": 1}, "output": fields}}
-    pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": "$entrant", "top": top}}]
-    return [row["top"] for row in await reader.aggregate(RUNS, pipeline, hint=_BY_ENTRANT)]
+async def _best_rows(reader: Reader, query: Document) -> Collection[list[Any]]:
+    fields = ("score", "order", "_id", "entrant", "low", "high")
+    return (await _best(reader, query, "entrant", _BY_ENTRANT, fields)).values()
 
 
 async def best_by_group(reader: Reader, implementation: str) -> dict[str, tuple[str, float]]:
     """The id and score of an implementation's best run in each group where it ranks."""
     query = {"implementation": implementation, "board": _RANKED}
-    return await _best(reader, query, "board", keys("implementation", *NEWEST))
+    best = await _best(reader, query, "board", keys("implementation", *NEWEST), ("_id", "score"))
+    return {group: (id, score) for group, (id, score) in best.items()}
 
 
 async def _best(
-    reader: Reader, query: Document, field: str, index: Sort
-) -> dict[str, tuple[str, float]]:
-    top = {"$top": {"sortBy": {"score": 1, "order": 1}, "output": ["$_id", "$score"]}}
+    reader: Reader, query: Document, field: str, index: Sort, wanted: Sequence[str]
+) -> dict[Any, list[Any]]:
+    """For each value of `field`, the `wanted` fields of the best run that has it."""
+    top = {"$top": {"sortBy": {"score": 1, "order": 1}, "output": [f"${each}" for each in wanted]}}
     pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": f"${field}", "top": top}}]
-    rows = await reader.aggregate(RUNS, pipeline, hint=index)
-    return {row["_id"]: (row["top"][0], row["top"][1]) for row in rows}
+    return {row["_id"]: row["top"] for row in await reader.aggregate(RUNS, pipeline, hint=index)}
 
 
 async def first_at_scores(reader: Reader, group: str, scores: list[float]) -> dict[float, Run]:
     """The run that a leaderboard shows first at each of these values."""
-    best = await _best(reader, {"board": group, "score": {"$in": scores}}, "score", keys(*BOARD))
-    found = await reader.by_id(RUNS, (id for id, _ in best.values()))
+    query = {"board": group, "score": {"$in": scores}}
+    best = await _best(reader, query, "score", keys(*BOARD), ("_id",))
+    found = await reader.by_id(RUNS, (id for [id] in best.values()))
     return {run.score: run for run in found.values()}
 
 

@@ -17,10 +17,7 @@ NOUN = Noun[Environment](
     export=rows_by(writing.setting),
 )
 GPUS = Summary(ENVIRONMENTS, lambda cache: environments.gpus(cache.reader))
-_LONGEST_NAME = 500  # No GPU has a longer name, and matching one would be slow.
 
 
 async def gpus_named(context: Context, name: str) -> list[str]:
-    if len(name) > _LONGEST_NAME:
-        return []
     return [each for each in await context.cache.get(GPUS) if names.gpu_matches(name, each)]

@@ -6,11 +6,12 @@ import sys
 # We make few cycles, so frequent collections find little. Rarer ones would make longer pauses.
 _YOUNG, _MIDDLE = 10_000, 1
 _NEVER = 2**30
-_FULL_CACHE_BLOCKS = 3_000_000  # A worker stays below this with the default sizes of its caches.
+# This is about 400 MB, which a long series of costly queries can reach.
+_FULL_CACHE_BLOCKS = 3_000_000
 
 
 class FullCollections:
-    """Allows one only once memory has grown by half, since it stops everything for half a second.
+    """Allows one only once memory has grown by half, since it stops everything for up to a second.
 
     Python starts one when enough objects have grown old, even if the caches have dropped as many.
     """

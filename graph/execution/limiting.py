@@ -58,10 +58,8 @@ class LimitCost(SchemaExtension):
         )
         if isinstance(variables, list):
             return Refused(variables).errors
-        total, limits = (
-            document.analysis.surveys[id(operation)].total(variables.coerced),
-            self._limits,
-        )
+        limits = self._limits
+        total = document.analysis.surveys[id(operation)].total(variables.coerced)
         if total.fields > limits.cost:
             cause = f"may give {total.fields:,} fields, and the limit is {limits.cost:,}"
         elif total.work > limits.work:
@@ -83,15 +81,15 @@ class LimitCost(SchemaExtension):
         while pending:
             if isinstance(value := pending.pop(), str):
                 characters += len(value)
-            elif (
-                isinstance(value, list | dict) and (values := values + len(value)) <= limits.tokens
-            ):
-                pending += [*value, *value.values()] if isinstance(value, dict) else value
+            elif isinstance(value, list | dict):
+                values += len(value)
             if values > limits.tokens or characters > limits.characters:
                 raise LimitExceeded(
                     f"Variables that are not JSON may hold {limits.tokens:,} values and "
                     f"{limits.characters:,} characters (KERNELGRAPH_MAX_TOKENS)"
                 )
+            if isinstance(value, list | dict):
+                pending += [*value, *value.values()] if isinstance(value, dict) else value
 
 
 def _is_json(kind: TypeNode) -> bool:
