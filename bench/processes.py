@@ -112,11 +112,11 @@ class Server(Process):
         if self.child.poll() is not None:
             raise RuntimeError(f"The server did not start:\n{self.log.read_text()}")
 
-    def token(self, name: str, *scopes: str) -> str:
+    def token(self, name: str, *scopes: str, projects: Sequence[str] = ()) -> str:
         """Issues it in this process, which is far quicker than starting the command."""
 
         async def issue(store: Store) -> str:
-            return await tokens.issue(store, name, list(map(Scope, scopes)))
+            return await tokens.issue(store, name, list(map(Scope, scopes)), projects)
 
         settings = Settings.model_validate({"mongo_url": None, **self.settings})
         with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.

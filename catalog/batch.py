@@ -1,18 +1,22 @@
 """Records on their way into the database, and what became of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from catalog.attestations import Attestation
 from catalog.environments import Environment
+from catalog.errors import ExpectedError, Invalid
 from catalog.implementations import Implementation
+from catalog.moderation import Supersession
 from catalog.operations import Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
-from catalog.runs import Rerun, Run, Supersession
+from catalog.runs import Rerun, Run
 from catalog.sources import Source
 from catalog.workloads import Workload
 
 Reference = Source | Project | Operation | Workload | Implementation | Protocol | Environment
+_REFUSALS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Item:
     record: Reference | Run | FollowUp
     # A run from a result file may be stored already under another digest, and then counts once.
     count_once: bool = False
+    restored: bool = False  # It comes from an export, and so was once accepted by a database.
 
 
 @dataclass(frozen=True)
@@ -75,12 +80,24 @@ class Refusal:
         return ": ".join(filter(None, (str(self.place), self.cause)))
 
 
+class Refused(ExpectedError):
+    """Refuses a bundle, and lists what is wrong with each of its records."""
+
+    def __init__(self, refusals: Sequence[Refusal], kind: type[ExpectedError] = Invalid) -> None:
+        self.code = kind.code
+        self.causes = [
+            kind(str(each), field=[*each.place.path, *each.field])
+            for each in refusals[:_REFUSALS_SHOWN]
+        ]
+        super().__init__(str(self.causes[0]), field=self.causes[0].field)
+
+
 @dataclass
 class Outcome:
     created: list[Run] = field(default_factory=list)
     unchanged: list[Run] = field(default_factory=list)  # as stored
     in_order: list[str] = field(default_factory=list)  # the ids of both, as they were offered
-    # These runs name a protocol or environment that is not stored. If none comes, they are refused.
+    # These runs are refused, unless a later batch brings the manifests that they lack.
     waiting: list[tuple[Item, Refusal]] = field(default_factory=list)
     references_created: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)  # new run: stored run

@@ -46,12 +46,16 @@ class StandingsFilter:
     minimum_evidence: EvidenceLevel | None = None
     source_available: bool | None = None
     license: str | None = None
+    source: str | None = None
+    published_before: datetime | None = None
 
     def admits(self, run: Run) -> bool:
         """Whether a run competes, before the best of each project is picked."""
         return (
             run.eligible
             and (self.as_of is None or run.observed_at <= self.as_of)
+            and (self.published_before is None or run.published_at < self.published_before)
+            and self.source in (None, run.source)
             and run.evidence >= (self.minimum_evidence or 0)
             and self.source_available in (None, run.source_available)
             and (self.license is None or _allows(run.license, self.license))

@@ -1,7 +1,8 @@
 """A comparison group: the runs that are ranked against each other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -12,6 +13,14 @@ from catalog.measurements import NO_METRIC
 from catalog.runs import Run
 from catalog.stored import stored_as
 from catalog.workloads import Workload
+
+_COUNTED: dict[str, Callable[[Run], bool]] = {
+    "run_count": lambda run: not run.withdrawn,
+    "ranked_count": lambda run: run.eligible,
+    "native_count": lambda run: run.native,
+    "ranked_native_count": lambda run: run.eligible and run.native,
+    "ranked_source_count": lambda run: run.eligible and run.source is not None,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +40,11 @@ class Group:
     native: bool = False  # whether its profile is SOURCE_NATIVE
     run_count: int = 0  # neither retracted nor superseded
     ranked_count: int = 0
+    # These count the runs that have `sourceNative`, those of them that rank, and the ranked runs
+    # that have a source.
+    native_count: int = 0
+    ranked_native_count: int = 0
+    ranked_source_count: int = 0
     leader: str | None = None
     version: int = 0  # raised by every write to the group
 
@@ -45,6 +59,15 @@ class Group:
             metric_key=run.primary.key if run.primary else NO_METRIC,
             gpu=run.gpu or "",
         )
+
+    def counting(self, runs: Iterable[Run], instead_of: Iterable[Run] = ()) -> Self:
+        """Its counts and its profile, once it has `runs` in place of their earlier states."""
+        counts = {name: getattr(self, name) for name in _COUNTED}
+        for sign, each in ((1, list(runs)), (-1, list(instead_of))):
+            for name, is_counted in _COUNTED.items():
+                counts[name] += sign * sum(map(is_counted, each))
+        deciding = "ranked_native_count" if counts["ranked_count"] else "native_count"
+        return replace(self, native=counts[deciding] > 0, **counts)
 
     def with_workload(self, workload: Workload) -> Self:
         key = digests.comparison_key(
@@ -79,8 +102,16 @@ class Group:
         return self._metric_parts[2]
 
 
+class LeaderCause(StrEnum):
+    NEW_RUN = "new_run"
+    WITHDRAWAL = "withdrawal"
+    REINSTATEMENT = "reinstatement"
+    EVIDENCE = "evidence"
+
+
 @dataclass(frozen=True, kw_only=True)
 class LeaderChanged(Event, kind="leader_changed"):
     group: Subject
     leader: Annotated[str | None, stored_as("run")] = None
     previous: str | None = None
+    cause: LeaderCause | None = None  # An upgrade gives none, and nor did storage format 1.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from catalog.digests import as_digest
 from catalog.operations import Operation
 
 
@@ -10,18 +11,15 @@ class OperationNames:
         self.operations = sorted(operations, key=lambda each: (each.slug, each.id))
         # Where two operations claim a name, one from an export wins, and otherwise the older.
         by_priority = sorted(self.operations, key=lambda each: (not each.curated, each.arrival))
-        self._named = {operation.id: operation for operation in by_priority}
-        for operation in by_priority:
-            self._named.setdefault(operation.slug, operation)
-        self._aliased: dict[str, Operation] = {}
-        for operation in by_priority:
-            for alias in operation.aliases:
-                self._aliased.setdefault(alias, operation)
+        self._by_id = {operation.id: operation for operation in by_priority}
+        # Within an export, a slug comes before any alias.
+        claims = [(each.slug, each) for each in by_priority if each.curated]
+        claims += [(name, each) for each in by_priority for name in (each.slug, *each.aliases)]
+        self._named = dict(reversed(claims))
 
     def named(self, name: str) -> Operation | None:
-        """By digest, slug or alias."""
-        found = (self._named.get(name), self._aliased.get(name))
-        return min(filter(None, found), key=lambda each: not each.curated, default=None)
+        """By digest, slug or alias. A digest comes first, since a slug can spell its digits."""
+        return self._by_id.get(as_digest(name)) or self._named.get(name)
 
     def address(self, operation: Operation) -> str:
         """Its slug, unless another operation holds that."""

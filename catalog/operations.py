@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from catalog import manifests
+from catalog.events import Event, Subject
 from catalog.limits import MOST_ENTRIES
 from catalog.stored import Stored
 
@@ -17,6 +18,7 @@ class Operation(Stored[manifests.OperationSpec]):
     slug: str
     family: str
     aliases: tuple[str, ...] = ()
+    removed_aliases: tuple[str, ...] = ()  # No import adds these again.
     tags: tuple[str, ...] = ()
     # An export gave it its slug and tags, so a manifest that arrives alone does not change them.
     curated: bool = False
@@ -38,8 +40,21 @@ class Operation(Stored[manifests.OperationSpec]):
 
         kept = replace(offered, arrival=self.arrival) if offered.curated else self
         slugs = sorted({self.slug, offered.slug} - {kept.slug})
-        return replace(
+        merged = replace(
             kept,
             aliases=joined(self.aliases, *offered.aliases, *slugs),
+            removed_aliases=self.removed_aliases,
             tags=joined(self.tags, *offered.tags),
         )
+        return merged.without_aliases(*offered.removed_aliases)
+
+    def without_aliases(self, *names: str) -> Self:
+        removed = dict.fromkeys([*self.removed_aliases, *names])
+        aliases = tuple(alias for alias in self.aliases if alias not in removed)
+        return replace(self, aliases=aliases, removed_aliases=tuple(removed))
+
+
+@dataclass(frozen=True, kw_only=True)
+class AliasRemoved(Event, kind="alias_removed"):
+    operation: Subject
+    alias: str

@@ -1,6 +1,7 @@
 """A run as it is stored, and the events of its life."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
@@ -8,12 +9,20 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 from catalog import digests, sources
+from catalog.access import Viewer, holder_key
 from catalog.attestations import Tally
 from catalog.environments import Environment
 from catalog.events import Event, Subject
 from catalog.implementations import Implementation
 from catalog.manifests import BenchmarkRun, RunStatus
 from catalog.measurements import NO_METRIC, Measurement, primary_measurement
+from catalog.moderation import (
+    ModerationAct,
+    ModerationAction,
+    Retraction,
+    Supersession,
+    in_order,
+)
 from catalog.stored import Stored, stored_as
 from catalog.times import END_OF_TIME, now, parse_instant
 from catalog.units import Direction, direction_of
@@ -21,6 +30,8 @@ from catalog.workloads import Workload
 
 # A run's `observed_at` label has this value where its file gave no time.
 UNDATED = "time of first import"
+# A held token's run has these in place of what its manifest says of a source.
+NO_SOURCE: dict[str, Any] = {"native": False, "source": None, "external_id": None}
 
 
 class EvidenceLevel(IntEnum):
@@ -36,21 +47,6 @@ class IneligibleReason(StrEnum):
     IMPLAUSIBLE_VALUE = "implausible_value"
     RETRACTED = "retracted"
     SUPERSEDED = "superseded"
-
-
-@dataclass(frozen=True)
-class Retraction:
-    at: datetime
-    reason: str
-    actor: str | None = None
-
-
-@dataclass(frozen=True)
-class Supersession:
-    at: datetime
-    reason: str
-    by: str
-    actor: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,9 +94,13 @@ class Run(Stored[BenchmarkRun]):
     source: str | None = None
 
     published_at: datetime = field(default_factory=now)
+    published_by: str | None = None  # a name that may be shown
+    publisher: str | None = None  # the `holder_key` of whoever published it
     upstream_id: str | None = None
     retraction: Retraction | None = None
     supersession: Supersession | None = None
+    # A withdrawal from an export or from storage format 1 is not here, so read `history`.
+    moderation: tuple[ModerationAct, ...] = ()
     reruns: tuple[Rerun, ...] = ()
 
     # These are copied from the manifests that the run names, so that filters need no join.
@@ -113,7 +113,7 @@ class Run(Stored[BenchmarkRun]):
     evidence: EvidenceLevel = EvidenceLevel.REPORTED
     record_span: Annotated[RecordSpan | None, stored_as("reign")] = None
     tally: Tally = field(default_factory=Tally)
-    version: int = 0  # the version that its group had when the run joined it
+    version: int = 0  # the version that its group had when the run joined it, or was reinstated
 
     @classmethod
     def derive(cls, manifest: BenchmarkRun) -> dict[str, Any]:
@@ -140,6 +140,13 @@ class Run(Stored[BenchmarkRun]):
             "source": spec.source_native.source if spec.source_native else None,
         }
 
+    def as_published_by(self, viewer: Viewer) -> Self:
+        return replace(self, published_by=viewer.public_name, publisher=holder_key(viewer.id))
+
+    def as_provisional(self, project: str | None) -> Self:
+        """The run as a held token publishes it: for its own project, and from no source."""
+        return replace(self, provisional=True, project=project, **NO_SOURCE)
+
     def joined_with(
         self,
         environment: Environment,
@@ -153,7 +160,7 @@ class Run(Stored[BenchmarkRun]):
             self,
             gpu=environment.gpu,
             operation=workload.operation if workload else None,
-            project=implementation.project if implementation else None,
+            project=self._project_with(implementation),
             license=implementation.license if implementation else None,
             source_available=has_code,
             evidence=unconfirmed_level(has_code, self.has_artifacts),
@@ -163,10 +170,42 @@ class Run(Stored[BenchmarkRun]):
     def with_implementation(self, implementation: Implementation) -> Self:
         return replace(
             self,
-            project=implementation.project,
+            project=self._project_with(implementation),
             source_available=implementation.source_available,
             license=implementation.license,
         )
+
+    def _project_with(self, implementation: Implementation | None) -> str | None:
+        """A held token's run never counts for another project, whoever gets its implementation."""
+        if self.provisional:
+            return self.project
+        return implementation.project if implementation else None
+
+    @property
+    def withdrawals(self) -> list[Retraction | Supersession]:
+        return [each for each in (self.retraction, self.supersession) if each]
+
+    @property
+    def history(self) -> tuple[ModerationAct, ...]:
+        """Each retraction, supersession and reinstatement, oldest first."""
+        return in_order([*self.moderation, *(each.act for each in self.withdrawals)])
+
+    def next_act_at(self, clock: datetime) -> datetime:
+        """The acts on a run are told apart by their times, so each is later than the one before."""
+        return max([clock, *(act.at + timedelta(milliseconds=1) for act in self.history)])
+
+    def reinstated_since(self, at: datetime) -> bool:
+        reinstated = ModerationAction.REINSTATED
+        return any(act.action is reinstated and act.at > at for act in self.moderation)
+
+    def with_acts(self, acts: Iterable[ModerationAct]) -> Self:
+        """Adds to its history. A reinstatement ends the withdrawals that came before it."""
+        run = replace(self, moderation=in_order([*self.history, *acts]))
+        if run.retraction and run.reinstated_since(run.retraction.at):
+            run = replace(run, retraction=None)
+        if run.supersession and run.reinstated_since(run.supersession.at):
+            run = replace(run, supersession=None)
+        return run
 
     @cached_property
     def ineligible_reasons(self) -> list[IneligibleReason]:
@@ -218,6 +257,12 @@ class RunRetracted(Event, kind="run_retracted"):
 class RunSuperseded(Event, kind="run_superseded"):
     run: Subject
     by: Annotated[str, stored_as("run")]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunReinstated(Event, kind="run_reinstated"):
+    run: Subject
     reason: str
 
 

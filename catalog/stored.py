@@ -51,6 +51,8 @@ class Stored(Generic[M]):
     id: str
     # The manifest is kept as JSON text, since BSON cannot hold every key that it may have.
     document: str = field(repr=False)
+    # A held token brought it, so it gives way if a trusted importer brings the same record.
+    provisional: bool = False
 
     @classmethod
     def of(cls, manifest: M, *, limited: bool = True, **facts: Any) -> Self:

@@ -14,10 +14,11 @@ class Token:
     scopes: tuple[Scope, ...]
     created_at: datetime
     revoked_at: datetime | None = None
+    projects: tuple[str, ...] | None = None
 
     @property
     def holder(self) -> Viewer:
-        return Viewer(f"token:{self.name}", self.name, self.scopes)
+        return Viewer.of_token(self.name, self.scopes, self.projects)
 
 
 @dataclass(frozen=True, kw_only=True)

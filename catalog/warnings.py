@@ -18,7 +18,9 @@ class RankWarning:
     message: str
 
 
-def warnings_of(run: Run, ladder: Ladder, *, contested: bool) -> Iterator[RankWarning]:
+def warnings_of(
+    run: Run, ladder: Ladder, *, contested: bool, among_sources: bool
+) -> Iterator[RankWarning]:
     rank = ladder.rank(run.score)
     if not run.eligible or run.primary is None or rank == 0:
         return
@@ -29,6 +31,11 @@ def warnings_of(run: Run, ladder: Ladder, *, contested: bool) -> Iterator[RankWa
             else f"All {ladder.size:,} ranked runs in its group come from one project"
         )
         yield RankWarning("UNCONTESTED", f"{company}, so this rank beats no other project.")
+    if among_sources and run.source is None:
+        yield RankWarning(
+            "SELF_REPORTED",
+            "It comes from no source, and ranks among runs that a source has published.",
+        )
     if rank == 1 and ladder.ranks > 1 and ladder.size >= OUTLIER_GROUP_SIZE:
         yield from _outlier(run.primary, ladder)
     yield from _within_noise(run, run.primary, ladder, rank)

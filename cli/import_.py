@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any
 
 import typer
@@ -12,6 +12,7 @@ from catalog.digests import short
 from cli.common import hints as flags
 from cli.common.destinations import open_destination
 from cli.common.flags import AsJson, ServerUrl
+from cli.common.holding import for_project, held_project
 from cli.common.inputs import Inputs, gathered, warn_of
 from cli.common.output import counted, rank_of, say, say_json, say_table, warn
 from cli.common.ranks import Placed
@@ -72,7 +73,10 @@ async def _import(
     summary, placed = Summary(), []
     if inputs.files:
         async with open_destination(settings, url, dry_run=dry_run) as destination:
+            held = await held_project(destination.api, hints) if url else None
+            hints = replace(hints, project=held or hints.project)
             found = await read_files(destination.api, inputs.files, hints)
+            found = for_project(found, held) if held else found
             summary = await Importer(destination, _Meter(inputs, progress).show).run(found)
             placed = await destination.ranks(summary.sample)
     for refusal in inputs.refusals:

@@ -24,6 +24,10 @@ async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Document
     among: Document = {}
     if by.as_of:
         among["observed_at"] = {"$lte": by.as_of}
+    if by.published_before:
+        among["published_at"] = {"$lt": by.published_before}
+    if by.source is not None:
+        among["source"] = by.source
     if by.minimum_evidence:
         among["evidence"] = {"$gte": int(by.minimum_evidence)}
     if by.source_available is not None:

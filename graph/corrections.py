@@ -1,4 +1,4 @@
-"""Retracting, superseding and rerunning a run."""
+"""Retracting, superseding, reinstating and rerunning a run."""
 
 from collections.abc import Awaitable
 from typing import Annotated, TypeAlias
@@ -28,14 +28,15 @@ async def _run_payload(info: Info, work: Awaitable[str]) -> RunPayload:
 @strawberry.type
 class CorrectionMutations:
     @strawberry.mutation(
-        description="Takes a run out of every ranking for good. Needs MODERATE.",
+        description="Takes a run out of every ranking. For moderators and its owner.",
         metadata=cost(WRITE),
     )
     async def run_retract(self, info: Info, id: RunId, reason: Reason) -> RunPayload:
         return await _run_payload(info, corrections.retract(info.context, id, reason))
 
     @strawberry.mutation(
-        description="Replaces a run with a corrected one. Needs MODERATE.", metadata=cost(WRITE)
+        description="Replaces a run with a corrected one. For moderators and its owner.",
+        metadata=cost(WRITE),
     )
     async def run_supersede(
         self,
@@ -45,6 +46,14 @@ class CorrectionMutations:
         reason: Reason,
     ) -> RunPayload:
         return await _run_payload(info, corrections.supersede(info.context, id, by, reason))
+
+    @strawberry.mutation(
+        description="Undoes a retraction or a supersession. For moderators, and for its owner "
+        "where no moderator withdrew it.",
+        metadata=cost(WRITE),
+    )
+    async def run_reinstate(self, info: Info, id: RunId, reason: Reason) -> RunPayload:
+        return await _run_payload(info, corrections.reinstate(info.context, id, reason))
 
     @strawberry.mutation(
         description="Stores the one run of a bundle as a controlled rerun, and answers with the "

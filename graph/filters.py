@@ -47,6 +47,10 @@ class StandingsFilterInput:
     minimum_evidence: EvidenceLevel | None = described("At least this level.", default=None)
     source_available: bool | None = described("Whether its code is published.", default=None)
     license: str | None = described("An SPDX id, or `permissive`.", default=None)
+    source: str | None = described("A slug. Its runs alone give the official order.", default=None)
+    published_before: datetime | None = described(
+        "Strictly before this, by the server's clock: a deadline.", default=None
+    )
 
     def as_filter(self) -> StandingsFilter:
         return StandingsFilter(**{**vars(self), "best_per_project": bool(self.best_per_project)})

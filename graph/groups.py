@@ -11,7 +11,7 @@ import graph.runs
 import graph.workloads
 from catalog import units
 from catalog.filters import Selection
-from catalog.groups import LeaderChanged
+from catalog.groups import LeaderCause, LeaderChanged
 from catalog.ranking import POLICY
 from catalog.units import Direction
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
@@ -29,6 +29,7 @@ from graph.records import Record
 from resolvers import groups, ranks, records
 
 strawberry.enum(Direction, description="Which way is better, which follows from the unit.")
+strawberry.enum(LeaderCause, description="What moved a group's lead.")
 
 
 @strawberry.enum(
@@ -180,6 +181,10 @@ class ComparisonGroup(Node):
 @strawberry.type(description="A group's #1 changed.")
 class LeaderEvent(LoggedEvent):
     event: strawberry.Private[LeaderChanged]
+
+    @strawberry.field(description="Null for an event from an upgrade, or from storage format 1.")
+    def cause(self) -> LeaderCause | None:
+        return self.event.cause
 
     @strawberry.field(description="The group, as it stands now.", metadata=cost(LOOKUP))
     async def group(self, info: Info) -> ComparisonGroup:

@@ -10,10 +10,11 @@ import graph.workloads
 from catalog import names
 from catalog.limits import cut_names
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import COPY, LOOKUP, QUERY, cost
+from graph.common.costs import COPY, LOOKUP, QUERY, WRITE, cost
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyGroup, LazyWorkload
 from graph.common.nodes import Manifested
+from graph.common.payloads import USER_ERRORS, UserError, attempt
 from resolvers import groups, operations, workloads
 
 
@@ -59,7 +60,7 @@ class Operation(Manifested):
         metadata=cost(QUERY, items=2),
     )
     async def suites(self, info: Info) -> list[LazyWorkload]:
-        found = await info.context.cache[workloads.SUITES_OF_OPERATION].require(self.stored.id)
+        found = await workloads.suites_of(info.context, self.stored)
         return [graph.workloads.Workload.of(record) for record in found]
 
     @strawberry.field(description="Its page.", metadata=cost(LOOKUP))
@@ -86,3 +87,26 @@ class OperationQueries:
     ) -> Connection[Operation]:
         page = await operations.by_slug(info.context, family, tag, first, after)
         return Connection(page=page, wrap=Operation.of)
+
+
+@strawberry.type(description="The result of changing an operation.")
+class OperationPayload:
+    operation: Operation | None = described("As it now stands. Null where it was refused.")
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
+
+
+@strawberry.type
+class OperationMutations:
+    @strawberry.mutation(
+        description="Removes an alias, which no import then adds again. Needs MODERATE.",
+        metadata=cost(WRITE),
+    )
+    async def operation_alias_remove(
+        self,
+        info: Info,
+        id: Annotated[strawberry.ID, about("The operation's digest, slug or alias.")],
+        alias: Annotated[str, about("One of its `aliases`.")],
+    ) -> OperationPayload:
+        done, errors = await attempt(info, operations.remove_alias(info.context, id, alias))
+        operation = await Operation.require(info, done) if done else None
+        return OperationPayload(operation=operation, user_errors=errors)

@@ -5,9 +5,10 @@ from typing import Annotated, Self
 import strawberry
 
 from catalog.limits import cut
-from graph.common.costs import QUERY, cost
+from graph.common.costs import QUERY, WRITE, cost
 from graph.common.fields import Info, about, described
 from graph.common.nodes import Node
+from graph.common.payloads import USER_ERRORS, UserError, attempt
 from resolvers import projects
 
 
@@ -33,3 +34,27 @@ class ProjectQueries:
     @strawberry.field(description="One project.", metadata=cost(QUERY))
     async def project(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Project | None:
         return await Project.find(info, projects.NODE_PREFIX + slug)
+
+
+@strawberry.type(description="The result of changing a project.")
+class ProjectPayload:
+    project: Project | None = described("As it now stands. Null where it was refused.")
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
+
+
+@strawberry.type
+class ProjectMutations:
+    @strawberry.mutation(
+        description="Gives a project another name. Its slug stays. For moderators and its owner.",
+        metadata=cost(WRITE),
+    )
+    async def project_rename(
+        self,
+        info: Info,
+        slug: Annotated[str, about("Its slug.")],
+        name: Annotated[str, about("One line of up to 200 characters.")],
+    ) -> ProjectPayload:
+        done, errors = await attempt(info, projects.rename(info.context, slug, name))
+        return ProjectPayload(
+            project=await Project.find(info, done) if done else None, user_errors=errors
+        )

@@ -29,6 +29,7 @@ from graph.environments import Environment
 from graph.filters import Filter, RunFilterInput, run_filter
 from graph.implementations import Implementation
 from graph.measurements import Artifact, Correctness, Measurement, SourceNative
+from graph.moderation import ModerationAct, Retraction, Supersession
 from graph.protocols import Protocol
 from graph.sources import Source
 from resolvers import attestations, ranks, runs, sources
@@ -38,25 +39,10 @@ strawberry.enum(IneligibleReason, description="Why a run has no rank.")
 
 @strawberry.type(name="Warning", description="Why a rank may mislead. It never changes one.")
 class RankWarning:
-    code: str = described("UNCONTESTED, OUTLIER, WITHIN_NOISE or DISPUTED. More may be added.")
+    code: str = described(
+        "UNCONTESTED, SELF_REPORTED, OUTLIER, WITHIN_NOISE or DISPUTED. More may be added."
+    )
     message: str = described("A sentence with the figures.")
-
-
-@strawberry.type(description="A run's withdrawal from every ranking.")
-class Retraction:
-    at: datetime = described("When.")
-    reason: str = described("Why.")
-
-
-@strawberry.type(description="A run's replacement by a corrected one.")
-class Supersession:
-    successor: strawberry.Private[str]
-    at: datetime = described("When.")
-    reason: str = described("Why.")
-
-    @strawberry.field(description="The run that replaces it.", metadata=cost(LOOKUP))
-    async def by(self, info: Info) -> LazyRun:
-        return await Run.require(info, self.successor)
 
 
 @strawberry.type(description="Counts authors, each by their latest verdict.")
@@ -97,6 +83,13 @@ class Run(Node):
     @strawberry.field(description="When it was first published, here or in an export.")
     def published_at(self) -> datetime:
         return self.record.published_at
+
+    @strawberry.field(
+        description="The name of the token's holder. Null for an import on the server's own "
+        "machine, and where the issuer gave no display name."
+    )
+    def published_by(self) -> str | None:
+        return self.record.published_by and cut(self.record.published_by)
 
     @strawberry.field(description="Its source's id for it, such as `submission/15494`.")
     def external_id(self) -> str | None:
@@ -153,7 +146,10 @@ class Run(Node):
             for role, file in self.record.shown.spec.artifacts()
         ]
 
-    @strawberry.field(description="Who published it.", metadata=cost(LOOKUP))
+    @strawberry.field(
+        description="The leaderboard or benchmark that it comes from. Null for a held token's run.",
+        metadata=cost(LOOKUP),
+    )
     async def source(self, info: Info) -> Source | None:
         found = await sources.of_run(info.context, self.record)
         return Source.of(found) if found else None
@@ -255,6 +251,13 @@ class Run(Node):
             if made
             else None
         )
+
+    @strawberry.field(
+        description="Each retraction, supersession and reinstatement, oldest first.",
+        metadata=cost(items=2),
+    )
+    def moderation(self) -> list[ModerationAct]:
+        return list(map(ModerationAct.of, self.record.history))
 
     @strawberry.field(
         description="Its controlled reruns, oldest first, confirming or not.",

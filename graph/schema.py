@@ -14,8 +14,9 @@ from graph.execution.schema import CONFIG, ExtensionFactory, Schema
 from graph.groups import GroupQueries, GroupSubscriptions
 from graph.implementations import ImplementationQueries
 from graph.nodes import NodeQueries, check_node_types
-from graph.operations import OperationQueries
-from graph.projects import ProjectQueries
+from graph.operations import OperationMutations, OperationQueries
+from graph.overall import OverallQueries
+from graph.projects import ProjectMutations, ProjectQueries
 from graph.protocols import ProtocolQueries
 from graph.publishing import PublishingMutations
 from graph.records import RecordQueries
@@ -29,7 +30,9 @@ from resolvers.nouns import NOUNS
 from resolvers.service import Service
 
 
-@strawberry.type(description="Reads. None but `reports` needs a token, and an unknown id is null.")
+@strawberry.type(
+    description="Reads. On a public server none but `reports` needs a token. An unknown id is null."
+)
 class Query(
     EventQueries,
     ReportQueries,
@@ -41,6 +44,7 @@ class Query(
     ImplementationQueries,
     WorkloadQueries,
     OperationQueries,
+    OverallQueries,
     ComparisonQueries,
     RecordQueries,
     GroupQueries,
@@ -52,7 +56,14 @@ class Query(
 
 
 @strawberry.type(description="Writes. Each is all or nothing.")
-class Mutation(CorrectionMutations, PublishingMutations, ReportMutations, AttestationMutations):
+class Mutation(
+    OperationMutations,
+    ProjectMutations,
+    CorrectionMutations,
+    PublishingMutations,
+    ReportMutations,
+    AttestationMutations,
+):
     pass
 
 

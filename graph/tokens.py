@@ -12,7 +12,10 @@ strawberry.enum(Scope, description="What a token lets its holder do.")
 @strawberry.type(description="The holder of a token.")
 class Viewer:
     name: str = described("The name that their attestations carry.")
-    scopes: list[Scope] = described("What they may do.", metadata=cost(items=4))
+    scopes: list[Scope] = described("What they may do.", metadata=cost(items=5))
+    projects: list[str] | None = described(
+        "The slugs that they are held to. Null where they are held to none.", metadata=cost(items=2)
+    )
 
 
 @strawberry.type
@@ -20,4 +23,7 @@ class TokenQueries:
     @strawberry.field(description="Who you are. Null without a valid token.")
     def viewer(self, info: Info) -> Viewer | None:
         viewer = info.context.viewer
-        return Viewer(name=viewer.name, scopes=list(viewer.scopes)) if viewer else None
+        if viewer is None:
+            return None
+        projects = None if viewer.projects is None else list(viewer.projects)
+        return Viewer(name=viewer.name, scopes=list(viewer.scopes), projects=projects)

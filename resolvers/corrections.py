@@ -1,19 +1,13 @@
-"""A published run is never edited or deleted. It can be retracted, superseded or rerun."""
+"""A published run is never edited or deleted. It can be withdrawn, reinstated or rerun."""
 
 from dataclasses import replace
 
+from catalog.access import Viewer, holder_key
 from catalog.batch import Outcome
 from catalog.digests import short
 from catalog.errors import Conflict, Invalid
-from catalog.runs import (
-    Rerun,
-    RerunRecorded,
-    Retraction,
-    Run,
-    RunRetracted,
-    RunSuperseded,
-    Supersession,
-)
+from catalog.moderation import ModerationAct, ModerationAction, Retraction, Supersession
+from catalog.runs import Rerun, RerunRecorded, Run, RunReinstated, RunRetracted, RunSuperseded
 from db.engine.changes import Changes
 from db.runs import RUNS
 from resolvers import publishing, runs
@@ -21,30 +15,69 @@ from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.rights import Act
 
+MOST_ACTS = 100  # A run with this many is not reinstated again, so that its record stays small.
+
 
 async def retract(context: Context, id: str, reason: str) -> str:
-    viewer = context.require(Act.CORRECT_RUN)
+    viewer = context.require(Act.WITHDRAW_RUN)
     reason = inputs.text(reason, "reason")
 
     async def work(changes: Changes) -> str:
         run = await runs.existing(changes, id, "id")
-        if run.retraction:
+        context.require(Act.WITHDRAW_RUN, run, "id")
+        if run.retraction and not _owner_could_undo(run, run.retraction, viewer):
             raise Conflict(f"It is already retracted: {run.retraction.reason}", field=["id"])
-        changes.put(RUNS, replace(run, retraction=Retraction(changes.at, reason, viewer.id)))
+        made = Retraction(run.next_act_at(changes.at), reason, viewer.id)
+        run = run.with_acts([replace(made.act, by=viewer.public_name)])
+        changes.put(RUNS, replace(run, retraction=made))
         changes.log(RunRetracted(run=run.id, reason=reason))
         return run.id
 
     return await context.write(work)
 
 
+def _owner_could_undo(run: Run, retraction: Retraction, viewer: Viewer) -> bool:
+    """A moderator may retract it again, or an owner could escape by retracting first."""
+    by_owner = run.provisional and holder_key(retraction.actor or "") == run.publisher
+    return by_owner and retraction.actor != viewer.id
+
+
 async def supersede(context: Context, id: str, by: str, reason: str) -> str:
-    viewer = context.require(Act.CORRECT_RUN)
+    viewer = context.require(Act.WITHDRAW_RUN)
     reason = inputs.text(reason, "reason")
 
     async def work(changes: Changes) -> str:
-        run = await add_supersession(changes, id, Supersession(changes.at, reason, by, viewer.id))
-        if (await runs.existing(changes, by, "by")).retraction:
+        run = await runs.existing(changes, id, "id")
+        context.require(Act.WITHDRAW_RUN, run, "id")
+        successor = await runs.existing(changes, by, "by")
+        context.require(Act.NAME_SUCCESSOR, successor, "by")
+        made = Supersession(run.next_act_at(changes.at), reason, successor.id, viewer.id)
+        changes.put(RUNS, run.with_acts([replace(made.act, by=viewer.public_name)]))
+        await add_supersession(changes, run.id, made)
+        if successor.retraction:
             raise Conflict("A retracted run cannot supersede another", field=["by"])
+        return run.id
+
+    return await context.write(work)
+
+
+async def reinstate(context: Context, id: str, reason: str) -> str:
+    """A run that is both retracted and superseded is freed of both."""
+    viewer = context.require(Act.REINSTATE_RUN)
+    reason = inputs.text(reason, "reason")
+
+    async def work(changes: Changes) -> str:
+        run = await runs.existing(changes, id, "id")
+        context.require(Act.REINSTATE_RUN, run, "id")
+        if not run.withdrawn:
+            raise Conflict("It is neither retracted nor superseded", field=["id"])
+        if len(run.history) >= MOST_ACTS:
+            cause = f"It has been withdrawn and reinstated too often: a run keeps {MOST_ACTS} acts"
+            raise Conflict(cause, field=["id"])
+        at = run.next_act_at(changes.at)
+        act = ModerationAct(ModerationAction.REINSTATED, at, reason, viewer.public_name)
+        changes.put(RUNS, replace(run.with_acts([act]), version=changes.version))
+        changes.log(RunReinstated(run=run.id, reason=reason))
         return run.id
 
     return await context.write(work)
@@ -60,7 +93,8 @@ async def record_rerun(context: Context, id: str, bundle: object) -> str:
 
     async def work(changes: Changes) -> tuple[str, Outcome]:
         original = await runs.existing(changes, id, "id")
-        outcome = await publishing.add_whole(changes, items)
+        context.require(Act.RECORD_RERUN, original, "id")
+        outcome = await publishing.add_whole(context, Act.RECORD_RERUN, items, changes)
         await add_rerun(changes, original.id, Rerun(next(iter(reruns)), viewer.id, changes.at))
         return original.id, outcome
 

@@ -33,8 +33,8 @@ class Measurements:
         known = self.implementations.get(run.implementation)
         name = names.implementation_name(known).casefold() if known else run.implementation
         # Two projects may each have a kernel of this name, so the owner is part of the key.
-        owner = run.source or (known.project if known else None)
-        return owner, run.group, name, None if run.undated else run.observed_at
+        project = known.project if known and not run.source else None
+        return run.source, project, run.group, name, None if run.undated else run.observed_at
 
 
 def agree(stored: Run, offered: Run) -> bool:

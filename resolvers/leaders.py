@@ -1,15 +1,37 @@
-"""Finds the leader that a group will have, once some of its runs have changed."""
+"""Finds the leader that a group will have, once some of its runs have changed, and says why."""
 
 import math
 from functools import partial
+from typing import NamedTuple
 
-from catalog.groups import Group
+from catalog.groups import Group, LeaderCause
 from catalog.ranking import Ladder, LadderEntry, entries_of, leader_of
 from catalog.runs import Run
 from db import boards
 from db.engine.pacing import paced
 from db.engine.reader import Reader
 from db.engine.tasks import computed
+
+
+class Step(NamedTuple):
+    """What one write did to one run."""
+
+    before: Run | None
+    after: Run
+
+    @property
+    def cause(self) -> LeaderCause:
+        if self.before is None or self.before.provisional != self.after.provisional:
+            return LeaderCause.NEW_RUN
+        if self.before.withdrawn == self.after.withdrawn:
+            return LeaderCause.EVIDENCE
+        return LeaderCause.WITHDRAWAL if self.after.withdrawn else LeaderCause.REINSTATEMENT
+
+
+def cause_of_change(steps: list[Step], leader: str | None, previous: str | None) -> LeaderCause:
+    """A third run can move the lead too, by making or breaking a tie."""
+    by_run = {step.after.id: step for step in steps}
+    return (by_run.get(leader or "") or by_run.get(previous or "") or steps[0]).cause
 
 
 class TopOfBoard:
@@ -23,7 +45,8 @@ class TopOfBoard:
     async def leader_with(self, changed: dict[str, Run], native: bool) -> str | None:
         ranked = [run async for run in paced(changed.values()) if run.eligible]
         stored = self._leader
-        if stored and stored.id not in changed and _ties_with_none(stored, self._group.native):
+        stays_native = native and self._group.native
+        if stored and stored.id not in changed and _ties_with_none(stored, stays_native):
             # No other stored run can come ahead of it, whatever joins or leaves.
             head = [stored, *ranked]
         else:

@@ -16,8 +16,10 @@ import db.groups
 import db.links
 import db.runs
 from catalog.groups import Group
+from catalog.implementations import Implementation
 from catalog.links import Link, LinkedBy
-from catalog.runs import Run
+from catalog.moderation import Retraction
+from catalog.runs import Run, RunRetracted
 from catalog.workloads import Workload
 from db.engine.changes import Changes
 from db.engine.client import explained
@@ -86,10 +88,21 @@ async def _complete(changes: Changes, by: LinkedBy, runs: Sequence[Run]) -> None
         completed = (replace(run, operation=groups[run.group].operation) for run in runs)
     else:
         named = await changes.get(IMPLEMENTATIONS, (run.implementation for run in runs))
-        completed = (run.with_implementation(named[run.implementation]) for run in runs)
+        completed = (_linked(changes, run, named[run.implementation]) for run in runs)
     async for run, linked in paced(zip(runs, completed, strict=True)):
         if linked != run:
             changes.put(RUNS, linked)
+
+
+def _linked(changes: Changes, run: Run, implementation: Implementation) -> Run:
+    """Retracts a held token's run that would have been refused, had its owner come first."""
+    run = run.with_implementation(implementation)
+    if run.provisional and run.project != implementation.project:
+        reason = f"Its implementation belongs to the project {implementation.project}"
+        made = Retraction(run.next_act_at(changes.at), reason)
+        changes.log(RunRetracted(run=run.id, reason=reason))
+        return replace(run.with_acts([made.act]), retraction=made)
+    return run
 
 
 async def finish(store: Store, links: Collection[str]) -> None:

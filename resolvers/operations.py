@@ -3,14 +3,16 @@
 from urllib.parse import quote
 
 from catalog import digests
-from catalog.digests import as_digest
+from catalog.errors import NotFound, quoted
 from catalog.operation_names import OperationNames
-from catalog.operations import Operation
+from catalog.operations import AliasRemoved, Operation
+from db.engine.changes import Changes
 from db.operations import OPERATIONS
 from resolvers.cache.cache import Cache, Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
 from resolvers.common.paging import Page
+from resolvers.common.rights import Act
 from sources.formats.export import writing
 
 NOUN = Noun(
@@ -32,8 +34,24 @@ NAMES = Summary(OPERATIONS, _names)
 
 async def named(context: Context, name: str) -> Operation | None:
     """By digest, slug or alias."""
-    names = await context.cache.get(NAMES)
-    return names.named(name) or names.named(as_digest(name))
+    return (await context.cache.get(NAMES)).named(name)
+
+
+async def remove_alias(context: Context, id: str, alias: str) -> str:
+    context.require(Act.REMOVE_ALIAS)
+    found = await named(context, id)
+    if found is None:
+        raise NotFound(f"No operation has the id {quoted(id)}", field=["id"])
+
+    async def work(changes: Changes) -> str:
+        operation = (await changes.get(OPERATIONS, [found.id]))[found.id]
+        if alias not in operation.aliases:
+            raise NotFound(f"The operation has no alias {quoted(alias)}", field=["alias"])
+        changes.put(OPERATIONS, operation.without_aliases(alias))
+        changes.log(AliasRemoved(operation=operation.id, alias=alias))
+        return operation.id
+
+    return await context.write(work)
 
 
 async def by_slug(

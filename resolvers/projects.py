@@ -1,13 +1,23 @@
 """Projects."""
 
+import unicodedata
+from dataclasses import replace
+
+from catalog.errors import Forbidden, Invalid, NotFound, quoted
+from catalog.projects import ProjectRenamed
 from db import runs, standings
+from db.engine.changes import Changes
 from db.projects import PROJECTS
 from resolvers.cache.cache import Cache, Lookup, OneByOne, Summary
+from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
+from resolvers.common.rights import Act, OfProject
+from sources import builders
 from sources.formats.export import writing
 
 NODE_PREFIX = "project:"
+_LONGEST_NAME = 200
 NOUN = Noun(
     table=PROJECTS,
     cache_share=0.02,
@@ -38,3 +48,40 @@ async def name_of(context: Context, slug: str) -> str | None:
         return known.name
     # An implementation may name a project whose manifest was never imported.
     return slug if await context.cache[GROUPS_RANKED_IN].load(slug) else None
+
+
+async def rename(context: Context, slug: str, name: str) -> str:
+    """An owner may name their project before it has a run."""
+    viewer = context.require(Act.RENAME_PROJECT, OfProject("The name", slug), "slug")
+    name = inputs.text(name, "name", _LONGEST_NAME)
+    if not name.isprintable():
+        raise Invalid("name must be one line of printable characters", field=["name"])
+    if viewer.projects is not None:
+        await check_name_is_free(context, slug, name)
+    elif await name_of(context, slug) is None:
+        raise NotFound(f"No project has the slug {quoted(slug)}", field=["slug"])
+
+    async def work(changes: Changes) -> str:
+        if stored := await changes.one(PROJECTS, slug):
+            changes.put(PROJECTS, replace(stored, name=name, renamed_at=changes.at))
+        else:
+            changes.add(PROJECTS, replace(builders.project(name, slug), renamed_at=changes.at))
+        changes.log(ProjectRenamed(project=slug, name=name))
+        return slug
+
+    return await context.write(work)
+
+
+async def check_name_is_free(context: Context, slug: str, name: str) -> None:
+    """Boards show names, so an owner could pass for another project by taking its name."""
+    names, wanted = await context.cache.get(NAMES), _plain(name)
+    if wanted in (_plain(slug), _plain(names.get(slug, slug))):
+        return
+    async for other, its_name in context.time_share.over(names.items()):
+        if wanted in (_plain(other), _plain(its_name)):
+            cause = f"The project {quoted(other)} goes by the name {quoted(name)}"
+            raise Forbidden(f"{cause}, so only a moderator may give it to another", field=["name"])
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))

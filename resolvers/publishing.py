@@ -1,37 +1,24 @@
 """Publishing a bundle through the API."""
 
 import asyncio
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import orjson
 
-from catalog.batch import Item, Outcome, Place, Refusal
-from catalog.errors import Invalid
+from catalog.batch import Item, Outcome, Place, Refusal, Refused
 from catalog.runs import Run
 from db.engine.changes import Changes
 from db.engine.pacing import paced
 from db.runs import RUNS
-from resolvers import links, storing
+from resolvers import held_bundles, links, storing
 from resolvers.common.context import Context
 from resolvers.common.rights import Act
 from sources.formats import manifests
 from sources.reading import Reading
 
-_REFUSALS_SHOWN = 50
 _SMALL_BUNDLE_BYTES = 20_000
 _RUNS_AT_ONCE = 500
-
-
-class Refused(Invalid):
-    """Refuses a bundle, and lists what is wrong with each of its records."""
-
-    def __init__(self, refusals: Sequence[Refusal]) -> None:
-        self.causes = [
-            Invalid(str(each), field=[*each.place.path, *each.field])
-            for each in refusals[:_REFUSALS_SHOWN]
-        ]
-        super().__init__(str(self.causes[0]), field=self.causes[0].field)
 
 
 async def publish(context: Context, bundle: object, *, dry_run: bool, count_once: bool) -> Outcome:
@@ -39,7 +26,7 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
     large = is_large(bundle)
     read = await read_bundle(bundle, large=large)
     items = [Item(each.place, each.record, count_once) async for each in paced(read)]
-    work = partial(add_whole, items=items)
+    work = partial(add_whole, context, Act.PUBLISH, items)
     if dry_run:
         outcome, changes = await context.store.dry_run(work)
         context.use_own_cache(changes)
@@ -79,9 +66,18 @@ async def read_bundle(bundle: object, *, large: bool) -> list[Item]:
     return [each for each in read if isinstance(each, Item)]
 
 
-async def add_whole(changes: Changes, items: list[Item]) -> Outcome:
-    """Adds every item, or raises."""
-    outcome = await storing.add(changes, items)
+async def add_whole(context: Context, act: Act, items: list[Item], changes: Changes) -> Outcome:
+    """Adds every item as the viewer's, or raises."""
+    viewer = context.require(act)
+    if viewer.projects is not None:
+        items = await held_bundles.admit(context, act, items, changes)
+    signed = [
+        replace(item, record=item.record.as_published_by(viewer))
+        if isinstance(item.record, Run)
+        else item
+        async for item in paced(items)
+    ]
+    outcome = await storing.add(changes, signed)
     if outcome.waiting:
         raise Refused([refusal for _, refusal in outcome.waiting])
     return outcome

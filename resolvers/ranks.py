@@ -72,7 +72,8 @@ async def warnings(context: Context, run: Run) -> list[RankWarning]:
     contested = ladder.size > 1 and await context.cache[CONTESTED].require(
         (run.group, ladder.version)
     )
-    return list(warnings_of(run, ladder, contested=contested))
+    among_sources = (await context.cache[GROUPS].require(run.group)).ranked_source_count > 0
+    return list(warnings_of(run, ladder, contested=contested, among_sources=among_sources))
 
 
 async def leaderboard(
@@ -119,16 +120,19 @@ async def _ranked_in(context: Context, group: Group, name: str) -> Run:
 async def _standings_page(
     context: Context, group: Group, window: Window, found: list[Run], ladder: Ladder
 ) -> Page[Standing]:
-    leader = await leader_of(context, group)
-    # Ratios are to the group's leader if it is on this board. In a tie it need not be the fastest.
-    leading = next((run for run in (leader, *found) if run and _leads(run, ladder)), None)
-    best = leading.score if leading else ladder.best(1) if ladder.ranks else 0
-    standing = []
+    best, standing = await baseline(context, group, ladder, found), []
     for run in found:
         rank = max(ladder.rank(run.score), 1)
         ratio = _ratio(run.score, best, group)
         standing.append(Standing(run, rank, ladder.runs_in(rank) > 1, ratio))
     return window.page(standing, lambda each: [each.run.score, each.run.order], ladder.size)
+
+
+async def baseline(context: Context, group: Group, ladder: Ladder, found: list[Run]) -> float:
+    """The score that a board's ratios are to. In a tie, the first run need not be the fastest."""
+    leader = await leader_of(context, group)
+    leading = next((run for run in (leader, *found) if run and _leads(run, ladder)), None)
+    return leading.score if leading else ladder.best(1) if ladder.ranks else 0
 
 
 def _leads(run: Run, ladder: Ladder) -> bool:

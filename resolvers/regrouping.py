@@ -7,16 +7,12 @@ record, which reads the runs that were observed while that record stood.
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import attrgetter
 
 import db.runs
 from catalog.evidence import evidence_level
 from catalog.groups import Group, LeaderChanged
-from catalog.ranking import (
-    LadderChange,
-    LadderEntry,
-    entries_of,
-    record_spans_of,
-)
+from catalog.ranking import LadderChange, entries_of, record_spans_of
 from catalog.runs import Run
 from db import boards, records
 from db.engine.changes import Changes
@@ -27,16 +23,16 @@ from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
 from resolvers import links
-from resolvers.leaders import TopOfBoard
+from resolvers.leaders import Step, TopOfBoard, cause_of_change
 
 
 @dataclass
 class _GroupChange:
     """What a commit does to the runs of one group."""
 
-    by_write: dict[Changes, list[Run]] = field(default_factory=lambda: defaultdict(list))
-    joined: list[Run] = field(default_factory=list)
-    left: list[Run] = field(default_factory=list)  # the withdrawn runs, as they were before
+    by_write: dict[Changes, list[Step]] = field(default_factory=lambda: defaultdict(list))
+    entered: list[Run] = field(default_factory=list)  # the runs that gain a rank
+    left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
 
 
 async def settle(changes: Changes) -> None:
@@ -51,8 +47,8 @@ async def _derive_evidence(changes: Changes) -> None:
     altered = [run for run in written if run.id not in created or run.reruns]
     if not altered:
         return
-    if withdrawn := [run.id for run in altered if run.withdrawn]:
-        altered += await db.runs.rerun_by(changes, withdrawn)
+    if moderated := [run.id for run in altered if run.withdrawn or run.moderation]:
+        altered += await db.runs.rerun_by(changes, moderated)
     reruns = await changes.get(RUNS, (each.run for run in altered for each in run.reruns))
     async for run in paced(altered):
         if (level := evidence_level(run, reruns)) != run.evidence:
@@ -93,55 +89,59 @@ async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
     latest = dict(stored)
     for write in commit.writes:
         async for run in paced(write.records[RUNS].values()):
-            if run.id not in latest or _standing(run) != _standing(latest[run.id]):
-                by_group[run.group].by_write[write].append(run)
+            before = latest.get(run.id)
+            if before is None or _standing(run) != _standing(before):
+                by_group[run.group].by_write[write].append(Step(before, run))
             latest[run.id] = run
-    for run in latest.values():
-        if run.id in created:
-            by_group[run.group].joined.append(run)
-        elif run.withdrawn and not stored[run.id].withdrawn:
+    async for run in paced(latest.values()):
+        was_ranked = run.id in stored and stored[run.id].eligible
+        if run.eligible and not was_ranked:
+            by_group[run.group].entered.append(run)
+        elif was_ranked and not run.eligible:
             by_group[run.group].left.append(stored[run.id])
     return by_group
 
 
-def _standing(run: Run) -> object:
-    """All that can change of a run and that a board depends on. Its tally, for one, is not."""
-    return run.withdrawn, run.evidence, run.project, run.license, run.source_available
+# This is all that can change of a run and that a board depends on. Its tally, for one, is not.
+_standing = attrgetter(
+    "withdrawn",
+    "evidence",
+    "project",
+    "license",
+    "source_available",
+    "native",
+    "source",
+    "published_at",
+)
 
 
 async def _update_group(
-    commit: Commit, group: Group, change: _GroupChange, board: TopOfBoard
+    commit: Commit, stored: Group, change: _GroupChange, board: TopOfBoard
 ) -> None:
-    native, leader, version = group.native, group.leader, group.version
-    changed: dict[str, Run] = {}
+    group, changed = stored, dict[str, Run]()
     # Each write logs the change of leader that it would have caused in a commit of its own.
-    for write, runs in change.by_write.items():
+    for write, steps in change.by_write.items():
+        runs = [step.after for step in steps]
+        earlier = [step.before for step in steps if step.before]
         changed |= {run.id: run for run in runs}
-        native, version = native or any(run.native for run in runs), write.version
-        previous, leader = leader, await board.leader_with(changed, native)
+        group = await computed(len(runs), partial(group.counting, runs, instead_of=earlier))
+        previous, leader = group.leader, await board.leader_with(changed, group.native)
+        group = replace(group, leader=leader, version=write.version)
         if leader != previous:
-            write.log(LeaderChanged(group=group.id, leader=leader, previous=previous))
+            cause = cause_of_change(steps, leader, previous)
+            write.log(LeaderChanged(group=group.id, leader=leader, previous=previous, cause=cause))
 
-    added = await computed(len(change.joined), partial(entries_of, change.joined))
-    unranked = [run for run in change.left if run.eligible]
-    replaced: list[LadderEntry] = [
-        await boards.entry_at(commit.reader, group.id, score, without=[run.id for run in unranked])
-        for score in {run.score for run in unranked}
+    added = await computed(len(change.entered), partial(entries_of, change.entered))
+    left = [run.id for run in change.left]
+    replaced = [
+        await boards.entry_at(commit.reader, group.id, score, without=left)
+        for score in {run.score for run in change.left}
     ]
-    joined = sum(not run.withdrawn for run in change.joined)
-    commit.put(
-        GROUPS,
-        replace(
-            group,
-            native=native,
-            run_count=group.run_count + joined - len(change.left),
-            ranked_count=group.ranked_count + sum(entry.runs for entry in added) - len(unranked),
-            leader=leader,
-            version=version,
-        ),
-    )
+    commit.put(GROUPS, group)
     commit.ladders.append(
-        LadderChange(group.id, group.version, version, native, tuple(added), tuple(replaced))
+        LadderChange(
+            group.id, stored.version, group.version, group.native, tuple(added), tuple(replaced)
+        )
     )
 
 
@@ -149,8 +149,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
     """Gives the records that it read, as they are stored."""
     contenders: dict[str, list[Run]] = {}
     async for id, each in paced(by_group.items()):
-        ranked = [run async for run in paced(each.joined) if run.eligible]
-        if runs := ranked + [run for run in each.left if run.record_span]:
+        if runs := each.entered + [run for run in each.left if run.record_span]:
             contenders[id] = runs
     if not contenders:
         return {}

@@ -27,7 +27,8 @@ async def restore(changes: Changes, items: Sequence[Item]) -> list[Refusal]:
         try:
             match item.record:
                 case Superseded(run=name, supersession=supersession):
-                    if not (await runs.existing(changes, name)).supersession:
+                    run = await runs.existing(changes, name)
+                    if not (run.supersession or run.reinstated_since(supersession.at)):
                         await corrections.add_supersession(changes, name, supersession)
                 case Reran(run=name, rerun=rerun):
                     await corrections.add_rerun(changes, name, rerun)

@@ -1,20 +1,22 @@
 """Adds runs and the records that they name, for every import and every `runsPublish`.
 
-They may come in any order. A record that is stored already may gain facts, but keeps its manifest.
+They may come in any order. `merging` says what becomes of one that is stored already.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import count
 from typing import Any
 
 import db.links
 from catalog.batch import Item, Outcome, Refusal
 from catalog.implementations import Implementation
 from catalog.operations import Operation
-from catalog.projects import Project
-from catalog.runs import Run, RunPublished, RunRetracted
-from catalog.sources import Source, source_named
+from catalog.runs import Run, RunPublished
+from catalog.sources import source_named
+from catalog.times import format_instant
 from catalog.workloads import Workload
 from db.engine.changes import Changes
 from db.engine.pacing import paced
@@ -26,9 +28,10 @@ from db.protocols import PROTOCOLS
 from db.runs import REFERENCES, RUNS
 from db.sources import SOURCES
 from db.workloads import WORKLOADS
-from resolvers import duplicates, links
+from resolvers import duplicates, links, merging
 
 _Linked = Workload | Implementation
+_CLOCK_ERROR = timedelta(days=1)  # This much covers a wrong time zone.
 
 
 async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
@@ -49,34 +52,25 @@ async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
 
 async def _add_references(changes: Changes, table: Table[Any], offered: list[Any]) -> int:
     known = await changes.get(table, (record.id for record in offered))
-    stored = len(known)
+    stored, arrivals = len(known), count()
     async for record in paced(offered):
+        if isinstance(record, Operation):
+            record = replace(record, arrival=(changes.version << 20) + next(arrivals))
         if record.id not in known:
-            if isinstance(record, Operation):
-                record = replace(record, arrival=(changes.version << 20) + len(known))
             known[record.id] = record
             changes.add(table, record)
-        elif (merged := _merged(known[record.id], record)) != known[record.id]:
+            continue
+        merged = await merging.reference(changes, known[record.id], record)
+        if merged != known[record.id]:
             known[record.id] = merged
             changes.put(table, merged)
     return len(known) - stored
 
 
-def _merged(stored: Any, offered: Any) -> Any:
-    match stored:
-        case Source() | Project() if offered.curated:
-            return offered
-        case Implementation() if stored.project is None:
-            return replace(stored, project=offered.project)
-        case Operation():
-            return stored.merged_with(offered)
-    return stored
-
-
 async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> None:
     runs = [item.record for item in items if isinstance(item.record, Run)]
     known = await changes.get(RUNS, (run.id for run in runs))
-    fresh = [run for run in runs if run.id not in known]
+    fresh = [run for run in runs if run.id not in known or known[run.id].provisional]
     protocols = await changes.get(PROTOCOLS, (run.protocol for run in fresh))
     environments = await changes.get(ENVIRONMENTS, (run.environment for run in fresh))
     workloads = await changes.get(WORKLOADS, (run.workload for run in fresh))
@@ -87,34 +81,30 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     seen.implementations |= implementations
 
     async for item, run in paced(zip(items, runs, strict=True)):
-        if run.id in known:
-            outcome.unchanged.append(_complete(changes, changes.latest(RUNS, known[run.id]), run))
+        stored = changes.latest(RUNS, known[run.id]) if run.id in known else None
+        implementation = implementations.get(run.implementation)
+        if stored and not merging.is_taken_over(stored, run, implementation):
+            outcome.unchanged.append(merging.run(changes, stored, run))
             outcome.in_order.append(run.id)
             continue
-        alike = seen.alike(run) if item.count_once else []
+        alike = seen.alike(run) if item.count_once and not stored else []
         if same := next((other for other in alike if duplicates.agree(other, run)), None):
             outcome.unchanged.append(same)
             outcome.in_order.append(same.id)
             continue
-        missing = [
-            f"{kind} {digest}"
-            for kind, digest, found in (
-                ("protocol", run.protocol, protocols),
-                ("environment", run.environment, environments),
-            )
-            if digest not in found
-        ]
-        if missing:
-            cause = f"the run names {' and '.join(missing)}, neither given with it nor stored"
-            outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
+        if fault := _fault(item, run, protocols, environments, changes.at):
+            outcome.waiting.append((item, fault))
             continue
         known[run.id] = run = run.joined_with(
             environments[run.environment],
             workloads.get(run.workload),
-            implementations.get(run.implementation),
+            implementation,
             changes.version,
         )
-        changes.add(RUNS, run)
+        if stored:
+            changes.put(RUNS, merging.taking_over(stored, run))
+        else:
+            changes.add(RUNS, run)
         changes.log(RunPublished(run=run.id))
         outcome.created.append(run)
         outcome.in_order.append(run.id)
@@ -127,8 +117,22 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
 
     if from_files:
         outcome.references_created -= _drop_unused(changes, from_files, outcome)
-    if named := {run.source for run in outcome.created if run.source}:
+    if named := {run.source for run in changes.records[RUNS].values() if run.source}:
         await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
+
+
+def _fault(
+    item: Item, run: Run, protocols: Container[str], environments: Container[str], now: datetime
+) -> Refusal | None:
+    """Why a new run cannot be stored, if it cannot."""
+    if run.observed_at > now + _CLOCK_ERROR and not item.restored:
+        cause = f"the run is dated {format_instant(run.observed_at)}, over a day in the future"
+        return Refusal(item.place, cause, is_run=True)
+    named = (("protocol", run.protocol, protocols), ("environment", run.environment, environments))
+    if missing := [f"{kind} {digest}" for kind, digest, stored in named if digest not in stored]:
+        cause = f"the run names {' and '.join(missing)}, neither given with it nor stored"
+        return Refusal(item.place, cause, is_run=True)
+    return None
 
 
 def _drop_unused(changes: Changes, from_files: list[Run], outcome: Outcome) -> int:
@@ -139,21 +143,3 @@ def _drop_unused(changes: Changes, from_files: list[Run], outcome: Outcome) -> i
     owners = {each.project for each in changes.records[IMPLEMENTATIONS].values()}
     ownerless = {each.project for each in dropped} - owners - {run.project for run in kept}
     return len(dropped) + len(changes.discard(PROJECTS, ownerless))
-
-
-def _complete(changes: Changes, stored: Run, offered: Run) -> Run:
-    """Adds an export's facts to a run that is stored already. It never undoes a retraction."""
-    run = stored
-    if offered.upstream_id and not stored.upstream_id:
-        run = replace(
-            run,
-            upstream_id=offered.upstream_id,
-            published_at=offered.published_at,
-            source=offered.source or stored.source,
-        )
-    if offered.retraction and not stored.retraction:
-        run = replace(run, retraction=offered.retraction)
-        changes.log(RunRetracted(run=run.id, reason=offered.retraction.reason))
-    if run is not stored:
-        changes.put(RUNS, run)
-    return run

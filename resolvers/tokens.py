@@ -8,6 +8,7 @@ from dataclasses import replace
 from catalog.access import Scope, Viewer
 from catalog.digests import digest_of_text
 from catalog.errors import Conflict, Invalid, NotFound, Unauthenticated, quoted
+from catalog.projects import is_project_slug
 from catalog.times import now
 from catalog.tokens import Token, TokenCreated, TokenRevoked
 from db import tokens
@@ -28,13 +29,25 @@ PREFIX = "kg_"
 OPERATOR = "command line"  # The log names this actor for a write that needed no token.
 
 
-async def issue(store: Store, name: str, scopes: Iterable[Scope]) -> str:
+async def issue(
+    store: Store, name: str, scopes: Iterable[Scope], projects: Iterable[str] = ()
+) -> str:
     """Gives the new token's secret, which cannot be had again."""
     if not re.fullmatch(r"\S(.{0,98}\S)?", name) or not name.isprintable():
         raise Invalid(f"A token's name is 1 to 100 printable characters, not {quoted(name)}.")
+    held = tuple(dict.fromkeys(projects))
+    for slug in held:
+        if not is_project_slug(slug):
+            raise Invalid(f"{quoted(slug)} is not a project's slug, such as my-team.")
     secret = PREFIX + secrets.token_urlsafe(32)
     granted = tuple(scope for scope in Scope if scope in set(scopes))
-    token = Token(id=digest_of_text(secret), name=name, scopes=granted, created_at=now())
+    token = Token(
+        id=digest_of_text(secret),
+        name=name,
+        scopes=granted,
+        created_at=now(),
+        projects=held or None,
+    )
 
     async def work(changes: Changes) -> None:
         if await tokens.active(changes, name):

@@ -1,10 +1,12 @@
 """Workloads."""
 
 from catalog import digests
+from catalog.operations import Operation
 from catalog.workloads import Workload
 from db import workloads
 from db.workloads import WORKLOADS
 from resolvers.cache.cache import Cache, Lookup, any_write_to
+from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
 from sources.formats.export import writing
 
@@ -24,9 +26,15 @@ async def _suites(cache: Cache, operations: list[str]) -> dict[str, list[Workloa
     return found
 
 
-SUITES_OF_OPERATION = Lookup(
+_SUITES = Lookup(
     fetch=_suites,
     stale_by=any_write_to(WORKLOADS),
     cache_share=0.02,
     weigh=lambda suites: sum(len(suite.document) + 1000 for suite in suites),
 )
+
+
+async def suites_of(context: Context, operation: Operation) -> list[Workload]:
+    """Importers file results under these, so a held token must not add to another's operation."""
+    found = await context.cache[_SUITES].require(operation.id)
+    return [suite for suite in found if operation.provisional or not suite.provisional]

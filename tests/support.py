@@ -39,10 +39,14 @@ class Api:
         self.schema = build_schema(service, limits or Limits(), extensions)
         self._tokens = {}
 
-    async def token(self, name="admin", scopes=tuple(Scope)):
+    async def token(self, name="admin", scopes=tuple(Scope), projects=()):
         if name not in self._tokens:
-            self._tokens[name] = await tokens.issue(self.service.store, name, scopes)
+            self._tokens[name] = await tokens.issue(self.service.store, name, scopes, projects)
         return self._tokens[name]
+
+    async def held(self, project, name=None):
+        """A token that may publish for this project alone."""
+        return await self.token(name or project, [Scope.PUBLISH], [project])
 
     async def answer(self, query, token=None, **variables):
         return await self.schema.answer(query, variables, Caller(token=token))
@@ -73,10 +77,10 @@ class Api:
         assert payload["userErrors"] == []
         return [id_of(entry) for entry in entries]
 
-    async def send(self, given, fields="created unchanged", dry_run=False):
+    async def send(self, given, fields="created unchanged", dry_run=False, token=None):
         query = f"""mutation($bundle: JSON!, $dry: Boolean!) {{
           runsPublish(bundle: $bundle, dryRun: $dry) {{ {fields} {ERRORS} }} }}"""
-        return await self(query, await self.token(), bundle=given, dry=dry_run)
+        return await self(query, token or await self.token(), bundle=given, dry=dry_run)
 
     async def run(self, id, fields):
         return await self(f"query($id: ID!) {{ run(id: $id) {{ {fields} }} }}", id=id)
@@ -91,15 +95,20 @@ class Api:
         edges = (await self.group(run, f"b: {field} {{ edges {{ rank node {{ id }} }} }}"))["b"]
         return [(edge["rank"], edge["node"]["id"]) for edge in edges["edges"]]
 
-    async def retract(self, id):
-        query = f'mutation {{ runRetract(id: "{id}", reason: "It cheated") {{ {ERRORS} }} }}'
-        return (await self(query, await self.token()))["userErrors"]
+    async def mutate(self, call, token=None):
+        """The `userErrors` of a mutation, which a moderator sends unless a token is given."""
+        query = f"mutation {{ {call} {{ {ERRORS} }} }}"
+        return (await self(query, token or await self.token()))["userErrors"]
 
-    async def supersede(self, id, by):
+    async def retract(self, id, token=None):
+        return await self.mutate(f'runRetract(id: "{id}", reason: "It cheated")', token)
+
+    async def supersede(self, id, by, token=None):
         call = f'runSupersede(id: "{id}", by: "{by}", reason: "Measured again")'
-        return (await self(f"mutation {{ {call} {{ {ERRORS} }} }}", await self.token()))[
-            "userErrors"
-        ]
+        return await self.mutate(call, token)
+
+    async def reinstate(self, id, token=None):
+        return await self.mutate(f'runReinstate(id: "{id}", reason: "It did not")', token)
 
     async def rerun(self, id, entry, holder="lab"):
         query = f"""mutation($id: ID!, $bundle: JSON!) {{

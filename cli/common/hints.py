@@ -34,7 +34,11 @@ Implementation: TypeAlias = Annotated[
 ]
 Harness: TypeAlias = Annotated[str | None, _flag("--harness", "What took the measurements.")]
 Project: TypeAlias = Annotated[
-    str | None, _flag("--project", "Whose code it is. By default, the implementation's name.")
+    str | None,
+    _flag(
+        "--project",
+        "Whose code it is. By default, a held token's project or the code's name.",
+    ),
 ]
 ObservedAt: TypeAlias = Annotated[
     str | None, _flag("--observed-at", "A date or a time: 2026-08-01, 2026-08-01T12:00:00Z.")

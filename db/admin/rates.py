@@ -13,18 +13,17 @@ from catalog.groups import LeaderChanged
 from catalog.ranking import LadderChange, leader_of, record_spans_of
 from catalog.runs import RecordSpan, Run
 from catalog.units import Direction, direction_of
+from db.admin.upgrading import ACTOR, turns_without_upkeep
 from db.engine.changes import Changes
 from db.engine.client import Connection
-from db.engine.commit import Commit, Upkeep
+from db.engine.commit import Commit
 from db.engine.reader import Reader
 from db.engine.table import keys
-from db.engine.turns import Turns
 from db.groups import GROUPS
 from db.runs import RUNS
 
 # Format 1 took lower to be better for every unit but these.
 _RANKED_AS_RATES = {"gb_s", "tb_s", "gflops", "tflops", "tokens_s", "items_s", "speedup"}
-_ACTOR = "upgrade"
 GROUPS_AT_ONCE = 200
 RUNS_AT_ONCE = 200
 
@@ -45,18 +44,12 @@ class _Best:
 
 
 async def rank_rates_again(connection: Connection) -> None:
-    reader = Reader(connection.majority)
-    # The usual upkeep builds on the stored leaders and records, which are the very thing at fault.
-    turns = Turns(connection, Upkeep(_nothing, _nothing))
+    reader, turns = Reader(connection.majority), turns_without_upkeep(connection)
     async for groups in _backward_groups(reader):
         best = await _best_of(reader, groups)
         async for runs in _runs_of(reader, groups):
             await turns.commit(partial(_store_runs, runs, best))
         await turns.commit(partial(_store_leaders, best))
-
-
-async def _nothing(changes: Changes) -> None:
-    return
 
 
 async def _backward_groups(reader: Reader) -> AsyncIterator[list[str]]:
@@ -105,7 +98,7 @@ async def _store_runs(runs: list[Run], best: dict[str, _Best], commit: Commit) -
         for run in runs:
             changes.put(RUNS, replace(run, record_span=best[run.group].spans.get(run.id)))
 
-    await commit.write(work, _ACTOR)
+    await commit.write(work, ACTOR)
 
 
 async def _store_leaders(best: dict[str, _Best], commit: Commit) -> None:
@@ -121,4 +114,4 @@ async def _store_leaders(best: dict[str, _Best], commit: Commit) -> None:
             # No ladder has the version -1, so a cached one is dropped and not patched.
             commit.ladders.append(LadderChange(group.id, -1, changes.version, group.native))
 
-    await commit.write(work, _ACTOR)
+    await commit.write(work, ACTOR)

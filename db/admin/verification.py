@@ -12,7 +12,7 @@ from catalog.evidence import evidence_level
 from catalog.groups import Group
 from catalog.projects import Project
 from catalog.ranking import leader_of, record_spans_of
-from catalog.runs import Run
+from catalog.runs import NO_SOURCE, Run
 from catalog.stored import Stored
 from db import links
 from db.engine.client import Document
@@ -66,6 +66,8 @@ class Verification:
             if not isinstance(record, Stored):
                 return record, []
             expected = {**record.derive(record.manifest), **table.computed(record)}
+            if isinstance(record, Run) and record.provisional:
+                expected |= NO_SOURCE
             if not isinstance(record, Project):
                 expected["id"] = record.manifest.sealed()[0]
         except _DAMAGE as error:
@@ -127,15 +129,9 @@ class Verification:
         workloads = await self._readable(WORKLOADS, {runs[0].workload for runs in groups})
         faults = []
         for runs in groups:
-            native = any(run.native for run in runs)
-            leader, spans = leader_of(runs, native=native), record_spans_of(runs)
-            expected = replace(
-                Group.empty_for(runs[0]),
-                native=native,
-                run_count=sum(not run.withdrawn for run in runs),
-                ranked_count=sum(run.eligible for run in runs),
-                leader=leader.id if leader else None,
-            )
+            expected = Group.empty_for(runs[0]).counting(runs)
+            leader, spans = leader_of(runs, native=expected.native), record_spans_of(runs)
+            expected = replace(expected, leader=leader.id if leader else None)
             self._visited.add(expected.id)
             if expected.id not in stored:
                 faults.append(f"groups {expected.id}: is missing, or cannot be read")

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import strawberry
 
+from catalog.batch import Refused
 from catalog.errors import ExpectedError
 from graph.common.costs import cost
 from graph.common.fields import Info, described
-from resolvers import publishing
 
 T = TypeVar("T")
 USER_ERRORS = "Why it was refused, in which case nothing was written. Empty on success."
@@ -53,5 +53,5 @@ def _user_errors(error: ExpectedError, under: tuple[str, ...]) -> list[UserError
             field=[*under, *cause.field] if cause.field else None,
             message=str(cause),
         )
-        for cause in (error.causes if isinstance(error, publishing.Refused) else [error])
+        for cause in (error.causes if isinstance(error, Refused) else [error])
     ]

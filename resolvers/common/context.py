@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from catalog.access import Viewer
-from catalog.errors import Unauthenticated
+from catalog.errors import Forbidden, Unauthenticated
 from db.engine.changes import Changes, Work
 from db.engine.store import Store
 from db.engine.table import R
@@ -61,11 +61,14 @@ class Context:
     def window(self, scope: str, first: int, after: str | None) -> Window:
         return Window(self.store.secret, scope, first, after)
 
-    def require(self, act: Act, subject: object = None) -> Viewer:
-        """The viewer, if they may do this. Raises otherwise."""
+    def require(self, act: Act, subject: object = None, *field: str) -> Viewer:
+        """The viewer, if they may do this. Otherwise it raises, and blames the argument `field`."""
         if self.viewer is None:
             raise Unauthenticated(self.why_anonymous)
-        rights.check(self.viewer, act, subject)
+        try:
+            rights.check(self.viewer, act, subject)
+        except Forbidden as error:
+            raise Forbidden(str(error), field=field) from None
         return self.viewer
 
     async def find(self, noun: Noun[R], id: str) -> R | None:

@@ -74,7 +74,7 @@ class Noun(Generic[R]):
         privacy = self.privacy
         if isinstance(privacy, Public) or (privacy.when and not privacy.when(record)):
             return True
-        return viewer is not None and privacy.to in viewer.scopes
+        return viewer is not None and viewer.has(privacy.to)
 
 
 AnyNoun = Noun[Any]

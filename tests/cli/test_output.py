@@ -115,9 +115,10 @@ def test_what_a_server_says_is_escaped(answer, tmp_path):
 
     (tmp_path / "run.json").write_text(json.dumps(entry()))
     with HTTPServer(("127.0.0.1", 0), Answering) as httpd:
-        threading.Thread(target=httpd.handle_request, daemon=True).start()
+        threading.Thread(target=httpd.serve_forever, args=[0.02], daemon=True).start()
         url = f"http://127.0.0.1:{httpd.server_port}"
         done = command("import", tmp_path / "run.json", "--url", url)
+        httpd.shutdown()
     assert (done.returncode, done.stderr[:7]) == (1, "Error: ")
     assert_escaped(done.stderr)
 

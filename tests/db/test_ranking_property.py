@@ -43,7 +43,7 @@ def random_run(chance, number, unit, may_be_native):
     interval = None
     if unit == "ns" and value and chance.random() < 0.8:
         interval = (value - chance.randint(0, 4), value + chance.randint(0, 4))
-    native, passed = may_be_native and chance.random() < 0.05, chance.random() < 0.9
+    native, passed = may_be_native and chance.random() < 0.1, chance.random() < 0.9
     made = entry(
         value,
         f"kernel {number}",
@@ -55,7 +55,7 @@ def random_run(chance, number, unit, may_be_native):
     )
     score = value if unit == "ns" else -value
     facts = {"id": id_of(made), "score": score, "day": day, "interval": interval, "native": native}
-    return made, {**facts, "eligible": passed and value > 0}
+    return made, {**facts, "valid": passed and value > 0, "withdrawn": False}
 
 
 async def whole_board(api, id, size):
@@ -76,22 +76,31 @@ async def test_random_writes_leave_the_ranks_of_the_definition(api, store, seed,
     chance, runs = random.Random(seed), []
     unit = "tflops" if seed == 0 else "ns"
     for _ in range(fuzz_rounds // 8):
-        if runs and chance.random() < 0.35:
+        withdrawn, throw = [run for run in runs if run["withdrawn"]], chance.random()
+        if runs and throw < 0.4:
             victim = chance.choice(runs)
             await api.retract(victim["id"])
-            victim["eligible"] = False
+            victim["withdrawn"] = True
+        elif withdrawn and throw < 0.6:
+            pardoned = chance.choice(withdrawn)
+            assert await api.reinstate(pardoned["id"]) == []
+            pardoned["withdrawn"] = False
         else:
             count = chance.randint(1, 4)
             batch = [random_run(chance, len(runs) + n, unit, seed % 2) for n in range(count)]
             await api.publish(*(made for made, _ in batch))
             runs += [facts for _, facts in batch]
-        ranked, any_run = [run for run in runs if run["eligible"]], runs[0]["id"]
-        ranks = naive_ranks(ranked, any(run["native"] for run in runs))
+        ranked = [run for run in runs if run["valid"] and not run["withdrawn"]]
+        native, any_run = any(run["native"] for run in ranked or runs), runs[0]["id"]
+        ranks = naive_ranks(ranked, native)
         order = sorted(ranked, key=lambda run: (ranks[run["id"]], -run["day"], run["id"]))
         expected = [(ranks[run["id"]], run["id"]) for run in order]
 
         assert await whole_board(api, any_run, chance.randint(3, 12)) == expected
-        group = await api.group(any_run, "id leader { id } records { nodes { run { id } } }")
+        group = await api.group(
+            any_run, "id profile leader { id } records { nodes { run { id } } }"
+        )
+        assert group["profile"] == ("SOURCE_NATIVE" if native else "STRICT_EXACT")
         assert group["leader"] == ({"id": order[0]["id"]} if order else None)
         assert [each["run"]["id"] for each in group["records"]["nodes"]] == naive_records(ranked)
 

@@ -74,11 +74,15 @@ async def test_opening_turns_ranks_leaders_records_and_evidence_round(new_url, r
 async def test_no_manifest_and_no_other_group_changes(new_url, released, stored):
     async with open_store(new_url):
         pass
-    kept = [each for each in stored.groups.find() if each["metric_key"].endswith(UNCHANGED)]
+    # The step to format 3 adds these, and test_upgrade_to_owners.py checks them.
+    counts = dict.fromkeys(["native_count", "ranked_native_count", "ranked_source_count"], False)
+    publisher = dict.fromkeys(["publisher", "published_by"], False)
+    groups = stored.groups.find({}, counts)
+    kept = [each for each in groups if each["metric_key"].endswith(UNCHANGED)]
     assert len(kept) == 3
     assert all(group in released["collections"]["groups"] for group in kept)
     for before in released["collections"]["runs"]:
-        after = stored.runs.find_one(before["_id"])
+        after = stored.runs.find_one(before["_id"], publisher)
         assert after["document"] == before["document"]
         assert after == before or before["group"] not in [group["_id"] for group in kept]
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:

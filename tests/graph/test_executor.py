@@ -34,6 +34,7 @@ class Generator:
             "baseline": named,
             "candidate": named,
             "runs": [f"[{named[0]}, {named[1]}]", f"[{named[0]}, {named[3]}]", f"[{named[0]}]"],
+            "groups": [f"[{each}]" for each in named],
             "first": ["1", "2", "3", "3", "$size", "101"],
             "bins": ["3", "0"],
             "slug": ['"kernel"'],

@@ -18,10 +18,11 @@ from catalog.errors import Invalid
 from catalog.implementations import Implementation
 from catalog.limits import cut
 from catalog.measurements import Measurement
+from catalog.moderation import ModerationAct, Retraction, Supersession
 from catalog.operations import Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
-from catalog.runs import Rerun, Retraction, Run, Supersession
+from catalog.runs import Rerun, Run
 from catalog.sources import Source
 from catalog.stored import Stored
 from catalog.validation import validated
@@ -73,7 +74,7 @@ class _Tables:
     def _project(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.ProjectRow, data)
         facts = {"id": row.slug, "name": row.name, "curated": row.curated}
-        self._projects[row.id] = _record(Project, row.manifest, None, **facts)
+        self._projects[row.id] = _record(Project, row, None, renamed_at=row.renamed_at, **facts)
         yield Item(place, self._projects[row.id])
 
     def _display_name(self, place: Place, data: object) -> Iterator[Item]:
@@ -85,7 +86,12 @@ class _Tables:
         row = validated(rows.OperationRow, data)
         facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": row.curated}
         self._operations[row.id] = _record(
-            Operation, row.manifest, row.semantic_digest, restored=True, **facts
+            Operation,
+            row,
+            row.semantic_digest,
+            restored=True,
+            removed_aliases=row.removed_aliases,
+            **facts,
         )
         yield Item(place, self._operations[row.id])
 
@@ -96,32 +102,39 @@ class _Tables:
 
     def _workload(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.WorkloadRow, data)
-        yield Item(place, _record(Workload, row.manifest, row.workload_digest))
+        yield Item(place, _record(Workload, row, row.workload_digest))
 
     def _implementation(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.ImplementationRow, data)
         owner = self._projects.get(row.project_id or "")
         project = owner.id if owner else row.project_slug
         digest = row.implementation_digest
-        yield Item(place, _record(Implementation, row.manifest, digest, project=project))
+        yield Item(place, _record(Implementation, row, digest, project=project))
 
     def _run(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.RunRow, data)
         facts: dict[str, object] = {
             "upstream_id": None if rows.is_own_uuid(row.id, row.run_digest) else row.id.lower(),
             "published_at": row.published_at,
+            "published_by": row.published_by,
+            "publisher": row.publisher_key,
+            "moderation": tuple(ModerationAct(**dict(act)) for act in row.moderation),
             "source": self._sources.get(row.source_id or ""),
             "retraction": row.retracted_at
             and Retraction(row.retracted_at, _reason(row.retraction_reason), row.retracted_by),
         }
         given = {name: value for name, value in facts.items() if value}
-        items = list(read_run_page(place, row.manifest, self._reading, given, limited=False))
-        run = items[-1].record
+        *settings, last = read_run_page(place, row.manifest, self._reading, given, limited=False)
+        run = last.record
         assert isinstance(run, Run)
         _check_digest(run.id, row.run_digest)
-        yield from items
+        yield from settings
+        yield Item(
+            place, run.as_provisional(row.project_slug) if row.provisional else run, restored=True
+        )
         if row.supersedes_id:
-            why = Supersession(run.published_at, "Superseded in KernelIndex", by=run.id)
+            at = row.published_at or run.observed_at
+            why = Supersession(at, "Superseded in KernelIndex", by=run.id)
             yield Item(place, Superseded(row.supersedes_id, why))
 
 
@@ -129,7 +142,7 @@ def _protocol_or_environment(
     kind: type[Protocol | Environment], place: Place, data: object
 ) -> Iterator[Item]:
     row = validated(rows.SettingRow, data)
-    record: Protocol | Environment = _record(kind, row.manifest, row.digest)
+    record: Protocol | Environment = _record(kind, row, row.digest)
     yield Item(place, record)
 
 
@@ -152,9 +165,9 @@ def _attestation(place: Place, data: object) -> Iterator[Item]:
     yield Item(place, Attestation(run=row.run_digest, observed=observed, **facts))
 
 
-def _record(kind: type[S], manifest: object, digest: str | None = None, **facts: object) -> S:
+def _record(kind: type[S], row: rows.ManifestRow, digest: str | None, **facts: object) -> S:
     with in_field("manifest"):
-        record = kind.parse(manifest, limited=False, **facts)
+        record = kind.parse(row.manifest, limited=False, provisional=row.provisional, **facts)
     _check_digest(record.id, digest)
     return record
 

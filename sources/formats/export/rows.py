@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 
 from catalog.attestations import AttestationType
 from catalog.manifests.base import Digest, Name, Number, Slug, Token
+from catalog.moderation import ModerationAction
 from sources.rows import Instant
 
 
@@ -27,6 +28,11 @@ class Row(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, defer_build=True)
 
 
+class ManifestRow(Row):
+    manifest: object
+    provisional: bool = False
+
+
 class Policy(Row):
     license: str | None = None
     attribution: str | None = None
@@ -43,12 +49,12 @@ class SourceRow(Row):
     curated: bool = True
 
 
-class ProjectRow(Row):
+class ProjectRow(ManifestRow):
     id: str
     slug: Name
     name: str
-    manifest: object
     curated: bool = True
+    renamed_at: Instant | None = None
 
 
 class DisplayNameRow(Row):
@@ -56,13 +62,13 @@ class DisplayNameRow(Row):
     name: str
 
 
-class OperationRow(Row):
+class OperationRow(ManifestRow):
     id: str
     slug: Name
     semantic_digest: Digest | None = None
     tags: list[str] | None = None
     curated: bool = True
-    manifest: object
+    removed_aliases: tuple[str, ...] = ()
 
 
 class AliasRow(Row):
@@ -70,23 +76,32 @@ class AliasRow(Row):
     alias: str
 
 
-class WorkloadRow(Row):
+class WorkloadRow(ManifestRow):
     workload_digest: Digest | None = None
-    manifest: object
 
 
-class ImplementationRow(Row):
+class ImplementationRow(ManifestRow):
     project_id: str | None = None
     project_slug: Name | None = None
     implementation_digest: Digest | None = None
-    manifest: object
 
 
-class RunRow(Row):
+class ActRow(Row):
+    action: ModerationAction
+    at: Instant
+    reason: str
+    by: str | None = None
+
+
+class RunRow(ManifestRow):
     id: str
     run_digest: Digest | None = None
     source_id: str | None = None
     published_at: Instant | None = None
+    published_by: str | None = None
+    publisher_key: Digest | None = None
+    project_slug: Name | None = None  # Only a provisional run has one of its own.
+    moderation: tuple[ActRow, ...] = ()
     retracted_at: Instant | None = None
     retraction_reason: object = None
     retracted_by: str | None = None
@@ -94,9 +109,8 @@ class RunRow(Row):
     manifest: dict[str, object]
 
 
-class SettingRow(Row):
+class SettingRow(ManifestRow):
     digest: Digest
-    manifest: object
 
 
 class CorrectionRow(Row):

@@ -11,7 +11,7 @@ from catalog.implementations import Implementation
 from catalog.operations import Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
-from catalog.runs import Retraction, Run, Supersession
+from catalog.runs import Run
 from catalog.sources import Source
 from catalog.stored import Stored
 from catalog.times import format_instant
@@ -26,6 +26,11 @@ def _line(table: str, **row: object) -> bytes:
 
 def _manifest(record: Stored[Any]) -> orjson.Fragment:
     return orjson.Fragment(record.document)
+
+
+def _if_any(**columns: object) -> dict[str, object]:
+    """For the columns that few rows have."""
+    return {name: value for name, value in columns.items() if value}
 
 
 def _source_id(slug: str | None) -> str | None:
@@ -52,7 +57,13 @@ def source(record: Source) -> Iterator[bytes]:
 def project(record: Project) -> Iterator[bytes]:
     id, name, curated = _project_id(record.id), record.name, record.curated
     yield _line(
-        "projects", id=id, slug=record.id, name=name, manifest=_manifest(record), curated=curated
+        "projects",
+        id=id,
+        slug=record.id,
+        name=name,
+        manifest=_manifest(record),
+        curated=curated,
+        **_if_any(renamedAt=record.renamed_at),
     )
     if curated and name != record.shown.spec.name:
         yield _line("display_names", projectId=id, name=name)
@@ -68,6 +79,7 @@ def operation(record: Operation) -> Iterator[bytes]:
         tags=record.tags,
         manifest=_manifest(record),
         curated=record.curated,
+        **_if_any(provisional=record.provisional, removedAliases=record.removed_aliases),
     )
     for alias in record.aliases:
         yield _line("operation_aliases", operationId=own_uuid(record.id), alias=alias)
@@ -80,6 +92,7 @@ def workload(record: Workload) -> Iterator[bytes]:
         operationId=own_uuid(record.operation),
         workloadDigest=record.id,
         manifest=_manifest(record),
+        **_if_any(provisional=record.provisional),
     )
 
 
@@ -91,12 +104,18 @@ def implementation(record: Implementation) -> Iterator[bytes]:
         projectSlug=record.project,
         implementationDigest=record.id,
         manifest=_manifest(record),
+        **_if_any(provisional=record.provisional),
     )
 
 
 def setting(record: Protocol | Environment) -> Iterator[bytes]:
     table = "protocols" if isinstance(record, Protocol) else "environments"
-    yield _line(table, digest=record.id, manifest=_manifest(record))
+    yield _line(
+        table,
+        digest=record.id,
+        manifest=_manifest(record),
+        **_if_any(provisional=record.provisional),
+    )
 
 
 def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
@@ -111,6 +130,7 @@ def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
         status=record.status,
         observedAt=record.observed_at,
         publishedAt=record.published_at,
+        publishedBy=record.published_by,
         retractedAt=retraction and retraction.at,
         retractionReason=retraction and retraction.reason,
         retractedBy=retraction and retraction.actor,
@@ -119,12 +139,17 @@ def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
             "protocol": _manifest(protocol),
             "environment": _manifest(environment),
         },
+        **_if_any(
+            publisherKey=record.publisher,
+            provisional=record.provisional,
+            projectSlug=record.provisional and record.project,
+            moderation=record.moderation,
+        ),
     )
 
 
 def follow_ups(record: Run) -> Iterator[bytes]:
-    corrections: list[Retraction | Supersession | None] = [record.retraction, record.supersession]
-    for made in filter(None, corrections):
+    for made in record.withdrawals:
         yield _line(
             "corrections",
             runDigest=record.id,

@@ -1,0 +1,37 @@
+"""Takes the project from a token that is held to one, so that an import needs no `--project`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from catalog.batch import Item
+from catalog.implementations import Implementation
+from catalog.projects import Project
+from cli.common.api import Api
+from sources import builders
+from sources.reading import Found, Hints
+
+
+async def held_project(api: Api, hints: Hints) -> str | None:
+    """The token's one project, or that of its projects which `--project` names."""
+    # An older server has no such field, and then answers without data.
+    answer = await api.answer("{ viewer { projects } }", {})
+    held: list[str] = ((answer.get("data") or {}).get("viewer") or {}).get("projects") or []
+    if hints.project:
+        return hints.project if hints.project in held else None
+    return held[0] if len(held) == 1 else None
+
+
+def for_project(found: Iterator[Found], slug: str) -> Iterator[Found]:
+    """Gives it the implementations that name no project, and those that readers made for it.
+
+    A reader makes a slug from `--project`, and so turns `my_team` into `my-team`.
+    """
+    as_read, project = builders.project(slug).id, builders.project(slug, slug)
+    for each in found:
+        match each:
+            case Item(record=Implementation() as code) if code.project in {None, as_read} - {slug}:
+                yield replace(each, record=replace(code, project=slug))
+            case Item(record=Project(id=id)) if id == as_read != slug:
+                yield replace(each, record=project)
+            case _:
+                yield each

@@ -1,0 +1,102 @@
+"""The step to storage format 3, in which a run knows its publisher and a profile is derived.
+
+It works everything out from the runs and the events log, so it is safe to cut off and to repeat.
+"""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from functools import partial
+
+from pymongo import UpdateOne
+
+from catalog.access import holder_key, token_name
+from catalog.groups import Group, LeaderChanged
+from catalog.ranking import Ladder, LadderChange
+from catalog.runs import RunPublished
+from db import boards
+from db.admin.upgrading import ACTOR, turns_without_upkeep
+from db.engine.changes import Changes
+from db.engine.client import Connection
+from db.engine.commit import Commit
+from db.engine.log import EVENTS
+from db.engine.reader import Reader
+from db.engine.table import keys
+from db.groups import GROUPS
+from db.runs import RUNS
+
+AT_ONCE = 200
+
+
+async def add_owners(connection: Connection) -> None:
+    reader, turns = Reader(connection.majority), turns_without_upkeep(connection)
+    await _name_publishers(reader)
+    async for stored in _groups(reader):
+        counted = await _counted_again(reader, stored)
+        for group, now in zip(stored, counted, strict=True):
+            if group.native != now.native:
+                await turns.commit(partial(_store_profile, now))
+        # A subscriber has nothing to hear of counts, so they are stored without an event.
+        updates = [UpdateOne({"_id": each.id}, {"$set": _new_counts(each)}) for each in counted]
+        await reader.database[GROUPS.name].bulk_write(updates, ordered=False)
+
+
+async def _name_publishers(reader: Reader) -> None:
+    """The log has no holder for an import on the server's own machine."""
+    by_holders = {"type": RunPublished.kind, "actor": {"$regex": "^(token|oidc):"}}
+    async for events in reader.documents(EVENTS, by_holders):
+        updates = []
+        for event in events:
+            facts = {"publisher": holder_key(event["actor"])}
+            if name := token_name(event["actor"]):
+                facts["published_by"] = name
+            updates.append(UpdateOne({"_id": event["subject"]}, {"$set": facts}))
+        await reader.database[RUNS.name].bulk_write(updates, ordered=False)
+
+
+async def _groups(reader: Reader) -> AsyncIterator[list[Group]]:
+    after = ""
+    while groups := await reader.find(
+        GROUPS, {"_id": {"$gt": after}}, sort=keys("_id"), limit=AT_ONCE
+    ):
+        yield groups
+        after = groups[-1].id
+
+
+async def _counted_again(reader: Reader, groups: list[Group]) -> list[Group]:
+    """MongoDB does the counting, so that no run has to be fetched."""
+    ranked, has_source = {"$gt": ["$board", None]}, {"$gt": ["$source", None]}
+    conditions = {
+        "native_count": ["$native"],
+        "ranked_native_count": [ranked, "$native"],
+        "ranked_source_count": [ranked, has_source],
+    }
+    sums = {name: {"$sum": {"$toInt": {"$and": each}}} for name, each in conditions.items()}
+    rows = await reader.aggregate(
+        RUNS,
+        [
+            {"$match": {"group": {"$in": [group.id for group in groups]}}},
+            {"$group": {"_id": "$group", **sums}},
+        ],
+    )
+    counts = {row.pop("_id"): row for row in rows}
+    return [replace(group, **counts.get(group.id, {})).counting([]) for group in groups]
+
+
+def _new_counts(group: Group) -> dict[str, int]:
+    names = ("native_count", "ranked_native_count", "ranked_source_count")
+    return {name: getattr(group, name) for name in names}
+
+
+async def _store_profile(group: Group, commit: Commit) -> None:
+    """Its runs tie again, so another of them may come first."""
+    entries = (await boards.ladders(commit.reader, [group.id]))[group.id].entries()
+    board = boards.Board(commit.reader, group.id, Ladder(entries, native=group.native))
+    leader = next((run.id for run in await board.page(boards.Start(), 1)), None)
+
+    async def work(changes: Changes) -> None:
+        changes.put(GROUPS, replace(group, leader=leader, version=changes.version))
+        if leader != group.leader:
+            changes.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
+        commit.ladders.append(LadderChange(group.id, group.version, changes.version, group.native))
+
+    await commit.write(work, ACTOR)

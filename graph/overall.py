@@ -1,0 +1,66 @@
+"""Standings over several groups."""
+
+from typing import Annotated
+
+import strawberry
+
+import catalog.overall
+from catalog.filters import StandingsFilter
+from graph.common.connections import DEFAULT_PAGE, After, First, Paged
+from graph.common.costs import AGGREGATE, LOOKUP, FromPage, cost
+from graph.common.fields import Info, about, described
+from graph.filters import StandingsFilterInput
+from graph.projects import Project
+from resolvers import overall
+
+
+@strawberry.type(description="A project's place over several groups, by its best run in each.")
+class OverallStanding:
+    slug: strawberry.Private[str]
+    rank: int = described("Dense: 1, 2, 2, 3.")
+    entered: int = described("In how many of the groups it has a run that counts.")
+    wins: int = described("In how many it has rank 1, alone or tied.")
+    geomean_times_behind_leader: float = described("Over the groups that it entered. 1 is best.")
+
+    @classmethod
+    def of(cls, row: catalog.overall.OverallStanding) -> "OverallStanding":
+        return cls(
+            slug=row.project,
+            rank=row.rank,
+            entered=row.entered,
+            wins=row.wins,
+            geomean_times_behind_leader=row.geomean_times_behind_leader,
+        )
+
+    @strawberry.field(description="The project.", metadata=cost(LOOKUP))
+    async def project(self, info: Info) -> Project:
+        return await Project.find(info, self.slug) or Project.named(self.slug, self.slug)
+
+
+@strawberry.type(description="A page of overall standings, best first.")
+class OverallConnection(Paged):
+    @strawberry.field(description="The rows of this page.", metadata=cost(items=FromPage.SIZE))
+    def nodes(self) -> list[OverallStanding]:
+        return list(map(OverallStanding.of, self.page.items))
+
+
+@strawberry.type
+class OverallQueries:
+    @strawberry.field(
+        description="Projects over several groups: most groups entered first, then the lowest "
+        "geometric mean of how far each is behind the leader.",
+        metadata=cost(overall.MOST_GROUPS * AGGREGATE),
+    )
+    async def overall_standings(
+        self,
+        info: Info,
+        groups: Annotated[
+            list[strawberry.ID], about(f"Up to {overall.MOST_GROUPS} ids or comparison keys.")
+        ],
+        by: Annotated[StandingsFilterInput | None, about("Which runs count.")] = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> OverallConnection:
+        wanted = by.as_filter() if by else StandingsFilter()
+        page = await overall.standings(info.context, groups, wanted, first, after)
+        return OverallConnection(page=page)
