@@ -18,6 +18,8 @@ from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from graph.measurements import Measurement
 from resolvers import attestations
+from resolvers.common import rights
+from resolvers.common.rights import Act
 
 strawberry.enum(
     AttestationType, description="What an attestation says. All but ENVIRONMENT_NOTE are verdicts."
@@ -59,6 +61,10 @@ class Attestation(Node):
     )
     async def deviation(self, info: Info) -> float | None:
         return await attestations.deviation(info.context, self.record)
+
+    @strawberry.field(description="Whether you may hide it, as its author or as a moderator.")
+    def viewer_can_hide(self, info: Info) -> bool:
+        return rights.allows(info.context.viewer, Act.HIDE_ATTESTATION, self.record)
 
 
 @strawberry.input(description="A new attestation. Its author is the token's holder.")

@@ -10,6 +10,7 @@ from graph.common.connections import DEFAULT_PAGE, After, First, Paged
 from graph.common.costs import AGGREGATE, LOOKUP, FromPage, cost
 from graph.common.fields import Info, about, described
 from graph.filters import StandingsFilterInput
+from graph.groups import ComparisonGroup
 from graph.projects import Project
 from resolvers import overall
 
@@ -39,6 +40,10 @@ class OverallStanding:
 
 @strawberry.type(description="A page of overall standings, best first.")
 class OverallConnection(Paged):
+    groups: list[ComparisonGroup] = described(
+        "The groups that were asked for, each once.", metadata=cost(items=overall.MOST_GROUPS)
+    )
+
     @strawberry.field(description="The rows of this page.", metadata=cost(items=FromPage.SIZE))
     def nodes(self) -> list[OverallStanding]:
         return list(map(OverallStanding.of, self.page.items))
@@ -62,5 +67,6 @@ class OverallQueries:
         after: After = None,
     ) -> OverallConnection:
         wanted = by.as_filter() if by else StandingsFilter()
-        page = await overall.standings(info.context, groups, wanted, first, after)
-        return OverallConnection(page=page)
+        chosen = await overall.groups_named(info.context, groups)
+        page = await overall.standings(info.context, chosen, wanted, first, after)
+        return OverallConnection(page=page, groups=list(map(ComparisonGroup.of, chosen)))

@@ -11,6 +11,7 @@ from resolvers import (
     protocols,
     reports,
     runs,
+    sign_ins,
     sources,
     tokens,
     workloads,
@@ -32,4 +33,5 @@ NOUNS: tuple[AnyNoun, ...] = (
     attestations.NOUN,
     reports.NOUN,
     tokens.NOUN,
+    sign_ins.NOUN,
 )

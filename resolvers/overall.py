@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from catalog.digests import digest_of_text
 from catalog.errors import Invalid, NotFound, quoted
 from catalog.filters import StandingsFilter
 from catalog.groups import Group
@@ -19,11 +18,11 @@ MOST_GROUPS = 100
 
 
 async def standings(
-    context: Context, names: Sequence[str], by: StandingsFilter, first: int, after: str | None
+    context: Context, chosen: list[Group], by: StandingsFilter, first: int, after: str | None
 ) -> Page[OverallStanding]:
-    chosen, boards = await _groups_named(context, names), []
-    window = context.window(f"overall {digest_of_text(' '.join(sorted(chosen)))}", first, after)
-    for group in chosen.values():
+    window = context.window(f"overall {sorted(group.id for group in chosen)}", first, after)
+    boards = []
+    for group in chosen:
         board = await best_runs.board_of(context, group, replace(by, best_per_project=True))
         top = await context.cache[RUNS].require_many(board.page(1, None, 1))
         boards.append((board, await ranks.baseline(context, group, board.ladder, top)))
@@ -32,7 +31,7 @@ async def standings(
     return window.over(await computed(size, partial(overall_order, boards)), lambda row: row.key)
 
 
-async def _groups_named(context: Context, names: Sequence[str]) -> dict[str, Group]:
+async def groups_named(context: Context, names: Sequence[str]) -> list[Group]:
     """A group that is named twice counts once."""
     if not 1 <= len(names) <= MOST_GROUPS:
         raise Invalid(f"groups: give 1 to {MOST_GROUPS} groups, not {len(names):,}")
@@ -42,4 +41,4 @@ async def _groups_named(context: Context, names: Sequence[str]) -> dict[str, Gro
         if group is None:
             raise NotFound(f"groups: no comparison group has the id {quoted(name)}")
         found[group.id] = group
-    return found
+    return list(found.values())

@@ -5,7 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 
 from db.engine.commit import Upkeep
 from db.engine.store import Store, connect
-from resolvers import links, tokens
+from resolvers import links, viewers
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
 from resolvers.common.context import Caller, Context, Options
@@ -26,7 +26,7 @@ class Service:
         await self.feed.catch_up()
         position = self.feed.position
         context = Context(self.store, self.feed, self.options, self.cache, position, caller)
-        await tokens.identify(context)
+        await viewers.identify(context)
         return context
 
 

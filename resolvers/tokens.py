@@ -17,6 +17,7 @@ from db.engine.store import Store
 from db.tokens import TOKENS
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Private
+from resolvers.common.oidc import Issuer
 
 NOUN = Noun(
     table=TOKENS,
@@ -70,19 +71,20 @@ async def revoke(store: Store, name: str) -> None:
     await store.write(work, OPERATOR)
 
 
-async def identify(context: Context) -> None:
-    """Sets the viewer from the caller's token. A token that is not valid leaves them anonymous."""
-    if context.caller.token is not None:
-        try:
-            context.viewer = await _holder(context, context.caller.token)
-        except Unauthenticated as error:
-            context.viewer, context.why_anonymous = None, str(error)
+def issuer_of(context: Context, secret: str) -> Issuer | None:
+    """None where the token can only be one of our own."""
+    return None if secret.startswith(PREFIX) else context.options.issuer
 
 
-async def _holder(context: Context, secret: str) -> Viewer:
-    if context.options.issuer and not secret.startswith(PREFIX):
-        return await context.options.issuer.verify(secret)
-    token = await context.cache[TOKENS].load(digest_of_text(secret))
+async def viewer_of(context: Context, secret: str) -> Viewer:
+    """Raises `Unauthenticated` where the token is not valid."""
+    if issuer := issuer_of(context, secret):
+        return await issuer.verify(secret)
+    return await holder_of(context, digest_of_text(secret))
+
+
+async def holder_of(context: Context, id: str) -> Viewer:
+    token = await context.cache[TOKENS].load(id)
     if token is None:
         raise Unauthenticated("The token is not one of this server's")
     if token.revoked_at:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from types import FrameType
 
@@ -20,10 +21,13 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from catalog.errors import Unavailable
+from resolvers.service import open_service
+from server.code_flow import CodeFlow
 from server.garbage import collect_garbage_rarely
 from server.gate import Gate
 from server.pages import routes as pages
-from server.runtime import configured_service
+from server.privacy import Privacy
+from server.runtime import configured_store
 from server.settings import Settings
 from server.transport.replies import Gzip
 from server.transport.view import GraphQLView
@@ -36,18 +40,31 @@ _THREAD_SLICE_SECONDS = 0.001
 
 def create_app(settings: Settings | None = None) -> Starlette:
     settings = settings or Settings.load()
+    private = settings.read_access == "token"
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[dict[str, object]]:
-        async with configured_service(settings, live=True) as service:
+        options = replace(settings.options(), private=private)
+        flow = (
+            CodeFlow(options.issuer, settings)
+            if options.issuer and settings.oidc_client_id
+            else None
+        )
+        options = replace(options, renew=flow.renew if flow else None)
+        async with (
+            configured_store(settings) as store,
+            open_service(store, options, live=True) as service,
+        ):
             _before_stopping(service.feed.close)
             collect_garbage_rarely()
             sys.setswitchinterval(_THREAD_SLICE_SECONDS)
             worker = Worker.over(service, settings)
-            yield {"worker": worker, "graphql": GraphQLView(worker)}
+            yield {"worker": worker, "graphql": GraphQLView(worker), "code_flow": flow}
 
     # Compression is inside the gate, so the response cache keeps replies that are compressed.
     middleware = [Middleware(Gate), Middleware(Gzip, minimum_size=1024, compresslevel=3)]
+    if private:
+        middleware.append(Middleware(Privacy))
     if settings.cors_origins:
         cors = Middleware(
             CORSMiddleware,

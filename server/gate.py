@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from catalog.errors import LimitExceeded
+from server.pages.routes import ROUTES
 from server.transport.clients import TooManyRequests, address_of
 from server.transport.replies import Reply
 from server.worker import Worker
@@ -15,7 +16,7 @@ from server.worker import Worker
 logger = logging.getLogger("kernelgraph.access")
 _MOST_HEADER_BYTES = 64 << 10  # Uvicorn has no limit, and we parse some headers.
 _UNLIMITED = frozenset({"healthz", "readyz", "metrics", "static"})
-_ROUTES = _UNLIMITED | {"", "graphql", "search", "runs", "groups", "compare", "operations"}
+_ROUTES = _UNLIMITED | {"graphql", *(route.path.split("/")[1] for route in ROUTES)}
 
 
 class Gate:

@@ -32,9 +32,10 @@ async def configured_store(settings: Settings) -> AsyncIterator[Store]:
 
 
 @asynccontextmanager
-async def configured_service(settings: Settings, *, live: bool = False) -> AsyncIterator[Service]:
+async def configured_service(settings: Settings) -> AsyncIterator[Service]:
+    """For a command. It has the database itself, so it needs no token to read."""
     async with (
         configured_store(settings) as store,
-        open_service(store, settings.options(), live=live) as service,
+        open_service(store, settings.options(), live=False) as service,
     ):
         yield service

@@ -19,10 +19,11 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from catalog.access import Scope
 from catalog.errors import Invalid, quoted
+from catalog.projects import is_project_slug
 from db.admin.mongod import CHANNEL
 from graph.execution.limits import Limits
 from resolvers.common.context import Options
-from resolvers.common.oidc import Issuer
+from resolvers.common.oidc import ClaimRules, Issuer
 from sources.text import FileLimits
 
 PREFIX = "KERNELGRAPH_"
@@ -58,6 +59,18 @@ def _grants(value: object) -> object:
     return {scope.strip().lower(): granted.strip() for scope, _, granted in pairs}
 
 
+def _projects(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    pairs = [part.strip().rpartition("=") for part in value.split(",")]
+    for claimed, _, slug in pairs:
+        if not (claimed and is_project_slug(slug)):
+            raise ValueError(
+                "write a claim's value and a project's slug, such as acme/kernels=acme"
+            )
+    return {claimed: slug for claimed, _, slug in pairs}
+
+
 def _web_address(url: str) -> str:
     if not re.match(r"https?://[^/\s]", url):
         raise ValueError(f"{quoted(url)} does not start with http:// or https://")
@@ -69,6 +82,15 @@ def _network(text: str) -> str:
 
 
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+Words = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
+# Each of these settings would do nothing without the other.
+_NEEDS = {
+    "oidc_issuer": "oidc_audience",
+    "oidc_client_id": "oidc_issuer",
+    "oidc_client_secret": "oidc_client_id",
+    "oidc_project_claim": "oidc_issuer",
+    "oidc_projects": "oidc_project_claim",
+}
 
 
 class Settings(BaseSettings):
@@ -84,7 +106,7 @@ class Settings(BaseSettings):
     token: SecretStr | None = None
 
     public_url: WebAddress = Options.public_url
-    cors_origins: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    cors_origins: Words = []
     trusted_proxies: Annotated[
         list[Annotated[str, AfterValidator(_network)]], NoDecode, BeforeValidator(_listed)
     ] = []
@@ -95,12 +117,19 @@ class Settings(BaseSettings):
     log_format: Literal["text", "json"] = "text"
     access_log: bool = False
 
+    read_access: Literal["public", "token"] = "public"
     oidc_issuer: WebAddress | None = None
     oidc_audience: str | None = None
     oidc_claim: str = "scope"
     oidc_grants: Annotated[dict[Scope, str], NoDecode, BeforeValidator(_grants)] = {
         scope: scope.value for scope in Scope
     }
+    oidc_name_claims: Words = list(ClaimRules.name_claims)
+    oidc_project_claim: str | None = None
+    oidc_projects: Annotated[dict[str, str], NoDecode, BeforeValidator(_projects)] = {}
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+    oidc_sign_in_scopes: Words = []
 
     rate_limit: Annotated[tuple[int, int] | None, NoDecode, BeforeValidator(_rate)] = (1200, 60)
     anonymous_reports_per_hour: PositiveInt = Options.anonymous_reports_per_hour
@@ -120,9 +149,10 @@ class Settings(BaseSettings):
     max_yaml_aliases: PositiveInt = FileLimits.yaml_aliases
 
     @model_validator(mode="after")
-    def _issuer_needs_an_audience(self) -> Self:
-        if self.oidc_issuer and not self.oidc_audience:
-            raise ValueError(f"{PREFIX}OIDC_ISSUER needs {PREFIX}OIDC_AUDIENCE too")
+    def _has_what_each_needs(self) -> Self:
+        for name, needed in _NEEDS.items():
+            if getattr(self, name) and not getattr(self, needed):
+                raise ValueError(f"{PREFIX}{name.upper()} needs {PREFIX}{needed.upper()} too")
         return self
 
     @classmethod
@@ -141,7 +171,14 @@ class Settings(BaseSettings):
     def options(self) -> Options:
         issuer = None
         if self.oidc_issuer and self.oidc_audience:
-            issuer = Issuer(self.oidc_issuer, self.oidc_audience, self.oidc_claim, self.oidc_grants)
+            rules = ClaimRules(
+                scope_claim=self.oidc_claim,
+                grants=self.oidc_grants,
+                name_claims=self.oidc_name_claims,
+                project_claim=self.oidc_project_claim,
+                projects=self.oidc_projects,
+            )
+            issuer = Issuer(self.oidc_issuer, self.oidc_audience, rules)
         return Options(
             public_url=self.public_url.rstrip("/"),
             cache_bytes=self.record_cache << 20,

@@ -21,4 +21,5 @@ class OpenContext(SchemaExtension):
         request = self.execution_context
         if isinstance(request.context, Caller):
             request.context = await self._service.context(request.context)
+        request.context.require_access()
         yield

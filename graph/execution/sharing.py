@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import graphql
 from graphql import ExecutionResult
 
+from catalog.errors import ExpectedError
 from db.engine.tasks import Shared
 from graph.common.events import LoggedEvent
 from graph.execution.errors import Stopped, masked
@@ -15,7 +16,7 @@ from graph.execution.executor import FastExecutor
 from graph.execution.fixed import FixedAnswers
 from graph.execution.limiting import limited_work
 from graph.execution.limits import Limits
-from resolvers import tokens
+from resolvers import viewers
 from resolvers.common.context import Context
 
 _MOST_ANSWERS, _MOST_BYTES = 256, 2 << 20
@@ -61,8 +62,12 @@ class SharingExecutor(FastExecutor):
     async def answer_event(self, payload: Any) -> ExecutionResult:
         context: Context = self.context_value
         # The token may have been revoked, or have expired, since the subscription began.
-        if context.caller.token is not None:
-            await tokens.identify(context)
+        if not context.caller.is_anonymous:
+            try:
+                await viewers.identify(context)
+                context.require_access()
+            except ExpectedError as error:
+                return ExecutionResult(None, [masked(error)])  # This ends the subscription.
         if not isinstance(payload, LoggedEvent):
             return await self._run(payload, key=None)
         # A permission may depend on who the viewer is as well as on their scopes.

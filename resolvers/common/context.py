@@ -1,5 +1,6 @@
 """What one GraphQL operation knows: who asks, and where to read and write."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
 from resolvers.common import rights
 from resolvers.common.noun import Noun
-from resolvers.common.oidc import Issuer
+from resolvers.common.oidc import Grant, Issuer
 from resolvers.common.paging import Window
 from resolvers.common.rights import Act
 from resolvers.common.time_share import TimeShare
@@ -27,6 +28,8 @@ class Options:
     fetch_seconds: float = 10  # for a read that fills the cache, which requests may share
     anonymous_reports_per_hour: int = 20
     issuer: Issuer | None = None
+    renew: Callable[[str], Awaitable[Grant]] | None = None  # It spends an issuer's refresh token.
+    private: bool = False  # Whether reading needs a token.
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ class Caller:
     traceparent: str | None = None  # This header names the caller's trace, which ours then joins.
     # A page's query is our own, and must show a huge old record too, so its reply has no limit.
     is_page: bool = False
+    sign_in: str | None = field(default=None, repr=False)  # the secret in a browser's cookie
+
+    @property
+    def is_anonymous(self) -> bool:
+        return self.token is None and self.sign_in is None
 
 
 @dataclass
@@ -70,6 +78,11 @@ class Context:
         except Forbidden as error:
             raise Forbidden(str(error), field=field) from None
         return self.viewer
+
+    def require_access(self) -> None:
+        """Raises where the server is private, and the viewer may not read it."""
+        if self.options.private:
+            self.require(Act.READ_PRIVATE_SERVER)
 
     async def find(self, noun: Noun[R], id: str) -> R | None:
         """A record that the viewer may not see is treated as one that does not exist."""

@@ -4,59 +4,126 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 import httpx
 import jwt
 
 from catalog.access import Scope, Viewer
-from catalog.errors import Unauthenticated
+from catalog.errors import Unauthenticated, Unavailable
+from catalog.projects import is_project_slug
+from catalog.sign_ins import LONGEST_SIGN_IN
 
 logger = logging.getLogger("kernelgraph")
+Claims = dict[str, Any]
 # Only asymmetric algorithms are allowed, since with HS256 the public key would be enough to sign.
-_ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "EdDSA"]
+_ALGORITHMS = [
+    *(f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 384, 512)),
+    "EdDSA",
+]
+_CLOCK_SKEW_SECONDS = 60
 _KEYS_LAST_SECONDS = 300
 _RETRY_SECONDS = 1
-_NAME_CLAIMS = ("preferred_username", "name", "sub")
+
+
+@dataclass(frozen=True)
+class ClaimRules:
+    """How a token's claims make a viewer."""
+
+    # A token has a scope where `scope_claim` holds the value that `grants` gives for that scope.
+    scope_claim: str = "scope"
+    grants: Mapping[Scope, str] = field(default_factory=lambda: {s: s.value for s in Scope})
+    name_claims: Sequence[str] = ("preferred_username", "name")
+    # Its values are slugs, unless `projects` gives the slug for each value.
+    project_claim: str | None = None
+    projects: Mapping[str, str] = field(default_factory=dict)
+
+    def viewer(self, claims: Claims) -> Viewer:
+        granted = _values(claims, self.scope_claim)
+        scopes = [scope for scope, value in self.grants.items() if value in granted]
+        projects = None
+        if self.project_claim and (values := _values(claims, self.project_claim)):
+            slugs = [self.projects.get(each, "") for each in values] if self.projects else values
+            projects = tuple(dict.fromkeys(filter(is_project_slug, slugs)))
+        elif self.project_claim:
+            # A token must not become a trusted importer's by lacking a claim.
+            scopes = [scope for scope in scopes if scope is not Scope.PUBLISH]
+        names = (str(name) for each in self.name_claims if (name := _claim(claims, each)))
+        return Viewer.of_subject(claims["sub"], next(names, None), tuple(scopes), projects)
+
+
+def _claim(claims: Claims, name: str) -> Any:
+    """A name with dots may be a path, as in `realm_access.roles`."""
+    value: Any = claims.get(name)
+    if value is None:
+        value = claims
+        for part in name.split("."):
+            value = value.get(part) if isinstance(value, dict) else None
+    return value
+
+
+def _values(claims: Claims, name: str) -> list[str]:
+    value = _claim(claims, name)
+    if isinstance(value, list):
+        return [each for each in value if isinstance(each, str)]
+    return value.split() if isinstance(value, str) else []
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What the issuer has said of a person who signed in, and until when that holds."""
+
+    viewer: Viewer
+    until: datetime
+    refresh_token: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def of(cls, claims: Claims, rules: ClaimRules, refresh_token: str | None = None) -> "Grant":
+        seconds = min(float(claims["exp"]), time.time() + LONGEST_SIGN_IN.total_seconds())
+        return cls(rules.viewer(claims), datetime.fromtimestamp(seconds, UTC), refresh_token)
 
 
 class Issuer:
-    def __init__(self, url: str, audience: str, claim: str, grants: Mapping[Scope, str]) -> None:
-        """A token has a scope where its `claim` holds the value that `grants` gives for it."""
-        self._url, self._audience, self._claim, self._grants = url, audience, claim, grants
+    def __init__(self, url: str, audience: str, rules: ClaimRules) -> None:
+        self._url, self._audience, self.rules = url, audience, rules
+        self._discovery: dict[str, Any] = {}
         self._keys: list[dict[str, Any]] = []
         self._fetched_at = self._tried_at = -math.inf
         self._fetching = asyncio.Lock()
 
     async def verify(self, token: str) -> Viewer:
+        return self.rules.viewer(await self.claims(token))
+
+    async def claims(self, token: str, audience: str | None = None) -> Claims:
+        """Raises unless the token is valid. It is for the API, unless `audience` says otherwise."""
         try:
             header = jwt.get_unverified_header(token)
             if header.get("alg") not in _ALGORITHMS:
                 raise jwt.InvalidAlgorithmError("its algorithm is not allowed")
             key = await self._key(header.get("kid"))
-            claims = jwt.decode(
+            return jwt.decode(
                 token,
                 jwt.PyJWK(key, key.get("alg") or header["alg"]),
                 algorithms=_ALGORITHMS,
                 issuer=self._url,
-                audience=self._audience,
+                audience=audience or self._audience,
+                leeway=_CLOCK_SKEW_SECONDS,
                 options={"require": ["exp", "iss", "aud", "sub"]},
             )
         except (jwt.PyJWTError, ValueError, TypeError) as error:
             raise Unauthenticated(f"The token is not valid: {error}") from None
-        held = self._held(claims)
-        name = next(str(claims[each]) for each in _NAME_CLAIMS if claims.get(each) is not None)
-        scopes = tuple(scope for scope, value in self._grants.items() if value in held)
-        return Viewer(f"oidc:{claims['sub']}", name[:100], scopes)
 
-    def _held(self, claims: dict[str, Any]) -> list[Any]:
-        value: Any = claims.get(self._claim)
-        if value is None:
-            value = claims
-            for part in self._claim.split("."):
-                value = value.get(part) if isinstance(value, dict) else None
-        return value.split() if isinstance(value, str) else value if isinstance(value, list) else []
+    async def endpoint(self, name: str) -> str:
+        """An address from the issuer's discovery document, which is fetched with its keys."""
+        with suppress(Unauthenticated):
+            await self._key(None)
+        if not isinstance(address := self._discovery.get(name), str):
+            raise Unavailable(f"The issuer cannot be reached, or has no {name}")
+        return address
 
     async def _key(self, id: str | None) -> dict[str, Any]:
         def known() -> list[dict[str, Any]]:
@@ -76,9 +143,10 @@ class Issuer:
     async def _fetch_keys(self) -> None:
         try:
             async with httpx.AsyncClient(timeout=3) as client:
-                discovery = f"{self._url.rstrip('/')}/.well-known/openid-configuration"
-                address = (await client.get(discovery)).raise_for_status().json()["jwks_uri"]
-                keys = (await client.get(address)).raise_for_status().json()["keys"]
+                address = f"{self._url.rstrip('/')}/.well-known/openid-configuration"
+                discovery = (await client.get(address)).raise_for_status().json()
+                keys = (await client.get(discovery["jwks_uri"])).raise_for_status().json()["keys"]
+            self._discovery = discovery
             self._keys = [key for key in keys if key.get("use", "sig") == "sig"]
             self._fetched_at = self._tried_at = time.monotonic()
         except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:

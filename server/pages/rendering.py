@@ -55,7 +55,7 @@ def _json(value: object, indent: int = orjson.OPT_INDENT_2) -> str:
 
 def _query_string(parameters: dict[str, Any], **changes: Any) -> str:
     kept = {name: value for name, value in (parameters | changes).items() if value}
-    return "?" + urlencode(kept, safe=":")
+    return "?" + urlencode(kept, doseq=True, safe=":")
 
 
 def _ratio(value: float) -> str:

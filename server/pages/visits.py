@@ -10,7 +10,12 @@ from urllib.parse import quote
 import orjson
 from starlette.requests import Request
 
-from server.pages.rendering import credits, render
+from catalog.access import Viewer
+from catalog.errors import Unavailable
+from resolvers.common import rights
+from resolvers.common.context import Context
+from resolvers.common.rights import Act
+from server.pages.rendering import base_path, credits, render
 from server.transport.cache import allow_caching
 from server.transport.clients import caller_of
 from server.transport.leaving import unless_client_leaves
@@ -34,12 +39,24 @@ def _document(name: str) -> tuple[str, str]:
 
 
 class Visit:
-    def __init__(self, request: Request) -> None:
-        self.request = request
+    def __init__(self, request: Request, viewer: Viewer | None = None) -> None:
+        self.request, self.viewer = request, viewer
+        self.caller = replace(caller_of(request.scope), is_page=True)
         self.worker: Worker = request.state.worker
         self.parameters = {k: v.strip() for k, v in request.query_params.items() if v.strip()}
         self.soft_errors: dict[str, str] = {}
         self._context: dict[str, Any] = {}
+
+    @property
+    def here(self) -> str:
+        """The page to come back to after signing in."""
+        path, query = self.request.scope["path"], self.request.scope["query_string"]
+        if self.request.method == "POST":
+            return quote(path.rpartition("/")[0], safe="/:") or "/"
+        return quote(path, safe="/:") + (f"?{query.decode('latin-1')}" if query else "")
+
+    async def context(self) -> Context:
+        return await self.worker.schema.service.context(self.caller)
 
     async def ask(
         self, name: str, *, token: str | None = None, soft: str = "", **variables: Any
@@ -47,7 +64,7 @@ class Visit:
         """An error in the field named `soft` is kept for the page to show beside its form."""
         text, quoted_text = _document(name)
         variables = {name: value for name, value in variables.items() if value is not None}
-        caller = replace(caller_of(self.request.scope), token=token, is_page=True)
+        caller = replace(self.caller, token=token or self.caller.token)
         answering = self.worker.schema.answer(text, variables, caller)
         answer = await unless_client_leaves(answering, self.request.receive)
         for error in answer.get("errors", ()):
@@ -71,8 +88,13 @@ class Visit:
             status,
             parameters=self.parameters,
             soft_errors=self.soft_errors,
-            **(self._context | context),
+            viewer=self.viewer,
+            moderates=rights.allows(self.viewer, Act.HANDLE_REPORTS),
+            **({"here": self.here} | self._context | context),
         )
+
+    def redirect(self, path: str) -> Reply:
+        return Reply(b"", 303, "text/plain", {"location": base_path(self.worker.settings) + path})
 
     def problem(self, problem: Problem) -> Reply:
         return self.page("problem", problem.status, problem=problem, sources=(), explore=None)
@@ -84,7 +106,11 @@ def page_route(
     async def endpoint(request: Request) -> Reply:
         visit = Visit(request)
         try:
+            if not visit.caller.is_anonymous:
+                visit.viewer = (await visit.context()).viewer
             reply = await view(visit)
+        except Unavailable as error:
+            reply = visit.problem(Problem(503, "The server cannot answer", str(error)))
         except Problem as problem:
             reply = visit.problem(problem)
         if reply.status_code == 200:

@@ -1,7 +1,13 @@
 // Keeps a leaderboard current: each event refetches the page and replaces its `data-live` parts.
-const { endpoint, group, cursor } = document.currentScript.dataset;
+const { endpoint, groups, cursor } = document.currentScript.dataset;
 const liveStatus = document.getElementById("live-status");
 const cursors = { runPublished: cursor, leaderChanged: cursor };
+// A subscription takes one group. A page with several hears of all groups, and picks its own.
+const shown = groups.split(" ");
+const group = shown.length === 1 ? shown[0] : null;
+const GROUP_OF_EVENT = { runPublished: "run { group: comparisonGroup { id } }", leaderChanged: "group { id }" };
+// No event tells of a withdrawal below #1 or of a new name, so the page also looks now and then.
+const LOOK_EVERY_MS = 30_000;
 let refreshing = false;
 let latest = null;
 
@@ -43,20 +49,23 @@ function connect() {
       liveStatus.textContent = "live";
       for (const [name, after] of Object.entries(cursors)) {
         const query = `subscription($group: ID, $after: String) {
-          ${name}(filter: { comparisonGroup: $group }, after: $after) { cursor } }`;
+          ${name}(filter: { comparisonGroup: $group }, after: $after) { cursor ${group ? "" : GROUP_OF_EVENT[name]} } }`;
         send({ type: "subscribe", id: name, payload: { query, variables: { group, after } } });
       }
     } else if (type === "next") {
-      cursors[id] = payload.data[id].cursor;
-      refresh(cursors[id]);
+      const event = payload.data[id];
+      cursors[id] = event.cursor;
+      if (group || shown.includes((event.run ?? event).group.id)) refresh(event.cursor);
     } else if (type === "error") {
       liveStatus.textContent = "not live: reload for new runs";
     }
   };
-  socket.onclose = () => {
+  socket.onclose = ({ code }) => {
+    if (code === 4403) return (liveStatus.textContent = "not live: sign in again");
     liveStatus.textContent = "reconnecting";
     setTimeout(connect, 1000 + Math.random() * 3000);
   };
 }
 
 connect();
+setInterval(() => document.hidden || refresh(cursors.runPublished), LOOK_EVERY_MS);

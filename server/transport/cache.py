@@ -11,6 +11,7 @@ from db.engine.tasks import Waiters
 from resolvers.cache.feed import Feed, Write
 from resolvers.nouns import NOUNS
 from server.metrics import Metrics
+from server.transport.cookies import sign_in_sent
 from server.transport.requests import BadRequest, read_body
 
 _LIFETIME_SECONDS = 60  # A reply can go stale without a write, since a citation has today's date.
@@ -51,10 +52,8 @@ class ResponseCache:
 
     async def serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
         headers, is_post = dict(scope["headers"]), scope["method"] == "POST"
-        is_anonymous_read = b"authorization" not in headers and (
-            not is_post or scope["path"] == "/graphql"
-        )
-        if not self._capacity or not is_anonymous_read:
+        is_read = not is_post or scope["path"] == "/graphql"
+        if not (self._capacity and is_read) or b"authorization" in headers or sign_in_sent(scope):
             await app(scope, receive, send)
             return
         try:

@@ -13,6 +13,7 @@ from starlette.types import Scope
 
 from catalog.errors import LimitExceeded, RateLimited
 from resolvers.common.context import Caller
+from server.transport.cookies import sign_in_of
 
 _REMEMBERED_CLIENTS = 50_000
 
@@ -39,7 +40,8 @@ def caller_of(scope: Scope, authorization: str | None = None) -> Caller:
     words = authorization.split()
     is_bearer = len(words) == 2 and words[0].lower() == "bearer"
     token = words[1] if is_bearer else authorization.strip()
-    return Caller(address_of(scope), token or None, headers.get("traceparent"))
+    sign_in = None if token else sign_in_of(scope)
+    return Caller(address_of(scope), token or None, headers.get("traceparent"), sign_in=sign_in)
 
 
 class TooManyRequests(RateLimited):

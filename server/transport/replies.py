@@ -9,8 +9,10 @@ from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from server.transport.cookies import sign_in_sent
+
 JSON = "application/json; charset=utf-8"
-_COMMON_HEADERS = {"vary": "Accept, Authorization", "x-content-type-options": "nosniff"}
+_COMMON_HEADERS = {"vary": "Accept, Authorization, Cookie", "x-content-type-options": "nosniff"}
 
 
 class Reply(Response):
@@ -37,7 +39,7 @@ class Reply(Response):
             asked = Headers(scope=scope)
             tag = f'"{hashlib.blake2b(self.body, digest_size=12).hexdigest()}"'
             self.headers["etag"] = f"W/{tag}"
-            private = "authorization" in asked
+            private = "authorization" in asked or sign_in_sent(scope)
             self.headers["cache-control"] = "private, no-cache" if private else "no-cache"
             if tag in asked.get("if-none-match", ""):
                 self.status_code, self.body = 304, b""

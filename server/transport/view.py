@@ -91,7 +91,7 @@ class GraphQLView(GraphQL[Caller | Context, None]):
             subscription_protocols=[GRAPHQL_TRANSPORT_WS_PROTOCOL, *_STREAM_FORMATS],
             connection_init_wait_timeout=timedelta(seconds=10),
             max_subscriptions_per_connection=None,  # Our handler's limit names its setting.
-            # We use no cookies, so a page on another origin cannot act as its visitor.
+            # A page on another origin cannot act as its visitor, as `caller_of` drops the cookie.
             allowed_origins=["*"],
         )
         self.worker = worker

@@ -24,7 +24,7 @@ from server.transport.requests import BadRequest
 from server.worker import Worker
 from sources.files import lowered
 
-_BAD_MESSAGE, _WRONG_PROTOCOL, _RESTARTING, _TRY_LATER = 4400, 4406, 1012, 1013
+_BAD_MESSAGE, _FORBIDDEN, _WRONG_PROTOCOL, _RESTARTING, _TRY_LATER = 4400, 4403, 4406, 1012, 1013
 _LONGEST_ID = 200
 # Sending raises these once the socket has closed. `iter_json` then ends, and the handler with it.
 _CLOSED = (WebSocketDisconnect, RuntimeError)
@@ -93,6 +93,14 @@ class SocketHandler(handlers.BaseGraphQLTransportWSHandler[Caller | Context, Non
             self.context = self.websocket.caller = caller_of(
                 self.websocket.ws.scope, _authorization(message.get("payload"))
             )
+        service = self.websocket.worker.schema.service
+        if service.options.private:
+            try:
+                (await service.context(self.context)).require_access()
+            except ExpectedError as error:
+                passing = error.code == Unavailable.code
+                await self.websocket.close(_TRY_LATER if passing else _FORBIDDEN, str(error))
+                return
         # Strawberry would refuse a null payload, which the protocol allows.
         await super().handle_connection_init({"type": "connection_init"})
 

@@ -9,7 +9,6 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bench.processes import Server
-from catalog.access import Scope
 from catalog.errors import Unauthenticated
 from resolvers.common import oidc
 from tests.support import serving_files
@@ -24,7 +23,7 @@ class Provider:
         discovery = {"issuer": url, "jwks_uri": f"{url}/keys"}
         (folder / ".well-known/openid-configuration").write_text(json.dumps(discovery))
         self.publish("old")
-        self.issuer = oidc.Issuer(url, "kernelgraph", "scope", {s: s.value for s in Scope})
+        self.issuer = oidc.Issuer(url, "kernelgraph", oidc.ClaimRules())
 
     def publish(self, name):
         key = jwt.algorithms.RSAAlgorithm.to_jwk(KEYS[name].public_key(), as_dict=True)

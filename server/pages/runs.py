@@ -1,0 +1,79 @@
+"""A run's page, and its forms."""
+
+import re
+import secrets
+from typing import Any
+from urllib.parse import urlencode
+
+import orjson
+
+from catalog.errors import quoted
+from server.pages.forms import Form, read_form
+from server.pages.visits import Problem, Visit
+from server.transport.replies import Reply
+
+RUN_ID = re.compile(r"(sha256:)?[0-9a-f]{12,64}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_FORM_FIELDS = {
+    "attest": ("type", "body", "observed", "environmentSummary", "evidenceUrl"),
+    "report": ("reason", "detail", "evidenceUrl", "contact"),
+}
+_REQUIRED_TEXT = ("body", "detail")
+
+
+async def _ask_for_run(visit: Visit, document: str, **variables: Any) -> dict[str, Any]:
+    id = visit.request.path_params["id"]
+    advice = (
+        "A run is found by its digest, by the first 12 or more hex digits of that, or by its "
+        "KernelIndex UUID. It may not have been imported here."
+    )
+    found: dict[str, Any] | None = None
+    if RUN_ID.fullmatch(id.lower()):
+        found = (await visit.ask(document, id=id, **variables))["run"]
+    if found is None:
+        raise Problem(404, f"No run has the id {quoted(id)}", advice)
+    return found
+
+
+async def run(visit: Visit, status: int = 200, **forms: Form) -> Reply:
+    await _ask_for_run(visit, "run", after=visit.parameters.get("after"))
+    return visit.page(
+        "run", status, **{"attest": Form(), "report": Form(), "hide": Form(), **forms}
+    )
+
+
+async def run_json(visit: Visit) -> Reply:
+    found = await _ask_for_run(visit, "manifest")
+    return Reply(orjson.dumps(found["manifest"], option=orjson.OPT_INDENT_2))
+
+
+async def submit(visit: Visit) -> Reply:
+    name, sent = visit.request.url.path.rpartition("/")[2], await read_form(visit)
+    values = {key: sent.get(key, "") for key in _FORM_FIELDS[name]}
+    given = {key: value for key, value in values.items() if value or key in _REQUIRED_TEXT}
+    id = (await _ask_for_run(visit, "manifest"))["id"]
+    token = sent.get("token", "").strip() or None
+    [payload] = (await visit.ask(name, token=token, input={**given, "run": id})).values()
+    if not (errors := payload["userErrors"]):
+        return _done(visit, id, name)
+    form = Form.refused(values, errors)
+    if errors[0]["code"] in ("UNAUTHENTICATED", "FORBIDDEN") and not visit.viewer:
+        tried = token or not visit.caller.is_anonymous
+        form.errors = {"token": errors[0]["message"] if tried else "Attesting needs a token"}
+    return await run(visit, 422, **{name: form})
+
+
+async def hide(visit: Visit) -> Reply:
+    sent = await read_form(visit)
+    values = {key: sent.get(key, "") for key in ("attestation", "reason")}
+    id = (await _ask_for_run(visit, "manifest"))["id"]
+    errors = (await visit.ask("hide", id=values["attestation"], reason=values["reason"]))[
+        "attestationHide"
+    ]["userErrors"]
+    if errors:
+        return await run(visit, 422, hide=Form(values, {"": errors[0]["message"]}))
+    return _done(visit, id, "hide")
+
+
+def _done(visit: Visit, id: str, form: str) -> Reply:
+    # The random part keeps another worker's cache from showing the page as it was.
+    return visit.redirect(f"/runs/{id}?{urlencode({form: secrets.token_hex(4)})}#{form}-done")
