@@ -49,6 +49,7 @@ async def queries(ask: Ask) -> list[str]:
         f'leaderboard(around: "{id}") {{ {_BOARD} }}',
         f'standings(by: {{bestPerProject: true, license: "permissive"}}) {{ {_BOARD} }}',
         f'standings(by: {{asOf: "{at}", sourceAvailable: false}}) {{ {_BOARD} }}',
+        f'standings(by: {{source: "nobody", publishedBefore: "{at}"}}) {{ {_BOARD} }}',
         "records { totalCount nodes { previous { id } } }",
         'placement(value: "1 s") { nextToBeat { id } } spread { count }',
     ]
@@ -61,6 +62,7 @@ async def queries(ask: Ask) -> list[str]:
         *(f"{{ runs(filter: {{{each}}}) {{ totalCount }} }}" for each in filters[:-1]),
         *(f"{{ records(filter: {{{each}}}) {{ nodes {{ improvement }} }} }}" for each in filters),
         *(f'{{ comparisonGroup(id: "{group}") {{ {each} }} }}' for each in in_group),
+        f'{{ overallStandings(groups: ["{group}"]) {{ nodes {{ project {{ name }} }} }} }}',
         f'{{ search(query: "{operation} project:{project}") {{ groups {{ totalCount }} }} }}',
         f'{{ compareImplementations(baseline: "{code}", candidate: "{code}") '
         "{ shared { totalCount } } }",

@@ -76,7 +76,7 @@ class CodeFlow:
         if answer.get("id_token") or not claims:
             client_id = self._settings.oidc_client_id
             named = await self._issuer.claims(answer.get("id_token", ""), client_id)
-            claims |= named | {"exp": min(named["exp"], claims.get("exp", named["exp"]))}
+            claims |= named | {"exp": min(named["exp"], (named | claims)["exp"])}
         return claims
 
     @asynccontextmanager

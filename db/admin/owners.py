@@ -11,9 +11,8 @@ from pymongo import UpdateOne
 
 from catalog.access import holder_key, token_name
 from catalog.groups import Group, LeaderChanged
-from catalog.ranking import Ladder, LadderChange
+from catalog.ranking import LadderChange, leader_of
 from catalog.runs import RunPublished
-from db import boards
 from db.admin.upgrading import ACTOR, turns_without_upkeep
 from db.engine.changes import Changes
 from db.engine.client import Connection
@@ -34,7 +33,7 @@ async def add_owners(connection: Connection) -> None:
         counted = await _counted_again(reader, stored)
         for group, now in zip(stored, counted, strict=True):
             if group.native != now.native:
-                await turns.commit(partial(_store_profile, now))
+                await turns.commit(partial(_store_profile, now, await _leader_of(reader, now)))
         # A subscriber has nothing to hear of counts, so they are stored without an event.
         updates = [UpdateOne({"_id": each.id}, {"$set": _new_counts(each)}) for each in counted]
         await reader.database[GROUPS.name].bulk_write(updates, ordered=False)
@@ -87,12 +86,18 @@ def _new_counts(group: Group) -> dict[str, int]:
     return {name: getattr(group, name) for name in names}
 
 
-async def _store_profile(group: Group, commit: Commit) -> None:
+async def _leader_of(reader: Reader, group: Group) -> str | None:
     """Its runs tie again, so another of them may come first."""
-    entries = (await boards.ladders(commit.reader, [group.id]))[group.id].entries()
-    board = boards.Board(commit.reader, group.id, Ladder(entries, native=group.native))
-    leader = next((run.id for run in await board.page(boards.Start(), 1)), None)
+    ranked = [
+        RUNS.load({**document, "document": ""})
+        async for chunk in reader.documents(RUNS, {"board": group.id})
+        for document in chunk
+    ]
+    leader = leader_of(ranked, native=group.native)
+    return leader.id if leader else None
 
+
+async def _store_profile(group: Group, leader: str | None, commit: Commit) -> None:
     async def work(changes: Changes) -> None:
         changes.put(GROUPS, replace(group, leader=leader, version=changes.version))
         if leader != group.leader:

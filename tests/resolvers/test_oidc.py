@@ -8,9 +8,12 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from bench.processes import Server
+from bench import clients
+from bench.factories import entry
+from bench.processes import Server, command
 from catalog.errors import Unauthenticated
 from resolvers.common import oidc
+from tests.issuer import running_issuer
 from tests.support import serving_files
 
 KEYS = {name: rsa.generate_private_key(65537, 2048) for name in ("old", "new")}
@@ -86,3 +89,52 @@ def test_a_server_grants_the_scopes_that_its_settings_map(provider, new_url, tmp
             headers={"authorization": f"Bearer {token}"},
         )
     assert reply.json()["data"] == {"viewer": {"name": "lab-7", "scopes": ["ATTEST"]}}
+
+
+@pytest.mark.parametrize(("claim", "sign"), [("exp", -1), ("nbf", 1), ("iat", 1)])
+async def test_a_clock_may_be_a_minute_out(provider, claim, sign):
+    assert await provider.issuer.verify(provider.token(**{claim: time.time() + sign * 45}))
+    with pytest.raises(Unauthenticated):
+        await provider.issuer.verify(provider.token(**{claim: time.time() + sign * 75}))
+
+
+@pytest.mark.parametrize(
+    ("mapping", "claimed", "projects", "scopes"),
+    [
+        ({}, "acme", ("acme",), ("attest", "publish")),
+        ({}, ["a", "Not a slug", "b"], ("a", "b"), ("attest", "publish")),
+        ({"acme/kernels": "acme"}, "acme/kernels", ("acme",), ("attest", "publish")),
+        ({"acme/kernels": "acme"}, "acme", (), ("attest", "publish")),
+        ({}, None, None, ("attest",)),
+        ({}, 7, None, ("attest",)),
+    ],
+)
+def test_a_claim_holds_a_token_and_lacking_it_frees_none(mapping, claimed, projects, scopes):
+    rules = oidc.ClaimRules(project_claim="repository", projects=mapping)
+    viewer = rules.viewer({"sub": "42", "scope": "attest publish", "repository": claimed})
+    assert (viewer.projects, viewer.scopes) == (projects, scopes)
+
+
+async def test_a_ci_job_publishes_for_its_project_and_its_subject_is_never_shown(new_url, tmp_path):
+    sub, own = "repo:acme/kernels:ref:main", entry(project="acme")
+    held = {"oidc_project_claim": "repository", "oidc_projects": "acme/kernels=acme"}
+    with (
+        running_issuer() as issuer,
+        Server(tmp_path, mongo_url=new_url, **issuer.settings, **held) as server,
+    ):
+        claims = {"sub": sub, "scope": "publish", "repository": "acme/kernels"}
+        async with clients.Http(server.url, issuer.token(**claims)) as job:
+            with pytest.raises(ValueError, match="held to 'acme'"):
+                await job.publish(entry(project="rival"))
+            [id] = await job.publish(own)
+            exported = command("export", tmp_path / "all.jsonl", mongo_url=new_url)
+            shown = "run { publishedBy moderation { by } }"
+            done = await job(f'mutation {{ runRetract(id: "{id}", reason: "No") {{ {shown} }} }}')
+        assert done["run"] == {"publishedBy": None, "moderation": [{"by": None}]}
+        async with clients.Http(server.url, issuer.token(**claims, name="Acme CI")) as job:
+            [named] = await job.publish(entry(5, project="acme"))
+            assert await job(f'{{ run(id: "{named}") {{ publishedBy }} }}') == {
+                "publishedBy": "Acme CI"
+            }
+    assert exported.returncode == 0
+    assert sub not in (tmp_path / "all.jsonl").read_text()

@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 from bench.clients import PUBLISH
 from bench.factories import bundle, entry, id_of
 from bench.processes import Server
+from tests.server.pages import MARKUP, ask, assert_accessible
 
 pytestmark = pytest.mark.browser
 
-MARKUP = '<img src=x onerror="alert(1)"></title></svg>'
 LOGS = {"logs": {"uri": "javascript:alert(1)", "digest": "sha256:" + "0" * 64}}
 RUNS = {
     "best": entry(
@@ -26,16 +26,6 @@ RUNS = {
     "cheat": entry(1, "cheat"),
 }
 ID = {name: id_of(made) for name, made in RUNS.items()}
-
-
-def ask(server, query, **variables):
-    headers = {"authorization": f"Bearer {server.admin}"}
-    asked = {"query": query, "variables": variables}
-    return next(
-        iter(
-            httpx.post(f"{server.url}/graphql", json=asked, headers=headers).json()["data"].values()
-        )
-    )
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +164,8 @@ def every_page(site):
         *(group_path(site, name) for name in ("best", "alone", "failed")),
         f"/compare?run={ID['best']}&run={ID['hostile']}&run={ID['elsewhere']}&run={ID['failed']}",
         "/compare",
+        "/sign-in",
+        f"/standings?group={group_path(site, 'best')[8:]}",
         "/operations/rmsnorm",
         "/runs/unknown",
     ]
@@ -183,18 +175,8 @@ def every_page(site):
 def test_axe_finds_no_serious_violation_and_nothing_overflows(
     page, site, node_folder, scheme, width
 ):
-    axe = (node_folder / "node_modules/axe-core/axe.min.js").read_text()
     page.expected_statuses.append(404)
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 800})
-    for path in every_page(site):
-        page.goto(path)
-        page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
-        page.evaluate(axe)
-        found = page.evaluate("axe.run({ preload: false })")["violations"]
-        serious = [v for v in found if v["impact"] in ("serious", "critical")]
-        assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == [], path
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, path
+    assert_accessible(page, every_page(site), node_folder, scheme, width)
 
 
 def test_users_text_stays_text_and_pages_need_no_script(site):
