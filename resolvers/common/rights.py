@@ -81,6 +81,9 @@ def _check_scope(viewer: Viewer, act: Act) -> None:
 
 
 def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
+    if act is Act.PUBLISH and not viewer.projects:
+        # Or any stranger with a token of a public issuer could store operations and workloads.
+        raise Forbidden("The token's claims name no project that this server knows")
     match subject:
         case OfProject(what, project) if project not in (viewer.projects or ()):
             owner = f"the project {quoted(project)}" if project else "no project"

@@ -324,14 +324,14 @@ async def test_random_writes_that_share_commits_give_each_leader_in_turn(
         for _ in range(chance.randint(2, 8)):
             if leaders[-1] and chance.random() < 0.4:
                 victim = chance.choice([leaders[-1], chance.choice(runs)["id"]])
-                next(run for run in runs if run["id"] == victim)["eligible"] = False
+                next(run for run in runs if run["id"] == victim)["withdrawn"] = True
                 writes.append(api.retract(victim))
             else:
                 made, facts = random_run(chance, len(runs), "ns", seed % 2)
                 runs.append(facts)
                 writes.append(api.publish(made))
-            ranked = [run for run in runs if run["eligible"]]
-            ranks = naive_ranks(ranked, any(run["native"] for run in runs))
+            ranked = [run for run in runs if run["valid"] and not run["withdrawn"]]
+            ranks = naive_ranks(ranked, any(run["native"] for run in ranked))
             order = sorted(ranked, key=lambda run: (ranks[run["id"]], -run["day"], run["id"]))
             if (leader := order[0]["id"] if order else None) != leaders[-1]:
                 leaders.append(leader)

@@ -135,9 +135,11 @@ async def test_the_fast_executor_answers_as_the_stock_one_does(
     monkeypatch.setattr("logging.Logger.error", lambda *args, **kwargs: None)
     chance = random.Random(1)
     generator, seen = Generator(chance, ids), set()
-    for _ in range(fuzz_rounds):
+    # Random queries seldom reach the lost environment, and which do changes with the schema.
+    lost = "{ runs { nodes { id environment { id } } } }"
+    for round in range(fuzz_rounds):
         gc.collect(0)
-        query = generator.query()
+        query = generator.query() if round else lost
         if chance.random() < 0.5:
             query = re.sub(r" @\w+\(if: \$flag\)|\$flag: Boolean!, ", "", query)
         # The second time, the plans are made and the cache is warm.

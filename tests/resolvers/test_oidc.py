@@ -136,5 +136,8 @@ async def test_a_ci_job_publishes_for_its_project_and_its_subject_is_never_shown
             assert await job(f'{{ run(id: "{named}") {{ publishedBy }} }}') == {
                 "publishedBy": "Acme CI"
             }
+        async with clients.Http(server.url, issuer.token(**claims | {"repository": "x/y"})) as job:
+            with pytest.raises(ValueError, match="name no project"):
+                await job.publish({"operations": own["operations"]})
     assert exported.returncode == 0
     assert sub not in (tmp_path / "all.jsonl").read_text()
