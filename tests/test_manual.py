@@ -1,17 +1,20 @@
 """The manual's examples work as pasted."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 
-from bench.processes import environment
+from bench.processes import Server, environment
 from server.settings import Settings
 from sources.files import File
 from sources.reading import Reading
+from tests.issuer import running_issuer
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -22,18 +25,74 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
-@pytest.mark.bulk
-def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
-    script = "\n".join(
-        [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")]
-    )
-    env = environment({"mongo_url": new_url})
+def paste(commands, mongo_url, folder, server=None):
+    """Gives what they print. The manual's server is on port 8000, which a test cannot count on."""
+    script = "\n".join(commands)
+    script = script.replace("http://127.0.0.1:8000", server.url) if server else script
+    env = environment({"mongo_url": mongo_url})
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     done = subprocess.run(
-        ["bash", "-e", "-c", script], env=env, cwd=tmp_path, capture_output=True, text=True
+        ["bash", "-e", "-c", script], env=env, cwd=folder, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    assert '"evidenceLevel": "VERIFIED"' in done.stdout
+    return done.stdout
+
+
+@pytest.mark.bulk
+def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
+    commands = [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")]
+    printed = paste(commands, new_url, tmp_path)
+    assert '"evidenceLevel": "VERIFIED"' in printed
+    assert '"action": "REINSTATED"' in printed
+
+
+@pytest.mark.bulk
+def test_the_contest_ends_with_the_standings_that_the_manual_shows(new_url, tmp_path):
+    page = ROOT / "docs/contest.md"
+    with Server(tmp_path, mongo_url=new_url) as server:
+        printed = paste(blocks(page, "sh"), new_url, tmp_path, server)
+        answer, address = printed[printed.rindex("\n{\n") :].strip().rsplit("\n", 1)
+        shown = httpx.get(address).raise_for_status().text
+    rows = json.loads(answer)["data"]["overallStandings"]["nodes"]
+    row = "| {rank} | {project[name]} | {entered} | {wins} | {geomeanTimesBehindLeader:.4g} |"
+    assert [row.format(**each) for each in rows] == re.findall(r"\| \d \|.*", page.read_text())
+    assert shown.index("Blue Shift") < shown.index(">red<")
+
+
+@pytest.mark.bulk
+def test_the_private_server_answers_the_manuals_token(new_url, tmp_path):
+    starting, asking = blocks(ROOT / "docs/private-server.md", "sh")
+    creating, serving = starting.splitlines()
+    assert serving == "KERNELGRAPH_READ_ACCESS=token kernelgraph serve"
+    with Server(tmp_path, mongo_url=new_url, read_access="token") as server:
+        printed = paste([creating, asking], new_url, tmp_path, server)
+    assert '"ada"' in printed
+    assert '"totalCount": 0' in printed
+
+
+@pytest.mark.bulk
+def test_the_settings_for_a_ci_job_let_its_repository_publish_and_no_other(new_url, tmp_path):
+    exports = blocks(ROOT / "docs/signing-in.md", "sh")[0]
+    settings = {
+        name.lower(): value for name, value in re.findall(r"KERNELGRAPH_(\w+)=(\S+)", exports)
+    }
+    sub, audience = "repo:acme/kernels:ref:refs/heads/main", settings["oidc_audience"]
+    (tmp_path / "results.json").write_text('[{"name": "softmax", "value": 9, "unit": "us"}]')
+    importing = "kernelgraph import results.json --gpu B200 --url http://127.0.0.1:8000"
+    fields = "publishedBy implementation { project { slug } }"
+    asking = f"kernelgraph query '{{ runs {{ nodes {{ {fields} }} }} }}'"
+    with (
+        running_issuer() as issuer,
+        Server(tmp_path, mongo_url=new_url, **settings | {"oidc_issuer": issuer.url}) as server,
+    ):
+        own = issuer.token(aud=audience, sub=sub, repository="acme/kernels")
+        fork = issuer.token(aud=audience, sub=sub.replace("acme", "x"), repository="x/kernels")
+        commands = [f"KERNELGRAPH_TOKEN={fork} {importing} >&2 && exit 1"]
+        commands += [f"KERNELGRAPH_TOKEN={own} {importing} >&2", asking]
+        printed = paste(commands, new_url, tmp_path, server)
+    assert json.loads(printed)["data"]["runs"]["nodes"] == [
+        {"publishedBy": "acme/kernels", "implementation": {"project": {"slug": "acme"}}}
+    ]
 
 
 def test_every_graphql_example_answers(cli):
