@@ -1,5 +1,6 @@
 """Environments, and the GPUs that they name."""
 
+from datetime import datetime
 from typing import Self
 
 import strawberry
@@ -42,6 +43,10 @@ class Environment(Manifested):
     @strawberry.field(description="Its manifest's title.")
     def title(self) -> str | None:
         return self.stored.shown.metadata.title
+
+    @strawberry.field(description="When it was first stored. Null before storage format 3.")
+    def stored_at(self) -> datetime | None:
+        return self.stored.stored_at
 
     @strawberry.field(description="The GPU.")
     def hardware(self) -> Hardware:

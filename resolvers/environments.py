@@ -15,7 +15,7 @@ NOUN = Noun[Environment](
     cache_share=0.01,
     node_prefix=digests.PREFIX,
     privacy=Public(),
-    export=rows_by(writing.setting),
+    export=rows_by(writing.environment),
 )
 GPUS = Summary(ENVIRONMENTS, lambda cache: environments.gpus(cache.reader))
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import db.operations
+from catalog.environments import Environment
 from catalog.implementations import Implementation
 from catalog.moderation import ModerationAction
 from catalog.operations import Operation
@@ -26,6 +27,8 @@ async def reference(changes: Changes, stored: Any, offered: Any) -> Any:
         if stored.provisional and _contradicts(offered, stored):
             if isinstance(stored, Operation) and stored.slug == offered.slug:
                 return replace(offered, arrival=stored.arrival)  # It keeps its claim to the name.
+            if isinstance(stored, Environment):
+                return replace(offered, stored_at=stored.stored_at)
             return offered
     match stored:
         case Source() if offered.curated:

@@ -11,5 +11,5 @@ NOUN = Noun[Protocol](
     cache_share=0.01,
     node_prefix=digests.PREFIX,
     privacy=Public(),
-    export=rows_by(writing.setting),
+    export=rows_by(writing.protocol),
 )

@@ -12,6 +12,7 @@ from typing import Any
 
 import db.links
 from catalog.batch import Item, Outcome, Refusal
+from catalog.environments import Environment
 from catalog.implementations import Implementation
 from catalog.operations import Operation
 from catalog.runs import Run, RunPublished
@@ -41,13 +42,19 @@ async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
     for item in items:
         by_type[type(item.record)].append(item)
     for table in REFERENCES:
-        if offered := [item.record for item in by_type[table.record]]:
+        if offered := [_dated(item, changes.at) for item in by_type[table.record]]:
             outcome.references_created += await _add_references(changes, table, offered)
     await links.begin(changes)
     await _add_runs(changes, by_type[Run], outcome)
     if linked := {item.record.id for item in items if isinstance(item.record, _Linked)}:
         outcome.links = [link.id for link in await db.links.unfinished(changes, linked)]
     return outcome
+
+
+def _dated(item: Item, now: datetime) -> object:
+    if isinstance(item.record, Environment) and not item.restored:
+        return replace(item.record, stored_at=now)
+    return item.record
 
 
 async def _add_references(changes: Changes, table: Table[Any], offered: list[Any]) -> int:

@@ -1,6 +1,6 @@
 """Builds a run's environment, so that every spelling of a GPU leads to one comparison group."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -61,7 +61,7 @@ def of_device(reading: Reading, device: Device) -> Environment:
 def _choose(
     reading: Reading, name: str, versions: Versions | None, build: _Build, in_format_1: _Build
 ) -> Environment:
-    """Prefers a stored environment, first with this spelling of the GPU and then with another."""
+    """Prefers a stored environment, under any spelling of the GPU."""
     asked = name, build, tuple((versions or {}).items())
     if asked not in reading.chosen_environments:
         software, others = (
@@ -73,11 +73,23 @@ def _choose(
             for spelling in (name, *others)
             for way in (in_format_1, build)
         )
-        chosen = next(filter(reading.has_environment, possible), None)
-        chosen = chosen or builders.environment(build(next(iter(others), name)), software)
+        new = builders.environment(build(next(iter(others), name)), software)
+        chosen = _oldest(reading, possible, new)
         reading.remember(chosen)
         reading.chosen_environments[asked] = chosen
     return reading.chosen_environments[asked]
+
+
+def _oldest(reading: Reading, possible: Iterable[Environment], new: Environment) -> Environment:
+    """An environment that is stored later, by anyone, must not draw a file away from its group."""
+    dates = {}
+    for each in possible:
+        if known := reading.environments.get(each.id):
+            if known.stored_at is None:
+                return each  # It is older than any that has a date.
+            # Two may have one date, if one command brought both. This reader then made `new`.
+            dates[known.stored_at, each.id != new.id, each.id] = each
+    return dates[min(dates)] if dates else new
 
 
 def _software(of_file: Versions, of_flag: Mapping[str, str]) -> Software:

@@ -89,6 +89,12 @@ def listed(flag: str | None) -> list[str]:
 
 
 @dataclass(frozen=True)
+class KnownEnvironment:
+    spelling: str  # the name of its GPU, as `hardware.spelling` gives it
+    stored_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Known:
     """What is stored already. The caller fetches it first, so that no reader has to ask."""
 
@@ -97,8 +103,7 @@ class Known:
     operations: Mapping[str, Operation] = field(default_factory=dict)
     # The key is the digest of the suites' operation.
     suites: Mapping[str, Sequence[Workload]] = field(default_factory=dict)
-    # Each environment's digest, with the name of its GPU as `hardware.spelling` gives it.
-    environments: Mapping[str, str] = field(default_factory=dict)
+    environments: Mapping[str, KnownEnvironment] = field(default_factory=dict)
     sources: Collection[str] = ()
 
 
@@ -120,10 +125,10 @@ class Reading:
         self.chosen_environments: dict[Hashable, Environment] = {}
         self._known = known or Known()
         self._sources = set(self._known.sources)
-        self._environments: set[str] = set()
+        self.environments: dict[str, KnownEnvironment] = {}
         self._spellings: dict[str, dict[str, None]] = {}
-        for id, spelling in self._known.environments.items():
-            self._add_environment(id, spelling)
+        for id, environment in self._known.environments.items():
+            self._add_environment(id, environment)
         self._definitions: dict[str, Operation] = {}  # the operation of each trace definition
         self._definitions_by_folder: dict[str, dict[str, Operation]] = {}
         self._exported_operations: dict[str, Operation] = {}
@@ -143,16 +148,14 @@ class Reading:
             self._suites.setdefault(record.operation, {})[record.id] = record
         elif isinstance(record, Run) and record.source:
             self._sources.add(record.source)
-        elif isinstance(record, Environment) and record.id not in self._environments:
+        elif isinstance(record, Environment) and record.id not in self.environments:
             gpu = record.shown.spec.hardware
-            self._add_environment(record.id, hardware.spelling(gpu.product, gpu.form_factor))
+            spelling = hardware.spelling(gpu.product, gpu.form_factor)
+            self._add_environment(record.id, KnownEnvironment(spelling, self.started))
 
-    def _add_environment(self, id: str, spelling: str) -> None:
-        self._environments.add(id)
-        self._spellings.setdefault(gpus.identity(spelling), {})[spelling] = None
-
-    def has_environment(self, environment: Environment) -> bool:
-        return environment.id in self._environments
+    def _add_environment(self, id: str, known: KnownEnvironment) -> None:
+        self.environments[id] = known
+        self._spellings.setdefault(gpus.identity(known.spelling), {})[known.spelling] = None
 
     def spellings(self, gpu: str) -> list[str]:
         """The names that this GPU has in the environments that are stored or have been read."""

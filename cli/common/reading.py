@@ -9,11 +9,12 @@ import orjson
 
 from catalog.limits import is_cut
 from catalog.operations import Operation
+from catalog.times import parse_instant
 from catalog.workloads import Workload
 from cli.common.api import Api
 from sources import hardware
 from sources.files import File
-from sources.reading import Found, Hints, Known, Needs
+from sources.reading import Found, Hints, Known, KnownEnvironment, Needs
 from sources.recognition import recognise_all
 
 _OPERATIONS = """
@@ -27,7 +28,7 @@ _ENVIRONMENTS = """
 query($after: String) {
   page: environments(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { id hardware { product formFactor } }
+    nodes { id storedAt hardware { product formFactor } }
   }
 }"""
 _SOURCES = "{ sources { slug } }"
@@ -43,9 +44,12 @@ async def read_files(api: Api, files: list[File], hints: Hints) -> Iterator[Foun
     return recognised.read(known)
 
 
-async def _fetch_environments(api: Api) -> dict[str, str]:
+async def _fetch_environments(api: Api) -> dict[str, KnownEnvironment]:
     return {
-        node["id"]: hardware.spelling(node["hardware"]["product"], node["hardware"]["formFactor"])
+        node["id"]: KnownEnvironment(
+            hardware.spelling(node["hardware"]["product"], node["hardware"]["formFactor"]),
+            node["storedAt"] and parse_instant(node["storedAt"]),
+        )
         for node in await _every(api, _ENVIRONMENTS)
     }
 

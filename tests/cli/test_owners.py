@@ -13,6 +13,7 @@ FLAGS = ("--gpu=B200", "--operation=softmax", "--axes=N")
 EVERYTHING = """{ runs { nodes {
   id rank publishedBy publishedAt source { slug } moderation { action at by reason }
   implementation { project { name } } workload { operation { aliases } } comparisonGroup { profile }
+  environment { storedAt }
 } } }"""
 
 
@@ -44,6 +45,23 @@ def test_an_import_through_a_server_takes_the_project_from_the_token(server, tmp
     refused = run("import", table, *FLAGS, "--project=rival")
     assert refused.returncode == 1
     assert f"the project 'rival', and the token is held to '{slug}'" in refused.stderr
+
+
+def test_a_rivals_environment_does_not_move_a_teams_file_to_another_group(server, tmp_path):
+    (table := tmp_path / "table.csv").write_text(TABLE)
+    team, rival = (server.token(name, "publish", projects=[name]) for name in ("first", "second"))
+    hardware = {"vendor": "unknown", "product": "l40s", "architecture": "unknown"}
+    bait = manifest("ExecutionEnvironment", "l40s", {"hardware": hardware, "software": {}})
+    (other := tmp_path / "other.json").write_text(json.dumps(bait))
+
+    def imports(token, *arguments):
+        done = command("import", *arguments, "--json", "--url", server.url, token=token)
+        assert done.returncode == 0
+        return json.loads(done.stdout)["runs"]
+
+    assert imports(team, table, *FLAGS, "--gpu=l40s") == counts(created=2)
+    imports(rival, other)
+    assert imports(team, table, *FLAGS, "--gpu=l40s") == counts(unchanged=2)
 
 
 def test_a_local_import_has_no_publisher_and_refuses_the_future(cli):

@@ -7,7 +7,7 @@ import pytest
 from bench import factories
 from catalog.manifests.environment import Hardware
 from sources import builders
-from sources.reading import Known
+from sources.reading import Known, KnownEnvironment
 from tests.sources import examples
 from tests.sources.reading import read
 from tests.support import counts
@@ -23,7 +23,7 @@ def trace(**environment):
 
 def stored(*gpus):
     built = [builders.environment(Hardware(**gpu)) for gpu in gpus]
-    return built, Known(environments={each.id: each.gpu for each in built})
+    return built, Known(environments={each.id: KnownEnvironment(each.gpu, None) for each in built})
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,19 @@ def test_a_table_never_moves_to_the_environment_of_a_trace(tmp_path):
     [alone] = read(tmp_path, TABLE, gpu="NVIDIA B200", operation="op").runs
     [beside] = read(tmp_path, TABLE, known=known, gpu="NVIDIA B200", operation="op").runs
     assert alone.group == beside.group
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_a_later_environment_does_not_draw_a_file_out_of_its_group(cli, together):
+    first = [cli.file("l.json", [{"name": "op", "value": 1, "unit": "us"}]), "--gpu=NVIDIA L40S"]
+    later = cli.file("liger.csv", examples.LIGER.replace("NVIDIA H100", "NVIDIA L40S"))
+    for command in [[*first, later]] if together else [first, [later]]:
+        cli.imports(*command)
+    stored = cli.query("{ environments { nodes { hardware { display } } } }")["nodes"]
+    assert {"NVIDIA L40S", "NVIDIA L40S (sm_89)"} <= {
+        each["hardware"]["display"] for each in stored
+    }
+    assert cli.imports(*first)["runs"] == counts(unchanged=1)
 
 
 def test_software_gives_what_a_file_does_not_say(cli):

@@ -6,7 +6,6 @@ refused for its length.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import orjson
@@ -56,8 +55,8 @@ class _Tables:
             "implementations": self._implementation,
             "benchmark_runs": self._run,
             "display_names": self._display_name,
-            "protocols": partial(_protocol_or_environment, Protocol),
-            "environments": partial(_protocol_or_environment, Environment),
+            "protocols": _protocol,
+            "environments": _environment,
             "corrections": _correction,
             "reruns": _rerun,
             "attestations": _attestation,
@@ -138,12 +137,14 @@ class _Tables:
             yield Item(place, Superseded(row.supersedes_id, why))
 
 
-def _protocol_or_environment(
-    kind: type[Protocol | Environment], place: Place, data: object
-) -> Iterator[Item]:
-    row = validated(rows.SettingRow, data)
-    record: Protocol | Environment = _record(kind, row, row.digest)
-    yield Item(place, record)
+def _protocol(place: Place, data: object) -> Iterator[Item]:
+    row = validated(rows.ProtocolRow, data)
+    yield Item(place, _record(Protocol, row, row.digest))
+
+
+def _environment(place: Place, data: object) -> Iterator[Item]:
+    row = validated(rows.EnvironmentRow, data)
+    yield Item(place, _record(Environment, row, row.digest, stored_at=row.stored_at), restored=True)
 
 
 def _correction(place: Place, data: object) -> Iterator[Item]:

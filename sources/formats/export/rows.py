@@ -109,8 +109,13 @@ class RunRow(ManifestRow):
     manifest: dict[str, object]
 
 
-class SettingRow(ManifestRow):
+class ProtocolRow(ManifestRow):
     digest: Digest
+
+
+class EnvironmentRow(ManifestRow):
+    digest: Digest
+    stored_at: Instant | None = None
 
 
 class CorrectionRow(Row):

@@ -108,12 +108,17 @@ def implementation(record: Implementation) -> Iterator[bytes]:
     )
 
 
-def setting(record: Protocol | Environment) -> Iterator[bytes]:
-    table = "protocols" if isinstance(record, Protocol) else "environments"
+def protocol(record: Protocol) -> Iterator[bytes]:
+    rare = _if_any(provisional=record.provisional)
+    yield _line("protocols", digest=record.id, manifest=_manifest(record), **rare)
+
+
+def environment(record: Environment) -> Iterator[bytes]:
     yield _line(
-        table,
+        "environments",
         digest=record.id,
         manifest=_manifest(record),
+        storedAt=record.stored_at,
         **_if_any(provisional=record.provisional),
     )
 
