@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from catalog.digests import as_digest
+from catalog.names import slugify
 from catalog.operations import Operation
 
 
@@ -15,7 +16,11 @@ class OperationNames:
         # Within an export, a slug comes before any alias.
         claims = [(each.slug, each) for each in by_priority if each.curated]
         claims += [(name, each) for each in by_priority for name in (each.slug, *each.aliases)]
-        self._named = dict(reversed(claims))
+        self._named: dict[str, Operation] = {}
+        for name, operation in claims:
+            # Readers take `my_op` for `my-op`, so a held token could draw files away with it.
+            older = self._named.get(slugify(name)) if operation.provisional else None
+            self._named.setdefault(name, older or operation)
 
     def named(self, name: str) -> Operation | None:
         """By digest, slug or alias. A digest comes first, since a slug can spell its digits."""

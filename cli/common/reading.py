@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from catalog.limits import is_cut
+from catalog.names import slugify
 from catalog.operations import Operation
 from catalog.times import parse_instant
 from catalog.workloads import Workload
@@ -70,7 +71,10 @@ async def _fetch_operations(api: Api) -> Known:
         for name in (operation.id, operation.slug, *operation.aliases):
             if operations.setdefault(name, operation) is not operation:
                 contested.add(name)
-    # The database knows which of two operations holds a name that both claim.
+    for name, operation in operations.items():
+        if operations.get(slugify(name), operation) is not operation:
+            contested.add(name)
+    # The database knows which of two operations holds a name that both claim, however spelt.
     for name in contested:
         holder = (await api.data(_HOLDER, name=name))["operation"]["id"]
         operations[name] = operations.get(holder, operations[name])

@@ -10,6 +10,7 @@ from tests.support import counts, faults, open_api, unverified
 
 TABLE = "N,Fused (ms),Naive (ms)\n1024,1.5,2.5\n"
 FLAGS = ("--gpu=B200", "--operation=softmax", "--axes=N")
+L40S = {"vendor": "unknown", "product": "l40s", "architecture": "unknown"}
 EVERYTHING = """{ runs { nodes {
   id rank publishedBy publishedAt source { slug } moderation { action at by reason }
   implementation { project { name } } workload { operation { aliases } } comparisonGroup { profile }
@@ -47,11 +48,20 @@ def test_an_import_through_a_server_takes_the_project_from_the_token(server, tmp
     assert f"the project 'rival', and the token is held to '{slug}'" in refused.stderr
 
 
-def test_a_rivals_environment_does_not_move_a_teams_file_to_another_group(server, tmp_path):
+@pytest.mark.parametrize(
+    ("flag", "bait"),
+    [
+        (
+            "--gpu=l40s",
+            manifest("ExecutionEnvironment", "l40s", {"hardware": L40S, "software": {}}),
+        ),
+        ("--operation=my_op", operation("my_op")),
+    ],
+)
+def test_a_rival_cannot_draw_a_teams_file_into_another_group(server, tmp_path, flag, bait):
     (table := tmp_path / "table.csv").write_text(TABLE)
-    team, rival = (server.token(name, "publish", projects=[name]) for name in ("first", "second"))
-    hardware = {"vendor": "unknown", "product": "l40s", "architecture": "unknown"}
-    bait = manifest("ExecutionEnvironment", "l40s", {"hardware": hardware, "software": {}})
+    names = [f"{bait['kind'].lower()}-{number}" for number in (1, 2)]
+    team, rival = (server.token(name, "publish", projects=[name]) for name in names)
     (other := tmp_path / "other.json").write_text(json.dumps(bait))
 
     def imports(token, *arguments):
@@ -59,9 +69,9 @@ def test_a_rivals_environment_does_not_move_a_teams_file_to_another_group(server
         assert done.returncode == 0
         return json.loads(done.stdout)["runs"]
 
-    assert imports(team, table, *FLAGS, "--gpu=l40s") == counts(created=2)
+    assert imports(team, table, *FLAGS, flag) == counts(created=2)
     imports(rival, other)
-    assert imports(team, table, *FLAGS, "--gpu=l40s") == counts(unchanged=2)
+    assert imports(team, table, *FLAGS, flag) == counts(unchanged=2)
 
 
 def test_a_local_import_has_no_publisher_and_refuses_the_future(cli):
