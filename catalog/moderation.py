@@ -28,6 +28,7 @@ class Retraction:
     at: datetime
     reason: str
     actor: str | None = None
+    by_owner: bool = False  # A token that is held to the run's project made it.
 
     @property
     def act(self) -> ModerationAct:

@@ -20,6 +20,7 @@ strawberry.enum(ModerationAction, description="What was done to a run.")
 class Retraction:
     at: datetime = described("When.")
     reason: str = described("Why.")
+    by_owner: bool = described("Whether a held token made it. A moderator may then retract again.")
 
 
 @strawberry.type(description="A run's replacement by a corrected one.")

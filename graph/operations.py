@@ -105,7 +105,7 @@ class OperationMutations:
         self,
         info: Info,
         id: Annotated[strawberry.ID, about("The operation's digest, slug or alias.")],
-        alias: Annotated[str, about("One of its `aliases`.")],
+        alias: Annotated[str, about("One of its `aliases`, or a slug that a held token gave it.")],
     ) -> OperationPayload:
         done, errors = await attempt(info, operations.remove_alias(info.context, id, alias))
         operation = await Operation.require(info, done) if done else None

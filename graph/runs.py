@@ -241,7 +241,9 @@ class Run(Node):
     @strawberry.field(description="When and why it was retracted, if it was.")
     def retraction(self) -> Retraction | None:
         made = self.record.retraction
-        return Retraction(at=made.at, reason=cut(made.reason, LONGEST_TEXT)) if made else None
+        if made is None:
+            return None
+        return Retraction(at=made.at, reason=cut(made.reason, LONGEST_TEXT), by_owner=made.by_owner)
 
     @strawberry.field(description="When, why and by which run it was superseded, if it was.")
     def supersession(self) -> Supersession | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from catalog.access import Viewer, holder_key
+from catalog.access import Scope, Viewer
 from catalog.batch import Outcome
 from catalog.digests import short
 from catalog.errors import Conflict, Invalid
@@ -25,9 +25,12 @@ async def retract(context: Context, id: str, reason: str) -> str:
     async def work(changes: Changes) -> str:
         run = await runs.existing(changes, id, "id")
         context.require(Act.WITHDRAW_RUN, run, "id")
-        if run.retraction and not _owner_could_undo(run, run.retraction, viewer):
+        if run.retraction and not _may_repeat(run.retraction, viewer):
             raise Conflict(f"It is already retracted: {run.retraction.reason}", field=["id"])
-        made = Retraction(run.next_act_at(changes.at), reason, viewer.id)
+        if run.retraction and viewer.projects is not None:
+            _check_room(run)
+        by_owner = viewer.projects is not None
+        made = Retraction(run.next_act_at(changes.at), reason, viewer.id, by_owner)
         run = run.with_acts([replace(made.act, by=viewer.public_name)])
         changes.put(RUNS, replace(run, retraction=made))
         changes.log(RunRetracted(run=run.id, reason=reason))
@@ -36,10 +39,9 @@ async def retract(context: Context, id: str, reason: str) -> str:
     return await context.write(work)
 
 
-def _owner_could_undo(run: Run, retraction: Retraction, viewer: Viewer) -> bool:
+def _may_repeat(retraction: Retraction, viewer: Viewer) -> bool:
     """A moderator may retract it again, or an owner could escape by retracting first."""
-    by_owner = run.provisional and holder_key(retraction.actor or "") == run.publisher
-    return by_owner and retraction.actor != viewer.id
+    return retraction.by_owner and retraction.actor != viewer.id and Scope.MODERATE in viewer.scopes
 
 
 async def supersede(context: Context, id: str, by: str, reason: str) -> str:
@@ -71,9 +73,7 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
         context.require(Act.REINSTATE_RUN, run, "id")
         if not run.withdrawn:
             raise Conflict("It is neither retracted nor superseded", field=["id"])
-        if len(run.history) >= MOST_ACTS:
-            cause = f"It has been withdrawn and reinstated too often: a run keeps {MOST_ACTS} acts"
-            raise Conflict(cause, field=["id"])
+        _check_room(run)
         at = run.next_act_at(changes.at)
         act = ModerationAct(ModerationAction.REINSTATED, at, reason, viewer.public_name)
         changes.put(RUNS, replace(run.with_acts([act]), version=changes.version))
@@ -81,6 +81,12 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
         return run.id
 
     return await context.write(work)
+
+
+def _check_room(run: Run) -> None:
+    if len(run.history) >= MOST_ACTS:
+        cause = f"It has been withdrawn and reinstated too often: a run keeps {MOST_ACTS} acts"
+        raise Conflict(cause, field=["id"])
 
 
 async def record_rerun(context: Context, id: str, bundle: object) -> str:

@@ -34,6 +34,8 @@ class Measurements:
         name = names.implementation_name(known).casefold() if known else run.implementation
         # Two projects may each have a kernel of this name, so the owner is part of the key.
         project = known.project if known and not run.source else None
+        if run.provisional:
+            project = run.project  # Its implementation may since have gone to another.
         return run.source, project, run.group, name, None if run.undated else run.observed_at
 
 

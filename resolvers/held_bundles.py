@@ -7,7 +7,7 @@ import db.runs
 from catalog.batch import Item, Refusal, Refused
 from catalog.digests import short
 from catalog.environments import Environment
-from catalog.errors import Forbidden, quoted
+from catalog.errors import Forbidden
 from catalog.implementations import Implementation
 from catalog.operations import Operation
 from catalog.projects import Project
@@ -59,7 +59,7 @@ async def _check(
 ) -> None:
     match record:
         case Project():
-            context.require(act, OfProject(f"The name {quoted(record.name)}", record.id))
+            context.require(act, OfProject("This manifest", record.id))
             if await changes.one(PROJECTS, record.id) is None:
                 await projects.check_name_is_free(context, record.id, record.name)
         case Implementation():

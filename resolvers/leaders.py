@@ -21,7 +21,7 @@ class Step(NamedTuple):
 
     @property
     def cause(self) -> LeaderCause:
-        if self.before is None or self.before.provisional != self.after.provisional:
+        if self.before is None or self.before.publisher != self.after.publisher:
             return LeaderCause.NEW_RUN
         if self.before.withdrawn == self.after.withdrawn:
             return LeaderCause.EVIDENCE

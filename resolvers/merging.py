@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import db.operations
+from catalog.access import holder_key
 from catalog.environments import Environment
 from catalog.implementations import Implementation
 from catalog.moderation import ModerationAction
@@ -24,12 +25,8 @@ async def reference(changes: Changes, stored: Any, offered: Any) -> Any:
     if isinstance(stored, Stored):
         if offered.provisional:
             return stored
-        if stored.provisional and _contradicts(offered, stored):
-            if isinstance(stored, Operation) and stored.slug == offered.slug:
-                return replace(offered, arrival=stored.arrival)  # It keeps its claim to the name.
-            if isinstance(stored, Environment):
-                return replace(offered, stored_at=stored.stored_at)
-            return offered
+        if stored.provisional:
+            return _confirmed(stored, offered)
     match stored:
         case Source() if offered.curated:
             return offered
@@ -42,15 +39,16 @@ async def reference(changes: Changes, stored: Any, offered: Any) -> Any:
     return stored
 
 
-def _contradicts(offered: Stored[Any], stored: Stored[Any]) -> bool:
-    match offered, stored:
-        case Implementation(project=None), _:
-            return False
-        case Implementation(), Implementation() if offered.project != stored.project:
-            return True
-        case Operation(restored=True), _:
-            return True
-    return offered.document != stored.document
+def _confirmed(stored: Stored[Any], offered: Stored[Any]) -> Stored[Any]:
+    """The trusted copy of a provisional record takes its place."""
+    match stored, offered:
+        case Implementation(), Implementation(project=None):
+            return stored  # A judge who measures a team's kernel again does not take it from them.
+        case Operation(), Operation() if offered.slug == stored.slug:
+            return replace(offered, arrival=stored.arrival)  # It keeps its claim to the name.
+        case Environment(), Environment():
+            return replace(offered, stored_at=stored.stored_at)
+    return offered
 
 
 async def _operation(changes: Changes, stored: Operation, offered: Operation) -> Operation:
@@ -65,22 +63,37 @@ async def _operation(changes: Changes, stored: Operation, offered: Operation) ->
 
 
 def is_taken_over(stored: Run, offered: Run, implementation: Implementation | None) -> bool:
-    """Whether a held token published as its own what turns out to be another project's run."""
-    moved = implementation is not None and implementation.project != stored.project
-    return stored.provisional and not offered.provisional and moved
+    """Whether a held token published as its own what turns out to be another's run."""
+    if not stored.provisional:
+        return False
+    owner = implementation.project if implementation else stored.project
+    if offered.provisional:
+        return offered.project == owner != stored.project
+    return owner != stored.project or bool(offered.source) or offered.document != stored.document
 
 
 def taking_over(stored: Run, new: Run) -> Run:
-    """All that is kept of the held token's copy is what others have added to it."""
-    return replace(new, tally=stored.tally, reruns=stored.reruns, record_span=stored.record_span)
+    """What others did to the held token's copy is kept, and what the token itself did is not."""
+    run = replace(new, tally=stored.tally, reruns=stored.reruns, record_span=stored.record_span)
+    if new.project != stored.project:
+        return run  # Its withdrawal was for the false claim.
+    # The project did publish it then, so it stays within a deadline that it had met.
+    run = replace(run, published_at=min(stored.published_at, new.published_at))
+    if all(holder_key(each.actor or "") == stored.publisher for each in stored.withdrawals):
+        return run
+    return replace(
+        run,
+        retraction=stored.retraction or new.retraction,
+        supersession=stored.supersession,
+        moderation=stored.moderation,
+    ).with_acts(new.moderation)
 
 
-def run(changes: Changes, stored: Run, offered: Run) -> Run:
-    """Adds the facts of a source or of an export."""
+def run(changes: Changes, stored: Run, offered: Run, *, restored: bool) -> Run:
+    """Adds the facts of an export."""
     run = stored
-    if stored.provisional and offered.source:
-        vouched = {name: getattr(offered, name) for name in ("native", "source", "external_id")}
-        run = replace(run, provisional=False, **vouched)
+    if restored and not stored.publisher and not stored.published_by:
+        run = replace(run, publisher=offered.publisher, published_by=offered.published_by)
     if offered.upstream_id and not stored.upstream_id:
         run = replace(
             run,

@@ -1,5 +1,6 @@
 """Operations, found by any name that they go by."""
 
+from dataclasses import replace
 from urllib.parse import quote
 
 from catalog import digests
@@ -45,7 +46,10 @@ async def remove_alias(context: Context, id: str, alias: str) -> str:
 
     async def work(changes: Changes) -> str:
         operation = (await changes.get(OPERATIONS, [found.id]))[found.id]
-        if alias not in operation.aliases:
+        if operation.provisional and alias == operation.slug:
+            # This frees a name that a held token took, for the next operation that claims it.
+            operation = replace(operation, slug=f"operation-{digests.short(operation.id)}")
+        elif alias not in operation.aliases:
             raise NotFound(f"The operation has no alias {quoted(alias)}", field=["alias"])
         changes.put(OPERATIONS, operation.without_aliases(alias))
         changes.log(AliasRemoved(operation=operation.id, alias=alias))

@@ -4,6 +4,7 @@ import unicodedata
 from dataclasses import replace
 
 from catalog.errors import Forbidden, Invalid, NotFound, quoted
+from catalog.names import slugify
 from catalog.projects import ProjectRenamed
 from db import runs, standings
 from db.engine.changes import Changes
@@ -77,6 +78,8 @@ async def check_name_is_free(context: Context, slug: str, name: str) -> None:
     names, wanted = await context.cache.get(NAMES), _plain(name)
     if wanted in (_plain(slug), _plain(names.get(slug, slug))):
         return
+    if await name_of(context, as_slug := slugify(name)):
+        names = {as_slug: as_slug, **names}  # It may have runs, but no manifest.
     async for other, its_name in context.time_share.over(names.items()):
         if wanted in (_plain(other), _plain(its_name)):
             cause = f"The project {quoted(other)} goes by the name {quoted(name)}"
@@ -84,4 +87,5 @@ async def check_name_is_free(context: Context, slug: str, name: str) -> None:
 
 
 def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name).casefold()))
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(filter(str.isalnum, folded)) or folded

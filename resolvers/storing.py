@@ -91,7 +91,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         stored = changes.latest(RUNS, known[run.id]) if run.id in known else None
         implementation = implementations.get(run.implementation)
         if stored and not merging.is_taken_over(stored, run, implementation):
-            outcome.unchanged.append(merging.run(changes, stored, run))
+            outcome.unchanged.append(merging.run(changes, stored, run, restored=item.restored))
             outcome.in_order.append(run.id)
             continue
         alike = seen.alike(run) if item.count_once and not stored else []

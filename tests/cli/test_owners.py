@@ -1,6 +1,7 @@
 """Held tokens on the command line, and what exports keep of owners and corrections."""
 
 import json
+import re
 
 import pytest
 
@@ -14,7 +15,7 @@ L40S = {"vendor": "unknown", "product": "l40s", "architecture": "unknown"}
 EVERYTHING = """{ runs { nodes {
   id rank publishedBy publishedAt source { slug } moderation { action at by reason }
   implementation { project { name } } workload { operation { aliases } } comparisonGroup { profile }
-  environment { storedAt }
+  environment { storedAt } retraction { byOwner }
 } } }"""
 
 
@@ -98,6 +99,9 @@ async def test_exports_keep_it_all_and_an_older_one_undoes_nothing(api, mongo, n
     older = export("older.jsonl")
     # An export of KernelIndex's has the last word on names, as these rows now do.
     older.write_text(older.read_text().replace('"curated":false', '"curated":true'))
+    # An export of storage format 1 names no publisher.
+    older.write_text(re.sub('"(publishedBy|publisherKey)":', r'"no_\1":', older.read_text()))
+    assert await api.retract(id_of(own), team) == []
     assert await api.reinstate(retracted) == await api.reinstate(superseded) == []
     assert await api.mutate('projectRename(slug: "kernel", name: "New name")') == []
     assert await api.mutate('operationAliasRemove(id: "spam", alias: "spam")') == []
@@ -109,5 +113,5 @@ async def test_exports_keep_it_all_and_an_older_one_undoes_nothing(api, mongo, n
     assert await api(EVERYTHING) == expected
     async with open_api(new_url) as restored:
         assert await restored(EVERYTHING) == expected
-        assert faults(await restored.retract(id_of(own), await restored.held("team"))) == []
+        assert faults(await restored.reinstate(id_of(own), await restored.held("team"))) == []
         assert await unverified(restored.service.store) == []

@@ -6,19 +6,20 @@ import random
 import pytest
 
 from bench.factories import entry, id_of, manifest, operation
+from tests.graph.teams import suite
 from tests.support import ERRORS, open_api, unverified
 
 OTHERS = ("acme", "globex", "initech")
 OPERATIONS = [operation("rmsnorm"), operation("gemm")]
 THEIRS = """title publishedBy externalId source { slug name } manifest moderation { action }
   implementation { manifest project { slug name } }
-  workload { manifest operation { slug aliases manifest } }"""
+  workload { manifest operation { slug aliases manifest suites { manifest } } }"""
 PLACE = """rank warnings { code }
   comparisonGroup { profile leader { id } records { nodes { run { id } } } }"""
 PUBLISH = f"mutation($bundle: JSON!) {{ runsPublish(bundle: $bundle) {{ createdIds {ERRORS} }} }}"
 
 
-def random_entry(chance, name, project):
+def random_entry(chance, name, project, official=False):
     value = chance.randint(20, 40)
     made = entry(
         value,
@@ -28,8 +29,9 @@ def random_entry(chance, name, project):
         interval=(value - chance.randint(0, 5), value + chance.randint(0, 5)),
         at=f"20{chance.randint(10, 25)}-01-01T00:00:00Z",
         status=chance.choice(["passed"] * 5 + ["timeout"]),
-        sourceNative={"source": "contest"} if chance.random() < 0.3 else None,
+        sourceNative={"source": "contest"} if official or chance.random() < 0.3 else None,
     )
+    made["workloads"].append(suite(made["operations"][0], f"case {chance.randrange(8)}"))
     return made | {"projects": [manifest("SoftwareProject", project, {"name": project.upper()})]}
 
 
@@ -42,7 +44,7 @@ def hostile_bundle(chance, honest):
     made["implementations"] = [
         chance.choice([{"projectSlug": slug, "manifest": code}] * 5 + [code])
     ]
-    made["projects"] = [manifest("SoftwareProject", slug, {"name": "Defaced"})]
+    made["projects"] = [manifest("SoftwareProject", slug, {"name": "TEAM"})]
     for each in (code, *made["runs"][0].values(), *made["operations"], *made["workloads"]):
         if chance.random() < 0.5:
             each["metadata"] = {"name": chance.choice(["gemm", "rmsnorm", "x"]), "title": "Defaced"}
@@ -58,6 +60,8 @@ async def test_nothing_of_anothers_changes(api, new_url, seed, fuzz_rounds):
     chance, team = random.Random(seed), await api.held("team")
     owners = chance.choices(OTHERS, k=10)
     honest = [random_entry(chance, f"{owner} {chance.randrange(2)}", owner) for owner in owners]
+    # A source's runs are not the team's to change, even those of its own project.
+    honest += [random_entry(chance, f"team {number}", "team", official=True) for number in (0, 1)]
     steps = [*honest, *[None] * (fuzz_rounds // 4)]
     chance.shuffle(steps)
     async with open_api(new_url) as undisturbed:

@@ -1,37 +1,13 @@
 """What `publish` alone once allowed, tried with a token that is held to its own project."""
 
-import copy
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bench.factories import bundle, digest, entry, id_of, manifest, operation
+from bench.factories import bundle, digest, entry, id_of, operation
 from catalog.access import Scope
-from resolvers import links
+from tests.graph.teams import LEADER, OFFICIAL, disguised, mine, project, suite
 from tests.support import faults, unverified
-
-OFFICIAL = {"source": "gpumode-kernelbot", "externalId": "submission/1"}
-LEADER = entry(1000, "tiled", project="author", sourceNative=OFFICIAL)
-ATTRIBUTION = """rank title publishedBy source { slug } externalId moderation { action } manifest
-  implementation { name project { slug } } workload { manifest operation { slug aliases } }"""
-
-
-def mine(value=900, name="mine", **more):
-    return entry(value, name, project="team", **more)
-
-
-def project(slug, name):
-    return manifest("SoftwareProject", slug, {"name": name})
-
-
-def disguised(made):
-    """The same digests, with the team's slug and with other metadata on every manifest."""
-    made = copy.deepcopy(made)
-    made["implementations"][0]["projectSlug"] = "team"
-    parts = [*made["runs"][0].values(), made["implementations"][0]["manifest"]]
-    for each in (*parts, *made["operations"], *made["workloads"]):
-        each["metadata"] = {"name": "squatted", "title": "Squatted"}
-    return made
 
 
 @pytest.fixture
@@ -93,7 +69,11 @@ async def test_it_cannot_pass_for_another_by_taking_their_name(api, team, refuse
     assert "goes by the name" in await refused({"projects": [project("team", "ACME labs")]})
     rename = 'projectRename(slug: "team", name: "{}")'
     assert faults(await api.mutate(rename.format("Acme-Labs"), team)) == [("FORBIDDEN", ["name"])]
-    assert await api.mutate(rename.format("The Team"), team) == []
+    await api.publish(entry(project="bare-slug"))
+    assert faults(await api.mutate(rename.format("Bare Slug"), team)) == [("FORBIDDEN", ["name"])]
+    assert await api.mutate('projectRename(slug: "acme", name: "🔥")') == []
+    for name in ("🚀", "The Team"):
+        assert await api.mutate(rename.format(name), team) == []
     assert await api('{ project(slug: "team") { name } }') == {"name": "The Team"}
 
 
@@ -114,48 +94,6 @@ async def test_it_must_say_whose_implementation_its_run_is_of(refused):
     assert "Give it as {projectSlug, manifest}" in await refused(bare)
 
 
-@pytest.mark.parametrize("runs_at_once", [200, 1])
-async def test_sending_anothers_records_first_gains_it_nothing(
-    api, team, monkeypatch, runs_at_once
-):
-    monkeypatch.setattr(links, "RUNS_AT_ONCE", runs_at_once)
-    forged = disguised(entry(1, "tiled"))
-    assert faults(await api.send(bundle(disguised(LEADER), forged), token=team)) == []
-    assert await api.retract(id_of(LEADER), team) == []
-
-    assert (await api.send(LEADER))["created"] == 1
-    assert await api.run(id_of(LEADER), ATTRIBUTION) == {
-        "rank": 1,
-        "title": "A run of tiled",
-        "publishedBy": "admin",
-        "source": {"slug": "gpumode-kernelbot"},
-        "externalId": "submission/1/leaderboard",
-        "moderation": [],
-        "manifest": LEADER["runs"][0],
-        "implementation": {"name": "tiled", "project": {"slug": "author"}},
-        "workload": {
-            "manifest": LEADER["workloads"][0],
-            "operation": {"slug": "rmsnorm", "aliases": []},
-        },
-    }
-    assert await api.run(id_of(forged), "retraction { reason }") == {
-        "retraction": {"reason": "Its implementation belongs to the project author"}
-    }
-    assert faults(await api.reinstate(id_of(forged), team)) == [("FORBIDDEN", ["id"])]
-    assert await api('{ runs(filter: {project: "author"}) { totalCount } }') == {"totalCount": 1}
-    assert await unverified(api.service.store) == []
-
-
-async def test_a_run_gains_its_source_when_the_source_publishes_it_too(api, team):
-    made = mine(sourceNative=OFFICIAL)
-    await api.send(made, token=team)
-    assert (await api.send(made))["unchanged"] == 1
-    assert await api.board(id_of(made), 'standings(by: {source: "gpumode-kernelbot"})') == [
-        (1, id_of(made))
-    ]
-    assert await unverified(api.service.store) == []
-
-
 @pytest.mark.parametrize("held", [True, False])
 async def test_no_token_takes_a_name_from_an_older_operation(api, team, held):
     older, second = operation("gemm"), operation("attention")
@@ -172,15 +110,9 @@ async def test_no_token_takes_a_name_from_an_older_operation(api, team, held):
 
 async def test_it_adds_neither_an_alias_nor_a_suite_to_anothers_operation(api, team):
     await api.publish(LEADER)
-    suite = {
-        "operationSpecDigest": digest(operation()),
-        "cases": [{"externalId": "a", "axes": {}}],
-        "aggregation": {"metric": "latency", "statistic": "mean"},
-        "correctness": {"comparator": "allclose"},
-    }
     given = {
         "operations": [{**operation(), "metadata": {"name": "any-word"}}],
-        "workloads": [manifest("WorkloadSuite", "suite", suite)],
+        "workloads": [suite(operation())],
     }
     assert faults(await api.send(given, token=team)) == []
     assert await api('{ operation(id: "rmsnorm") { aliases suites { id } } }') == {

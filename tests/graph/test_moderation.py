@@ -3,6 +3,7 @@
 import pytest
 
 from bench.factories import entry, id_of, operation
+from catalog.access import Scope
 from resolvers import corrections
 from tests.support import faults, unverified
 
@@ -72,12 +73,15 @@ async def test_a_profile_follows_the_eligible_runs_and_so_goes_back(api):
     assert await state() == ("SOURCE_NATIVE", None, [None, None])
 
 
-async def test_an_owner_cannot_escape_a_moderator_by_retracting_first(api):
-    team, made = await api.held("team"), entry(project="team")
-    await api.send(made, token=team)
+@pytest.mark.parametrize("scope", [Scope.PUBLISH, Scope.MODERATE])
+async def test_an_owner_cannot_escape_a_moderator_by_retracting_first(api, scope):
+    team, made = await api.token("team", [scope], ["team"]), entry(project="team")
+    await api.send(made, token=team if scope is Scope.PUBLISH else None)
     assert await api.retract(id_of(made), team) == []
     assert faults(await api.retract(id_of(made), team)) == [("CONFLICT", ["id"])]
     assert await api.retract(id_of(made)) == []
+    another = await api.token("another", [Scope.MODERATE])
+    assert faults(await api.retract(id_of(made), another)) == [("CONFLICT", ["id"])]
     [refusal] = await api.reinstate(id_of(made), team)
     assert (refusal["code"], refusal["message"][:20]) == ("FORBIDDEN", "A moderator withdrew")
 

@@ -105,6 +105,24 @@ def test_a_moderator_retracts_reinstates_and_closes(page, site):
         expect(page.get_by_role("main")).to_contain_text(text)
 
 
+def test_a_moderator_retracts_what_its_owner_has_retracted(page, site):
+    made, team = (
+        entry(name="owned", project="team", size=99),
+        site.token("t", "publish", projects=["team"]),
+    )
+    retract = f'mutation {{ runRetract(id: "{id_of(made)}", reason: "Oops") {{ run {{ id }} }} }}'
+    for query in (PUBLISH, retract):
+        sent = {"query": query, "variables": {"bundle": made}}
+        httpx.post(f"{site.url}/graphql", json=sent, headers={"Authorization": f"Bearer {team}"})
+    httpx.post(f"{site.url}/runs/{id_of(made)}/report", data={"reason": "OTHER", "detail": "Odd"})
+    sign_in_with_a_token(page, site, "/reports")
+    again = page.get_by_role("button", name="so that its owner cannot reinstate it")
+    page.get_by_label("Reason").first.fill("It cheats")
+    again.click()
+    expect(page.get_by_role("status")).to_contain_text("is retracted")
+    expect(again).to_have_count(0)
+
+
 def standings_path(site):
     found = ask(site, "{ runs { nodes { comparisonGroup { id } } } }")["nodes"]
     return "/standings?" + "&".join(f"group={run['comparisonGroup']['id']}" for run in found)

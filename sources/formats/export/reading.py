@@ -120,7 +120,12 @@ class _Tables:
             "moderation": tuple(ModerationAct(**dict(act)) for act in row.moderation),
             "source": self._sources.get(row.source_id or ""),
             "retraction": row.retracted_at
-            and Retraction(row.retracted_at, _reason(row.retraction_reason), row.retracted_by),
+            and Retraction(
+                row.retracted_at,
+                _reason(row.retraction_reason),
+                row.retracted_by,
+                row.retracted_by_owner,
+            ),
         }
         given = {name: value for name, value in facts.items() if value}
         *settings, last = read_run_page(place, row.manifest, self._reading, given, limited=False)

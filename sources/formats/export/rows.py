@@ -105,6 +105,7 @@ class RunRow(ManifestRow):
     retracted_at: Instant | None = None
     retraction_reason: object = None
     retracted_by: str | None = None
+    retracted_by_owner: bool = False
     supersedes_id: str | None = None
     manifest: dict[str, object]
 

@@ -146,6 +146,7 @@ def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
         },
         **_if_any(
             publisherKey=record.publisher,
+            retractedByOwner=retraction and retraction.by_owner,
             provisional=record.provisional,
             projectSlug=record.provisional and record.project,
             moderation=record.moderation,
