@@ -25,11 +25,11 @@ async def retract(context: Context, id: str, reason: str) -> str:
     async def work(changes: Changes) -> str:
         run = await runs.existing(changes, id, "id")
         context.require(Act.WITHDRAW_RUN, run, "id")
+        by_owner = viewer.projects is not None
         if run.retraction and not _may_repeat(run.retraction, viewer):
             raise Conflict(f"It is already retracted: {run.retraction.reason}", field=["id"])
-        if run.retraction and viewer.projects is not None:
-            _check_room(run)
-        by_owner = viewer.projects is not None
+        if run.retraction and by_owner:
+            _check_room(run)  # Two held moderators could otherwise take turns without end.
         made = Retraction(run.next_act_at(changes.at), reason, viewer.id, by_owner)
         run = run.with_acts([replace(made.act, by=viewer.public_name)])
         changes.put(RUNS, replace(run, retraction=made))

@@ -113,5 +113,7 @@ async def test_exports_keep_it_all_and_an_older_one_undoes_nothing(api, mongo, n
     assert await api(EVERYTHING) == expected
     async with open_api(new_url) as restored:
         assert await restored(EVERYTHING) == expected
-        assert faults(await restored.reinstate(id_of(own), await restored.held("team"))) == []
+        owner = await restored.held("team")
+        assert faults(await restored.reinstate(id_of(own), owner)) == []
+        assert faults(await restored.retract(id_of(own), owner)) == []
         assert await unverified(restored.service.store) == []

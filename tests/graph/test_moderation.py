@@ -93,6 +93,15 @@ async def test_a_runs_history_has_a_limit_and_it_can_always_be_withdrawn(api, mo
     assert "too often" in (await api.reinstate(id))[0]["message"]
 
 
+async def test_held_moderators_cannot_grow_a_history_by_taking_turns(api, monkeypatch):
+    monkeypatch.setattr(corrections, "MOST_ACTS", 2)
+    [id] = await api.publish(entry(project="team"))
+    first, second = [await api.token(name, [Scope.MODERATE], ["team"]) for name in ("a", "b")]
+    assert await api.retract(id, first) == await api.retract(id, second) == []
+    assert "too often" in (await api.retract(id, first))[0]["message"]
+    assert await api.retract(id) == []
+
+
 async def test_renaming_a_project_shows_everywhere_and_refuses_bad_names(api):
     [id] = await api.publish(entry(project="acme"))
     for name in ("Acme", "<b>Acme</b> Labs"):

@@ -101,6 +101,14 @@ async def test_a_team_gets_its_run_once_a_dispute_is_settled(api, team):
     assert await unverified(api.service.store) == []
 
 
+async def test_a_rightful_run_is_no_duplicate_of_a_false_claim(api, team):
+    made = entry(project="rival")
+    await api.send(entry(project="team", interval=(900, 1100)), token=team)
+    await api.send({"implementations": made["implementations"]})
+    query = "mutation($bundle: JSON!) { runsPublish(bundle: $bundle, countOnce: true) { created } }"
+    assert await api(query, await api.held("rival"), bundle=made) == {"created": 1}
+
+
 async def test_an_operation_lists_the_trusted_suites_whoever_came_first(api, team):
     trusted = {"operations": [operation()], "workloads": [suite(operation())]}
     await api.send(trusted, token=team)
