@@ -40,8 +40,8 @@ class Setting:
 def differences(settings: Sequence[Setting]) -> list[Difference]:
     found = [
         *_workload_differences(settings),
-        *_spec_differences("protocol", [each.protocol for each in settings]),
-        *_spec_differences("environment", [each.environment for each in settings]),
+        *spec_differences("protocol", [each.protocol for each in settings]),
+        *spec_differences("environment", [each.environment for each in settings]),
     ]
     primaries = [each.run.primary for each in settings]
     if not all(primaries):
@@ -62,7 +62,7 @@ def _shown_spec(record: Stored[Any]) -> dict[str, Any]:
     return spec
 
 
-def _spec_differences(
+def spec_differences(
     path: str, records: Sequence[S], spec_of: Callable[[S], dict[str, Any]] = _shown_spec
 ) -> list[Difference]:
     ids = [record.id for record in records]
@@ -86,7 +86,7 @@ def _workload_differences(settings: Sequence[Setting]) -> list[Difference]:
         return [Difference("operation", [*(slugs if telling else operations)])]
     if len({workload.suite for workload in workloads}) > 1:
         return [Difference("workload.kind", [each.shown.kind for each in workloads])]
-    found = _spec_differences("workload", workloads, _readable_spec)
+    found = spec_differences("workload", workloads, _readable_spec)
     if any(each.path.startswith("workload.axes.") for each in found):
         return [each for each in found if not _follows_from_axes(each.path)]
     return found

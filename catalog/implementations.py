@@ -22,3 +22,8 @@ class Implementation(Stored[manifests.ImplementationRevision]):
             "source_available": bool(spec.source or spec.project_revision.repository),
             "license": spec.licensing.concluded or spec.licensing.declared,
         }
+
+    @property
+    def commit(self) -> str | None:
+        sha: str | None = self.json()["spec"]["projectRevision"].get("commit")
+        return sha

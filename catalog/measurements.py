@@ -10,6 +10,7 @@ from catalog.units import Direction
 
 NO_METRIC = "none"
 _SPREAD_STATISTICS = ("std", "stddev", "stdev")
+_DEVIATIONS_IN_MAD = 1.4826  # This holds for normal noise.
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,25 @@ def all_measurements(spec: RunSpec) -> list[Measurement]:
 
 def standard_deviation(spec: RunSpec, primary: Measurement) -> float | None:
     """Returns the primary metric's reported standard deviation, if any, in the primary unit."""
+    return _reported_as(_SPREAD_STATISTICS, spec, primary)
+
+
+def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
+    """Returns the best figure that a run gives for its own spread, as a share of its value."""
+    mad = spec.timing.latency_ns.mad if spec.timing else None
+    low, high = primary.confidence95 or (0, 0)
+    spread = (
+        standard_deviation(spec, primary)
+        or (mad and _DEVIATIONS_IN_MAD * mad)
+        or _reported_as(("range",), spec, primary)
+        or (high - low) / 2
+    )
+    return abs(spread) / primary.value if spread and primary.value > 0 else None
+
+
+def _reported_as(statistics: tuple[str, ...], spec: RunSpec, primary: Measurement) -> float | None:
     for reported in _reported(spec):
-        if reported.metric == primary.metric and reported.statistic in _SPREAD_STATISTICS:
+        if reported.metric == primary.metric and reported.statistic in statistics:
             return units.convert(reported.value, reported.unit, primary.unit)
     return None
 

@@ -8,9 +8,10 @@ from enum import IntEnum, StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Self
 
-from catalog import digests, sources
+from catalog import digests, names, sources
 from catalog.access import Viewer, holder_key
 from catalog.attestations import Tally
+from catalog.commits import Commit
 from catalog.environments import Environment
 from catalog.events import Event, Subject
 from catalog.implementations import Implementation
@@ -23,6 +24,7 @@ from catalog.moderation import (
     Supersession,
     in_order,
 )
+from catalog.series import series_id
 from catalog.stored import Stored, stored_as
 from catalog.times import END_OF_TIME, now, parse_instant
 from catalog.units import Direction, direction_of
@@ -30,6 +32,8 @@ from catalog.workloads import Workload
 
 # A run's `observed_at` label has this value where its file gave no time.
 UNDATED = "time of first import"
+# A trace's workloads may share a group though they read other files. These labels tell them apart.
+WORKLOAD_UUID, INPUT_FILES = "workload_uuid", "input_files"
 # A held token's run has these in place of what its manifest says of a source.
 NO_SOURCE: dict[str, Any] = {"native": False, "source": None, "external_id": None}
 
@@ -102,6 +106,7 @@ class Run(Stored[BenchmarkRun]):
     # A withdrawal from an export or from storage format 1 is not here, so read `history`.
     moderation: tuple[ModerationAct, ...] = ()
     reruns: tuple[Rerun, ...] = ()
+    commit: Commit | None = None
 
     # These are copied from the manifests that the run names, so that filters need no join.
     gpu: str | None = None
@@ -109,6 +114,7 @@ class Run(Stored[BenchmarkRun]):
     project: str | None = None
     source_available: bool = False
     license: str | None = None
+    series_name: str | None = None  # Only a run with a commit has one.
 
     evidence: EvidenceLevel = EvidenceLevel.REPORTED
     record_span: Annotated[RecordSpan | None, stored_as("reign")] = None
@@ -163,6 +169,7 @@ class Run(Stored[BenchmarkRun]):
             project=self._project_with(implementation),
             license=implementation.license if implementation else None,
             source_available=has_code,
+            series_name=self._series_name_with(implementation),
             evidence=unconfirmed_level(has_code, self.has_artifacts),
             version=version,
         )
@@ -173,7 +180,16 @@ class Run(Stored[BenchmarkRun]):
             project=self._project_with(implementation),
             source_available=implementation.source_available,
             license=implementation.license,
+            series_name=self._series_name_with(implementation),
         )
+
+    def _series_name_with(self, implementation: Implementation | None) -> str | None:
+        if not (self.commit and implementation):
+            return None
+        name = names.implementation_name(implementation)
+        labels = self.json()["metadata"].get("labels", {})
+        has_own_inputs = labels.keys() >= {WORKLOAD_UUID, INPUT_FILES}
+        return f"{name} · {labels[WORKLOAD_UUID]}" if has_own_inputs else name
 
     def _project_with(self, implementation: Implementation | None) -> str | None:
         """A held token's run never counts for another project, whoever gets its implementation."""
@@ -235,6 +251,21 @@ class Run(Stored[BenchmarkRun]):
         """Sorts the runs of one rank: stronger evidence, newer observation, digest."""
         age = (END_OF_TIME - self.observed_at) // timedelta(milliseconds=1)
         return f"{9 - self.evidence}{age:013x}{self.id.removeprefix(digests.PREFIX)}"
+
+    @cached_property
+    def position(self) -> str | None:
+        """Sorts the runs of a series by their commits."""
+        return self.commit.position(self.observed_at) if self.commit else None
+
+    @cached_property
+    def series(self) -> dict[str, str]:
+        """The id of each series that it is in, with its branch. Only a ranked run is in any."""
+        if not (self.commit and self.project and self.series_name and self.eligible):
+            return {}
+        return {
+            series_id(self.project, self.series_name, branch, self.group): branch
+            for branch in self.commit.branches
+        }
 
     @property
     def entrant(self) -> str:

@@ -9,6 +9,7 @@ import typer
 from rich.progress import Progress
 
 from catalog.digests import short
+from cli.common import commit_flags
 from cli.common import hints as flags
 from cli.common.destinations import open_destination
 from cli.common.flags import AsJson, ServerUrl
@@ -49,9 +50,16 @@ def import_(
     implementation_column: flags.ImplementationColumn = None,
     decimal_mark: flags.DecimalMark = None,
     lists: flags.Lists = None,
+    suite: flags.Suite = None,
+    commit: commit_flags.Revision = None,
+    branch: commit_flags.Branch = None,
+    committed_at: commit_flags.CommittedAt = None,
+    repository: commit_flags.Repository = None,
+    no_alerts: commit_flags.NoAlerts = False,
 ) -> None:
     """Import result files, manifests or an export. Importing again changes nothing."""
-    hints, settings = flags.hints_from(context.params), Settings.load()
+    hints = commit_flags.with_commit(flags.hints_from(context.params), context.params)
+    settings = Settings.load()
     with gathered(settings, inputs) as (found, progress):
         summary, placed = asyncio.run(_import(settings, found, progress, hints, url, dry_run))
     _print_problems(summary)

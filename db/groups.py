@@ -1,14 +1,19 @@
 """The comparison groups' collection, and its queries."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from catalog.groups import Group
 from db.engine.changes import Changes
+from db.engine.client import Document
 from db.engine.reader import Reader
-from db.engine.table import Table, index
+from db.engine.table import Table, index, keys
 
-GROUPS = Table("groups", Group, [index("comparison_key"), index("operation"), index("workload")])
+GROUPS = Table(
+    "groups",
+    Group,
+    [index("comparison_key"), index("operation"), index("workload"), index("environment", "_id")],
+)
 BY_OPERATION = GROUPS.cache_key("groups_of_operation", lambda group: group.operation)
 
 
@@ -18,6 +23,16 @@ async def with_key(reader: Reader, comparison_key: str) -> Group | None:
 
 async def of_workloads(changes: Changes, workloads: Collection[str]) -> list[Group]:
     return await changes.find(GROUPS, {"workload": {"$in": list(workloads)}})
+
+
+def selected(allowed: Mapping[str, Collection[str]]) -> Document:
+    wanted = {name: {"$in": list(values)} for name, values in allowed.items()}
+    return {**wanted, "ranked_count": {"$gt": 0}}
+
+
+async def page(reader: Reader, query: Document, after: str | None, limit: int) -> list[Group]:
+    query = {"$and": [query, {"_id": {"$gt": after or ""}}]}
+    return await reader.find(GROUPS, query, sort=keys("_id"), limit=limit)
 
 
 async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict[str, list[Group]]:

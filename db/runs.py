@@ -27,13 +27,15 @@ NEWEST = ("-observed_at", "-_id")
 BOARD = ("board", "score", "order", "low", "high")
 RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
 RECORDS = (*NEWEST, RECORD_UNTIL)
+IN_SERIES = ("series", "-position", "-_id", "score")
+BY_COMMIT = ("commit.sha", "group")
 # A list of runs reads the index of the first of these that it filters by, so the most selective
 # comes first.
 _FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
 
 
 def _board_fields(run: Run) -> Document:
-    """Only an eligible run has `board`, so the indexes on it hold exactly the ranked runs."""
+    """Only an eligible run has `board` and `series`, so their indexes hold only ranked runs."""
     if not run.eligible:
         return {}
     entry = LadderEntry.of(run)
@@ -44,6 +46,7 @@ def _board_fields(run: Run) -> Document:
         "low": entry.low,
         "high": entry.high,
         "entrant": run.entrant,
+        **({"series": list(run.series), "position": run.position} if run.series else {}),
     }
 
 
@@ -61,6 +64,8 @@ RUNS = Table(
         index("board", "entrant", having="board"),
         index("project", "board"),
         index("source", "board"),
+        index(*IN_SERIES, having="series"),
+        index(*BY_COMMIT, having="commit.sha"),
     ],
     computed=_board_fields,
 )
@@ -108,7 +113,13 @@ async def rerun_by(changes: Changes, reruns: Collection[str]) -> list[Run]:
 
 
 async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
-    """The stored runs that may share a group and an external id, or a time, with one of these."""
+    """The stored runs that may share a group, and a commit, an id or a time, with one of these."""
+    found: dict[str, Run] = {}
+    if at_commits := [run for run in runs if run.commit]:
+        shas = {"$in": list({run.commit.sha for run in at_commits if run.commit})}
+        query = {"commit.sha": shas, "group": {"$in": list({run.group for run in at_commits})}}
+        found = {run.id: run for run in await changes.find(RUNS, query, hint=keys(*BY_COMMIT))}
+        runs = [run for run in runs if not run.commit]
     marks: list[tuple[Document, list[Run]]] = []
     if named := [run for run in runs if run.external_id]:
         marks.append(({"external_id": {"$in": list({run.external_id for run in named})}}, named))
@@ -116,7 +127,6 @@ async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
         marks.append(({"undated": True}, undated))
     if dated := [run for run in runs if not run.undated and not run.external_id]:
         marks.append(({"observed_at": {"$in": list({run.observed_at for run in dated})}}, dated))
-    found: dict[str, Run] = {}
     for mark, marked in marks:
         query = {"group": {"$in": list({run.group for run in marked})}, **mark}
         for run in await changes.find(RUNS, query, hint=keys("group", *NEWEST)):

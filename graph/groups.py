@@ -15,7 +15,7 @@ from catalog.groups import LeaderCause, LeaderChanged
 from catalog.ranking import POLICY
 from catalog.units import Direction
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import AGGREGATE, LOOKUP, QUERY, FromPage, cost
+from graph.common.costs import AGGREGATE, LOOKUP, QUERY, SCAN, FromPage, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyRun, LazyWorkload
@@ -26,7 +26,7 @@ from graph.filters import RunFilterInput, StandingsFilterInput, run_filter
 from graph.protocols import Protocol
 from graph.ranks import Band, LeaderboardConnection, Placement
 from graph.records import Record
-from resolvers import groups, ranks, records
+from resolvers import baselines, groups, ranks, records
 
 strawberry.enum(Direction, description="Which way is better, which follows from the unit.")
 strawberry.enum(LeaderCause, description="What moved a group's lead.")
@@ -68,6 +68,13 @@ class ComparisonGroup(Node):
     )
     async def title(self, info: Info) -> str:
         return await groups.title(info.context, self.record)
+
+    @strawberry.field(
+        description="Like `title`, with the benchmark's name as its file writes it.",
+        metadata=cost(2 * LOOKUP),
+    )
+    async def case_name(self, info: Info) -> str:
+        return await groups.case_name(info.context, self.record)
 
     @strawberry.field(description="What its runs measured. Null where they measured nothing.")
     def metric(self) -> str | None:
@@ -132,6 +139,27 @@ class ComparisonGroup(Node):
     ) -> LeaderboardConnection:
         page = await ranks.standings_by(info.context, self.record, by.as_filter(), first, after)
         return LeaderboardConnection(page=page)
+
+    @strawberry.field(
+        description="Its ranked runs that go by a name, best value first. `kernelgraph check "
+        "--against` takes its baseline from these.",
+        metadata=cost(AGGREGATE, counting=AGGREGATE),
+    )
+    async def runs_by(
+        self,
+        info: Info,
+        name: Annotated[
+            str | None,
+            about("An implementation's name or digest, or a project's slug. Null is any."),
+        ] = None,
+        project: Annotated[
+            str | None, about("If it has an implementation of that name, only that one counts.")
+        ] = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Connection[LazyRun]:
+        page = await baselines.runs_by(info.context, self.record, name, project, first, after)
+        return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(
         description="Each run that beat all observed before it, oldest first.",
@@ -205,8 +233,30 @@ class LeaderEvent(LoggedEvent):
         )
 
 
+@strawberry.input(name="GroupFilter", description="A group must meet every part that is given.")
+class GroupFilterInput:
+    ids: list[strawberry.ID] | None = described("Up to 100 groups.", default=None)
+    environments: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
+    workloads: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
+    project: str | None = described("The slug of a project that ranks in it.", default=None)
+
+
 @strawberry.type
 class GroupQueries:
+    @strawberry.field(
+        description="Groups that have a ranked run.", metadata=cost(AGGREGATE, counting=SCAN)
+    )
+    async def comparison_groups(
+        self,
+        info: Info,
+        filter: Annotated[GroupFilterInput | None, about("Which groups to list.")] = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Connection[ComparisonGroup]:
+        wanted = groups.GroupFilter(**vars(filter)) if filter else groups.GroupFilter()
+        page = await groups.by_id(info.context, wanted, first, after)
+        return Connection(page=page, wrap=ComparisonGroup.of)
+
     @strawberry.field(description="One comparison group.", metadata=cost(QUERY))
     async def comparison_group(
         self, info: Info, id: Annotated[strawberry.ID, about("Its id or its comparison key.")]

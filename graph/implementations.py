@@ -54,10 +54,7 @@ class Implementation(Manifested):
     )
     async def project(self, info: Info) -> Project | None:
         slug = self.stored.project
-        if slug is None:
-            return None
-        known = await info.context.find(Project.noun, slug)
-        return Project.named(slug, known.name if known else slug)
+        return await Project.with_slug(info, slug) if slug else None
 
 
 @strawberry.type

@@ -1,15 +1,23 @@
 """Projects."""
 
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeAlias
 
 import strawberry
 
+import graph.level_changes
+import graph.series
 from catalog.limits import cut
-from graph.common.costs import QUERY, WRITE, cost
-from graph.common.fields import Info, about, described
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, QUERY, WRITE, cost
+from graph.common.fields import Info, Regression, about, described
+from graph.common.lazy import LazyChange, LazySeries
 from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
-from resolvers import projects
+from resolvers import level_changes, projects, series
+from resolvers.series import SeriesFilter, SeriesOrder
+
+strawberry.enum(SeriesOrder, description="With NEWEST_REGRESSION, those that have none come last.")
+_Branch: TypeAlias = Annotated[str | None, about("Only those on this branch.")]
 
 
 @strawberry.type(description="A library, a vendor or a person whose kernels are measured.")
@@ -27,6 +35,59 @@ class Project(Node):
         slug = id.removeprefix(projects.NODE_PREFIX)
         name = await projects.name_of(info.context, slug)
         return None if name is None else cls.named(slug, name)
+
+    @classmethod
+    async def with_slug(cls, info: Info, slug: str) -> Self:
+        """For a slug that a stored record has. The project's manifest may never have come."""
+        known = await info.context.find(cls.noun, slug)
+        return cls.named(slug, known.name if known else slug)
+
+    @strawberry.field(
+        description="Its benchmarks, followed from commit to commit.",
+        metadata=cost(AGGREGATE, counting=AGGREGATE),
+    )
+    async def series(
+        self,
+        info: Info,
+        branch: _Branch = None,
+        operation: Annotated[strawberry.ID | None, about("Its digest, slug or alias.")] = None,
+        gpu: Annotated[str | None, about("Only those on this GPU.")] = None,
+        environments: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
+        workloads: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
+        order_by: Annotated[SeriesOrder, about("How to sort them.")] = SeriesOrder.NAME,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Connection[LazySeries]:
+        filter = SeriesFilter(branch, operation, gpu, environments, workloads)
+        page = await series.of_project(info.context, self.slug, filter, order_by, first, after)
+        return Connection(page=page, wrap=graph.series.Series.of)
+
+    @strawberry.field(
+        description="The changes in its series, newest commit first.",
+        metadata=cost(QUERY, counting=AGGREGATE),
+    )
+    async def changes(
+        self,
+        info: Info,
+        branch: _Branch = None,
+        regression: Regression = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Connection[LazyChange]:
+        context, slug = info.context, self.slug
+        page = await level_changes.of_project(context, slug, branch, regression, first, after)
+        return Connection(page=page, wrap=graph.level_changes.Change.of)
+
+    @strawberry.field(
+        description="Up to 100 branches that have a series, those with the most runs first.",
+        metadata=cost(AGGREGATE, items=5),
+    )
+    async def branches(self, info: Info) -> list[str]:
+        return await series.branches(info.context, self.slug)
+
+    @strawberry.field(description="The page that lists its series.")
+    def history_url(self, info: Info) -> str:
+        return series.history_url(info.context, self.slug)
 
 
 @strawberry.type

@@ -10,6 +10,7 @@ import catalog.runs
 import graph.attestations
 import graph.comparisons
 import graph.groups
+import graph.series
 import graph.workloads
 from catalog import measurements, names
 from catalog.limits import LONGEST_TEXT, cut
@@ -17,11 +18,20 @@ from catalog.manifests import RunStatus
 from catalog.runs import EvidenceLevel, IneligibleReason, RunPublished
 from db.groups import GROUPS
 from db.runs import RUNS
+from db.series import SERIES
+from graph.commits import Commit
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
 from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
-from graph.common.lazy import LazyAttestation, LazyComparison, LazyGroup, LazyRun, LazyWorkload
+from graph.common.lazy import (
+    LazyAttestation,
+    LazyComparison,
+    LazyGroup,
+    LazyRun,
+    LazySeries,
+    LazyWorkload,
+)
 from graph.common.nodes import Node
 from graph.common.scalars import JSON, Digest
 from graph.common.values import KeyValue, key_values
@@ -174,6 +184,22 @@ class Run(Node):
     )
     async def implementation(self, info: Info) -> Implementation | None:
         return await Implementation.find(info, self.record.implementation)
+
+    @strawberry.field(
+        description="The commit that was measured. Null where its implementation names none.",
+        metadata=cost(LOOKUP),
+    )
+    async def commit(self, info: Info) -> Commit | None:
+        found = await runs.commit_of(info.context, self.record)
+        return Commit.of(*found) if found else None
+
+    @strawberry.field(
+        description="One for each branch of its commit. Empty where it has no rank.",
+        metadata=cost(LOOKUP, items=2),
+    )
+    async def series(self, info: Info) -> list[LazySeries]:
+        found = await info.context.cache[SERIES].require_many(list(self.record.series))
+        return list(map(graph.series.Series.of, found))
 
     @strawberry.field(description="The runs that it can be ranked against.", metadata=cost(LOOKUP))
     async def comparison_group(self, info: Info) -> LazyGroup:

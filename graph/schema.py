@@ -13,6 +13,7 @@ from graph.execution.limits import Limits
 from graph.execution.schema import CONFIG, ExtensionFactory, Schema
 from graph.groups import GroupQueries, GroupSubscriptions
 from graph.implementations import ImplementationQueries
+from graph.level_changes import ChangeSubscriptions
 from graph.nodes import NodeQueries, check_node_types
 from graph.operations import OperationMutations, OperationQueries
 from graph.overall import OverallQueries
@@ -23,6 +24,7 @@ from graph.records import RecordQueries
 from graph.reports import ReportMutations, ReportQueries
 from graph.runs import RunQueries, RunSubscriptions
 from graph.search import SearchQueries
+from graph.series import SeriesQueries
 from graph.sources import SourceQueries
 from graph.tokens import TokenQueries
 from graph.workloads import WorkloadQueries
@@ -46,6 +48,7 @@ class Query(
     OperationQueries,
     OverallQueries,
     ComparisonQueries,
+    SeriesQueries,
     RecordQueries,
     GroupQueries,
     SearchQueries,
@@ -68,7 +71,9 @@ class Mutation(
 
 
 @strawberry.type(description="Live events, from every server and importer of this database.")
-class Subscription(AttestationSubscriptions, GroupSubscriptions, RunSubscriptions):
+class Subscription(
+    ChangeSubscriptions, AttestationSubscriptions, GroupSubscriptions, RunSubscriptions
+):
     pass
 
 

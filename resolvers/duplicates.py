@@ -28,6 +28,9 @@ class Measurements:
         return self._runs.get(self._key(run), [])
 
     def _key(self, run: Run) -> Hashable:
+        return run.commit and run.commit.sha, self._key_within_commit(run)
+
+    def _key_within_commit(self, run: Run) -> Hashable:
         if run.external_id:
             return run.source, run.group, run.external_id
         known = self.implementations.get(run.implementation)

@@ -1,5 +1,9 @@
 """Finding comparison groups, and saying what they are."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
 from catalog import digests, names
 from catalog.digests import as_digest
 from catalog.groups import Group
@@ -8,8 +12,9 @@ from db import groups
 from db.groups import GROUPS
 from db.operations import OPERATIONS
 from db.workloads import WORKLOADS
-from resolvers import environments
+from resolvers import environments, projects
 from resolvers.cache.cache import Lookup, Summary
+from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
 from resolvers.common.paging import Page
@@ -48,15 +53,48 @@ async def of_operation(
     return window.over(found, lambda group: [-group.ranked_count, group.id])
 
 
+@dataclass(frozen=True)
+class GroupFilter:
+    ids: Sequence[str] | None = None
+    environments: Sequence[str] | None = None
+    workloads: Sequence[str] | None = None
+    project: str | None = None
+
+
+async def by_id(
+    context: Context, filter: GroupFilter, first: int, after: str | None
+) -> Page[Group]:
+    window, reader = context.window("groups", first, after), context.store.reader
+    lists = {"_id": "ids", "environment": "environments", "workload": "workloads"}
+    allowed = {
+        field: set(inputs.digests(given, f"filter.{name}"))
+        for field, name in lists.items()
+        if (given := getattr(filter, name)) is not None
+    }
+    if filter.project is not None:
+        its = set(await context.cache[projects.GROUPS_RANKED_IN].require(filter.project))
+        allowed["_id"] = its & allowed.get("_id", its)
+    query = groups.selected(allowed)
+    found = await groups.page(reader, query, window.after_id, window.limit)
+    return window.page(found, lambda each: [each.id], partial(reader.count, GROUPS, query))
+
+
 async def title(context: Context, group: Group) -> str:
-    workload = await context.cache[WORKLOADS].load(group.workload)
-    operation = await context.cache[OPERATIONS].load(workload.operation) if workload else None
-    parts = [
-        names.operation_name(operation) if operation else None,
-        names.workload_label(workload) if workload else f"Workload {digests.short(group.workload)}",
-        group.gpu,
-    ]
+    operation, label = await _operation_and_label(context, group)
+    parts = [names.operation_name(operation) if operation else None, label, group.gpu]
     return " · ".join(filter(None, parts))
+
+
+async def case_name(context: Context, group: Group) -> str:
+    operation, label = await _operation_and_label(context, group)
+    return names.case_name(operation, label, group.gpu)
+
+
+async def _operation_and_label(context: Context, group: Group) -> tuple[Operation | None, str]:
+    workload = await context.cache[WORKLOADS].load(group.workload)
+    if workload is None:
+        return None, f"Workload {digests.short(group.workload)}"
+    return await context.cache[OPERATIONS].load(workload.operation), names.workload_label(workload)
 
 
 def url(context: Context, group: Group) -> str:

@@ -77,6 +77,8 @@ def taking_over(stored: Run, new: Run) -> Run:
     run = replace(new, tally=stored.tally, reruns=stored.reruns, record_span=stored.record_span)
     if new.project != stored.project:
         return run  # Its withdrawal was for the false claim.
+    run = replace(run, commit=new.commit or stored.commit)
+    run = replace(run, series_name=new.series_name or stored.series_name)
     # The project did publish it then, so it stays within a deadline that it had met.
     run = replace(run, published_at=min(stored.published_at, new.published_at))
     if all(holder_key(each.actor or "") == stored.publisher for each in stored.withdrawals):
@@ -87,6 +89,21 @@ def taking_over(stored: Run, new: Run) -> Run:
         supersession=stored.supersession,
         moderation=stored.moderation,
     ).with_acts(new.moderation)
+
+
+def with_commit_of(
+    changes: Changes, stored: Run, offered: Run, implementation: Implementation | None
+) -> Run:
+    """A run that is offered again may gain a branch, or its commit's time."""
+    if offered.commit is None:
+        return stored
+    commit = stored.commit.merged_with(offered.commit) if stored.commit else offered.commit
+    run = replace(stored, commit=commit)
+    if implementation and not stored.commit:
+        run = run.with_implementation(implementation)
+    if run != stored:
+        changes.put(RUNS, run)
+    return run
 
 
 def run(changes: Changes, stored: Run, offered: Run, *, restored: bool) -> Run:

@@ -22,7 +22,7 @@ from db.engine.tasks import computed
 from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
-from resolvers import links
+from resolvers import links, series_upkeep
 from resolvers.leaders import Step, TopOfBoard, cause_of_change
 
 
@@ -39,6 +39,7 @@ async def settle(changes: Changes) -> None:
     """The last step of every write. It does what a later write of the same commit may look at."""
     await _derive_evidence(changes)
     await _begin_groups(changes)
+    await series_upkeep.follow_runs(changes)
 
 
 async def _derive_evidence(changes: Changes) -> None:

@@ -6,7 +6,8 @@ from datetime import date, datetime
 from functools import partial
 from typing import Any
 
-from catalog import digests
+from catalog import commits, digests
+from catalog.commits import Commit
 from catalog.digests import as_digest
 from catalog.errors import Invalid, NotFound, quoted
 from catalog.filters import RunFilter, Selection
@@ -18,6 +19,7 @@ from db.engine.log import LogEntry
 from db.engine.query import Finder
 from db.engine.reader import Reader
 from db.environments import ENVIRONMENTS
+from db.implementations import IMPLEMENTATIONS
 from db.protocols import PROTOCOLS
 from db.runs import RUNS
 from resolvers import environments, events, groups, operations
@@ -163,6 +165,15 @@ async def page_manifest(context: Context, run: Run) -> dict[str, Any]:
         "protocol": (await context.cache[PROTOCOLS].require(run.protocol)).json(),
         "environment": (await context.cache[ENVIRONMENTS].require(run.environment)).json(),
     }
+
+
+async def commit_of(context: Context, run: Run) -> tuple[Commit, str | None] | None:
+    """Its commit and that commit's page. A manifest may name one that came with no branch."""
+    implementation = await context.cache[IMPLEMENTATIONS].load(run.implementation)
+    revision = implementation.shown.spec.project_revision if implementation else None
+    if revision is None or revision.commit is None:
+        return None
+    return run.commit or Commit(revision.commit), commits.url(revision.repository, revision.commit)
 
 
 def url(context: Context, run: Run) -> str:

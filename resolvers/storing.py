@@ -12,6 +12,7 @@ from typing import Any
 
 import db.links
 from catalog.batch import Item, Outcome, Refusal
+from catalog.commits import MOST_BRANCHES
 from catalog.environments import Environment
 from catalog.implementations import Implementation
 from catalog.operations import Operation
@@ -81,7 +82,8 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     protocols = await changes.get(PROTOCOLS, (run.protocol for run in fresh))
     environments = await changes.get(ENVIRONMENTS, (run.environment for run in fresh))
     workloads = await changes.get(WORKLOADS, (run.workload for run in fresh))
-    implementations = await changes.get(IMPLEMENTATIONS, (run.implementation for run in fresh))
+    needing_code = (*fresh, *(run for run in runs if run.commit))
+    implementations = await changes.get(IMPLEMENTATIONS, (r.implementation for r in needing_code))
 
     from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
     seen = await duplicates.stored_like(changes, [run for run in from_files if run.id not in known])
@@ -90,13 +92,15 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     async for item, run in paced(zip(items, runs, strict=True)):
         stored = changes.latest(RUNS, known[run.id]) if run.id in known else None
         implementation = implementations.get(run.implementation)
-        if stored and not merging.is_taken_over(stored, run, implementation):
-            outcome.unchanged.append(merging.run(changes, stored, run, restored=item.restored))
-            outcome.in_order.append(run.id)
-            continue
         alike = seen.alike(run) if item.count_once and not stored else []
-        if same := next((other for other in alike if duplicates.agree(other, run)), None):
-            outcome.unchanged.append(same)
+        same = next((changes.latest(RUNS, r) for r in alike if duplicates.agree(r, run)), None)
+        if cause := _fault_of_commit(item, run, implementation, stored or same, changes.at):
+            outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
+            continue
+        if stored and not merging.is_taken_over(stored, run, implementation):
+            same = merging.run(changes, stored, run, restored=item.restored)
+        if same:
+            outcome.unchanged.append(merging.with_commit_of(changes, same, run, implementation))
             outcome.in_order.append(same.id)
             continue
         if fault := _fault(item, run, protocols, environments, changes.at):
@@ -119,7 +123,8 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
             seen.add(run)
         # A file from two identical GPUs has two values for a case. Neither corrects the other.
         earlier = [other for other in alike if other.version < run.version or not run.undated]
-        if standing := [other for other in earlier if not other.withdrawn]:
+        # Nor does one measurement of a commit correct another.
+        if standing := [other for other in earlier if not (other.withdrawn or other.commit)]:
             outcome.may_supersede[run.id] = standing[0].id
 
     if from_files:
@@ -139,6 +144,23 @@ def _fault(
     if missing := [f"{kind} {digest}" for kind, digest, stored in named if digest not in stored]:
         cause = f"the run names {' and '.join(missing)}, neither given with it nor stored"
         return Refusal(item.place, cause, is_run=True)
+    return None
+
+
+def _fault_of_commit(
+    item: Item, run: Run, implementation: Implementation | None, same: Run | None, now: datetime
+) -> str | None:
+    if (commit := run.commit) is None:
+        return None
+    if implementation is None or implementation.commit != commit.sha:
+        return (
+            f"the run is given the commit {commit.sha}, so it needs an implementation that has "
+            "that as its projectRevision.commit"
+        )
+    if (at := commit.committed_at) and at > now + _CLOCK_ERROR and not item.restored:
+        return f"its commit is dated {format_instant(at)}, over a day in the future"
+    if same and same.commit and len({*same.commit.branches, *commit.branches}) > MOST_BRANCHES:
+        return f"the run would be on more than {MOST_BRANCHES} branches"
     return None
 
 

@@ -260,6 +260,18 @@ def named_entrant(
     return entrant(owner, metadata(name), spec)
 
 
+@lru_cache(_CACHED)
+def at_commit(named: Entrant, sha: str, repository: str | None) -> Entrant:
+    """The same code, as it was at one commit."""
+    manifest = named.implementation.manifest
+    stated = manifest.spec.project_revision
+    revision = ProjectRevision(
+        **dict(stated) | {"commit": sha, "repository": repository or stated.repository}
+    )
+    spec = manifest.spec.model_copy(update={"project_revision": revision})
+    return entrant(named.project, manifest.metadata, spec)
+
+
 def submission_spec(
     operation: Operation,
     id: int,

@@ -125,6 +125,11 @@ class File:
 
     @cached_property
     def _documents(self) -> list[object]:
+        if self.looks_like_json:
+            return [text.parse_json(self.whole_text(), self.limits)]
+        return text.parse_yaml(self.whole_text(), self.limits)
+
+    def whole_text(self) -> str:
         whole, size = [], 0
         for _, line in self.lines():
             whole.append(line)
@@ -134,9 +139,7 @@ class File:
                     f"is one document of more than {self.limits.document_bytes:,} bytes "
                     "(KERNELGRAPH_MAX_DOCUMENT_BYTES)"
                 )
-        if self.looks_like_json:
-            return [text.parse_json("\n".join(whole), self.limits)]
-        return text.parse_yaml("\n".join(whole), self.limits)
+        return "\n".join(whole)
 
 
 def _parquet_reader() -> _LineReader:

@@ -9,6 +9,7 @@ from os.path import dirname
 
 from catalog import digests, gpus
 from catalog.batch import Item, Refusal
+from catalog.commits import Commit
 from catalog.environments import Environment
 from catalog.operations import Operation
 from catalog.protocols import Protocol
@@ -65,6 +66,11 @@ class Hints:
     columns: str | None = None
     decimal_mark: str | None = None
     lists: str | None = None
+    suite: str | None = None
+    commit: Commit | None = None
+    repository: str | None = None
+    branch: str | None = None  # `commit` has it too, but a history brings commits of its own.
+    no_alerts: bool = False
 
     @property
     def of_tables(self) -> Stated:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from catalog import units
 from catalog.batch import Item, Place
+from catalog.commits import Commit
 from catalog.environments import Environment
 from catalog.errors import Invalid
 from catalog.manifests import API_VERSION, BenchmarkRun, RunStatus
@@ -25,6 +26,7 @@ from catalog.runs import UNDATED, Run
 from catalog.times import format_instant
 from catalog.workloads import Workload
 from sources import builders
+from sources.commits import hinted_commit
 from sources.reading import Found, Note, Reading
 
 # These are converted to GB/s, so that files in different units share a group.
@@ -82,6 +84,9 @@ class Result:
     status: RunStatus = RunStatus.PASSED
     correctness: Correctness | None = None
     source_native: SourceNative | None = None
+    # Only a history has these. For any other file they come from the flags.
+    commit: Commit | None = None
+    repository: str | None = None
 
     # These go into the run's `metadata`, so they do not change its digest.
     name: str | None = None
@@ -91,11 +96,16 @@ class Result:
 
     def records(self, place: Place, reading: Reading) -> Iterator[Found]:
         """Yields every record that the run refers to, and then the run."""
-        implementation, project = self.entrant
+        entrant, commit = self.entrant, self.commit or hinted_commit(reading.hints)
+        if commit:
+            repository = reading.hints.repository or self.repository
+            entrant = builders.at_commit(entrant, commit.sha, repository)
+        implementation, project = entrant
         labels = {name: text for name, text in self.labels.items() if text is not None}
         observed_at = self.observed_at or reading.hints.observed_at
         if observed_at is None:
             labels["observed_at"] = UNDATED
+        if observed_at is None and not (commit and commit.committed_at):
             yield Note(
                 f"{place.file} gives no time of observation, so new runs get the time of their "
                 "first import. Pass --observed-at to set one."
@@ -121,7 +131,8 @@ class Result:
         run = Run.of(
             BenchmarkRun(
                 api_version=API_VERSION, kind="BenchmarkRun", metadata=described, spec=spec
-            )
+            ),
+            commit=commit,
         )
         conditions = (self.operation, self.workload, self.protocol, self.environment)
         for record in (*conditions, project, implementation):

@@ -11,9 +11,11 @@ import orjson
 
 from catalog.errors import ExpectedError, Unavailable
 from cli.common.output import printable
+from db.series import SERIES
 from graph.execution.errors import Answer
 from graph.execution.schema import Schema
 from graph.schema import build_schema
+from resolvers import detection
 from resolvers.common.context import Caller, Context
 from server.runtime import configured_service
 from server.settings import Settings
@@ -71,7 +73,10 @@ async def open_api(settings: Settings, url: str | None) -> AsyncIterator[Api]:
     token = settings.token.get_secret_value().strip() if settings.token else None
     if url is None:
         async with configured_service(settings) as service:
+            written = service.feed.signal_writes_to(SERIES.name)
             yield LocalApi(build_schema(service, settings.limits()), Caller(token=token))
+            if written.is_set():  # There may be no server to search these series.
+                await detection.catch_up(service.store)
         return
     if token and not (token.isascii() and token.isprintable()):
         raise ExpectedError("KERNELGRAPH_TOKEN holds characters that no token has.")

@@ -7,9 +7,8 @@ from typing import Any
 
 from catalog import digests
 from catalog.measurements import Measurement
-from catalog.runs import Run, score_of
+from catalog.runs import INPUT_FILES, WORKLOAD_UUID, Run, score_of
 from cli.common.api import Api
-from sources.formats.traces import INPUT_FILES, WORKLOAD_UUID
 
 LEADER = "leader"
 _BOARD = """

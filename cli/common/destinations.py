@@ -8,6 +8,7 @@ from cli.common.ranks import Placed, fetch_ranks
 from cli.common.remote import ServerDestination
 from graph.execution.limits import Limits
 from graph.schema import build_schema
+from resolvers import detection
 from resolvers.common.context import Caller, Context
 from resolvers.importing import DatabaseDestination
 from resolvers.service import Service
@@ -37,6 +38,8 @@ async def open_destination(
     if url is None:
         async with configured_service(settings) as service:
             yield LocalDestination(service, await service.context(Caller()), dry_run=dry_run)
+            if not dry_run:
+                await detection.catch_up(service.store)
     else:
         async with open_api(settings, url) as api:
             yield ServerDestination(api, dry_run=dry_run)

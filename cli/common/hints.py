@@ -14,6 +14,7 @@ from sources.parameters import token
 from sources.reading import Hints
 
 _DECIMAL_MARKS = {"point": POINT, POINT: POINT, "comma": COMMA, COMMA: COMMA}
+_OF_COMMITS = {"commit", "repository", "branch", "no_alerts"}  # `commit_flags.py` reads these.
 _HIGHEST_LEVEL = 99
 _LONGEST_VERSION = 100
 
@@ -62,11 +63,12 @@ DecimalMark: TypeAlias = Annotated[
 Lists: TypeAlias = Annotated[
     list[str] | None, _flag("--lists", "The axis columns in which 128,256 is a list of sizes.")
 ]
+Suite: TypeAlias = Annotated[str | None, _flag("--suite", "Which suite of a data.js to read.")]
 
 
 def hints_from(flags: dict[str, Any]) -> Hints:
     given = {}
-    for name in Hints.__dataclass_fields__:
+    for name in Hints.__dataclass_fields__.keys() - _OF_COMMITS:
         if flags.get(name) not in (None, "", (), []):
             try:
                 given[name] = _PARSERS.get(name, str)(flags[name])

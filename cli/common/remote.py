@@ -16,6 +16,7 @@ from catalog.workloads import Workload
 from cli.common.api import Api
 from cli.common.ranks import PLACE, Placed, fetch_ranks
 from resolvers import batches
+from sources.commits import commit_json
 
 _PUBLISH = """
 mutation($bundle: JSON!, $dryRun: Boolean!, $countOnce: Boolean!) {
@@ -85,7 +86,7 @@ class ServerDestination:
         while True:
             data = await self.api.data(
                 _PUBLISH + PLACE,
-                bundle={**bundle, "runs": [run.json() for _, run in runs]},
+                bundle={**bundle, "runs": [_run_entry(run) for _, run in runs]},
                 dryRun=self._dry_run,
                 countOnce=any(item.count_once for item, _ in runs),
             )
@@ -119,3 +120,7 @@ def _entry(record: Stored[Any]) -> Any:
     if isinstance(record, Implementation) and record.project:
         return {"projectSlug": record.project, "manifest": record.json()}
     return record.json()
+
+
+def _run_entry(run: Run) -> Any:
+    return {"run": run.json(), "commit": commit_json(run.commit)} if run.commit else run.json()

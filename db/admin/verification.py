@@ -24,6 +24,7 @@ from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
 from db.protocols import PROTOCOLS
 from db.runs import NEWEST, REFERENCES, RUNS
+from db.series import SERIES
 from db.workloads import WORKLOADS
 
 # An export may give these other values than the manifest does.
@@ -37,6 +38,7 @@ class Verification:
         self.checked: Counter[str] = Counter()
         self._visited: set[str] = set()
         self._linking: set[str] = set()
+        self._runs_in_series: Counter[str] = Counter()
 
     async def faults(self) -> AsyncIterator[str]:
         self._linking = {link.id for link in await links.unfinished(self._reader)}
@@ -52,6 +54,8 @@ class Verification:
             for document in chunk:
                 if document["_id"] not in self._visited:
                     yield f"groups {document['_id']}: no run belongs to it"
+        async for fault in self._series():
+            yield fault
         counters = await self._reader.counters()
         events = await self._reader.count(EVENTS, {})
         for name, count in (("runs", self.checked[RUNS.name]), ("events", events)):
@@ -73,9 +77,9 @@ class Verification:
         except _DAMAGE as error:
             return None, [f"{name}: cannot be read ({' '.join(str(error).split())[:300]})"]
         found = {**vars(record), **{key: document.get(key) for key in table.computed(record)}}
-        if "board" in document:
-            found["board"] = document["board"]
-            expected.setdefault("board", None)
+        for key in document.keys() & {"board", "series"}:
+            found[key] = document[key]
+            expected.setdefault(key, None)
         wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}
         return record, list(_differences(name, found, wanted))
 
@@ -84,6 +88,7 @@ class Verification:
         async for chunk in self._reader.documents(RUNS, sort=keys("group", *NEWEST)):
             read = [self._document(RUNS, document) for document in chunk]
             runs: list[Run] = [run for run, _ in read if run]
+            self._runs_in_series.update(id for run in runs for id in run.series)
             finished = []
             for run in runs:
                 if group and group[0].group != run.group:
@@ -96,6 +101,15 @@ class Verification:
                 yield fault
         for fault in await self._groups([group] if group else []):
             yield fault
+
+    async def _series(self) -> AsyncIterator[str]:
+        async for chunk in self._reader.documents(SERIES):
+            for document in chunk:
+                expected = {"run_count": self._runs_in_series.pop(document["_id"], 0)}
+                for fault in _differences(f"series {document['_id']}", document, expected):
+                    yield fault
+        for id in self._runs_in_series:
+            yield f"series {id}: is missing"
 
     async def _links(self, runs: list[Run]) -> list[str]:
         by_id = self._readable

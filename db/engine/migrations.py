@@ -12,6 +12,7 @@ from pymongo import errors
 from catalog.digests import digest_of_text
 from catalog.errors import ExpectedError
 from catalog.times import now
+from db.admin.names import add_names
 from db.admin.owners import add_owners
 from db.admin.rates import rank_rates_again
 from db.engine.client import Connection, Database, Document
@@ -20,7 +21,7 @@ from db.engine.table import COUNTERS, META, Table
 Migration = Callable[[Connection], Awaitable[None]]
 
 # MIGRATIONS[n] takes format n + 1 to n + 2. A step may be cut off, so it must be safe to repeat.
-MIGRATIONS: tuple[Migration, ...] = (rank_rates_again, add_owners)
+MIGRATIONS: tuple[Migration, ...] = (rank_rates_again, add_owners, add_names)
 FORMAT = {"_id": "format"}
 _LEASE = timedelta(seconds=10)
 

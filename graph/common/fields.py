@@ -21,4 +21,7 @@ def about(description: str) -> Any:
 ByDigest: TypeAlias = Annotated[strawberry.ID, about("Its digest.")]
 Reason: TypeAlias = Annotated[str, about("Why, in 1 to 4,000 characters.")]
 Bundle: TypeAlias = Annotated[JSON, about("Manifests, in any form that `import` takes.")]
+Regression: TypeAlias = Annotated[
+    bool | None, about("True for regressions alone, and false for improvements alone.")
+]
 EVIDENCE_URL = "An https address of logs or other evidence."

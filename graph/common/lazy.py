@@ -8,13 +8,19 @@ if TYPE_CHECKING:
     from graph.attestations import Attestation
     from graph.comparisons import Comparison
     from graph.groups import ComparisonGroup
+    from graph.level_changes import Change
     from graph.operations import Operation
+    from graph.projects import Project
     from graph.runs import Run
+    from graph.series import Series
     from graph.workloads import Workload
 
 LazyAttestation: TypeAlias = Annotated["Attestation", strawberry.lazy("graph.attestations")]
+LazyChange: TypeAlias = Annotated["Change", strawberry.lazy("graph.level_changes")]
 LazyComparison: TypeAlias = Annotated["Comparison", strawberry.lazy("graph.comparisons")]
 LazyGroup: TypeAlias = Annotated["ComparisonGroup", strawberry.lazy("graph.groups")]
 LazyOperation: TypeAlias = Annotated["Operation", strawberry.lazy("graph.operations")]
+LazyProject: TypeAlias = Annotated["Project", strawberry.lazy("graph.projects")]
 LazyRun: TypeAlias = Annotated["Run", strawberry.lazy("graph.runs")]
+LazySeries: TypeAlias = Annotated["Series", strawberry.lazy("graph.series")]
 LazyWorkload: TypeAlias = Annotated["Workload", strawberry.lazy("graph.workloads")]

@@ -81,6 +81,12 @@ class Feed:
         if self._failure:
             raise Unavailable(self._failure)
 
+    def signal_writes_to(self, table: str) -> asyncio.Event:
+        """An event that each write to the table sets. Whoever waits for it clears it."""
+        written = asyncio.Event()
+        self.on_write.append(lambda write: written.set() if table in write.hints.stale else None)
+        return written
+
     async def follow(self, kind: type[E], after: int) -> AsyncIterator[list[LogEntry[E]]]:
         """Each event of one kind past a position, once and in order.
 

@@ -1,8 +1,11 @@
 """Checks on the text that people send with a write."""
 
+from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from catalog.digests import as_digest
 from catalog.errors import Invalid
+from resolvers.common.paging import LARGEST_PAGE
 
 LONGEST_TEXT = 4000
 _LONGEST_URL = 2000
@@ -33,3 +36,9 @@ def https_url(value: str | None, field: str) -> str | None:
     except ValueError:
         pass
     raise Invalid(f"{field} must be an address that starts with https://", field=[field])
+
+
+def digests(ids: Sequence[str], argument: str) -> list[str]:
+    if len(ids) > LARGEST_PAGE:
+        raise Invalid(f"{argument}: give at most {LARGEST_PAGE}, not {len(ids):,}")
+    return list(map(as_digest, ids))

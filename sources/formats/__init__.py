@@ -1,6 +1,7 @@
 """Every format that we read."""
 
 from sources.formats import (
+    benchmark_action,
     cutlass,
     definitions,
     flashinfer_csv,
@@ -23,6 +24,7 @@ from sources.formats.table import reading as table
 # definition or a list of boards is read before the results that refer to it.
 FORMATS = (
     export.FORMAT,
+    benchmark_action.FORMAT,
     manifests.FORMAT,
     definitions.FORMAT,
     definitions.SOLUTIONS,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import get_args
 
 from catalog.batch import Item, Place, Refusal
@@ -17,6 +18,7 @@ from catalog.protocols import Protocol
 from catalog.runs import Run
 from catalog.validation import validated
 from catalog.workloads import Workload
+from sources.commits import GivenCommit, hinted_commit
 from sources.files import File
 from sources.reading import Format, Found, Needs, Reading
 from sources.refusals import all_or_refusal, in_field
@@ -36,6 +38,7 @@ class _RunEntry(Model):
     run: dict[str, object]
     protocol: dict[str, object] | None = None
     environment: dict[str, object] | None = None
+    commit: GivenCommit | None = None
 
 
 def read_value(place: Place, value: object, reading: Reading) -> Iterator[Found]:
@@ -108,7 +111,8 @@ def _run(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
         yield Item(place, Run.parse(entry))
         return
     page = {name: part for name, part in validated(_RunEntry, entry) if part is not None}
-    yield from read_run_page(place, page, reading)
+    facts = {"commit": page["commit"].as_commit()} if "commit" in page else None
+    yield from read_run_page(place, page, reading, facts)
 
 
 _LISTS = {
@@ -137,7 +141,15 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         if isinstance(found, Refusal):
             yield found
         else:
-            yield from read_value(*found, reading)
+            yield from (_with_flags(each, reading) for each in read_value(*found, reading))
+
+
+def _with_flags(found: Found, reading: Reading) -> Found:
+    """A manifest keeps its digest, so its implementation must name the commit already."""
+    match found:
+        case Item(record=Run(commit=None) as run) if commit := hinted_commit(reading.hints):
+            return replace(found, record=replace(run, commit=commit))
+    return found
 
 
 FORMAT = Format(

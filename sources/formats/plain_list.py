@@ -126,8 +126,12 @@ def _width(number: float, written_unit: str | None, value: float, unit: str) -> 
 
 
 def _entry(place: Place, data: object, reading: Reading) -> Iterator[Found]:
-    entry = validated(Entry, data)
-    result = result_of(entry, reading)
+    result = result_of(validated(Entry, data), reading)
+    yield from doubts(place, data, result, reading)
+    yield from result.records(place, reading)
+
+
+def doubts(place: Place, data: object, result: Result, reading: Reading) -> Iterator[Note]:
     for field in sorted(lowered(data).keys() - Entry.model_fields.keys())[:10]:
         yield Note(
             f"The field {quoted(field)} of {place.file} is not read. If it tells cases apart, "
@@ -135,18 +139,22 @@ def _entry(place: Place, data: object, reading: Reading) -> Iterator[Found]:
         )
     similar = reading.operation(result.operation.slug)
     if similar and similar.id != result.operation.id:
+        name = str(result.operation.heading)
         yield Note(
-            f"{quoted(entry.name)} ranks apart from another operation with the slug "
+            f"{quoted(name)} ranks apart from another operation with the slug "
             f"{similar.slug}. To rank with that one, use its name or its digest, {similar.id}."
         )
-    yield from result.records(place, reading)
 
 
-def _read(file: File, reading: Reading) -> Iterator[Found]:
+def check_flags(file: File, reading: Reading) -> Iterator[Note]:
     if not reading.hints.gpu:
         raise FlagsNeeded({"--gpu NAME": "the GPU that it was measured on"})
     if reading.hints.operation:
         yield Note(f"The entries of {file.name} name their operations, and keep their names.")
+
+
+def _read(file: File, reading: Reading) -> Iterator[Found]:
+    yield from check_flags(file, reading)
     seen = set()
     for found in each_record(file.records(), _entry, reading):
         if isinstance(found, Item) and isinstance(run := found.record, Run):

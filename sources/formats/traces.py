@@ -21,6 +21,7 @@ from catalog.manifests.workload import Scalar, TensorData, Tolerance
 from catalog.names import slugify
 from catalog.operations import Operation
 from catalog.protocols import Protocol
+from catalog.runs import INPUT_FILES, WORKLOAD_UUID
 from catalog.sources import FLASHINFER_BENCH, SOL_EXECBENCH
 from catalog.validation import validated
 from catalog.workloads import Workload
@@ -34,8 +35,6 @@ from sources.results import Measured, Result, measured
 from sources.rows import Instant, Number, Row, Text, Time
 
 # These are labels of a run, and so are outside its digest.
-WORKLOAD_UUID = "workload_uuid"
-INPUT_FILES = "input_files"
 _STATUSES = {status.name: status for status in RunStatus} | {
     "REWARD_HACK": RunStatus.SUSPECTED_REWARD_HACK
 }

@@ -119,6 +119,7 @@ class _Tables:
             "publisher": row.publisher_key,
             "moderation": tuple(ModerationAct(**dict(act)) for act in row.moderation),
             "source": self._sources.get(row.source_id or ""),
+            "commit": row.commit and replace(row.commit.as_commit(), quiet=True),
             "retraction": row.retracted_at
             and Retraction(
                 row.retracted_at,

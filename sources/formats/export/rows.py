@@ -9,6 +9,7 @@ from pydantic.alias_generators import to_camel
 from catalog.attestations import AttestationType
 from catalog.manifests.base import Digest, Name, Number, Slug, Token
 from catalog.moderation import ModerationAction
+from sources.commits import GivenCommit
 from sources.rows import Instant
 
 
@@ -107,6 +108,7 @@ class RunRow(ManifestRow):
     retracted_by: str | None = None
     retracted_by_owner: bool = False
     supersedes_id: str | None = None
+    commit: GivenCommit | None = None
     manifest: dict[str, object]
 
 

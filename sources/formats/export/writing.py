@@ -1,6 +1,7 @@
 """Records as the lines of an export, in KernelIndex's tables and ours."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -16,6 +17,7 @@ from catalog.sources import Source
 from catalog.stored import Stored
 from catalog.times import format_instant
 from catalog.workloads import Workload
+from sources.commits import commit_json
 from sources.formats.export.rows import own_uuid
 
 
@@ -150,6 +152,7 @@ def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
             provisional=record.provisional,
             projectSlug=record.provisional and record.project,
             moderation=record.moderation,
+            commit=record.commit and commit_json(replace(record.commit, quiet=False)),
         ),
     )
 

@@ -1,0 +1,88 @@
+"""A series: one implementation of one project, on one branch, in one comparison group."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from statistics import median
+from typing import NamedTuple
+
+from catalog import commits, digests, names
+
+PREFIX = "series:"
+
+
+@dataclass(frozen=True)
+class Stale:
+    """What has happened to a series' runs since it was last searched for changes."""
+
+    position: str  # of the oldest commit that gained or lost a run
+    since: datetime
+    latest: datetime
+    loud: bool  # Some of those runs were not quiet, so a change that is found now is news.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Series:
+    id: str
+    project: str
+    name: str  # the implementation's
+    branch: str
+    group: str
+    workload: str
+    environment: str
+    gpu: str
+    operation: str | None = None
+    label: str  # Lists are sorted by this.
+    run_count: int = 0
+    version: int = 0  # raised by every write to its runs
+    stale: Stale | None = None
+    searched: int = 0  # the version that its stored changes were found in
+    regressed_at: str | None = None  # the position of its newest regression
+
+
+def name_key(project: str, name: str) -> str:
+    """Code that is named after its project stays one series, however `--project` is spelt."""
+    return project if names.slugify(name) == names.slugify(project) else name.casefold()
+
+
+def series_id(project: str, name: str, branch: str, group: str) -> str:
+    digest = digests.digest_of_text("\0".join((project, branch, group, name_key(project, name))))
+    return PREFIX + digest.removeprefix(digests.PREFIX)[:32]
+
+
+class Measured(NamedTuple):
+    """All that a series needs of one of its runs."""
+
+    position: str
+    run: str
+    score: float
+
+
+class Point(NamedTuple):
+    """One commit of a series. Its score is the median of its runs', and `run` is the nearest."""
+
+    position: str
+    run: str
+    score: float
+
+    @property
+    def sha(self) -> str:
+        return commits.sha_at(self.position)
+
+    @property
+    def value(self) -> float:
+        return abs(self.score)
+
+
+def points_of(measured: Iterable[Measured]) -> list[Point]:
+    """Oldest first. A commit whose runs give it several times stands at the earliest."""
+    by_commit: dict[str, list[Measured]] = {}
+    for each in sorted(measured):
+        by_commit.setdefault(commits.sha_at(each.position), []).append(each)
+    return [_point(runs) if runs[1:] else Point(*runs[0]) for runs in by_commit.values()]
+
+
+def _point(runs: list[Measured]) -> Point:
+    middle = median(each.score for each in runs)
+    nearest = min(runs, key=lambda each: abs(each.score - middle))
+    return Point(runs[0].position, nearest.run, middle)

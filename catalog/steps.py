@@ -1,0 +1,105 @@
+"""Finds the lasting steps in a sequence of positive values.
+
+Each place is tried as the border between a stretch before it and one after it, at several lengths.
+The strongest border is taken first, and no weaker one may use a stretch that crosses it. So a step
+depends only on the values near it, and a long series can be searched a part at a time.
+"""
+
+import math
+from bisect import bisect_right, insort
+from collections.abc import Sequence
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+_LENGTHS = (5, 6, 8, 11, 15, 20)
+SHORTEST, LONGEST = _LENGTHS[0], _LENGTHS[-1]
+_SMALLEST_STEP = math.log(1.04)
+# Even a very quiet series drifts, so none is taken to have less noise than this.
+_LEAST_NOISE = 0.01
+# A value counts as at most this share of the step beyond either level, which disarms spikes.
+_OVERSHOOT = 0.25
+# Twice the logarithm of how much likelier two levels must be than one.
+_LEAST_EVIDENCE = 20
+_AT_ONCE = 5000
+
+Floats = NDArray[np.float64]
+
+
+class Step(NamedTuple):
+    at: int  # the index of the first value at the new level
+    before: float
+    after: float
+
+
+def find_steps(values: Sequence[float]) -> list[Step]:
+    borders = _borders(np.log(np.asarray(values, dtype=float)))
+    ends = [0, *borders, len(values)]
+    steps = (
+        Step(
+            at,
+            median(values[max(start, at - LONGEST) : at]),
+            median(values[at : min(end, at + LONGEST)]),
+        )
+        for start, at, end in zip(ends, borders, ends[2:], strict=False)
+    )
+    # Over these longer stretches, a step that short ones showed may turn out to be nothing.
+    return [
+        step
+        for step in steps
+        if abs(math.log(step.after) - math.log(step.before)) >= _SMALLEST_STEP / 2
+    ]
+
+
+def _borders(logs: Floats) -> list[int]:
+    if len(logs) < 2 * SHORTEST or np.ptp(logs) < _SMALLEST_STEP:
+        return []
+    # These are the medians of the stretches that end before each place, and that start at it.
+    ending = np.full((len(_LENGTHS), len(logs) + 1), np.nan)
+    starting = ending.copy()
+    for row, length in enumerate(each for each in _LENGTHS if each <= len(logs)):
+        medians = np.median(sliding_window_view(logs, length), axis=1)
+        ending[row, length:] = starting[row, : len(medians)] = medians
+    left, right, at = np.nonzero(np.abs(starting - ending[:, None]) >= _SMALLEST_STEP)
+    before, after = ending[left, at], starting[right, at]
+    left, right = np.take(_LENGTHS, left), np.take(_LENGTHS, right)
+
+    around = sliding_window_view(np.pad(logs, LONGEST), 2 * LONGEST)
+    evidence = np.zeros(len(at))
+    for start in range(0, len(at), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        evidence[part] = _evidence(
+            around[at[part]], before[part], after[part], left[part], right[part]
+        )
+
+    borders: list[int] = []
+    strongest = np.argsort(-evidence, kind="stable")[: np.sum(evidence >= _LEAST_EVIDENCE)]
+    for place, back, ahead in np.stack([at, left, right], axis=1)[strongest].tolist():
+        crossed = bisect_right(borders, place - back)
+        if crossed == len(borders) or borders[crossed] >= place + ahead:
+            insort(borders, place)
+    return borders
+
+
+def _evidence(
+    around: Floats, before: Floats, after: Floats, left: NDArray[np.intp], right: NDArray[np.intp]
+) -> Floats:
+    """Each row of `around` has the values on both sides of one border."""
+    offsets = np.arange(-LONGEST, LONGEST)
+    old = (offsets < 0) & (offsets >= -left[:, None])
+    new = (offsets >= 0) & (offsets < right[:, None])
+    # On this scale the old level is 0, and the new level is 1.
+    scaled = (around - before[:, None]) / (after - before)[:, None]
+    tamed = np.clip(scaled, -_OVERSHOOT, 1 + _OVERSHOOT)
+
+    count = left + right
+    between = left * right / count * (tamed.mean(1, where=new) - tamed.mean(1, where=old)) ** 2
+    within = left * tamed.var(1, where=old) + right * tamed.var(1, where=new)
+    within += count * (_LEAST_NOISE / (after - before)) ** 2
+    # The border must be where the fewest values are on the side of the wrong level.
+    misplaced = np.cumsum((np.clip(scaled, 0, 1) - 0.5) * (old | new), axis=1)
+    is_best = misplaced[:, LONGEST - 1] <= misplaced.min(axis=1) + 1e-9
+    return np.where(is_best, (count - 2) * np.log1p(between / within), 0)

@@ -1,0 +1,74 @@
+"""Finds the ranked runs of a group that go by a name."""
+
+import re
+from dataclasses import dataclass
+
+from catalog import digests
+from db import implementations
+from db.engine.client import Document
+from db.engine.reader import Reader
+from db.engine.table import keys
+from db.implementations import IMPLEMENTATIONS
+from db.runs import BOARD, RUNS
+
+_DIGITS = re.compile(r"(?:sha256:)?([0-9a-f]{12,64})")
+
+
+@dataclass(frozen=True)
+class Named:
+    name: str
+    owners: tuple[str | None, ...]  # the projects whose implementations of this name count
+    only_name: bool  # Otherwise it may also be a project's slug, or begin a digest.
+
+
+async def named(reader: Reader, name: str, project: str | None) -> Named:
+    """Where `project` has an implementation of this name, that is the one that is meant."""
+    owners = await implementations.projects_having(reader, name)
+    if project in owners:
+        return Named(name, (project,), only_name=True)
+    return Named(name, (*owners, None), only_name=False)
+
+
+def _stages(wanted: Named | None) -> list[Document]:
+    if wanted is None:
+        return []
+    others: list[Document] = []
+    if not wanted.only_name:
+        others.append({"project": wanted.name})
+        if match := _DIGITS.fullmatch(wanted.name):
+            others.append({"implementation": {"$regex": f"^{digests.PREFIX}{match[1]}"}})
+    its_name = {
+        "from": IMPLEMENTATIONS.name,
+        "localField": "implementation",
+        "foreignField": "_id",
+        "as": "code",
+    }
+    return [
+        # The first test spares most runs the look-up.
+        {"$match": {"$or": [{"project": {"$in": list(wanted.owners)}}, *others]}},
+        {"$lookup": its_name},
+        {"$match": {"$or": [{"code.name": wanted.name}, *others]}},
+    ]
+
+
+async def best_ids(
+    reader: Reader, group: str, wanted: Named | None, after: tuple[float, str] | None, limit: int
+) -> list[str]:
+    query: Document = {"board": group}
+    if after:
+        beyond = [{"score": {"$gt": after[0]}}, {"order": {"$gt": after[1]}}]
+        query |= {"score": {"$gte": after[0]}, "$or": beyond}
+    pipeline: list[Document] = [
+        {"$match": query},
+        {"$sort": {"score": 1, "order": 1}},
+        *_stages(wanted),
+        {"$limit": limit},
+        {"$project": {"_id": 1}},
+    ]
+    return [row["_id"] for row in await reader.aggregate(RUNS, pipeline, hint=keys(*BOARD))]
+
+
+async def count(reader: Reader, group: str, wanted: Named | None) -> int:
+    pipeline: list[Document] = [{"$match": {"board": group}}, *_stages(wanted), {"$count": "n"}]
+    rows = await reader.aggregate(RUNS, pipeline, hint=keys(*BOARD))
+    return rows[0]["n"] if rows else 0

@@ -1,0 +1,48 @@
+"""The collection of changes of level, and its queries."""
+
+from collections.abc import Collection
+
+from catalog.level_changes import LevelChange
+from db.engine.client import Document
+from db.engine.query import Finder
+from db.engine.reader import Reader
+from db.engine.table import Table, index, keys
+
+_NEWEST = ("-position", "-_id")
+LEVEL_CHANGES = Table(
+    "level_changes",
+    LevelChange,
+    [index("series", *_NEWEST), index("project", *_NEWEST), index("due", "project")],
+)
+
+
+def selected(**wanted: str | bool | None) -> Document:
+    return {"standing": True} | {name: each for name, each in wanted.items() if each is not None}
+
+
+async def newest(
+    reader: Reader, query: Document, after: list[str] | None, limit: int
+) -> list[LevelChange]:
+    if after:
+        beyond = [{"position": {"$lt": after[0]}}, {"_id": {"$lt": after[1]}}]
+        query = {**query, "position": {"$lte": after[0]}, "$or": beyond}
+    return await reader.find(LEVEL_CHANGES, query, sort=keys(*_NEWEST), limit=limit)
+
+
+async def from_position(finder: Finder, series: str, position: str) -> list[LevelChange]:
+    """This includes those that no longer stand."""
+    return await finder.find(LEVEL_CHANGES, {"series": series, "position": {"$gte": position}})
+
+
+async def last_regression(reader: Reader, series: str, without: Collection[str]) -> str | None:
+    query = {**selected(series=series, regression=True), "_id": {"$nin": list(without)}}
+    found = await newest(reader, query, None, 1)
+    return found[0].position if found else None
+
+
+async def due(finder: Finder, project: str) -> list[LevelChange]:
+    return await finder.find(LEVEL_CHANGES, {"due": True, "project": project})
+
+
+async def projects_with_due(reader: Reader) -> list[str]:
+    return await reader.distinct(LEVEL_CHANGES, "project", {"due": True})

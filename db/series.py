@@ -1,0 +1,137 @@
+"""The series' collection, and the queries for a series' runs."""
+
+from collections.abc import Collection, Mapping
+
+from catalog.series import Measured, Point, Series, points_of
+from db.engine.client import Document
+from db.engine.reader import Reader
+from db.engine.table import Table, index, keys
+from db.engine.tasks import computed
+from db.runs import BY_COMMIT, IN_SERIES, RUNS
+
+_MOST_RUNS_READ = 100_000
+_COMPLEMENT = str.maketrans("0123456789abcdef", "fedcba9876543210")
+
+
+def sort_keys(series: Series) -> dict[str, str]:
+    """One key for each order that series are listed in."""
+    by_name = f"{series.label} {series.id}"
+    # `z` follows every hex digit, so a series with no regression comes last.
+    newest_first = (series.regressed_at or "z").translate(_COMPLEMENT)
+    return {"by_name": by_name, "by_regression": f"{newest_first} {by_name}"}
+
+
+SERIES = Table(
+    "series",
+    Series,
+    [
+        index("project", "branch", "by_name"),
+        index("project", "branch", "by_regression"),
+        index("project", "workload"),
+        index("project", "stale.since", having="stale.since"),
+    ],
+    computed=sort_keys,
+)
+
+
+def selected(project: str, allowed: Mapping[str, Collection[str]]) -> Document:
+    """A series whose runs have all been withdrawn is in no list."""
+    wanted = {name: {"$in": list(values)} for name, values in allowed.items()}
+    return {"project": project, **wanted, "run_count": {"$gt": 0}}
+
+
+async def page(
+    reader: Reader, query: Document, order: str, after: str | None, limit: int
+) -> list[Series]:
+    query = {**query, order: {"$gt": after or ""}}
+    return await reader.find(SERIES, query, sort=keys(order), limit=limit)
+
+
+async def branches(reader: Reader, project: str, limit: int) -> list[str]:
+    """Those with the most runs come first."""
+    pipeline: list[Document] = [
+        {"$match": selected(project, {})},
+        {"$group": {"_id": "$branch", "runs": {"$sum": "$run_count"}}},
+        {"$sort": {"runs": -1, "_id": 1}},
+        {"$limit": limit},
+    ]
+    return [row["_id"] for row in await reader.aggregate(SERIES, pipeline)]
+
+
+async def stale_projects(reader: Reader) -> list[Document]:
+    """Each project that has stale series, with the time of its first such write and its latest."""
+    times = {"since": {"$min": "$stale.since"}, "latest": {"$max": "$stale.latest"}}
+    pipeline: list[Document] = [
+        {"$match": {"stale.since": {"$exists": True}}},
+        {"$group": {"_id": "$project", **times}},
+    ]
+    return await reader.aggregate(SERIES, pipeline, hint=keys("project", "stale.since"))
+
+
+async def stale_ids(reader: Reader, project: str) -> list[str]:
+    query = {"project": project, "stale.since": {"$exists": True}}
+    return await reader.distinct(SERIES, "_id", query, hint=keys("project", "stale.since"))
+
+
+async def measured(
+    reader: Reader, series: str, condition: Document, limit: int = _MOST_RUNS_READ
+) -> list[Measured]:
+    """Newest commit first. The index holds all of this, so no run is read."""
+    pipeline: list[Document] = [
+        {"$match": {"series": series, **condition}},
+        {"$sort": {"position": -1, "_id": -1}},
+        {"$limit": limit},
+        {"$project": {"position": 1, "score": 1}},
+    ]
+    rows = await reader.aggregate(RUNS, pipeline, hint=keys(*IN_SERIES))
+    return [Measured(row["position"], row["_id"], row["score"]) for row in rows]
+
+
+def after_run(position: str, run: str) -> Document:
+    beyond = [{"position": {"$lt": position}}, {"_id": {"$lt": run}}]
+    return {"position": {"$lte": position}, "$or": beyond}
+
+
+async def newest_points(
+    reader: Reader, series: str, count: int, through: str | None = None
+) -> list[Point]:
+    """The last commits up to a position, oldest first."""
+    condition = {"position": {"$lte": through}} if through else {}
+    found = await _covering(reader, series, condition, count)
+    return (await computed(len(found), lambda: points_of(found)))[-count:]
+
+
+async def points_from(reader: Reader, series: str, position: str, earlier: int) -> list[Point]:
+    """The commits from a position on, and some that come before it."""
+    newer = await measured(reader, series, {"position": {"$gte": position}})
+    older = await _covering(reader, series, {"position": {"$lt": position}}, earlier)
+    return await computed(len(newer) + len(older), lambda: points_of([*newer, *older]))
+
+
+async def _covering(
+    reader: Reader, series: str, condition: Document, commits: int
+) -> list[Measured]:
+    """All the runs of this many newest commits. A commit may have any number of runs."""
+    limit = commits + 1
+    while True:
+        found = await measured(reader, series, condition, limit)
+        positions = list(dict.fromkeys(each.position for each in found))
+        if len(positions) > commits:
+            return [each for each in found if each.position > positions[commits]]
+        if len(found) < limit or limit == _MOST_RUNS_READ:
+            return found
+        limit = min(4 * limit, _MOST_RUNS_READ)
+
+
+async def positions_of(reader: Reader, project: str, digits: str) -> list[str]:
+    """The positions of up to two of a project's commits whose hashes begin with these digits."""
+    first, last = (digits.ljust(40, digit) for digit in "0f")
+    pipeline: list[Document] = [
+        {"$match": {"commit.sha": {"$gte": first, "$lte": last}, "project": project}},
+        {"$group": {"_id": "$commit.sha", "position": {"$max": "$position"}}},
+        {"$match": {"position": {"$ne": None}}},
+        {"$limit": 2},
+    ]
+    return [
+        row["position"] for row in await reader.aggregate(RUNS, pipeline, hint=keys(*BY_COMMIT))
+    ]

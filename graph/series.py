@@ -1,0 +1,188 @@
+"""Series."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+import strawberry
+
+import catalog.series
+import graph.groups
+import graph.level_changes
+import graph.projects
+import graph.runs
+from catalog import commits
+from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, cost
+from graph.common.fields import Info, Regression, about, described
+from graph.common.lazy import LazyChange, LazyGroup, LazyProject, LazyRun, LazySeries
+from graph.common.nodes import Node
+from resolvers import level_changes, series
+
+_NOISE = "The usual spread of one commit's value, as a share. Null with fewer than 8 commits."
+
+
+@strawberry.type(description="Where a series stood lately. The gate holds new results against it.")
+class Level:
+    record: strawberry.Private[series.Level]
+    value: float = described("The median of the last 5 commits, in the group's unit.")
+    noise: float | None = described(_NOISE)
+    commits: int = described("How many commits the noise is taken from: 20 at most.")
+    position: str = described("Of two levels of a project, the later commit has the greater.")
+
+    @classmethod
+    def of(cls, record: series.Level) -> Self:
+        return cls(
+            record=record,
+            value=record.value,
+            noise=record.noise,
+            commits=record.commits,
+            position=record.newest.position,
+        )
+
+    @strawberry.field(description="The recent run nearest to `value`.", metadata=cost(LOOKUP))
+    async def run(self, info: Info) -> LazyRun:
+        return await graph.runs.Run.require(info, self.record.typical.run)
+
+
+@strawberry.type(description="The commits of a plot that lie between two changes.")
+class Stretch:
+    record: strawberry.Private[level_changes.Stretch]
+    start: int = described("The index of its first commit.")
+    end: int = described("The index after its last commit.")
+    value: float = described("The median of its values.")
+    noise: float | None = described(_NOISE)
+
+    @classmethod
+    def of(cls, record: level_changes.Stretch) -> Self:
+        start, end = record.start, record.end
+        return cls(record=record, start=start, end=end, value=record.value, noise=record.noise)
+
+    @strawberry.field(description="The change that it begins with, if the plot reaches that far.")
+    def change(self) -> LazyChange | None:
+        return graph.level_changes.Change.of(self.record.change) if self.record.change else None
+
+
+@strawberry.type(description="A series as columns, with an entry for each commit, oldest first.")
+class SeriesPlot:
+    record: strawberry.Private[level_changes.Plot]
+
+    @strawberry.field(description="The commits' hashes.", metadata=cost(COPY, items=100))
+    def shas(self) -> list[str]:
+        return [point.sha for point in self.record.points]
+
+    @strawberry.field(
+        description="When each was committed, or else measured.", metadata=cost(COPY, items=100)
+    )
+    def times(self) -> list[datetime]:
+        return [commits.time_at(point.position) for point in self.record.points]
+
+    @strawberry.field(
+        description="The median of each one's runs, in the group's unit.",
+        metadata=cost(COPY, items=100),
+    )
+    def values(self) -> list[float]:
+        return [point.value for point in self.record.points]
+
+    @strawberry.field(
+        description="The id of each one's run that is nearest to its value.",
+        metadata=cost(COPY, items=100),
+    )
+    def run_ids(self) -> list[strawberry.ID]:
+        return [strawberry.ID(point.run) for point in self.record.points]
+
+    @strawberry.field(description="Its levels, oldest first.", metadata=cost(items=5))
+    def stretches(self) -> list[Stretch]:
+        return list(map(Stretch.of, self.record.stretches))
+
+
+@strawberry.type(
+    description="One implementation of one project, on one branch, in one comparison group."
+)
+class Series(Node):
+    noun = series.NOUN
+    record: strawberry.Private[catalog.series.Series]
+    implementation_name: str = described("The name that its code has at every commit.")
+    branch: str = described("The git branch.")
+
+    @classmethod
+    def of(cls, record: catalog.series.Series) -> Self:
+        id = strawberry.ID(record.id)
+        return cls(record=record, id=id, implementation_name=record.name, branch=record.branch)
+
+    @strawberry.field(description="Whose it is.", metadata=cost(LOOKUP))
+    async def project(self, info: Info) -> LazyProject:
+        return await graph.projects.Project.with_slug(info, self.record.project)
+
+    @strawberry.field(description="The group that its runs rank in.", metadata=cost(LOOKUP))
+    async def group(self, info: Info) -> LazyGroup:
+        return await graph.groups.ComparisonGroup.require(info, self.record.group)
+
+    @strawberry.field(description="Its ranked runs, newest commit first.", metadata=cost(QUERY))
+    async def runs(
+        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Connection[LazyRun]:
+        page = await series.runs_of(info.context, self.record, first, after)
+        return Connection(page=page, wrap=graph.runs.Run.of)
+
+    @strawberry.field(description=_NOISE, metadata=cost(QUERY))
+    async def noise(self, info: Info) -> float | None:
+        level = await series.level(info.context, self.record)
+        return level.noise if level else None
+
+    @strawberry.field(
+        description="Its recent level. Null where it has no commit by then.",
+        metadata=cost(2 * QUERY),
+    )
+    async def level(
+        self,
+        info: Info,
+        base: Annotated[str | None, about("Only up to this commit: 7 to 40 hex digits.")] = None,
+        base_committed_at: Annotated[
+            datetime | None, about("It places a `base` that was never measured.")
+        ] = None,
+    ) -> Level | None:
+        found = await series.level(info.context, self.record, base, base_committed_at)
+        return Level.of(found) if found else None
+
+    @strawberry.field(description="Its newest commits, for drawing.", metadata=cost(2 * AGGREGATE))
+    async def plot(
+        self, info: Info, commits: Annotated[int, about("How many, from 1 to 20,000.")] = 100
+    ) -> SeriesPlot:
+        return SeriesPlot(record=await level_changes.plot(info.context, self.record, commits))
+
+    @strawberry.field(
+        description="Its lasting changes of level, newest first.",
+        metadata=cost(QUERY, counting=QUERY),
+    )
+    async def changes(
+        self,
+        info: Info,
+        regression: Regression = None,
+        first: First = DEFAULT_PAGE,
+        after: After = None,
+    ) -> Connection[LazyChange]:
+        page = await level_changes.of_series(info.context, self.record, regression, first, after)
+        return Connection(page=page, wrap=graph.level_changes.Change.of)
+
+    @strawberry.field(
+        description="The same benchmark and branch under other environments and protocols.",
+        metadata=cost(AGGREGATE),
+    )
+    async def elsewhere(
+        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+    ) -> Connection[LazySeries]:
+        page = await series.elsewhere(info.context, self.record, first, after)
+        return Connection(page=page, wrap=Series.of)
+
+    @strawberry.field(description="Its page.")
+    def url(self, info: Info) -> str:
+        return series.url(info.context, self.record)
+
+
+@strawberry.type
+class SeriesQueries:
+    @strawberry.field(description="One series.", metadata=cost(LOOKUP))
+    async def series(
+        self, info: Info, id: Annotated[strawberry.ID, about("Its id.")]
+    ) -> Series | None:
+        return Series.maybe(await series.named(info.context, id))

@@ -1,0 +1,42 @@
+"""The runs of a group that go by a name, from which `check --against` takes its baseline."""
+
+from functools import partial
+
+from catalog.groups import Group
+from catalog.runs import Run
+from db import baselines
+from db.implementations import IMPLEMENTATIONS
+from db.runs import RUNS
+from resolvers.cache.cache import Lookup, OneByOne, any_write_to
+from resolvers.common.context import Context
+from resolvers.common.paging import Page
+
+_NAMED = Lookup(
+    fetch=OneByOne[tuple[str, str | None], baselines.Named](
+        lambda cache, key: baselines.named(cache.reader, *key)
+    ),
+    stale_by=any_write_to(IMPLEMENTATIONS),
+    cache_share=0.002,
+    weigh=lambda named: 500 + 100 * len(named.owners),
+)
+
+
+async def runs_by(
+    context: Context,
+    group: Group,
+    name: str | None,
+    project: str | None,
+    first: int,
+    after: str | None,
+) -> Page[Run]:
+    window = context.window(f"runs by name in {group.id}", first, after)
+    reader, wanted = context.store.reader, None
+    if name is not None:
+        wanted = await context.cache[_NAMED].require((name.casefold(), project))
+    start = (window.after[0], window.after[1]) if window.after else None
+    ids = await baselines.best_ids(reader, group.id, wanted, start, window.limit)
+    return window.page(
+        await context.cache[RUNS].require_many(ids),
+        lambda run: [run.score, run.order],
+        partial(baselines.count, reader, group.id, wanted),
+    )

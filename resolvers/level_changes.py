@@ -1,0 +1,113 @@
+"""Listing changes of level, hearing of new ones, and the levels that they divide a series into."""
+
+from bisect import bisect_left
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from operator import attrgetter
+from statistics import median
+
+import db.level_changes
+from catalog import noise
+from catalog.errors import Invalid
+from catalog.level_changes import ChangeDetected, LevelChange
+from catalog.series import Point, Series
+from db.engine.client import Document
+from db.engine.tasks import computed
+from db.level_changes import LEVEL_CHANGES
+from resolvers import events, series
+from resolvers.common.context import Context
+from resolvers.common.noun import NotExported, Noun, Public
+from resolvers.common.paging import Page
+
+NOUN = Noun(
+    table=LEVEL_CHANGES,
+    cache_share=0.005,
+    node_prefix=None,
+    privacy=Public(),
+    export=NotExported("Importing the runs finds their changes again."),
+)
+MOST_PLOTTED = 20_000
+
+
+async def of_project(
+    context: Context,
+    project: str,
+    branch: str | None,
+    regression: bool | None,
+    first: int,
+    after: str | None,
+) -> Page[LevelChange]:
+    query = db.level_changes.selected(project=project, branch=branch, regression=regression)
+    return await _newest(context, f"changes of {project}", query, first, after)
+
+
+async def of_series(
+    context: Context, of: Series, regression: bool | None, first: int, after: str | None
+) -> Page[LevelChange]:
+    query = db.level_changes.selected(series=of.id, regression=regression)
+    return await _newest(context, f"changes of {of.id}", query, first, after)
+
+
+async def _newest(
+    context: Context, scope: str, query: Document, first: int, after: str | None
+) -> Page[LevelChange]:
+    window, reader = context.window(scope, first, after), context.store.reader
+    found = await db.level_changes.newest(reader, query, window.after, window.limit)
+    total = partial(reader.count, LEVEL_CHANGES, query)
+    return window.page(found, lambda each: [each.position, each.id], total)
+
+
+async def detected(
+    context: Context, project: str | None, after: str | None
+) -> AsyncIterator[tuple[int, LevelChange]]:
+    """Each new change that still stands, with its position in the log."""
+    async for entries in events.follow(context, ChangeDetected, after):
+        wanted = [entry for entry in entries if project in (None, entry.event.project)]
+        found = await context.cache[LEVEL_CHANGES].require_many([e.event.change for e in wanted])
+        for entry, change in zip(wanted, found, strict=True):
+            if change.standing:
+                yield entry.id, change
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The commits between two changes."""
+
+    start: int
+    end: int  # the index after its last commit
+    value: float
+    noise: float | None
+    change: LevelChange | None  # the change that it begins with
+
+
+@dataclass(frozen=True)
+class Plot:
+    points: list[Point]
+    stretches: list[Stretch]
+
+
+async def plot(context: Context, of: Series, commits: int) -> Plot:
+    if not 1 <= commits <= MOST_PLOTTED:
+        raise Invalid(f"commits: must be from 1 to {MOST_PLOTTED:,}, not {commits:,}")
+    points = await series.points(context, of, commits)
+    if not points:
+        return Plot([], [])
+    found = await db.level_changes.from_position(context.store.reader, of.id, points[0].position)
+    return Plot(points, await computed(len(points), partial(_stretches, points, found)))
+
+
+def _stretches(points: Sequence[Point], changes: Sequence[LevelChange]) -> list[Stretch]:
+    starts = {
+        bisect_left(points, each.position, key=attrgetter("position")): each
+        for each in changes
+        if each.standing
+    }
+    values = [point.value for point in points]
+    overall, stretches = noise.noise_of(values), []
+    for start, end in pairwise(sorted({0, *starts, len(points)})):
+        own = noise.noise_of(part := values[start:end])
+        spread = overall if own is None else own
+        stretches.append(Stretch(start, end, median(part), spread, starts.get(start)))
+    return stretches

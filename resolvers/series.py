@@ -1,0 +1,194 @@
+"""Finding series, and reading their runs and their recent level."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from functools import partial
+from typing import NamedTuple
+
+import db.series
+from catalog import commits, noise
+from catalog.digests import as_digest
+from catalog.errors import Invalid, NotFound, quoted
+from catalog.runs import Run
+from catalog.series import PREFIX, Point, Series, name_key
+from db.runs import RUNS
+from db.series import SERIES
+from resolvers import environments, operations
+from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
+from resolvers.common import inputs
+from resolvers.common.context import Context
+from resolvers.common.noun import NotExported, Noun, Public
+from resolvers.common.paging import LARGEST_PAGE, Page
+
+NOUN = Noun(
+    table=SERIES,
+    cache_share=0.02,
+    node_prefix=PREFIX,
+    privacy=Public(),
+    export=NotExported("Importing the runs builds their series again."),
+)
+_SHA_PREFIX = re.compile(r"[0-9a-f]{7,40}")
+_MOST_RELATED = 1000
+
+
+class SeriesOrder(StrEnum):
+    NAME = "by_name"
+    NEWEST_REGRESSION = "by_regression"
+
+
+@dataclass(frozen=True)
+class SeriesFilter:
+    branch: str | None = None
+    operation: str | None = None
+    gpu: str | None = None
+    environments: Sequence[str] | None = None
+    workloads: Sequence[str] | None = None
+
+
+class _Newest(NamedTuple):
+    series: str
+    version: int
+    commits: int
+    through: str | None
+
+
+async def _read_points(cache: Cache, key: _Newest) -> list[Point]:
+    return await db.series.newest_points(cache.reader, key.series, key.commits, key.through)
+
+
+_POINTS = Lookup(
+    fetch=OneByOne(_read_points), stale_by=None, cache_share=0.04, weigh=lambda p: 350 * len(p)
+)
+_POSITIONS = Lookup(
+    fetch=OneByOne[tuple[str, str], list[str]](
+        lambda cache, key: db.series.positions_of(cache.reader, *key)
+    ),
+    stale_by=any_write_to(SERIES),
+    cache_share=0.002,
+    weigh=lambda positions: 500,
+)
+
+
+async def named(context: Context, id: str) -> Series | None:
+    return await context.find(NOUN, PREFIX + id.strip().lower().removeprefix(PREFIX))
+
+
+async def of_project(
+    context: Context,
+    project: str,
+    filter: SeriesFilter,
+    order: SeriesOrder,
+    first: int,
+    after: str | None,
+) -> Page[Series]:
+    window, reader = (
+        context.window(f"series {order} of {project}", first, after),
+        context.store.reader,
+    )
+    query = db.series.selected(project, await _allowed(context, filter))
+    found = await db.series.page(reader, query, order.value, window.after_id, window.limit)
+    return window.page(
+        found, lambda each: [db.series.sort_keys(each)[order]], partial(reader.count, SERIES, query)
+    )
+
+
+async def _allowed(context: Context, filter: SeriesFilter) -> dict[str, Collection[str]]:
+    allowed: dict[str, Collection[str]] = {}
+    if filter.branch is not None:
+        allowed["branch"] = [filter.branch]
+    if filter.operation is not None:
+        operation = await operations.named(context, filter.operation)
+        allowed["operation"] = [operation.id if operation else as_digest(filter.operation)]
+    if filter.gpu is not None:
+        allowed["gpu"] = await environments.gpus_named(context, filter.gpu)
+    for name, ids in (("environment", filter.environments), ("workload", filter.workloads)):
+        if ids is not None:
+            allowed[name] = inputs.digests(ids, f"{name}s")
+    return allowed
+
+
+async def branches(context: Context, project: str) -> list[str]:
+    return await db.series.branches(context.store.reader, project, LARGEST_PAGE)
+
+
+async def elsewhere(
+    context: Context, series: Series, first: int, after: str | None
+) -> Page[Series]:
+    """The same benchmark under other environments and protocols."""
+    allowed = {"branch": [series.branch], "workload": [series.workload]}
+    query = db.series.selected(series.project, allowed) | {"group": {"$ne": series.group}}
+    found = await context.store.reader.find(SERIES, query, limit=_MOST_RELATED)
+    key = name_key(series.project, series.name)
+    same = [each for each in found if name_key(each.project, each.name) == key]
+    window = context.window(f"series like {series.id}", first, after)
+    return window.over(sorted(same, key=_by_gpu), _by_gpu)
+
+
+def _by_gpu(series: Series) -> list[str]:
+    return [series.gpu, series.id]
+
+
+async def runs_of(context: Context, series: Series, first: int, after: str | None) -> Page[Run]:
+    window = context.window(f"runs of {series.id}", first, after)
+    condition = db.series.after_run(*window.after) if window.after else {}
+    found = await db.series.measured(context.store.reader, series.id, condition, window.limit)
+    page = window.page(found, lambda each: [each.position, each.run], series.run_count)
+    by_run = {each.run: each for each in page.items}
+    runs = await context.cache[RUNS].require_many(list(by_run))
+    return page.with_items(runs, lambda run: by_run[run.id])
+
+
+async def points(
+    context: Context, series: Series, commits: int, through: str | None = None
+) -> list[Point]:
+    """Its newest commits, oldest first."""
+    return await context.cache[_POINTS].require(
+        _Newest(series.id, series.version, commits, through)
+    )
+
+
+@dataclass(frozen=True)
+class Level:
+    value: float
+    noise: float | None
+    commits: int
+    typical: Point  # the recent commit that is nearest to the value
+    newest: Point
+
+
+async def level(
+    context: Context, series: Series, base: str | None = None, base_time: datetime | None = None
+) -> Level | None:
+    """None where the series has no commit up to the base."""
+    through = None if base is None else await _position(context, series.project, base, base_time)
+    recent = await points(context, series, noise.RECENT_COMMITS, through)
+    if not recent:
+        return None
+    values = [point.value for point in recent]
+    value = noise.level_of(values)
+    typical = min(reversed(recent[-noise.LEVEL_COMMITS :]), key=lambda p: abs(p.value - value))
+    return Level(value, noise.noise_of(values), len(recent), typical, recent[-1])
+
+
+async def _position(context: Context, project: str, base: str, time: datetime | None) -> str:
+    if not _SHA_PREFIX.fullmatch(digits := base.strip().lower()):
+        raise Invalid(f"base: {quoted(base)} is not 7 to 40 hex digits of a commit")
+    found: list[str] = await context.cache[_POSITIONS].require((project, digits))
+    if len(found) > 1:
+        raise Invalid(f"base: {digits} begins several commits of {project}, so give more digits")
+    if found:
+        return found[0]
+    if time is None:
+        raise NotFound(f"base: no run of {project} was measured at the commit {digits}")
+    return commits.last_position_at(time)
+
+
+def url(context: Context, series: Series) -> str:
+    return context.url(f"/series/{series.id}")
+
+
+def history_url(context: Context, project: str) -> str:
+    return context.url(f"/projects/{project}/history")

@@ -1,0 +1,70 @@
+"""Keeps each series' record in step with its runs, inside the write that changes them.
+
+It only counts the runs, and notes what is stale. `resolvers/detection.py` does the rest later.
+"""
+
+from dataclasses import replace
+from datetime import datetime
+
+from catalog.limits import cut
+from catalog.runs import Run
+from catalog.series import Series, Stale
+from db.engine.changes import Changes
+from db.engine.pacing import paced
+from db.runs import RUNS
+from db.series import SERIES
+
+
+async def follow_runs(changes: Changes) -> None:
+    written: dict[str, Run] = changes.records[RUNS]
+    altered = written.keys() - changes.created[RUNS]
+    before = await changes.before(RUNS, (id for id in altered if written[id].commit))
+    moves: list[tuple[Run, str, int]] = []
+    async for run in paced(each for each in written.values() if each.commit):
+        old = before.get(run.id)
+        was, now = _places(old), _places(run)
+        moves += ((run, id, 1) for id, *_ in now - was)
+        if old:
+            moves += ((old, id, -1) for id, *_ in was - now)
+    if not moves:
+        return
+    stored = await changes.get(SERIES, (id for _, id, _ in moves))
+    updated = dict(stored)
+    async for run, id, count in paced(moves):
+        series = updated.get(id) or _begun_by(run, id)
+        updated[id] = replace(
+            series,
+            operation=series.operation or run.operation,
+            run_count=series.run_count + count,
+            version=changes.version,
+            stale=_with_run(series.stale, run, changes.at),
+        )
+    for id, series in updated.items():
+        (changes.put if id in stored else changes.add)(SERIES, series)
+
+
+def _places(run: Run | None) -> set[tuple[str, str | None, str | None]]:
+    """A run that changes in none of this leaves its series as they are."""
+    return {(id, run.position, run.operation) for id in run.series} if run else set()
+
+
+def _begun_by(run: Run, id: str) -> Series:
+    assert run.project and run.series_name and run.gpu
+    return Series(
+        id=id,
+        project=run.project,
+        name=run.series_name,
+        branch=run.series[id],
+        group=run.group,
+        workload=run.workload,
+        environment=run.environment,
+        gpu=run.gpu,
+        label=cut(str(run.heading)).casefold(),
+    )
+
+
+def _with_run(stale: Stale | None, run: Run, at: datetime) -> Stale:
+    assert run.commit and run.position
+    stale = stale or Stale(run.position, at, at, loud=False)
+    loud = stale.loud or not run.commit.quiet
+    return Stale(min(stale.position, run.position), stale.since, at, loud)

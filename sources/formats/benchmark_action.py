@@ -1,0 +1,158 @@
+"""The `data.js` in which github-action-benchmark keeps a project's results, commit by commit.
+
+Of a commit it reads only the hash and the time, so no name, message or e-mail address is kept.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from catalog import commits, units
+from catalog.batch import Place, Refusal
+from catalog.commits import MOST_IN_A_SECOND, Commit
+from catalog.errors import Invalid, quoted
+from catalog.limits import cut
+from catalog.units import Direction
+from catalog.validation import validated
+from sources import text
+from sources.files import File
+from sources.formats import plain_list
+from sources.reading import Format, Found, Note, Reading
+from sources.refusals import Lacking, each_record, parsed
+from sources.results import Result
+from sources.rows import Instant, Row
+
+_ASSIGNMENT = re.compile(r"\s*window\s*\.\s*BENCHMARK_DATA\s*=")
+_DEFAULT_BRANCH = "main"
+_DIRECTIONS = {
+    "customBiggerIsBetter": Direction.HIGHER_IS_BETTER,
+    "customSmallerIsBetter": Direction.LOWER_IS_BETTER,
+}
+_SUITES_SHOWN = 20
+
+
+class _History(Row):
+    repourl: str | None = None
+    entries: dict[str, list[object]]
+
+
+class _Commit(Row):
+    id: Annotated[str, Field(pattern=r"^[0-9a-fA-F]{40}$"), AfterValidator(str.lower)]
+    timestamp: Instant | None = None
+
+
+class _Upload(Row):
+    commit: _Commit
+    date: Instant | None = None
+    tool: str | None = None
+    benches: list[object]
+
+
+def _recognises(file: File) -> bool:
+    return bool(_ASSIGNMENT.match(file.head[0])) or file.has_keys("entries", "lastupdate")
+
+
+def _parse(file: File) -> _History:
+    script = file.whole_text()
+    if match := _ASSIGNMENT.match(script):
+        # Spaces take the assignment's place, so that an error names the right line and column.
+        script = re.sub(r"\S", " ", match[0]) + script[match.end() :].rstrip().removesuffix(";")
+    return validated(_History, text.parse_json(script, file.limits))
+
+
+def _suite(history: _History, asked: str | None) -> str:
+    if asked in history.entries or (asked is None and len(history.entries) == 1):
+        return asked or next(iter(history.entries))
+    if not history.entries:
+        raise Invalid("has no suite under `entries`")
+    choices = {
+        f"--suite {quoted(name)}": f"{len(uploads):,} uploads"
+        for name, uploads in list(history.entries.items())[:_SUITES_SHOWN]
+    }
+    doubt = f"has no suite {quoted(asked)}" if asked else f"has {len(history.entries):,} suites"
+    raise Lacking(f"{doubt}. Choose one:", choices)
+
+
+def _read(file: File, reading: Reading) -> Iterator[Found]:
+    hints, history = reading.hints, _parse(file)
+    suite = _suite(history, hints.suite)
+    if hints.commit:
+        raise Invalid("names its own commits, so leave out --commit")
+    yield from plain_list.check_flags(file, reading)
+    if not (hints.project or hints.implementation):
+        yield Note(f"{file.name} names no project, so its runs go to `unknown`. Pass --project.")
+    if len(history.entries) > 1:
+        yield Note(
+            f"Benchmarks of one name join one series, whichever suite of {file.name} they are in. "
+            "To keep suites apart, give each its own --gpu, --harness or --implementation."
+        )
+    place = file.place.at("entries", cut(suite))
+    rows = ((place.at(index), each) for index, each in enumerate(history.entries[suite]))
+    uploads = []
+    for found in parsed(rows, partial(validated, _Upload)):
+        if isinstance(found, Refusal):
+            yield found
+        else:
+            uploads.append(found)
+    known = _commits([upload for _, upload in uploads], reading)
+    repository = commits.web_address(history.repourl or "")
+    for place, upload in uploads:
+        read = partial(_bench, upload, known[upload.commit.id], repository)
+        benches = ((place.at("benches", index), each) for index, each in enumerate(upload.benches))
+        yield from each_record(benches, read, reading)
+
+
+def _commits(uploads: list[_Upload], reading: Reading) -> dict[str, Commit]:
+    """Only the last upload's commit can cause an alert. All before it are the project's past."""
+    hints, known, at_time = reading.hints, dict[str, Commit](), Counter[object]()
+    for upload in uploads:
+        sha, time = upload.commit.id, upload.commit.timestamp
+        if sha not in known:
+            quiet = hints.no_alerts or sha != uploads[-1].commit.id
+            earlier = min(at_time[time], MOST_IN_A_SECOND) if time else 0
+            known[sha] = Commit(sha, (hints.branch or _DEFAULT_BRANCH,), time, earlier, quiet)
+            at_time[time] += 1
+    return known
+
+
+def _bench(
+    upload: _Upload,
+    commit: Commit,
+    repository: str | None,
+    place: Place,
+    data: object,
+    reading: Reading,
+) -> Iterator[Found]:
+    result = replace(
+        plain_list.result_of(validated(plain_list.Entry, data), reading),
+        observed_at=upload.date or upload.commit.timestamp,
+        commit=commit,
+        repository=repository,
+    )
+    yield from plain_list.doubts(place, data, result, reading)
+    yield from _doubts_on_direction(place, upload, result)
+    yield from result.records(place, reading)
+
+
+def _doubts_on_direction(place: Place, upload: _Upload, result: Result) -> Iterator[Note]:
+    unit = "ns" if result.measured.timing else result.measured.measurements[0].unit
+    ours = units.direction_of(unit)
+    if _DIRECTIONS.get(upload.tool or "", ours) is not ours:
+        yield Note(
+            f"{place.file} says {upload.tool}, but for the unit {units.symbol_of(unit)} we take "
+            f"{ours.name.lower().replace('_', ' ')}. Those benchmarks' regressions will show as "
+            "improvements. Give them a unit that says which way is better, such as ms or items/s."
+        )
+
+
+FORMAT = Format(
+    "github-action-benchmark",
+    "the data.js in which github-action-benchmark keeps a history",
+    _recognises,
+    _read,
+)
