@@ -184,8 +184,9 @@ class Run(Stored[BenchmarkRun]):
         )
 
     def _series_name_with(self, implementation: Implementation | None) -> str | None:
-        if not (self.commit and implementation):
-            return None
+        return self.name_in_series(implementation) if self.commit and implementation else None
+
+    def name_in_series(self, implementation: Implementation) -> str:
         name = names.implementation_name(implementation)
         labels = self.json()["metadata"].get("labels", {})
         has_own_inputs = labels.keys() >= {WORKLOAD_UUID, INPUT_FILES}

@@ -50,7 +50,7 @@ def find_steps(values: Sequence[float]) -> list[Step]:
     return [
         step
         for step in steps
-        if abs(math.log(step.after) - math.log(step.before)) >= _SMALLEST_STEP / 2
+        if abs(math.log(step.after) - math.log(step.before)) >= _SMALLEST_STEP
     ]
 
 

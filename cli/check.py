@@ -1,46 +1,50 @@
 """`kernelgraph check`: fails a build when a kernel has got slower."""
 
 import asyncio
-import math
 import re
 from collections import Counter
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
-from catalog import names, units
-from catalog.batch import Item, Refusal
-from catalog.runs import Run
+from catalog import commits
+from cli.common import git
 from cli.common import hints as flags
 from cli.common.api import open_api
-from cli.common.baselines import Baseline, baselines_of, merged_groups, workload_uuid
+from cli.common.commit_flags import parsed
 from cli.common.flags import AsJson, ServerUrl
-from cli.common.inputs import Inputs, gathered, warn_of
-from cli.common.output import counted, say, say_json, say_markdown_table, say_table, warn
-from cli.common.reading import read_files
+from cli.common.inputs import gathered, warn_of
+from cli.common.output import counted, say, say_json, warn
+from cli.gate.by_branch import Base
+from cli.gate.checking import Against, Checked, check_files
+from cli.gate.table import print_cases
+from cli.gate.tolerances import Tolerances
 from server.settings import Settings
-from sources.reading import Found, Hints, Skipped
-
-
-@dataclass(frozen=True)
-class Case:
-    case: str
-    implementation: str
-    result: str | None
-    verdict: str  # ok, better, regression, failed or no match
-    baseline: str | None = None
-    baselineRun: str | None = None
-    ratio: float | None = None
 
 
 def check(
     context: typer.Context,
-    files: Annotated[list[str], typer.Argument(help="A result file, with any that it needs.")],
-    against: Annotated[
-        str, typer.Option(help="`leader`, or an implementation's name, digest or project.")
+    files: Annotated[
+        list[str], typer.Argument(help="Result files of one commit, with any that they need.")
     ],
-    tolerance: Annotated[str, typer.Option(help="How much worse is still fine.")] = "5%",
+    against_branch: Annotated[
+        str | None, typer.Option(help="Judge by the level and noise of this branch of --project.")
+    ] = None,
+    base: Annotated[
+        str | None, typer.Option(help="Use the branch's history only up to this commit.")
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(help="Judge by the best run of an implementation or project, or `leader`."),
+    ] = None,
+    tolerance: Annotated[
+        list[str] | None,
+        typer.Option(help="The least change that counts: 5% by default, or 'PATTERN=10%'."),
+    ] = None,
+    require_all: Annotated[
+        bool, typer.Option("--require-all", help="Fail if the files lack a case of the baseline.")
+    ] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request.")] = False,
     as_json: AsJson = False,
     url: ServerUrl = None,
@@ -62,113 +66,62 @@ def check(
     lists: flags.Lists = None,
 ) -> None:
     """Hold a result file against stored runs. Exits 1 on a regression, or if nothing matched."""
-    hints, allowed, settings = flags.hints_from(context.params), _share(tolerance), Settings.load()
+    hints, tolerances = flags.hints_from(context.params), Tolerances(tolerance or ())
+    target, settings = _target(against, against_branch, base), Settings.load()
+
+    async def run() -> Checked:
+        async with open_api(settings, url) as api:
+            return await check_files(api, inputs, hints, target, tolerances, remote=bool(url))
+
     with gathered(settings, files) as (inputs, _):
-        cases = asyncio.run(_check(settings, url, inputs, hints, against, allowed))
+        checked = asyncio.run(run())
     for refusal in inputs.refusals:
         warn_of(refusal)
+    for pattern in tolerances.unused:
+        warn(f"Warning: no case matches the pattern {pattern} of --tolerance.")
+    cases, missing = checked.cases, checked.not_measured
     verdicts = Counter(each.verdict for each in cases)
-    bad = verdicts["regression"] + verdicts["failed"]
+    bad = verdicts["regression"] + verdicts["failed"] + (len(missing) if require_all else 0)
     matched = sum(each.baselineRun is not None for each in cases)
     passed = bool(matched and not bad and not inputs.refusals)
     if as_json:
-        say_json({"passed": passed, "tolerance": allowed, "cases": list(map(asdict, cases))})
+        rows = {"cases": list(map(asdict, cases)), "notMeasured": list(map(asdict, missing))}
+        say_json({"passed": passed, "tolerance": tolerances.default, **rows})
     else:
-        _print(cases, markdown)
+        uniform = not target.is_branch and tolerances.are_uniform
+        print_cases([*cases, *missing], markdown=markdown, thresholds=not uniform)
+        past = f" past {tolerances.default * 100:g}%" if uniform else ""
         say(
-            f"{counted(verdicts['regression'], 'regression')} past {allowed * 100:g}% in "
-            f"{counted(matched, 'matched case')} against {against}; "
-            f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match.",
+            f"{counted(verdicts['regression'], 'regression')}{past} in "
+            f"{counted(matched, 'matched case')} against {target}; "
+            f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match."
+            + (
+                f" {counted(len(missing), 'case')} of the baseline not measured." if missing else ""
+            ),
             markdown=markdown,
         )
     if verdicts["no match"] and not matched:
+        how = "--commit and the same flags" if target.is_branch else "the same flags"
         warn(
-            f"Nothing matched: no stored run of {against} has the same operation, shape, GPU, "
-            "harness and metric. Import a baseline with the same flags first."
+            f"Nothing matched: no stored run of {target} has the same operation, shape, GPU, "
+            f"harness and metric. Import a baseline with {how} first."
         )
     raise typer.Exit(0 if passed else 1)
 
 
-def _share(text: str) -> float:
-    match = re.fullmatch(r"([0-9]+(?:[.,][0-9]+)?)\s*(%?)", text.strip())
-    number = float(match[1].replace(",", ".")) if match else math.nan
-    if not match or (not match[2] and 0 < number < 1):
-        raise typer.BadParameter("write a percentage, such as 5% or 0.5%", param_hint="--tolerance")
-    return number / 100
+def _target(against: str | None, branch: str | None, base: str | None) -> Against:
+    if branch := parsed("--against-branch", branch, commits.branch_name):
+        if against is None:
+            return Against(branch, is_branch=True, base=parsed("--base", base, _base))
+    elif base is not None:
+        raise typer.BadParameter("it needs --against-branch", param_hint="--base")
+    elif against is not None:
+        return Against(against, is_branch=False, base=None)
+    raise typer.BadParameter("give either --against-branch BRANCH or --against NAME")
 
 
-async def _check(
-    settings: Settings, url: str | None, inputs: Inputs, hints: Hints, against: str, allowed: float
-) -> list[Case]:
-    async with open_api(settings, url) as api:
-        found = await asyncio.to_thread(list, await read_files(api, inputs.files, hints))
-        inputs.refusals += [each for each in found if isinstance(each, Refusal)]
-        crashes = _report_skipped(found)
-        records = [each.record for each in found if isinstance(each, Item)]
-        known: dict[str, Any] = {getattr(record, "id", ""): record for record in records}
-        runs = [record for record in known.values() if isinstance(record, Run)]
-        pairs = list(zip(runs, await baselines_of(api, runs, against), strict=True))
-    merged = merged_groups(runs)
-    if any(run.group in merged and stored and not stored.uuid for run, stored in pairs):
-        warn(
-            "Warning: some baselines were stored without their workload's uuid, so workloads of "
-            "one shape were paired with them in order of speed."
-        )
-    cases = [_judge(run, stored, known, allowed, merged) for run, stored in pairs]
-    # Of a file with several implementations, `--implementation` picks one.
-    wanted = (hints.implementation or "").casefold()
-    return crashes + ([each for each in cases if each.implementation.casefold() == wanted] or cases)
-
-
-def _report_skipped(found: list[Found]) -> list[Case]:
-    """Warns of what was skipped. A crash leaves no run to judge, so it becomes a failed case."""
-    runs = [each.record for each in found if isinstance(each, Item)]
-    used = {run.primary.unit for run in runs if isinstance(run, Run) and run.primary}
-    for doubt in filter(None, map(units.doubt_about, sorted(used))):
-        warn(f"Warning: {doubt}")
-    skipped = Counter(each for each in found if isinstance(each, Skipped))
-    for each, count in skipped.items():
-        warn(f"Skipped {count:,}: {each.why}.")
-    return [Case(f"{n:,} {s.why}", "", None, "failed") for s, n in skipped.items() if s.crashed]
-
-
-def _judge(
-    run: Run, stored: Baseline | None, known: dict[str, Any], allowed: float, merged: set[str]
-) -> Case:
-    workload, implementation = known.get(run.workload), known.get(run.implementation)
-    operation, environment = workload and known.get(workload.operation), known.get(run.environment)
-    parts = [
-        operation and operation.slug,
-        names.workload_label(workload) if workload else run.heading.name,
-        workload_uuid(run) if run.group in merged else None,
-        environment and environment.gpu,
-    ]
-    said = (
-        " · ".join(filter(None, parts)),
-        names.implementation_name(implementation) if implementation else "",
-        run.primary.display if run.primary else None,
-    )
-    if not run.eligible or run.primary is None:
-        return Case(*said, "failed")
-    if stored is None:
-        return Case(*said, "no match")
-    baseline = stored.measurement
-    ratio = round(run.primary.times_behind(baseline) or math.inf, 9)
-    verdict = "regression" if ratio > 1 + allowed else "better" if ratio < 1 - allowed else "ok"
-    return Case(*said, verdict, baseline.display, stored.id, ratio)
-
-
-def _print(cases: list[Case], markdown: bool) -> None:
-    headings = ["Case", "Implementation", "Result", "Baseline", "Ratio", "Verdict"]
-    worst_first = sorted(cases, key=lambda c: (c.verdict != "failed", -(c.ratio or 0)))
-    rows: list[list[Any]] = [
-        [c.case, c.implementation, c.result, c.baseline, c.ratio and f"{c.ratio:.3f}×", c.verdict]
-        for c in worst_first
-    ]
-    if not rows:
-        return
-    if markdown:
-        say_markdown_table(headings, rows)
-    else:
-        say_table(headings, rows)
-    say()
+def _base(revision: str) -> Base:
+    """Git's time places a commit that was never measured. A stored one needs no git."""
+    is_hash = re.fullmatch(r"[0-9a-fA-F]{7,40}", revision := revision.strip())
+    found = git.find_if_known(revision) if is_hash else git.find(revision)
+    return Base(found.sha, found.committed_at) if found else Base(revision, None)

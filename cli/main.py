@@ -33,12 +33,14 @@ COMMANDS = {
     "search": "Find the fastest known kernel.",
     "compare": "Put runs side by side.",
     "check": "Hold a result file against stored runs.",
+    "history": "Follow a project's benchmarks from commit to commit.",
     "query": "Run a GraphQL query or mutation, and print its answer.",
     "export": "Write one consistent snapshot that `import` reads back.",
     "verify": "Recompute every digest, key and group from the stored manifests.",
     "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",
     "schema": "Print the GraphQL schema.",
     "token": "Manage bearer tokens.",
+    "webhook": "Manage the addresses that alerts are posted to.",
 }
 
 

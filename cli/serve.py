@@ -17,6 +17,7 @@ from cli.common.database import with_store
 from cli.common.output import say
 from db.engine.store import Store
 from server import logs, metrics
+from server.demo import history
 from server.demo.seed import seed
 from server.runtime import mongo_url
 from server.settings import PREFIX, Settings
@@ -118,6 +119,7 @@ def _greet(address: str, token: str, settings: Settings) -> None:
     if token:
         say()
         say("This is the demo: four real runs and some made-up groups, in a database of its own.")
+        say(f"A regression to find:    {address}/projects/{history.PROJECT}/history")
         say(f"A token that may attest: {token}")
         say()
         say("For the real catalog:  make run CATALOG=kernelindex")

@@ -16,6 +16,7 @@ from resolvers import (
     sign_ins,
     sources,
     tokens,
+    webhooks,
     workloads,
 )
 from resolvers.common.noun import AnyNoun
@@ -38,4 +39,6 @@ NOUNS: tuple[AnyNoun, ...] = (
     reports.NOUN,
     tokens.NOUN,
     sign_ins.NOUN,
+    webhooks.NOUN,
+    webhooks.DELIVERY_NOUN,
 )

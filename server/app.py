@@ -22,6 +22,7 @@ from starlette.types import Receive, Scope, Send
 
 from catalog.errors import Unavailable
 from resolvers.service import open_service
+from server import jobs
 from server.code_flow import CodeFlow
 from server.garbage import collect_garbage_rarely
 from server.gate import Gate
@@ -54,6 +55,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
         async with (
             configured_store(settings) as store,
             open_service(store, options, live=True) as service,
+            jobs.running(service),
         ):
             _before_stopping(service.feed.close)
             collect_garbage_rarely()

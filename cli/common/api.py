@@ -30,9 +30,24 @@ class Api(ABC):
     async def data(self, query: str, **variables: Any) -> dict[str, Any]:
         answer = await self.answer(query, variables)
         if errors := answer.get("errors"):
-            raise ExpectedError("\n".join(printable(error["message"]) for error in errors))
+            messages = dict.fromkeys(printable(error["message"]) for error in errors)
+            raise ExpectedError("\n".join(messages))
         data: dict[str, Any] = answer["data"]
         return data
+
+    async def nodes(self, query: str, *path: str, **variables: Any) -> AsyncIterator[Any]:
+        """Every item of the list at `path`, which the query pages with `$after`."""
+        after = None
+        while True:
+            page = await self.data(query, after=after, **variables)
+            for name in path:
+                if (page := page[name]) is None:
+                    return
+            for node in page["nodes"]:
+                yield node
+            if not page["pageInfo"]["hasNextPage"]:
+                return
+            after = page["pageInfo"]["endCursor"]
 
 
 class LocalApi(Api):
@@ -69,10 +84,15 @@ class RemoteApi(Api):
 
 
 @asynccontextmanager
-async def open_api(settings: Settings, url: str | None) -> AsyncIterator[Api]:
+async def open_api(
+    settings: Settings, url: str | None, *, searched: bool = False
+) -> AsyncIterator[Api]:
+    """With `searched`, the changes that an interrupted import left to be found are found first."""
     token = settings.token.get_secret_value().strip() if settings.token else None
     if url is None:
         async with configured_service(settings) as service:
+            if searched:
+                await detection.catch_up(service.store)
             written = service.feed.signal_writes_to(SERIES.name)
             yield LocalApi(build_schema(service, settings.limits()), Caller(token=token))
             if written.is_set():  # There may be no server to search these series.

@@ -1,4 +1,4 @@
-"""Takes the project from a token that is held to one, so that an import needs no `--project`."""
+"""Finds the project that a command is about. A token that is held to one needs no `--project`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,6 +19,12 @@ async def held_project(api: Api, hints: Hints) -> str | None:
     if hints.project:
         return hints.project if hints.project in held else None
     return held[0] if len(held) == 1 else None
+
+
+async def stored_slug(api: Api, name: str) -> str:
+    """The slug that `--project` stands for: itself if a project has it, or else a reader's."""
+    found = await api.data("query($slug: String!) { project(slug: $slug) { slug } }", slug=name)
+    return name if found["project"] else builders.project(name).id
 
 
 def for_project(found: Iterator[Found], slug: str) -> Iterator[Found]:

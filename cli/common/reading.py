@@ -51,7 +51,7 @@ async def _fetch_environments(api: Api) -> dict[str, KnownEnvironment]:
             hardware.spelling(node["hardware"]["product"], node["hardware"]["formFactor"]),
             node["storedAt"] and parse_instant(node["storedAt"]),
         )
-        for node in await _every(api, _ENVIRONMENTS)
+        async for node in api.nodes(_ENVIRONMENTS, "page")
     }
 
 
@@ -59,7 +59,7 @@ async def _fetch_operations(api: Api) -> Known:
     operations: dict[str, Operation] = {}
     suites: dict[str, list[Workload]] = {}
     contested = set()
-    for node in await _every(api, _OPERATIONS):
+    async for node in api.nodes(_OPERATIONS, "page"):
         # The operation is stored again with its runs, and must not gain an alias that was cut.
         aliases = tuple(alias for alias in node["aliases"] if not is_cut(alias))
         facts = {"slug": node["slug"], "family": node["family"], "aliases": aliases}
@@ -79,15 +79,6 @@ async def _fetch_operations(api: Api) -> Known:
         holder = (await api.data(_HOLDER, name=name))["operation"]["id"]
         operations[name] = operations.get(holder, operations[name])
     return Known(operations, suites)
-
-
-async def _every(api: Api, query: str) -> list[dict[str, Any]]:
-    page = (await api.data(query))["page"]
-    nodes: list[dict[str, Any]] = page["nodes"]
-    while page["pageInfo"]["hasNextPage"]:
-        page = (await api.data(query, after=page["pageInfo"]["endCursor"]))["page"]
-        nodes += page["nodes"]
-    return nodes
 
 
 def _stored(node: dict[str, Any]) -> dict[str, Any]:

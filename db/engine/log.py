@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
@@ -85,9 +85,10 @@ class Log:
         return await self._reader.find(EVENTS, query, sort=keys("_id"), limit=limit)
 
     async def between(
-        self, kind: type[Event], after: int, through: int, limit: int
+        self, kinds: Iterable[type[Event]], after: int, through: int, limit: int
     ) -> list[LogEntry[Event]]:
-        query = {"type": kind.kind, "_id": {"$gt": after, "$lte": through}}
+        names = {"$in": [kind.kind for kind in kinds]}
+        query = {"type": names, "_id": {"$gt": after, "$lte": through}}
         return await self._history.find(EVENTS, query, sort=keys("_id"), limit=limit)
 
     async def watch(self, wake: Callable[[], None]) -> None:

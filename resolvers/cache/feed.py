@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from datetime import datetime
 from operator import attrgetter
@@ -108,9 +108,24 @@ class Feed:
             if wanted:
                 yield wanted
 
+    async def wait_for(self, kinds: Collection[type[Event]], after: int) -> None:
+        """Returns once an event of one of these kinds lies past a position, or the feed closes."""
+        while not self.closed:
+            through = self.position
+            if after >= through:
+                await self._subscribers.wait()
+                continue
+            if after < self._recent_after:
+                read = await self._log.between(kinds, after, through, limit=1)
+            else:
+                read = self._recent[bisect_right(self._recent, after, key=attrgetter("id")) :]
+            if any(type(entry.event) in kinds for entry in read):
+                return
+            after = through
+
     async def _entries_after(self, kind: type[Event], after: int, through: int) -> list[AnyEntry]:
         if after < self._recent_after:
-            return await self._log.between(kind, after, through, _DELIVERED_AT_ONCE)
+            return await self._log.between([kind], after, through, _DELIVERED_AT_ONCE)
         start = bisect_right(self._recent, after, key=attrgetter("id"))
         return self._recent[start : start + _DELIVERED_AT_ONCE]
 

@@ -10,7 +10,8 @@ from catalog.batch import Item, Place
 from catalog.errors import NotFound
 from catalog.manifests.protocol import Harness, Method, ProtocolSpec
 from db.engine.store import Store
-from resolvers import storing, tokens
+from resolvers import detection, storing, tokens
+from server.demo.history import made_up_history
 from sources import builders, hardware
 from sources.files import File
 from sources.parameters import Parameters
@@ -36,6 +37,7 @@ async def seed(store: Store) -> str:
     real = recognise_all(File(path.name, path) for path in paths).read(Known())
     items = [each for each in (*real, *_made_up()) if isinstance(each, Item)]
     await store.write(lambda changes: storing.add(changes, items), tokens.OPERATOR)
+    await detection.catch_up(store)
     with suppress(NotFound):
         await tokens.revoke(store, _TOKEN)
     return await tokens.issue(store, _TOKEN, [Scope.ATTEST])
@@ -48,6 +50,7 @@ def _made_up() -> Iterator[Found]:
         measurement=Method(timer=builders.UNKNOWN, primary_statistic="median"),
     )
     protocol = builders.protocol("Made-up protocol", spec)
+    yield from made_up_history(protocol)
     for name, family, gpu, axis, best_times in _GROUPS:
         operation = builders.named_operation(f"Made-up {name}", family=family)
         for size, best in best_times.items():

@@ -12,6 +12,7 @@ import orjson
 
 from catalog import digests, units
 from catalog.limits import LONGEST_LABEL, cut
+from catalog.measurements import times_worse_in_words
 from server import escapes
 from server.settings import Settings
 from server.transport.replies import Reply
@@ -94,6 +95,9 @@ templates.filters.update(
     number="{:,}".format,
     exact=units.format_number,
     ratio=_ratio,
+    display=units.display,
+    percent="{:.1%}".format,
+    times_worse=times_worse_in_words,
     value=_value,
     pretty_json=lambda value: cut(_json(value), _LONGEST_MANIFEST),
     query_string=_query_string,

@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from catalog.errors import quoted
 from server.code_flow import CALLBACK
-from server.pages import plots, reports, runs, signing_in
+from server.pages import history, plots, reports, runs, signing_in
 from server.pages.visits import Problem, Visit, page_route
 from server.transport.replies import Reply
 
@@ -131,6 +131,8 @@ ROUTES = [
     Route("/groups/{id}", page_route(group)),
     Route("/compare", page_route(compare)),
     Route("/operations/{slug}", page_route(operation)),
+    Route("/series/{id}", page_route(history.series)),
+    Route("/projects/{slug}/history", page_route(history.of_project)),
     Route("/standings", page_route(standings)),
     Route("/reports", page_route(reports.reports)),
     Route("/reports/moderate", page_route(reports.moderate), methods=["POST"]),

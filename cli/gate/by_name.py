@@ -1,0 +1,186 @@
+"""The baselines of `--against`: the best stored run that goes by a name, or the leader."""
+
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from catalog.measurements import Measurement
+from catalog.runs import INPUT_FILES, WORKLOAD_UUID, Run, score_of
+from cli.common.api import Api
+from cli.common.output import warn
+from cli.gate.baselines import GROUP, PAGE, Baseline, chunks
+
+LEADER = "leader"
+_WHOLE_BOARDS_AT_ONCE = 20
+_BOARDS = f"""
+query(
+  $filter: GroupFilter, $groups: Int!, $after: String,
+  $leader: Boolean!, $name: String, $project: String, $runs: Int!, $afterRun: String
+) {{
+  comparisonGroups(filter: $filter, first: $groups, after: $after) {{
+    pageInfo {{ hasNextPage endCursor }}
+    nodes {{
+      ...Group
+      leader @include(if: $leader) {{ ...Run }}
+      runsBy(name: $name, project: $project, first: $runs, after: $afterRun) @skip(if: $leader) {{
+        pageInfo {{ hasNextPage endCursor }}
+        nodes {{ ...Run }}
+      }}
+    }}
+  }}
+}}
+fragment Run on Run {{
+  id implementationDigest implementation {{ name project {{ slug }} }}
+  primaryMeasurement {{ metric statistic unit value }}
+  labels {{ key value }}
+}}{GROUP}"""
+_GROUPS = """
+query($filter: GroupFilter, $after: String) {
+  comparisonGroups(filter: $filter, first: 100, after: $after) {
+    pageInfo { hasNextPage endCursor }
+    nodes { id protocol { id } environment { id } }
+  }
+}"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Stored(Baseline):
+    digest: str  # its implementation's
+    project: str | None
+    uuid: str | None
+    reads_files: bool
+
+
+def workload_uuid(run: Run) -> str | None:
+    """Tells apart the workloads of a trace that differ only in their input files."""
+    return _labels(run).get(WORKLOAD_UUID)
+
+
+def _labels(run: Run) -> dict[str, str]:
+    return run.manifest.metadata.labels or {}
+
+
+def merged_groups(runs: Sequence[Run]) -> set[str]:
+    """The groups in which these runs have more than one workload's uuid."""
+    pairs = {(run.group, uuid) for run in runs if (uuid := workload_uuid(run))}
+    return {group for group, count in Counter(group for group, _ in pairs).items() if count > 1}
+
+
+class ByName:
+    def __init__(self, api: Api, against: str, project: str | None) -> None:
+        self._api, self._project = api, project
+        self._name = None if against == LEADER else against
+        self._boards = defaultdict[str, list[_Stored]](list)
+
+    async def of(self, runs: Sequence[Run]) -> list[Baseline | None]:
+        traced = {run.group for run in runs if workload_uuid(run)}
+        plain = (run.group for run in runs if run.group not in traced)
+        for whole, groups in ((True, traced), (False, plain)):
+            for ids in chunks(groups, _WHOLE_BOARDS_AT_ONCE if whole else PAGE):
+                async for each in self._read({"ids": ids}, whole=whole):
+                    self._boards[each.group].append(each)
+        places, merged = _places(runs), merged_groups(runs)
+        found = [_paired(r, self._boards[r.group], places[r.group, r.implementation]) for r in runs]
+        if any(each and each.group in merged and not each.uuid for each in found):
+            warn(
+                "Warning: some baselines were stored without their workload's uuid, so workloads "
+                "of one shape were paired with them in order of speed."
+            )
+        return list(found)
+
+    async def beside(self, runs: Sequence[Run]) -> list[Baseline]:
+        if self._name is None:
+            return []
+        measured = {(run.group, workload_uuid(run)) for run in runs}
+        missing: dict[object, Baseline] = {}
+        for each in (each for board in self._boards.values() for each in board):
+            if each.reads_files and each.uuid and (each.group, each.uuid) not in measured:
+                missing.setdefault((each.group, each.uuid), each)
+        for ids in chunks([id async for id in self._other_groups(runs)]):
+            missing |= {each.group: each async for each in self._read({"ids": ids})}
+        return list(missing.values())
+
+    async def _other_groups(self, runs: Sequence[Run]) -> AsyncIterator[str]:
+        """Only the projects of the baselines that were found are looked at."""
+        projects = {each.project for board in self._boards.values() for each in board}
+        conditions = {(run.environment, run.protocol) for run in runs}
+        for project in sorted(filter(None, projects)):
+            for environments in chunks(run.environment for run in runs):
+                wanted = {"project": project, "environments": environments}
+                async for group in self._api.nodes(_GROUPS, "comparisonGroups", filter=wanted):
+                    is_alike = (group["environment"]["id"], group["protocol"]["id"]) in conditions
+                    if is_alike and group["id"] not in self._boards:
+                        yield group["id"]
+
+    def on_workloads(self, workloads: Sequence[str]) -> AsyncIterator[Baseline]:
+        return self._read({"workloads": workloads})
+
+    async def _read(self, wanted: dict[str, Any], *, whole: bool = False) -> AsyncIterator[_Stored]:
+        """Each group's runs that have the name, best first: all of them, or only the best."""
+        asked = {
+            "leader": self._name is None and not whole,
+            "name": self._name,
+            "project": self._project,
+            "groups": _WHOLE_BOARDS_AT_ONCE if whole else PAGE,
+            "runs": PAGE if whole else 1,
+        }
+        async for group in self._api.nodes(_BOARDS, "comparisonGroups", filter=wanted, **asked):
+            page = group.get("runsBy") or {"nodes": [group["leader"]]}
+            runs = page["nodes"]
+            while whole and page["pageInfo"]["hasNextPage"]:
+                more = {"filter": {"ids": [group["id"]]}, "afterRun": page["pageInfo"]["endCursor"]}
+                answer = await self._api.data(_BOARDS, **asked, **more)
+                page = answer["comparisonGroups"]["nodes"][0]["runsBy"]
+                runs += page["nodes"]
+            for run in filter(None, runs):
+                yield _stored(group, run)
+
+
+def _stored(group: dict[str, Any], run: dict[str, Any]) -> _Stored:
+    labels = {label["key"]: label["value"] for label in run["labels"]}
+    code = run["implementation"] or {"name": "", "project": None}
+    return _Stored(
+        **Baseline.facts_of(group),
+        run=run["id"],
+        implementation=code["name"],
+        measurement=Measurement(**run["primaryMeasurement"]),
+        digest=run["implementationDigest"],
+        project=(code["project"] or {}).get("slug"),
+        uuid=labels.get(WORKLOAD_UUID),
+        reads_files=INPUT_FILES in labels,
+    )
+
+
+def _places(runs: Sequence[Run]) -> dict[tuple[str, str], dict[str | None, int]]:
+    """For each group and implementation, it numbers the workloads from the fastest, which is 0."""
+    places = defaultdict[tuple[str, str], dict[str | None, int]](dict)
+    for run in sorted(runs, key=_score):
+        numbered = places[run.group, run.implementation]
+        numbered.setdefault(workload_uuid(run), len(numbered))
+    return places
+
+
+def _score(run: Run) -> float:
+    return score_of(run.primary.value, run.primary.unit) if run.primary else 0
+
+
+def _paired(run: Run, board: list[_Stored], places: dict[str | None, int]) -> _Stored | None:
+    """The best stored run of the same workload."""
+    uuid = workload_uuid(run)
+    if uuid is None:
+        return next(iter(board), None)
+    likely = _by_place(board, places[uuid], len(places))
+    same = (each for each in board if each.uuid == uuid or each is likely or each.run == run.id)
+    # Generated inputs are alike whatever their uuid, so any run of the group will do for them.
+    return next(same, None) or (None if INPUT_FILES in _labels(run) else next(iter(board), None))
+
+
+def _by_place(board: list[_Stored], place: int, workloads: int) -> _Stored | None:
+    """Pairs runs that were stored without a uuid by speed: the fastest with the fastest, and so on.
+
+    Each workload may have been stored several times, so each gets an equal share of the runs.
+    """
+    unnamed = [each for each in board if each.uuid is None]
+    best = [each for each in unnamed if each.digest == unnamed[0].digest]
+    return best[place * len(best) // workloads] if best else None

@@ -1,0 +1,112 @@
+"""Reads the files, finds each case's baseline, and judges it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from catalog import units
+from catalog.batch import Item, Refusal
+from catalog.errors import Invalid
+from catalog.runs import Run
+from cli.common.api import Api
+from cli.common.holding import held_project, stored_slug
+from cli.common.inputs import Inputs
+from cli.common.output import warn
+from cli.common.reading import read_files
+from cli.gate import baselines, cases
+from cli.gate.baselines import Baseline, Baselines
+from cli.gate.by_branch import Base, ByBranch
+from cli.gate.by_name import ByName, merged_groups
+from cli.gate.cases import Case, Judge
+from cli.gate.near_misses import NearMisses
+from cli.gate.tolerances import Tolerances
+from sources.reading import Found, Hints, Skipped
+
+
+@dataclass(frozen=True)
+class Against:
+    name: str
+    is_branch: bool
+    base: Base | None
+
+    def __str__(self) -> str:
+        upto = f" up to {self.base.sha[:12]}" if self.base else ""
+        return f"the branch {self.name}{upto}" if self.is_branch else self.name
+
+
+@dataclass(frozen=True)
+class Checked:
+    cases: list[Case]
+    not_measured: list[Case]
+
+
+async def check_files(
+    api: Api,
+    inputs: Inputs,
+    hints: Hints,
+    against: Against,
+    tolerances: Tolerances,
+    *,
+    remote: bool,
+) -> Checked:
+    held = await held_project(api, hints) if remote else None
+    hints = replace(hints, project=held or hints.project)
+    project = held or (await stored_slug(api, hints.project) if hints.project else None)
+    if against.is_branch and project is None:
+        raise Invalid("--against-branch needs --project, to say whose branch it is.")
+    found = await asyncio.to_thread(list, await read_files(api, inputs.files, hints))
+    inputs.refusals += [each for each in found if isinstance(each, Refusal)]
+    crashes = _report_skipped(found)
+    given = (each.record for each in found if isinstance(each, Item))
+    records: dict[str, Any] = {getattr(record, "id", ""): record for record in given}
+    runs = [record for record in records.values() if isinstance(record, Run)]
+    judge = Judge(records, tolerances, merged_groups(runs))
+    # Of a file with several implementations, `--implementation` picks one.
+    wanted = (hints.implementation or "").casefold()
+    picked = [run for run in runs if judge.implementation_of(run).casefold() == wanted] or runs
+
+    source: Baselines = ByName(api, against.name, project)
+    if project and against.is_branch:
+        source = by_branch = ByBranch(api, project, against.name, against.base, records)
+        picked = _best_of_each(picked, by_branch.series_of)
+    pairs = list(zip(picked, await source.of(picked), strict=True))
+    unmatched = [run for run, stored in pairs if run.eligible and stored is None]
+    reasons = await NearMisses(api, records).explain(unmatched, source)
+    missing = _without_failures(await source.beside(runs), runs)
+    if against.is_branch and wanted:
+        own = {judge.implementation_of(run).casefold() for run in picked}
+        missing = [each for each in missing if each.implementation.casefold() in own]
+    names = await baselines.case_names(api, (each.group for each in missing))
+    return Checked(
+        crashes + [judge.case(run, stored, reasons.get(run.id)) for run, stored in pairs],
+        [cases.not_measured(names.get(each.group, each.group), each) for each in missing],
+    )
+
+
+def _best_of_each(runs: Iterable[Run], case_of: Callable[[Run], str]) -> list[Run]:
+    """A spike only ever makes a result worse. A wrong answer is no spike, so a failure stands."""
+    best: dict[str, Run] = {}
+    for run in runs:
+        other = best.setdefault(case := case_of(run), run)
+        best[case] = min(other, run, key=lambda each: (each.eligible, each.score))
+    return list(best.values())
+
+
+def _without_failures(missing: Iterable[Baseline], runs: Sequence[Run]) -> list[Baseline]:
+    """A case that failed has a row already, though with no result it is in another group."""
+    failed = {run.workload for run in runs if not run.eligible}
+    return [each for each in missing if each.workload not in failed]
+
+
+def _report_skipped(found: list[Found]) -> list[Case]:
+    """Warns of what was skipped. A crash leaves no run to judge, so it becomes a failed case."""
+    runs = [each.record for each in found if isinstance(each, Item)]
+    used = {run.primary.unit for run in runs if isinstance(run, Run) and run.primary}
+    for doubt in filter(None, map(units.doubt_about, sorted(used))):
+        warn(f"Warning: {doubt}")
+    skipped = Counter(each for each in found if isinstance(each, Skipped))
+    for each, count in skipped.items():
+        warn(f"Skipped {count:,}: {each.why}.")
+    return [Case(f"{n:,} {s.why}", "", None, "failed") for s, n in skipped.items() if s.crashed]

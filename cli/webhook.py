@@ -1,0 +1,135 @@
+"""`kernelgraph webhook`."""
+
+import asyncio
+import secrets
+from typing import Annotated, Any
+
+import typer
+
+from catalog import commits
+from catalog.errors import ExpectedError, NotFound, quoted
+from catalog.times import format_instant, now
+from catalog.webhooks import Alert, Delivery, Dialect, Webhook
+from cli.common.commit_flags import parsed
+from cli.common.database import with_store
+from cli.common.flags import AsJson
+from cli.common.output import say, say_json, say_table, warn
+from resolvers import groups, projects, webhooks
+from resolvers.common.context import Caller
+from server.jobs import posting
+from server.jobs.dialects import Message
+from server.runtime import configured_service
+from server.settings import Settings
+
+webhook = typer.Typer(
+    help="Manage the addresses that alerts are posted to.",
+    no_args_is_help=True,
+    add_completion=False,
+)
+_Name = Annotated[str, typer.Argument(help="The name that `list` shows.")]
+
+
+@webhook.command()
+def add(
+    url: Annotated[str, typer.Argument(help="The address to post to.")],
+    name: Annotated[str | None, typer.Option(help="By default, webhook-1 and so on.")] = None,
+    format: Annotated[
+        Dialect | None,
+        typer.Option(case_sensitive=False, help="Slack's and Discord's addresses need none."),
+    ] = None,
+    event: Annotated[
+        list[Alert] | None,
+        typer.Option(case_sensitive=False, help="Repeat it for more. By default, all."),
+    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="SLUG", help="Only its runs.")] = None,
+    group: Annotated[str | None, typer.Option(metavar="ID", help="Only its runs.")] = None,
+    branch: Annotated[str | None, typer.Option(help="Only this branch's regressions.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Post alerts to an address from now on. It prints the secret that they are signed with."""
+    branch = parsed("--branch", branch, commits.branch_name)
+
+    async def run() -> Webhook:
+        async with configured_service(Settings.load()) as service:
+            context = await service.context(Caller())
+            found = None if group is None else await groups.named(context, group)
+            if group is not None and found is None:
+                raise NotFound(f"No comparison group has the id {quoted(group)}.")
+            id = found.id if found else None
+            draft = webhooks.Draft(url, name, format, event or (), project, id, branch)
+            made = await webhooks.add(service.store, draft)
+            if project and await projects.name_of(context, project) is None:
+                warn(f"Warning: no project has the slug {project} yet.")
+            return made
+
+    made = asyncio.run(run())
+    if as_json:
+        say_json(_described(made, None) | {"secret": made.secret})
+        return
+    say(f"Added {made.name}. A running server delivers its alerts.")
+    say(f"Its secret, which is not shown again: {made.secret}")
+
+
+@webhook.command("list")
+def list_webhooks(as_json: AsJson = False) -> None:
+    """List the webhooks, with each one's last error, and without their secrets."""
+    found = [_described(*each) for each in with_store(webhooks.with_deliveries)]
+    if as_json:
+        say_json(found)
+        return
+    say_table(
+        ["Name", "Host", "Format", "Events", "Only", "Last delivered", "State", "Last error"],
+        (
+            (
+                *(each[key] for key in ("name", "host", "format")),
+                " ".join(each["events"]),
+                " ".join(filter(None, (each[key] for key in ("project", "branch", "group")))),
+                each["deliveredAt"],
+                f"failed {each['failures']}× in a row" if each["failures"] else "ok",
+                each["lastError"] and f"{each['lastError']} ({each['failedAt']})",
+            )
+            for each in found
+        ),
+    )
+
+
+def _described(hook: Webhook, delivery: Delivery | None) -> dict[str, Any]:
+    state = delivery or Delivery(id=hook.id, position=hook.began_at, until=hook.created_at)
+    return {
+        "name": hook.name,
+        "host": hook.host,
+        "format": hook.dialect,
+        "events": hook.alerts,
+        "project": hook.project,
+        "group": hook.group,
+        "branch": hook.branch,
+        "createdAt": format_instant(hook.created_at),
+        "deliveredAt": state.delivered_at and format_instant(state.delivered_at),
+        "failures": state.failures,
+        "lastError": state.last_error,
+        "failedAt": state.failed_at and format_instant(state.failed_at),
+    }
+
+
+@webhook.command()
+def remove(name: _Name) -> None:
+    """Stop posting to a webhook, and forget its address and its secret."""
+    with_store(lambda store: webhooks.remove(store, name))
+    say(f"Removed {name}.")
+
+
+@webhook.command()
+def test(name: _Name) -> None:
+    """Post a signed test message now, from this machine."""
+    hook = with_store(lambda store: webhooks.named(store.reader, name))
+    heading = [f"kernelgraph can reach the webhook {name}."]
+    message = Message(f"msg_test_{secrets.token_hex(8)}", "test", now(), {"name": name}, heading)
+
+    async def send() -> int:
+        async with posting.client() as client:
+            return await posting.post(client, hook, message)
+
+    try:
+        say(f"{hook.host} answered {asyncio.run(send())}.")
+    except posting.Undelivered as error:
+        raise ExpectedError(f"The message to {hook.host} failed: {error}.") from None

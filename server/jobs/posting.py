@@ -1,0 +1,57 @@
+"""Posts one message to a webhook, signed as Standard Webhooks describes."""
+
+import asyncio
+
+import httpx
+import orjson
+from standardwebhooks import Webhook as Signer
+
+from catalog.limits import cut
+from catalog.times import now
+from catalog.webhooks import Webhook
+from server.jobs.dialects import Message, body_of
+
+PATIENCE_SECONDS = 15
+
+
+class Undelivered(Exception):
+    def __init__(self, cause: str, wait: int = 0) -> None:
+        """`wait` is the seconds that the receiver asked us to stay away for."""
+        super().__init__(cause)
+        self.wait = wait
+
+
+def client() -> httpx.AsyncClient:
+    """A redirect is not followed, since the receiver would then choose whom we post to."""
+    return httpx.AsyncClient(
+        follow_redirects=False, timeout=None, headers={"user-agent": "kernelgraph"}
+    )
+
+
+async def post(client: httpx.AsyncClient, webhook: Webhook, message: Message) -> int:
+    """Gives the receiver's status, or raises `Undelivered`."""
+    body, at = orjson.dumps(body_of(message, webhook.dialect)), now()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": message.id,
+        "webhook-timestamp": str(int(at.timestamp())),
+        "webhook-signature": Signer(webhook.secret).sign(message.id, at, body.decode()),
+    }
+    try:
+        # The reply's body is never read, so a receiver cannot fill our memory.
+        async with (
+            asyncio.timeout(PATIENCE_SECONDS),
+            client.stream("POST", webhook.url, content=body, headers=headers) as reply,
+        ):
+            pass
+    except TimeoutError:
+        raise Undelivered(f"no answer in {PATIENCE_SECONDS} seconds") from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise Undelivered(cut(f"{type(error).__name__}: {error}".rstrip(": "))) from None
+    if reply.is_success:
+        return reply.status_code
+    wait = reply.headers.get("retry-after", "")[:9]
+    redirect = ", a redirect, which is not followed" if 300 <= reply.status_code < 400 else ""
+    raise Undelivered(
+        f"answered {reply.status_code}{redirect}", int(wait) if wait.isdecimal() else 0
+    )
