@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import fairness, files, formats, growth, leaderboards, reads, writes
+from bench import fairness, files, formats, growth, history, leaderboards, reads, scores, writes
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
@@ -55,6 +55,9 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "attestations": writes.attestations,
     "beside-import": writes.beside_import,
     "large-bundle": writes.large_bundle,
+    "scores": scores.scores,
+    "checks": history.checks,
+    "new-commit": history.new_commit,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "liger": files.liger,

@@ -1,11 +1,16 @@
 """Small made-up manifests, for the benchmarks and the tests."""
 
+import hashlib
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from catalog.digests import digest_of
 from catalog.manifests import API_VERSION
+from catalog.times import format_instant
 
 Json = dict[str, Any]
+REPOSITORY = "https://example.com/acme/kernels"
 
 
 def _without_nulls(value: Json) -> Json:
@@ -118,3 +123,38 @@ def id_of(one: Json) -> str:
 def bundle(*entries: Json) -> Json:
     names = ("operations", "workloads", "implementations", "runs")
     return {name: [each for one in entries for each in one[name]] for name in names}
+
+
+def sha_of(number: int) -> str:
+    """A commit's hash, which tells nothing of its order."""
+    return hashlib.sha256(str(number).encode()).hexdigest()[:40]
+
+
+def time_of(number: int) -> str:
+    return format_instant(datetime(2025, 1, 1, tzinfo=UTC) + timedelta(hours=number))
+
+
+def at_commit(number: int, value: float, *branches: str, name: str = "kernel", **more: Any) -> Json:
+    """An `entry` that was measured at one of a row of commits, by default on `main`."""
+    made = entry(value, name, **more)
+    code, page = made["implementations"][0]["manifest"], made["runs"][0]
+    code["spec"]["projectRevision"] = {"repository": REPOSITORY, "commit": sha_of(number)}
+    page["run"]["spec"]["implementationDigest"] = digest(code)
+    on = list(branches or ["main"])
+    page["commit"] = {"sha": sha_of(number), "branches": on, "committedAt": time_of(number)}
+    return made
+
+
+def benchmark_data(history: Mapping[str, Sequence[float]], unit: str = "us") -> Json:
+    """What github-action-benchmark keeps of these values, which are one for each commit."""
+    uploads = [
+        {
+            "commit": {"id": sha_of(number), "timestamp": time_of(number)},
+            "benches": [
+                {"name": name, "value": value, "unit": unit}
+                for name, value in zip(history, values, strict=True)
+            ],
+        }
+        for number, values in enumerate(zip(*history.values(), strict=True))
+    ]
+    return {"lastUpdate": 0, "repoUrl": REPOSITORY, "entries": {"Benchmark": uploads}}

@@ -1,0 +1,89 @@
+"""The cost of checking many cases, and of adding a commit to a long series."""
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from bench.factories import Json, benchmark_data, sha_of
+from bench.processes import KERNELGRAPH
+from bench.rig import ROUNDS, Rig, Row, ratio, timed
+from cli.common.destinations import open_destination
+from cli.common.reading import read_files
+from resolvers.importing import Importer
+from server.settings import Settings
+from sources.files import File
+from sources.reading import Hints
+
+_FLAGS = ["--gpu=B200", "--project=acme"]
+_CASES, _SERIES, _NEW_COMMITS = 500, 20, 15
+
+
+def _history(benchmarks: int, commits: int) -> dict[str, list[float]]:
+    chance = random.Random(1)
+    return {
+        f"kernel {number}": [chance.gauss(100, 2) for _ in range(commits)]
+        for number in range(benchmarks)
+    }
+
+
+def _written(rig: Rig, name: str, content: Json | list[Json]) -> Path:
+    (path := rig.folder / name).write_text(json.dumps(content))
+    return path
+
+
+def checks(rig: Rig) -> Iterator[Row]:
+    history = _history(_CASES, 30)
+    rig.kernelgraph(
+        "checks", "import", _written(rig, "past.json", benchmark_data(history)), *_FLAGS
+    )
+    entries = [{"name": name, "value": 90, "unit": "us"} for name in history]
+    file, server = _written(rig, "new.json", entries), rig.server(rig.url("checks"))
+    settings = {"mongo_url": rig.url("checks"), "token": server.token("ci", "publish")}
+    commit = iter(range(100, 1000))
+
+    def seconds(command: str, *flags: str) -> float:
+        # A new commit leaves the server nothing cached of its series, as on a busy project.
+        new = [f"--commit={sha_of(next(commit))}", "--branch=main", "--committed-at=2026-01-01"]
+        timed([*KERNELGRAPH, "import", str(file), *_FLAGS, *new], **settings)
+        return timed([*KERNELGRAPH, command, str(file), *_FLAGS, *flags], **settings).seconds
+
+    modes = ("--against-branch=main", "--against=acme")
+    for where, flags in (("locally", []), ("through `--url`", [f"--url={server.url}"])):
+        asked = [("import", "--dry-run"), *(("check", mode) for mode in modes)]
+        rounds = [[seconds(*each, *flags) for each in asked] for _ in range(ROUNDS)]
+        floor, *times = map(median, zip(*rounds, strict=True))
+        for mode, ours in zip(modes, times, strict=True):
+            name = f"`check {mode.partition('=')[0]}` of {_CASES} cases {where}, against a dry run"
+            yield ratio(name, ours, floor, "s", 2)
+
+
+def new_commit(rig: Rig) -> Iterator[Row]:
+    short, long = (_milliseconds_for_a_commit(rig, commits) for commits in (50, 5000))
+    yield ratio(f"A commit to {_SERIES} series of 5,000 commits, against 50", long, short, "ms", 2)
+
+
+def _milliseconds_for_a_commit(rig: Rig, commits: int) -> float:
+    """In this process, since a command's start would hide the difference."""
+    whole, database = benchmark_data(_history(_SERIES, commits + _NEW_COMMITS)), f"long{commits}"
+    [uploads] = whole["entries"].values()
+
+    def file_of(part: list[Json]) -> Path:
+        return _written(rig, "part.json", whole | {"entries": {"suite": part}})
+
+    rig.kernelgraph(database, "import", file_of(uploads[:commits]), *_FLAGS)
+    settings = Settings.model_validate({"mongo_url": rig.url(database)})
+
+    async def add(path: Path) -> float:
+        async with open_destination(settings, None, dry_run=False) as destination:
+            hints = Hints(gpu="B200", project="acme")
+            found = await read_files(destination.api, [File(path.name, path)], hints)
+            started = time.perf_counter()
+            assert (await Importer(destination).run(found)).created == _SERIES
+        # Leaving the block has searched the series for changes.
+        return (time.perf_counter() - started) * 1000
+
+    return median(asyncio.run(add(file_of([each]))) for each in uploads[commits:])
