@@ -14,6 +14,8 @@ _SUBJECT = """{ runs(first: 1) { nodes {
 } } }"""
 _PAGE = "nodes { id rank } pageInfo { endCursor }"
 _BOARD = "totalCount edges { rank node { id } }"
+_SERIES = """runs { nodes { id } } plot { values }
+  level(base: "0000000", baseCommittedAt: "2030-01-01T00:00:00Z") { value }"""
 _COMMAND_KEYS = ("find", "aggregate", "filter", "sort", "limit", "skip", "hint", "pipeline")
 
 
@@ -50,6 +52,7 @@ async def queries(ask: Ask) -> list[str]:
         f'standings(by: {{bestPerProject: true, license: "permissive"}}) {{ {_BOARD} }}',
         f'standings(by: {{asOf: "{at}", sourceAvailable: false}}) {{ {_BOARD} }}',
         f'standings(by: {{source: "nobody", publishedBefore: "{at}"}}) {{ {_BOARD} }}',
+        f'runsBy(name: "{project}") {{ totalCount nodes {{ id }} }}',
         "records { totalCount nodes { previous { id } } }",
         'placement(value: "1 s") { nextToBeat { id } } spread { count }',
     ]
@@ -66,6 +69,7 @@ async def queries(ask: Ask) -> list[str]:
         f'{{ search(query: "{operation} project:{project}") {{ groups {{ totalCount }} }} }}',
         f'{{ compareImplementations(baseline: "{code}", candidate: "{code}") '
         "{ shared { totalCount } } }",
+        f'{{ project(slug: "{project}") {{ series {{ nodes {{ {_SERIES} }} }} }} }}',
         "{ gpus { runCount } operations { nodes { comparisonGroups { totalCount } } } }",
     ]
 

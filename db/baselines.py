@@ -1,6 +1,7 @@
 """Finds the ranked runs of a group that go by a name."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from catalog import digests
@@ -8,6 +9,7 @@ from db import implementations
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.table import keys
+from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
 from db.runs import BOARD, RUNS
 
@@ -52,20 +54,19 @@ def _stages(wanted: Named | None) -> list[Document]:
 
 
 async def best_ids(
-    reader: Reader, group: str, wanted: Named | None, after: tuple[float, str] | None, limit: int
-) -> list[str]:
-    query: Document = {"board": group}
+    reader: Reader,
+    groups: Collection[str],
+    wanted: Named | None,
+    after: tuple[float, str] | None,
+    limit: int,
+) -> dict[str, list[str]]:
+    pipeline: list[Document] = [{"$sort": {"score": 1, "order": 1}}, *_stages(wanted)]
     if after:
         beyond = [{"score": {"$gt": after[0]}}, {"order": {"$gt": after[1]}}]
-        query |= {"score": {"$gte": after[0]}, "$or": beyond}
-    pipeline: list[Document] = [
-        {"$match": query},
-        {"$sort": {"score": 1, "order": 1}},
-        *_stages(wanted),
-        {"$limit": limit},
-        {"$project": {"_id": 1}},
-    ]
-    return [row["_id"] for row in await reader.aggregate(RUNS, pipeline, hint=keys(*BOARD))]
+        pipeline.insert(0, {"$match": {"score": {"$gte": after[0]}, "$or": beyond}})
+    pipeline += [{"$limit": limit}, {"$project": {"_id": 1}}]
+    found = await reader.for_each(GROUPS, groups, RUNS, "board", pipeline)
+    return {group: [row["_id"] for row in rows] for group, rows in found.items()}
 
 
 async def count(reader: Reader, group: str, wanted: Named | None) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
+from catalog.commits import sha_at
 from catalog.series import Measured, Point, Series, points_of
 from db.engine.client import Document
 from db.engine.reader import Reader
@@ -10,6 +11,7 @@ from db.engine.tasks import computed
 from db.runs import BY_COMMIT, IN_SERIES, RUNS
 
 _MOST_RUNS_READ = 100_000
+_MOST_RUNS_SIDE_BY_SIDE = 1000
 _COMPLEMENT = str.maketrans("0123456789abcdef", "fedcba9876543210")
 
 
@@ -73,18 +75,35 @@ async def stale_ids(reader: Reader, project: str) -> list[str]:
     return await reader.distinct(SERIES, "_id", query, hint=keys("project", "stale.since"))
 
 
-async def measured(
-    reader: Reader, series: str, condition: Document, limit: int = _MOST_RUNS_READ
-) -> list[Measured]:
-    """Newest commit first. The index holds all of this, so no run is read."""
-    pipeline: list[Document] = [
-        {"$match": {"series": series, **condition}},
+def _newest_runs(condition: Document, limit: int) -> list[Document]:
+    """The index holds all that this gives, so no run is read."""
+    return [
+        {"$match": condition},
         {"$sort": {"position": -1, "_id": -1}},
         {"$limit": limit},
         {"$project": {"position": 1, "score": 1}},
     ]
-    rows = await reader.aggregate(RUNS, pipeline, hint=keys(*IN_SERIES))
+
+
+def _measured(rows: list[Document]) -> list[Measured]:
     return [Measured(row["position"], row["_id"], row["score"]) for row in rows]
+
+
+async def measured(
+    reader: Reader, series: str, condition: Document, limit: int = _MOST_RUNS_READ
+) -> list[Measured]:
+    """Newest commit first."""
+    pipeline = _newest_runs({"series": series, **condition}, limit)
+    return _measured(await reader.aggregate(RUNS, pipeline, hint=keys(*IN_SERIES)))
+
+
+async def _measured_in_each(
+    reader: Reader, ids: Collection[str], condition: Document, limit: int
+) -> dict[str, list[Measured]]:
+    if len(ids) == 1 or limit > _MOST_RUNS_SIDE_BY_SIDE:
+        return {id: await measured(reader, id, condition, limit) for id in ids}
+    found = await reader.for_each(SERIES, ids, RUNS, "series", _newest_runs(condition, limit))
+    return {id: _measured(rows) for id, rows in found.items()}
 
 
 def after_run(position: str, run: str) -> Document:
@@ -93,34 +112,37 @@ def after_run(position: str, run: str) -> Document:
 
 
 async def newest_points(
-    reader: Reader, series: str, count: int, through: str | None = None
-) -> list[Point]:
-    """The last commits up to a position, oldest first."""
+    reader: Reader, ids: Collection[str], count: int, through: str | None = None
+) -> dict[str, list[Point]]:
+    """The last commits of each series up to a position, oldest first."""
     condition = {"position": {"$lte": through}} if through else {}
-    found = await _covering(reader, series, condition, count)
-    return (await computed(len(found), lambda: points_of(found)))[-count:]
+    found = await _covering(reader, ids, condition, count)
+    size = sum(map(len, found.values()))
+    return await computed(size, lambda: {id: points_of(runs) for id, runs in found.items()})
 
 
 async def points_from(reader: Reader, series: str, position: str, earlier: int) -> list[Point]:
     """The commits from a position on, and some that come before it."""
     newer = await measured(reader, series, {"position": {"$gte": position}})
-    older = await _covering(reader, series, {"position": {"$lt": position}}, earlier)
+    before = {"position": {"$lt": position}}
+    is_cut_off = len(newer) == _MOST_RUNS_READ
+    older = [] if is_cut_off else (await _covering(reader, [series], before, earlier))[series]
     return await computed(len(newer) + len(older), lambda: points_of([*newer, *older]))
 
 
 async def _covering(
-    reader: Reader, series: str, condition: Document, commits: int
-) -> list[Measured]:
-    """All the runs of this many newest commits. A commit may have any number of runs."""
-    limit = commits + 1
-    while True:
-        found = await measured(reader, series, condition, limit)
-        positions = list(dict.fromkeys(each.position for each in found))
-        if len(positions) > commits:
-            return [each for each in found if each.position > positions[commits]]
-        if len(found) < limit or limit == _MOST_RUNS_READ:
-            return found
+    reader: Reader, ids: Collection[str], condition: Document, count: int
+) -> dict[str, list[Measured]]:
+    """All the runs of each series' newest commits. A commit may have any number of runs."""
+    covered, limit = dict[str, list[Measured]](), count + 1
+    while unread := [id for id in ids if id not in covered]:
+        for id, runs in (await _measured_in_each(reader, unread, condition, limit)).items():
+            shas = list(dict.fromkeys(sha_at(each.position) for each in runs))
+            if len(shas) > count or len(runs) < limit or limit == _MOST_RUNS_READ:
+                wanted = set(shas[:count])
+                covered[id] = [each for each in runs if sha_at(each.position) in wanted]
         limit = min(4 * limit, _MOST_RUNS_READ)
+    return covered
 
 
 async def positions_of(reader: Reader, project: str, digits: str) -> list[str]:

@@ -1,16 +1,42 @@
 """The runs of a group that go by a name, from which `check --against` takes its baseline."""
 
 from functools import partial
+from typing import NamedTuple
 
 from catalog.groups import Group
 from catalog.runs import Run
 from db import baselines
 from db.implementations import IMPLEMENTATIONS
 from db.runs import RUNS
-from resolvers.cache.cache import Lookup, OneByOne, any_write_to
+from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
 from resolvers.common.context import Context
 from resolvers.common.paging import Page
 
+
+class _Asked(NamedTuple):
+    wanted: baselines.Named | None
+    after: tuple[float, str] | None
+    limit: int
+
+
+_Key = tuple[str, _Asked]
+
+
+async def _read_best(cache: Cache, keys: list[_Key]) -> dict[_Key, list[str]]:
+    found: dict[_Key, list[str]] = {}
+    for asked in {asked for _, asked in keys}:
+        groups = [group for group, its in keys if its == asked]
+        read = await baselines.best_ids(cache.reader, groups, *asked)
+        found |= {(group, asked): ids for group, ids in read.items()}
+    return found
+
+
+_BEST = Lookup(
+    fetch=_read_best,
+    stale_by=any_write_to(RUNS),
+    cache_share=0.005,
+    weigh=lambda ids: 130 * len(ids),
+)
 _NAMED = Lookup(
     fetch=OneByOne[tuple[str, str | None], baselines.Named](
         lambda cache, key: baselines.named(cache.reader, *key)
@@ -34,7 +60,7 @@ async def runs_by(
     if name is not None:
         wanted = await context.cache[_NAMED].require((name.casefold(), project))
     start = (window.after[0], window.after[1]) if window.after else None
-    ids = await baselines.best_ids(reader, group.id, wanted, start, window.limit)
+    ids = await context.cache[_BEST].require((group.id, _Asked(wanted, start, window.limit)))
     return window.page(
         await context.cache[RUNS].require_many(ids),
         lambda run: [run.score, run.order],

@@ -48,20 +48,33 @@ class SeriesFilter:
     workloads: Sequence[str] | None = None
 
 
-class _Newest(NamedTuple):
+class _Recent(NamedTuple):
+    through: str | None
     series: str
     version: int
-    commits: int
-    through: str | None
 
 
-async def _read_points(cache: Cache, key: _Newest) -> list[Point]:
-    return await db.series.newest_points(cache.reader, key.series, key.commits, key.through)
+async def _read_recent(cache: Cache, keys: list[_Recent]) -> dict[_Recent, list[Point]]:
+    found: dict[_Recent, list[Point]] = {}
+    for through in {key.through for key in keys}:
+        alike = [key for key in keys if key.through == through]
+        ids = {key.series for key in alike}
+        read = await db.series.newest_points(cache.reader, ids, noise.RECENT_COMMITS, through)
+        found |= {key: read[key.series] for key in alike}
+    return found
 
 
-_POINTS = Lookup(
-    fetch=OneByOne(_read_points), stale_by=None, cache_share=0.04, weigh=lambda p: 350 * len(p)
-)
+async def _read_plotted(cache: Cache, key: tuple[str, int, int]) -> list[Point]:
+    id, _, commits = key
+    return (await db.series.newest_points(cache.reader, [id], commits))[id]
+
+
+def _weigh(points: list[Point]) -> int:
+    return 350 * len(points)
+
+
+_RECENT = Lookup(fetch=_read_recent, stale_by=None, cache_share=0.02, weigh=_weigh)
+_PLOTTED = Lookup(fetch=OneByOne(_read_plotted), stale_by=None, cache_share=0.03, weigh=_weigh)
 _POSITIONS = Lookup(
     fetch=OneByOne[tuple[str, str], list[str]](
         lambda cache, key: db.series.positions_of(cache.reader, *key)
@@ -141,13 +154,9 @@ async def runs_of(context: Context, series: Series, first: int, after: str | Non
     return page.with_items(runs, lambda run: by_run[run.id])
 
 
-async def points(
-    context: Context, series: Series, commits: int, through: str | None = None
-) -> list[Point]:
+async def points(context: Context, series: Series, commits: int) -> list[Point]:
     """Its newest commits, oldest first."""
-    return await context.cache[_POINTS].require(
-        _Newest(series.id, series.version, commits, through)
-    )
+    return await context.cache[_PLOTTED].require((series.id, series.version, commits))
 
 
 @dataclass(frozen=True)
@@ -164,7 +173,7 @@ async def level(
 ) -> Level | None:
     """None where the series has no commit up to the base."""
     through = None if base is None else await _position(context, series.project, base, base_time)
-    recent = await points(context, series, noise.RECENT_COMMITS, through)
+    recent = await context.cache[_RECENT].require(_Recent(through, series.id, series.version))
     if not recent:
         return None
     values = [point.value for point in recent]

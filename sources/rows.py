@@ -15,6 +15,7 @@ from sources.files import lowered
 
 # A larger Unix time is in milliseconds, because in seconds it would be after the year 5138.
 _MILLISECONDS_FROM = 1e11
+_UNIX_TIME = re.compile(r"[0-9]{10}|[0-9]{13}")
 _DATES = {
     r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
     r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
@@ -46,6 +47,8 @@ def written_instant(text: str) -> datetime:
 
 
 def _instant(value: object) -> datetime:
+    if isinstance(value, str) and _UNIX_TIME.fullmatch(value):
+        value = int(value)
     try:
         if isinstance(value, int | float) and value > 1e8:
             seconds = value / 1000 if value > _MILLISECONDS_FROM else value

@@ -5,16 +5,20 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
+from ruamel.yaml import YAML
 
-from bench.processes import Server, environment
+from bench.processes import Server, environment, wait_for
 from server.settings import Settings
 from sources.files import File
 from sources.reading import Reading
 from tests.issuer import running_issuer
+from tests.receiver import Receiver
+from tests.repository import Repository
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -93,6 +97,47 @@ def test_the_settings_for_a_ci_job_let_its_repository_publish_and_no_other(new_u
     assert json.loads(printed)["data"]["runs"]["nodes"] == [
         {"publishedBy": "acme/kernels", "implementation": {"project": {"slug": "acme"}}}
     ]
+
+
+BENCH = """#!/bin/sh
+# Each line of `spikes` replaces one measurement.
+value=$(head -n 1 spikes); sed -i 1d spikes
+echo "[{\\"name\\": \\"softmax\\", \\"value\\": ${value:-$(cat speed)}, \\"unit\\": \\"us\\"}]"
+"""
+
+
+@pytest.mark.bulk
+def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
+    page = ROOT / "docs/ci.md"
+    token, past, record, gate, look, alert = blocks(page, "sh")
+    [job] = YAML(typ="safe").load(blocks(page, "yaml")[0])["jobs"].values()
+    measure, gate_in_job, record_in_job = (step["run"] for step in job["steps"][1:])
+    repository = Repository(tmp_path / "kernels")
+    (repository.folder / "spikes").touch()
+    (repository.folder / "bench").write_text(BENCH)
+    (repository.folder / "bench").chmod(0o755)
+    for number in range(9):
+        repository.commit(speed=100 + number % 3)
+
+    with Server(tmp_path, mongo_url=new_url) as server, Receiver() as receiver:
+        run = partial(paste, mongo_url=new_url, folder=repository.folder, server=server)
+        exports = run([token, "export -p | grep KERNELGRAPH_[UT]"])
+        exports += f"ALERT_URL={receiver.url} GITHUB_STEP_SUMMARY=summary.md\n"
+        assert "answered 204" in run([exports, past, record, alert])
+        verdicts = re.findall(r"(\d) regressions? in", run([exports, "echo 150 > spikes", gate]))
+        assert verdicts == ["1", "0"]
+
+        culprit = repository.commit(speed=113)
+        with pytest.raises(AssertionError):
+            run([exports, measure, gate_in_job])
+        assert "| regression |" in (repository.folder / "summary.md").read_text()
+        for _ in range(5):
+            run([exports, measure, record_in_job])
+            repository.commit(speed=113)
+        wait_for(lambda: len(receiver.messages) == 2, "the alert")
+        assert receiver.messages[1]["data"]["commit"]["sha"] == culprit
+        assert f"worse at {culprit[:12]}" in run([exports, look])
+        assert culprit[:12] in httpx.get(f"{server.url}/projects/acme/history").text
 
 
 def test_every_graphql_example_answers(cli):

@@ -1,8 +1,8 @@
 """Asks the git repository of the current folder about a commit."""
 
-import subprocess
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from subprocess import PIPE, Popen
 
 from catalog import commits
 from catalog.commits import MOST_IN_A_SECOND
@@ -19,12 +19,13 @@ class Found:
 
 def _git(*arguments: str) -> str:
     try:
-        done = subprocess.run(["git", *arguments], capture_output=True, text=True, errors="replace")
+        git = Popen(["git", *arguments], stdout=PIPE, stderr=PIPE, errors="replace")
     except OSError as error:
         raise Invalid(f"git cannot be run: {error.strerror}") from None
-    if done.returncode:
-        raise Invalid(done.stderr.strip().partition("\n")[0].removeprefix("fatal: "))
-    return done.stdout.strip()
+    answer, complaint = git.communicate()
+    if git.returncode:
+        raise Invalid(complaint.strip().partition("\n")[0].removeprefix("fatal: "))
+    return answer.strip()
 
 
 def find(revision: str) -> Found:

@@ -1,6 +1,6 @@
 """Reads that give records, inside a session or outside one."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -97,6 +97,27 @@ class Reader:
         options |= {"session": self.session, "batchSize": 20 * _BATCH, "allowDiskUse": True}
         cursor = partial(self._collection(table.name).aggregate, pipeline, **options)
         return await self._read(lambda comment: cursor(comment=comment).to_list())
+
+    async def for_each(
+        self,
+        table: Table[Any],
+        ids: Collection[Any],
+        other: Table[Any],
+        field: str,
+        pipeline: list[Document],
+    ) -> dict[Any, list[Document]]:
+        """For each id, runs a pipeline on the documents of `other` whose `field` has that id.
+
+        It takes one command, which is several times quicker than a command for each.
+        """
+        joined = {"from": other.name, "localField": "_id", "foreignField": field}
+        stages: list[Document] = [
+            {"$match": {"_id": {"$in": list(ids)}}},
+            {"$lookup": {**joined, "pipeline": pipeline, "as": "rows"}},
+            {"$project": {"rows": 1}},
+        ]
+        found = {row["_id"]: row["rows"] for row in await self.aggregate(table, stages)}
+        return {id: found.get(id, []) for id in ids}
 
     async def counters(self) -> Document:
         """How many `runs` and `events` have been written."""

@@ -71,7 +71,7 @@ def _suite(history: _History, asked: str | None) -> str:
     if not history.entries:
         raise Invalid("has no suite under `entries`")
     choices = {
-        f"--suite {quoted(name)}": f"{len(uploads):,} uploads"
+        f"--suite {quoted(name)}": f"{len(uploads):,} upload{'' if len(uploads) == 1 else 's'}"
         for name, uploads in list(history.entries.items())[:_SUITES_SHOWN]
     }
     doubt = f"has no suite {quoted(asked)}" if asked else f"has {len(history.entries):,} suites"

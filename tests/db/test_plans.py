@@ -1,6 +1,7 @@
 from bench import plans
-from bench.factories import entry, operation
+from bench.factories import at_commit, entry, operation
 from bench.rig import DOSSIER
+from tests.support import profiled
 
 
 async def test_no_query_scans_the_runs(api, database):
@@ -29,3 +30,21 @@ async def test_a_warm_read_of_a_run_takes_two_commands_at_most(api, database):
     commands = database["system.profile"].count_documents({"appName": {"$exists": True}})
     database["system.profile"].drop()
     assert 1 <= commands <= 2
+
+
+async def test_no_query_on_a_long_series_reads_its_runs(api, database):
+    await api.publish(*(at_commit(n, 1000 + n, size=size) for n in range(300) for size in (1, 2)))
+    found = [plan for plan in await plans.explain(api, database) if "series" in plan.query]
+    assert len(found) >= 4
+    assert [plan for plan in found if plan.scans_collection or plan.documents_examined] == []
+    # These read several series or groups in one command, which is not sent to the runs.
+    query = """{ project(slug: "kernel") { series { nodes {
+      noise group { runsBy(name: "kernel", first: 1) { pageInfo { hasNextPage } } } } } } }"""
+    with profiled(database) as commands:
+        await api(query)
+    joined = [each for each in commands if "$lookup" in repr(each["command"])]
+    [levels] = [each for each in joined if each["ns"].endswith(".series")]
+    assert levels["keysExamined"] < 50 and levels["docsExamined"] == 0
+    # MongoDB reads a board a batch of 101 at a time, and each board has 300 runs.
+    boards = [each for each in joined if each is not levels]
+    assert 0 < sum(each["docsExamined"] for each in boards) < 2 * 110

@@ -86,7 +86,9 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
         assert after["document"] == before["document"]
         assert after == before or before["group"] not in [group["_id"] for group in kept]
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:
-        assert list(stored[name].find()) == released["collections"][name]
+        # The step to format 4 adds this, and test_upgrade_to_names.py checks it.
+        added = {"name": False} if name == "implementations" else None
+        assert list(stored[name].find({}, added)) == released["collections"][name]
 
 
 class CutOff(Exception):

@@ -10,9 +10,10 @@ import pytest
 from pymongo import MongoClient
 
 from bench import clients
-from bench.factories import bundle, entry
+from bench.factories import at_commit, bundle, entry
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, command, mongos, wait_for
+from resolvers import detection
 from tests.db.released import FORMATS, restore
 from tests.support import ERRORS, disagreements_with_kernelindex, open_api
 
@@ -111,6 +112,23 @@ async def test_workers_and_servers_share_a_sharded_database(cluster, tmp_path):
             assert "kernelgraph_request_seconds_count" in (await ask.client.get("/metrics")).text
     assert command("verify", mongo_url=cluster).returncode == 0
     assert "Exported 41 runs" in command("export", tmp_path / "out.jsonl", mongo_url=cluster).stderr
+
+
+async def test_series_and_baselines_are_found_among_sharded_runs(cluster):
+    url = f"{cluster}_history"
+    assert command("shard", mongo_url=url).returncode == 0
+    async with open_api(url) as api:
+        made = [at_commit(n, 100 + 20 * (n >= 10), size=size) for n in range(20) for size in (1, 2)]
+        ids = await api.publish(*made)
+        await detection.catch_up(api.service.store)
+        found = await api("""{ project(slug: "kernel") { series { nodes {
+          level { value } changes { nodes { run { id } } }
+          group { runsBy(name: "kernel") { totalCount nodes { id } } } } } } }""")
+    assert min(runs_by_shard(url)) > 0
+    nodes = found["series"]["nodes"]
+    assert [each["level"]["value"] for each in nodes] == [120, 120]
+    assert {each["changes"]["nodes"][0]["run"]["id"] for each in nodes} == set(ids[20:22])
+    assert [len(each["group"]["runsBy"]["nodes"]) for each in nodes] == [20, 20]
 
 
 async def test_a_write_through_one_router_is_read_at_once_through_another(routers):

@@ -44,6 +44,7 @@ TABLES = {
     **examples_kernel_libraries.TABLES,
 }
 TEXTS = {name: json.dumps(value, indent=1) for name, value in JSON_FILES.items()} | TABLES
+TEXTS["data.js"] = examples_list.data_js(Benchmark=examples_list.UPLOADS)
 TEXTS["bundle"] = json.dumps(entry(), indent=1)
 
 
@@ -209,7 +210,7 @@ def test_fuzzed_files_are_read_or_refused_and_never_crash(read, fuzz_rounds, nam
         0,
     )
     for round in range(fuzz_rounds):
-        if name not in TABLES and round % 3:
+        if name not in (*TABLES, "data.js") and round % 3:
             content = json.dumps(mutated(chance, json.loads(text)))
         else:
             at = chance.randrange(len(text))
