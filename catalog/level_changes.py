@@ -14,7 +14,6 @@ from catalog.series import Point, Series
 REACH = 2 * steps.LONGEST
 # Only a change among this many newest commits is news. None takes longer to be established.
 NEWS_COMMITS = steps.LONGEST
-_MOST_MOVE = steps.SHORTEST - 1
 _LARGEST_LOG = 700
 
 
@@ -25,6 +24,9 @@ class LevelChange:
     project: str
     branch: str
     position: str
+    # The positions of the last commit at the old level, and of the fifth at the new.
+    previous_position: str
+    settled_position: str
     run: str  # the first at the new level
     previous: str  # the last at the old level
     before: float
@@ -40,6 +42,13 @@ class LevelChange:
     def sha(self) -> str:
         return commits.sha_at(self.position)
 
+    def is_same_as(self, old: "LevelChange") -> bool:
+        """Noise may move a change a little, and so may measuring the commits that it spans."""
+        return self.regression == old.regression and (
+            old.previous_position < self.position <= old.settled_position
+            or self.position <= old.position <= self.settled_position
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeDetected(Event, kind="change_detected"):
@@ -54,32 +63,37 @@ def revised(
     """The changes to add or replace, so that those from `points[first]` on are right.
 
     `points` reach to the series' newest commit, and `stored` has the changes among them. A change
-    that has only moved by a few commits keeps its record, and so is not announced again.
+    that has only moved keeps its record, and so is not announced again.
     """
 
-    def index(change: LevelChange) -> int:
-        return bisect_left(points, change.position, key=attrgetter("position"))
+    def index(position: str) -> int:
+        return bisect_left(points, position, key=attrgetter("position"))
 
-    unmatched, result = {each: index(each) for each in stored}, []
-    for step in steps.find_steps([point.value for point in points]):
-        found = _change_at(series, points, step)
-        near = [
-            (abs(at - step.at), not each.standing, each.id, each)
-            for each, at in unmatched.items()
-            if each.regression == found.regression and abs(at - step.at) <= _MOST_MOVE
-        ]
-        was_at = step.at
-        if near:
-            *_, old = min(near)
-            was_at = unmatched.pop(old)
-            found = replace(found, id=old.id, due=old.due, announced=old.announced)
-        is_news = series.stale and series.stale.loud and step.at >= len(points) - NEWS_COMMITS
-        if max(step.at, was_at) >= first:
-            result.append(replace(found, due=True) if is_news and not found.announced else found)
-    gone = (each for each, at in unmatched.items() if at >= first)
+    found, unmatched, result = _changes_in(series, points), list(stored), []
+    news = []
+    if found and series.stale and series.stale.news_from:
+        past = _changes_in(series, points[: index(series.stale.news_from)])
+        recent = (each for each in found if index(each.position) >= len(points) - NEWS_COMMITS)
+        news = [each for each in recent if not any(map(each.is_same_as, past))]
+    for change in found:
+        is_news, at = change in news, index(change.position)
+        was_at = at
+        if same := [each for each in unmatched if change.is_same_as(each)]:
+            old = min(same, key=lambda each: (abs(index(each.position) - at), not each.standing))
+            unmatched.remove(old)
+            was_at = index(old.position)
+            change = replace(change, id=old.id, due=old.due, announced=old.announced)
+        if max(at, was_at) >= first:
+            result.append(replace(change, due=True) if is_news and not change.announced else change)
+    gone = (each for each in unmatched if index(each.position) >= first)
     result += (replace(each, standing=False, due=False) for each in gone)
     unchanged = set(stored)
     return [each for each in result if each not in unchanged]
+
+
+def _changes_in(series: Series, points: Sequence[Point]) -> list[LevelChange]:
+    found = steps.find_steps([point.value for point in points])
+    return [_change_at(series, points, step) for step in found]
 
 
 def _change_at(series: Series, points: Sequence[Point], step: steps.Step) -> LevelChange:
@@ -92,6 +106,8 @@ def _change_at(series: Series, points: Sequence[Point], step: steps.Step) -> Lev
         project=series.project,
         branch=series.branch,
         position=point.position,
+        previous_position=points[step.at - 1].position,
+        settled_position=points[step.at + steps.SHORTEST - 1].position,
         run=point.run,
         previous=points[step.at - 1].run,
         before=step.before,

@@ -24,7 +24,7 @@ _CASED = {
         ResNet RFFT RGB RMS RMSNorm RoPE SAM SiLU SSM SwiGLU UNet VAE YaRN""",
     )
 }
-_SINGLE_CASE = "single case"
+SINGLE_CASE = "single case"
 _UPPER = re.compile(r"(nv|mx)?fp\d+|bf16|\dd")
 _NUMBERED = re.compile(r"\d{3}[_-]\S+")
 
@@ -95,13 +95,13 @@ def workload_label(workload: Workload) -> str:
     floats = {dtype for dtype in dtypes if not re.match(r"u?int|bool", dtype)}
     parts = [f"{name} = {text}" for name, text in shown.items()]
     label = " · ".join(filter(None, [*parts, "/".join(sorted(floats or dtypes))]))
-    return cut(label, LONGEST_LABEL) or _SINGLE_CASE
+    return cut(label, LONGEST_LABEL) or SINGLE_CASE
 
 
 def case_name(operation: Operation | None, *rest: str | None) -> str:
     """Begins with the benchmark's own name, as its file writes it, such as `fill<int*>`."""
     parts = (str(operation.heading) if operation else None, *rest)
-    return " · ".join(part for part in parts if part and part != _SINGLE_CASE)
+    return " · ".join(part for part in parts if part)
 
 
 def hardware_label(hardware: Hardware) -> str:

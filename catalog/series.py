@@ -18,7 +18,8 @@ class Stale:
     position: str  # of the oldest commit that gained or lost a run
     since: datetime
     latest: datetime
-    loud: bool  # Some of those runs were not quiet, so a change that is found now is news.
+    # The oldest of those commits that is not quiet. A change is news if it takes these to find it.
+    news_from: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 _LENGTHS = (5, 6, 8, 11, 15, 20)
 SHORTEST, LONGEST = _LENGTHS[0], _LENGTHS[-1]
+_SPIKE = 3  # So many values at another level are no step.
 _SMALLEST_STEP = math.log(1.04)
 # Even a very quiet series drifts, so none is taken to have less noise than this.
 _LEAST_NOISE = 0.01
@@ -102,4 +103,6 @@ def _evidence(
     # The border must be where the fewest values are on the side of the wrong level.
     misplaced = np.cumsum((np.clip(scaled, 0, 1) - 0.5) * (old | new), axis=1)
     is_best = misplaced[:, LONGEST - 1] <= misplaced.min(axis=1) + 1e-9
-    return np.where(is_best, (count - 2) * np.log1p(between / within), 0)
+    # Three high values make the median of five, but they are still a spike.
+    lasts = np.minimum(np.sum(old & (scaled < 0.5), 1), np.sum(new & (scaled > 0.5), 1)) > _SPIKE
+    return np.where(is_best & lasts, (count - 2) * np.log1p(between / within), 0)

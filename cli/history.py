@@ -40,10 +40,10 @@ query($slug: String!, $branch: String, $gpu: String, $after: String) {
   }
 }"""
 _SERIES = """
-query($id: ID!, $commits: Int!) {
+query($id: ID!) {
   series(id: $id) {
     id url implementationName branch group { caseName unit } level { value noise }
-    plot(commits: $commits) { shas times values runIds stretches { start change { ...Change } } }
+    plot: wholePlot { shas times values runIds stretches { start change { ...Change } } }
     elsewhere(first: 100) { nodes { id url group { caseName } } }
   }
 }"""
@@ -56,9 +56,6 @@ def history(
     project: Annotated[str | None, typer.Option(help="The same, as a flag.")] = None,
     branch: Annotated[str | None, typer.Option(help="Only this branch's series.")] = None,
     gpu: Annotated[str | None, typer.Option(help="Only the series on this GPU.")] = None,
-    last: Annotated[
-        int, typer.Option(min=1, max=20_000, help="Of one series, print this many commits.")
-    ] = 20_000,
     as_json: AsJson = False,
     url: ServerUrl = None,
 ) -> None:
@@ -70,9 +67,7 @@ def history(
 
     async def ask() -> Any:
         async with open_api(settings, url, searched=True) as api:
-            return await (
-                _series(api, name, last) if is_series else _project(api, name, branch, gpu)
-            )
+            return await (_series(api, name) if is_series else _project(api, name, branch, gpu))
 
     found = asyncio.run(ask())
     if as_json:
@@ -93,8 +88,8 @@ async def _project(api: Api, name: str, branch: str | None, gpu: str | None) -> 
     return found
 
 
-async def _series(api: Api, id: str, commits: int) -> Any:
-    if found := (await api.data(_SERIES + _CHANGE, id=id, commits=commits))["series"]:
+async def _series(api: Api, id: str) -> Any:
+    if found := (await api.data(_SERIES + _CHANGE, id=id))["series"]:
         return found
     raise NotFound(f"No series has the id {quoted(id)}.")
 

@@ -73,8 +73,10 @@ class ComparisonGroup(Node):
         description="Like `title`, with the benchmark's name as its file writes it.",
         metadata=cost(2 * LOOKUP),
     )
-    async def case_name(self, info: Info) -> str:
-        return await groups.case_name(info.context, self.record)
+    async def case_name(
+        self, info: Info, brief: Annotated[bool, about('Leaves out "single case".')] = True
+    ) -> str:
+        return await groups.case_name(info.context, self.record, brief=brief)
 
     @strawberry.field(description="What its runs measured. Null where they measured nothing.")
     def metric(self) -> str | None:

@@ -12,7 +12,7 @@ import graph.projects
 import graph.runs
 from catalog import commits
 from graph.common.connections import DEFAULT_PAGE, After, Connection, First
-from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, cost
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
 from graph.common.fields import Info, Regression, about, described
 from graph.common.lazy import LazyChange, LazyGroup, LazyProject, LazyRun, LazySeries
 from graph.common.nodes import Node
@@ -144,11 +144,17 @@ class Series(Node):
         found = await series.level(info.context, self.record, base, base_committed_at)
         return Level.of(found) if found else None
 
-    @strawberry.field(description="Its newest commits, for drawing.", metadata=cost(2 * AGGREGATE))
+    @strawberry.field(description="Its newest commits, for drawing.", metadata=cost(AGGREGATE))
     async def plot(
-        self, info: Info, commits: Annotated[int, about("How many, from 1 to 20,000.")] = 100
+        self, info: Info, commits: Annotated[int, about("How many, from 1 to 100.")] = 100
     ) -> SeriesPlot:
         return SeriesPlot(record=await level_changes.plot(info.context, self.record, commits))
+
+    @strawberry.field(
+        description="Like `plot`, with all of its commits, up to 20,000.", metadata=cost(20 * SCAN)
+    )
+    async def whole_plot(self, info: Info) -> SeriesPlot:
+        return SeriesPlot(record=await level_changes.plot(info.context, self.record, None))
 
     @strawberry.field(
         description="Its lasting changes of level, newest first.",

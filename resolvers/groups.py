@@ -85,9 +85,10 @@ async def title(context: Context, group: Group) -> str:
     return " · ".join(filter(None, parts))
 
 
-async def case_name(context: Context, group: Group) -> str:
+async def case_name(context: Context, group: Group, *, brief: bool = True) -> str:
     operation, label = await _operation_and_label(context, group)
-    return names.case_name(operation, label, group.gpu)
+    says_nothing = brief and label == names.SINGLE_CASE
+    return names.case_name(operation, None if says_nothing else label, group.gpu)
 
 
 async def _operation_and_label(context: Context, group: Group) -> tuple[Operation | None, str]:

@@ -19,7 +19,7 @@ from db.level_changes import LEVEL_CHANGES
 from resolvers import events, series
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
-from resolvers.common.paging import Page
+from resolvers.common.paging import LARGEST_PAGE, Page
 
 NOUN = Noun(
     table=LEVEL_CHANGES,
@@ -28,7 +28,7 @@ NOUN = Noun(
     privacy=Public(),
     export=NotExported("Importing the runs finds their changes again."),
 )
-MOST_PLOTTED = 20_000
+_MOST_PLOTTED = 20_000
 
 
 async def of_project(
@@ -88,10 +88,11 @@ class Plot:
     stretches: list[Stretch]
 
 
-async def plot(context: Context, of: Series, commits: int) -> Plot:
-    if not 1 <= commits <= MOST_PLOTTED:
-        raise Invalid(f"commits: must be from 1 to {MOST_PLOTTED:,}, not {commits:,}")
-    points = await series.points(context, of, commits)
+async def plot(context: Context, of: Series, commits: int | None) -> Plot:
+    """Without a number of commits, it has as many as a plot may."""
+    if commits is not None and not 1 <= commits <= LARGEST_PAGE:
+        raise Invalid(f"commits: must be from 1 to {LARGEST_PAGE}, not {commits:,}")
+    points = await series.points(context, of, commits or _MOST_PLOTTED)
     if not points:
         return Plot([], [])
     found = await db.level_changes.from_position(context.store.reader, of.id, points[0].position)

@@ -65,6 +65,6 @@ def _begun_by(run: Run, id: str) -> Series:
 
 def _with_run(stale: Stale | None, run: Run, at: datetime) -> Stale:
     assert run.commit and run.position
-    stale = stale or Stale(run.position, at, at, loud=False)
-    loud = stale.loud or not run.commit.quiet
-    return Stale(min(stale.position, run.position), stale.since, at, loud)
+    stale = stale or Stale(run.position, at, at)
+    news = filter(None, [stale.news_from, None if run.commit.quiet else run.position])
+    return Stale(min(stale.position, run.position), stale.since, at, min(news, default=None))

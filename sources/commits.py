@@ -48,8 +48,8 @@ def commit_json(commit: Commit) -> dict[str, Any]:
 
 def hinted_commit(hints: Hints) -> Commit | None:
     """For a file that names no commit of its own."""
-    if hints.commit is None and (hints.branch or hints.repository):
-        flag = "--branch" if hints.branch else "--repository"
+    given = {"branch": hints.branch, "repository": hints.repository, "no-alerts": hints.no_alerts}
+    if hints.commit is None and (flag := next(filter(given.get, given), None)):
         needed = {"--commit SHA": "the commit that was measured, or HEAD"}
-        raise FlagsNeeded(needed, f"names no commit, which {flag} needs")
+        raise FlagsNeeded(needed, f"names no commit, which --{flag} needs")
     return hints.commit

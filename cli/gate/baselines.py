@@ -15,7 +15,7 @@ fragment Group on ComparisonGroup {
 }"""
 _NAMES = """
 query($ids: [ID!]) {
-  comparisonGroups(filter: {ids: $ids}, first: 100) { nodes { id caseName } }
+  comparisonGroups(filter: {ids: $ids}, first: 100) { nodes { id caseName(brief: false) } }
 }"""
 
 
@@ -31,6 +31,7 @@ class History:
 class Baseline:
     run: str
     implementation: str  # its name
+    project: str | None
     measurement: Measurement
     group: str
     workload: str | None

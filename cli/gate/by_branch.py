@@ -89,6 +89,7 @@ class ByBranch:
                 yield Baseline(
                     **Baseline.facts_of(group),
                     run=level["run"]["id"],
+                    project=self._project,
                     implementation=series["implementationName"],
                     measurement=Measurement(
                         group["metric"], group["statistic"], group["unit"], level["value"]

@@ -47,7 +47,6 @@ query($filter: GroupFilter, $after: String) {
 @dataclass(frozen=True, kw_only=True)
 class _Stored(Baseline):
     digest: str  # its implementation's
-    project: str | None
     uuid: str | None
     reads_files: bool
 
@@ -87,7 +86,17 @@ class ByName:
                 "Warning: some baselines were stored without their workload's uuid, so workloads "
                 "of one shape were paired with them in order of speed."
             )
+        self._warn_of_namesakes([each for each in found if each])
         return list(found)
+
+    def _warn_of_namesakes(self, found: Sequence[Baseline]) -> None:
+        name = (self._name or "").casefold()
+        owners = {each.project for each in found if each.implementation.casefold() == name}
+        if self._project and (others := sorted(filter(None, owners - {self._project, name}))):
+            warn(
+                f"Warning: {self._project} has no implementation named {self._name}, so the "
+                f"baselines are those of {', '.join(others)}."
+            )
 
     async def beside(self, runs: Sequence[Run]) -> list[Baseline]:
         if self._name is None:

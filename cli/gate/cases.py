@@ -27,6 +27,7 @@ class Case:
     verdict: str  # ok, better, regression, failed, no match or not measured
     baseline: str | None = None
     baselineRun: str | None = None
+    baselineProject: str | None = None
     ratio: float | None = None
     threshold: float | None = None  # A higher ratio is a regression.
     limit: str | None = None  # the result at that ratio
@@ -83,6 +84,7 @@ def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: 
         verdict="regression" if ratio > threshold else "better" if ratio < better else "ok",
         baseline=stored.measurement.display,
         baselineRun=stored.run,
+        baselineProject=stored.project,
         ratio=ratio,
         threshold=round(threshold, 9),
         limit=units.display(value * threshold if lower_wins else value / threshold, unit),
@@ -109,5 +111,6 @@ def not_measured(name: str, stored: Baseline) -> Case:
         NOT_MEASURED,
         stored.measurement.display,
         stored.run,
+        stored.project,
         seriesUrl=stored.history.url if stored.history else None,
     )

@@ -1,9 +1,10 @@
 """Reads the files, finds each case's baseline, and judges it."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 from typing import Any
 
 from catalog import units
@@ -70,7 +71,7 @@ async def check_files(
     source: Baselines = ByName(api, against.name, project)
     if project and against.is_branch:
         source = by_branch = ByBranch(api, project, against.name, against.base, records)
-        picked = _best_of_each(picked, by_branch.series_of)
+        picked = _best_of_files(found, picked, by_branch.series_of)
     pairs = list(zip(picked, await source.of(picked), strict=True))
     unmatched = [run for run, stored in pairs if run.eligible and stored is None]
     reasons = await NearMisses(api, records).explain(unmatched, source)
@@ -85,13 +86,32 @@ async def check_files(
     )
 
 
-def _best_of_each(runs: Iterable[Run], case_of: Callable[[Run], str]) -> list[Run]:
+def _best_of_files(
+    found: Iterable[Found], runs: Sequence[Run], case_of: Callable[[Run], str]
+) -> list[Run]:
     """A spike only ever makes a result worse. A wrong answer is no spike, so a failure stands."""
-    best: dict[str, Run] = {}
-    for run in runs:
-        other = best.setdefault(case := case_of(run), run)
-        best[case] = min(other, run, key=lambda each: (each.eligible, each.score))
-    return list(best.values())
+    wanted = {run.id for run in runs}
+    by_case = defaultdict[str, dict[str, dict[str, Run]]](lambda: defaultdict(dict))
+    for each in found:
+        if isinstance(each, Item) and isinstance(run := each.record, Run) and run.id in wanted:
+            by_case[case_of(run)][each.place.file][run.id] = run
+    return [
+        min((_as_one(list(in_file.values())) for in_file in files.values()), key=_failed_then_best)
+        for files in by_case.values()
+    ]
+
+
+def _failed_then_best(run: Run) -> tuple[bool, float]:
+    return run.eligible, run.score
+
+
+def _as_one(runs: list[Run]) -> Run:
+    """A file may have a case twice, as from two like GPUs. Its series would get their median."""
+    first = min(runs, key=_failed_then_best)
+    if len(runs) == 1 or not (first.eligible and first.primary):
+        return first
+    value = median(abs(run.score) for run in runs)
+    return replace(first, primary=replace(first.primary, value=value))
 
 
 def _without_failures(missing: Iterable[Baseline], runs: Sequence[Run]) -> list[Baseline]:

@@ -34,6 +34,7 @@ _DIRECTIONS = {
     "customSmallerIsBetter": Direction.LOWER_IS_BETTER,
 }
 _SUITES_SHOWN = 20
+_NEWS_UPLOADS = 6  # So a file that is imported again after a few commits still causes alerts.
 
 
 class _History(Row):
@@ -108,12 +109,13 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
 
 
 def _commits(uploads: list[_Upload], reading: Reading) -> dict[str, Commit]:
-    """Only the last upload's commit can cause an alert. All before it are the project's past."""
+    """All but the last few commits are the project's past, which causes no alert."""
     hints, known, at_time = reading.hints, dict[str, Commit](), Counter[object]()
+    newest = {upload.commit.id for upload in uploads[-_NEWS_UPLOADS:]}
     for upload in uploads:
         sha, time = upload.commit.id, upload.commit.timestamp
         if sha not in known:
-            quiet = hints.no_alerts or sha != uploads[-1].commit.id
+            quiet = hints.no_alerts or sha not in newest
             earlier = min(at_time[time], MOST_IN_A_SECOND) if time else 0
             known[sha] = Commit(sha, (hints.branch or _DEFAULT_BRANCH,), time, earlier, quiet)
             at_time[time] += 1

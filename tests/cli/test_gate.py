@@ -104,6 +104,12 @@ def test_with_too_little_history_the_files_noise_is_used(cli, spread, verdict, w
     assert case["why"].startswith("too little history (3 commits)") and why in case["why"]
 
 
+def test_a_case_that_one_file_has_twice_counts_as_its_median(cli):
+    past(cli, a=[100] * 9)
+    file = cli.file("twice.json", [{"name": "a", "value": v, "unit": "us"} for v in (100, 300)])
+    assert by_case(check(cli, file, *BRANCH), "ratio") == {"a": 2}
+
+
 def test_a_tolerance_can_be_given_for_a_pattern(cli):
     names = ["gemm/a", "gemm/b", "test[1]", "copy"]
     past(cli, **dict.fromkeys(names, [100] * 9))
@@ -137,7 +143,7 @@ def test_cases_that_the_file_lacks_are_listed_and_can_fail_it(cli, mode):
     cli.imports(cli.file("other.json", benchmark_data({"far": [1]})), "--gpu=T4", "--project=acme")
     file = results(cli, kept=100)
     answer = check(cli, file, *FLAGS, mode)
-    assert (answer["passed"], missing(answer)) == (True, ["lost · NVIDIA B200"])
+    assert (answer["passed"], missing(answer)) == (True, ["lost · single case · NVIDIA B200"])
     assert not check(cli, file, *FLAGS, mode, "--require-all")["passed"]
     assert "not measured" in cli("check", file, *FLAGS, mode).stdout.splitlines()[2]
     assert check(cli, file, *FLAGS, "--against=leader", "--require-all")["notMeasured"] == []
@@ -148,7 +154,9 @@ def test_a_benchmark_that_the_branch_has_dropped_is_not_missed(cli):
     past(cli, kept=[100] * 4)
     file = results(cli, kept=100)
     assert missing(check(cli, file, *BRANCH)) == []
-    assert missing(check(cli, file, *BRANCH, "--base", sha_of(2))) == ["dropped · NVIDIA B200"]
+    assert missing(check(cli, file, *BRANCH, "--base", sha_of(2))) == [
+        "dropped · single case · NVIDIA B200"
+    ]
 
 
 def test_a_projects_own_implementation_is_meant_before_anothers(cli):
@@ -159,6 +167,9 @@ def test_a_projects_own_implementation_is_meant_before_anothers(cli):
     assert by_case(check(cli, file, *FLAGS, "--against=main")) == {"a": "ok", "b": "no match"}
     anyones = check(cli, file, "--gpu=B200", "--project=third", "--against=main")
     assert by_case(anyones, "ratio") == {"a": 2, "b": 2}
+    assert by_case(anyones, "baselineProject") == {"a": "rival", "b": "rival"}
+    warned = cli("check", file, "--gpu=B200", "--project=third", "--against=main").stderr
+    assert "the baselines are those of rival" in warned
 
 
 def nvbench(*names, memory=85_000_000_000):

@@ -70,6 +70,7 @@ def test_a_detached_head_and_an_unknown_commit_are_warned_of(cli):
         (["--commit=--all"], "git cannot find it"),
         (["--branch=main"], "names no commit, which --branch needs"),
         ([f"--commit={sha_of(1)}", "--branch="], "is not a branch"),
+        (["--no-alerts"], "names no commit, which --no-alerts needs"),
         (["--committed-at=2026-01-01"], "it needs --commit"),
         ([f"--commit={sha_of(1)}", "--committed-at=soon"], "is not a date"),
         ([f"--commit={sha_of(1)}", "--repository=/srv/git"], "is not an address"),

@@ -185,6 +185,32 @@ async def test_changes_follow_retractions_and_are_not_announced_again(api, datab
     assert await unverified(api.service.store) == []
 
 
+async def test_a_regression_after_a_retracted_one_is_announced(api, database):
+    ids = await add(api, *row([100] * 20 + [200] * 5))
+    for id in ids[20:]:
+        await api.retract(id)
+    await add(api, *row([100] * 3, start=25))
+    await add(api, *row([130] * 5, start=28))
+    assert announced(database) == [sha_of(20), sha_of(28)]
+
+
+async def test_measuring_skipped_commits_moves_a_change_without_a_second_alert(api, database):
+    made = row([100] * 102 + [120] * 49)
+    await add(api, *made[::10])
+    await add(api, *made[101:110])
+    assert (await changed_at(api), announced(database)) == ([sha_of(102)], [sha_of(110)])
+
+
+@pytest.mark.parametrize("together", [False, True])
+async def test_what_the_past_shows_is_not_announced_by_the_next_commit(api, database, together):
+    past = row([100] * 10 + [130] * 8)
+    for each in past:
+        each["runs"][0]["commit"]["quiet"] = True
+    await (api.publish(*past) if together else add(api, *past))
+    await add(api, at_commit(18, 130))
+    assert (await changed_at(api), announced(database)) == ([sha_of(10)], [])
+
+
 async def test_old_changes_and_quiet_runs_are_found_but_not_announced(api, database):
     await add(api, *row([100] * 10 + [120] * 25))
     quiet = row([150] * 6, start=35)
@@ -260,7 +286,8 @@ async def test_a_series_whose_runs_are_all_withdrawn_is_in_no_list(api):
 @pytest.mark.parametrize(
     ("field", "cause"),
     [
-        ("plot(commits: 20001) { values }", "from 1 to 20,000"),
+        ("plot(commits: 101) { values }", "from 1 to 100"),
+        ("wholePlot { values }", "KERNELGRAPH_MAX_COST"),
         ('level(base: "main") { value }', "7 to 40 hex digits"),
         ('level(base: "0000000") { value }', "no run of kernel was measured"),
     ],

@@ -12,12 +12,19 @@ FLAGS = {"gpu": "B200", "project": "acme"}
 ONE = data_js(Benchmark=UPLOADS)
 
 
-def test_each_bench_is_a_run_at_its_commit_and_only_the_last_commit_is_news(tmp_path):
+def test_all_but_the_last_six_commits_are_the_past(tmp_path):
+    content = data_js(B=[upload(str(day), day, ENTRIES[:1]) for day in range(1, 9)])
+    for no_alerts, quiet in ((False, 2), (True, 8)):
+        runs = read(tmp_path, content, no_alerts=no_alerts, **FLAGS).runs
+        assert [run.record.commit.quiet for run in runs] == [n < quiet for n in range(8)]
+
+
+def test_each_bench_is_a_run_at_its_commit(tmp_path):
     found = read(tmp_path, ONE, **FLAGS)
     assert (found.refusals, found.notes) == ([], [])
     first, last = (datetime(2026, 3, day, 10, tzinfo=UTC) for day in (1, 2))
     assert [run.record.commit for run in found.runs[::2]] == [
-        Commit("a" * 40, ("main",), first, quiet=True),
+        Commit("a" * 40, ("main",), first),
         Commit("b" * 40, ("main",), last),
     ]
     assert [run.value for run in found.runs] == [12500, 1500] * 2
