@@ -51,6 +51,7 @@ def leaders(receiver):
 
 
 @pytest.mark.bulk
+@pytest.mark.serial  # A server that stalls for seconds loses its lease, and a message repeats.
 def test_a_server_that_is_killed_in_mid_delivery_misses_nothing(new_url, tmp_path, monkeypatch):
     monkeypatch.setenv("KERNELGRAPH_MONGO_URL", new_url)
     killed = threading.Event()
@@ -80,6 +81,7 @@ def test_a_server_that_is_killed_in_mid_delivery_misses_nothing(new_url, tmp_pat
     assert sent[3] == sent[4] and len(set(sent)) == 20
 
 
+@pytest.mark.serial  # A pause of 1.5 seconds inside an import would split the message.
 def test_years_of_history_are_silent_and_one_commits_regressions_are_one_message(server, operator):
     names = [f"kernel {n}" for n in range(40)]
     levels = [100] * 8 + [80] * 8 + [120] * 22 + [150] * 5
@@ -115,6 +117,7 @@ def test_years_of_history_are_silent_and_one_commits_regressions_are_one_message
     assert change["previous"]["commit"]["sha"] == sha_of(37)
 
 
+@pytest.mark.serial  # The silent receiver is tried again after 15 seconds.
 def test_a_dead_or_redirecting_receiver_delays_no_other_and_shows_its_error(server, operator):
     release = threading.Event()
     with ExitStack() as stack:
