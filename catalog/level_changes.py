@@ -1,14 +1,13 @@
 """A lasting change of a series' level, and how the stored ones follow the series."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from functools import partial
 
 from catalog import commits, steps
 from catalog.events import Event, Subject
-from catalog.series import Point, Series
+from catalog.series import Point, Series, index_at
 
 # A run affects the steps within REACH commits of it, and finding those takes REACH more.
 REACH = 2 * steps.LONGEST
@@ -65,10 +64,7 @@ def revised(
     `points` reach to the series' newest commit, and `stored` has the changes among them. A change
     that has only moved keeps its record, and so is not announced again.
     """
-
-    def index(position: str) -> int:
-        return bisect_left(points, position, key=attrgetter("position"))
-
+    index = partial(index_at, points)
     found, unmatched, result = _changes_in(series, points), list(stored), []
     news = []
     if found and series.stale and series.stale.news_from:

@@ -55,11 +55,6 @@ def times_behind(value: float, baseline: float, unit: str) -> float | None:
     return ratio if 0 < ratio < math.inf else None
 
 
-def times_worse_in_words(ratio: float) -> str:
-    size, way = (ratio, "worse") if ratio > 1 else (1 / ratio, "better")
-    return f"{size - 1:.1%} {way}" if size < 2 else f"{size:.3g}× {way}"
-
-
 def primary_measurement(spec: RunSpec) -> Measurement | None:
     if spec.timing is None:
         return next(iter(_reported(spec)), None)

@@ -1,8 +1,10 @@
 """A series: one implementation of one project, on one branch, in one comparison group."""
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
@@ -51,16 +53,8 @@ def series_id(project: str, name: str, branch: str, group: str) -> str:
     return PREFIX + digest.removeprefix(digests.PREFIX)[:32]
 
 
-class Measured(NamedTuple):
-    """All that a series needs of one of its runs."""
-
-    position: str
-    run: str
-    score: float
-
-
 class Point(NamedTuple):
-    """One commit of a series. Its score is the median of its runs', and `run` is the nearest."""
+    """A run of a series, or a commit: that has its runs' median, and the run nearest to it."""
 
     position: str
     run: str
@@ -75,15 +69,20 @@ class Point(NamedTuple):
         return abs(self.score)
 
 
-def points_of(measured: Iterable[Measured]) -> list[Point]:
+def index_at(points: Sequence[Point], position: str) -> int:
+    """The index of the first point that is not older than a position."""
+    return bisect_left(points, position, key=attrgetter("position"))
+
+
+def points_of(measured: Iterable[Point]) -> list[Point]:
     """Oldest first. A commit whose runs give it several times stands at the earliest."""
-    by_commit: dict[str, list[Measured]] = {}
+    by_commit: dict[str, list[Point]] = {}
     for each in sorted(measured):
-        by_commit.setdefault(commits.sha_at(each.position), []).append(each)
-    return [_point(runs) if runs[1:] else Point(*runs[0]) for runs in by_commit.values()]
+        by_commit.setdefault(each.sha, []).append(each)
+    return [_point(runs) if runs[1:] else runs[0] for runs in by_commit.values()]
 
 
-def _point(runs: list[Measured]) -> Point:
+def _point(runs: list[Point]) -> Point:
     middle = median(each.score for each in runs)
     nearest = min(runs, key=lambda each: abs(each.score - middle))
     return Point(runs[0].position, nearest.run, middle)

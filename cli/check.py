@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 
 from catalog import commits
+from catalog.words import counted
 from cli.common import git
 from cli.common import hints as flags
 from cli.common.api import open_api
-from cli.common.commit_flags import parsed
-from cli.common.flags import AsJson, ServerUrl
+from cli.common.flags import AsJson, ServerUrl, parsed
 from cli.common.inputs import gathered, warn_of
-from cli.common.output import counted, say, say_json, warn
+from cli.common.output import say, say_json, warn
 from cli.gate.by_branch import Base
 from cli.gate.checking import Against, Checked, check_files
 from cli.gate.table import print_cases

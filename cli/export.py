@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from catalog.errors import ExpectedError
+from catalog.words import counted
 from cli.common.database import with_store
-from cli.common.output import counted, say_json_lines, warn
+from cli.common.output import say_json_lines, warn
 from resolvers import exporting
 from sources.compression import compressing
 

@@ -9,13 +9,12 @@ import typer
 from catalog import commits, units
 from catalog.digests import short
 from catalog.errors import NotFound, quoted
-from catalog.measurements import times_worse_in_words
 from catalog.series import PREFIX
+from catalog.words import counted, times_worse_in_words
 from cli.common.api import Api, open_api
-from cli.common.commit_flags import parsed
-from cli.common.flags import AsJson, ServerUrl
+from cli.common.flags import AsJson, ServerUrl, parsed
 from cli.common.holding import stored_slug
-from cli.common.output import counted, say, say_json, say_table
+from cli.common.output import say, say_json, say_table
 from server.settings import Settings
 
 _BARS = "▁▂▃▄▅▆▇█"

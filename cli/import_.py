@@ -9,13 +9,14 @@ import typer
 from rich.progress import Progress
 
 from catalog.digests import short
+from catalog.words import counted
 from cli.common import commit_flags
 from cli.common import hints as flags
 from cli.common.destinations import open_destination
 from cli.common.flags import AsJson, ServerUrl
 from cli.common.holding import for_project, held_project
 from cli.common.inputs import Inputs, gathered, warn_of
-from cli.common.output import counted, rank_of, say, say_json, say_table, warn
+from cli.common.output import rank_of, say, say_json, say_table, warn
 from cli.common.ranks import Placed
 from cli.common.reading import read_files
 from resolvers.importing import SHOWN, Importer, Summary

@@ -2,8 +2,9 @@
 
 import typer
 
+from catalog.words import counted
 from cli.common.database import with_store
-from cli.common.output import counted, say
+from cli.common.output import say
 from db.admin.verification import Verification
 from db.engine.store import Store
 

@@ -10,9 +10,8 @@ from catalog import commits
 from catalog.errors import ExpectedError, NotFound, quoted
 from catalog.times import format_instant, now
 from catalog.webhooks import Alert, Delivery, Dialect, Webhook
-from cli.common.commit_flags import parsed
 from cli.common.database import with_store
-from cli.common.flags import AsJson
+from cli.common.flags import AsJson, parsed
 from cli.common.output import say, say_json, say_table, warn
 from resolvers import groups, projects, webhooks
 from resolvers.common.context import Caller

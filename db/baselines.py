@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from catalog import digests
 from db import implementations
 from db.engine.client import Document
+from db.engine.query import past
 from db.engine.reader import Reader
 from db.engine.table import keys
 from db.groups import GROUPS
@@ -60,11 +61,14 @@ async def best_ids(
     after: tuple[float, str] | None,
     limit: int,
 ) -> dict[str, list[str]]:
-    pipeline: list[Document] = [{"$sort": {"score": 1, "order": 1}}, *_stages(wanted)]
-    if after:
-        beyond = [{"score": {"$gt": after[0]}}, {"order": {"$gt": after[1]}}]
-        pipeline.insert(0, {"$match": {"score": {"$gte": after[0]}, "$or": beyond}})
-    pipeline += [{"$limit": limit}, {"$project": {"_id": 1}}]
+    sort = keys("score", "order")
+    pipeline: list[Document] = [
+        {"$match": past({}, sort, after)},
+        {"$sort": dict(sort)},
+        *_stages(wanted),
+        {"$limit": limit},
+        {"$project": {"_id": 1}},
+    ]
     found = await reader.for_each(GROUPS, groups, RUNS, "board", pipeline)
     return {group: [row["_id"] for row in rows] for group, rows in found.items()}
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from catalog.level_changes import LevelChange
 from db.engine.client import Document
-from db.engine.query import Finder
+from db.engine.query import Finder, past
 from db.engine.reader import Reader
 from db.engine.table import Table, index, keys
 
@@ -23,10 +23,8 @@ def selected(**wanted: str | bool | None) -> Document:
 async def newest(
     reader: Reader, query: Document, after: list[str] | None, limit: int
 ) -> list[LevelChange]:
-    if after:
-        beyond = [{"position": {"$lt": after[0]}}, {"_id": {"$lt": after[1]}}]
-        query = {**query, "position": {"$lte": after[0]}, "$or": beyond}
-    return await reader.find(LEVEL_CHANGES, query, sort=keys(*_NEWEST), limit=limit)
+    sort = keys(*_NEWEST)
+    return await reader.find(LEVEL_CHANGES, past(query, sort, after), sort=sort, limit=limit)
 
 
 async def from_position(finder: Finder, series: str, position: str) -> list[LevelChange]:

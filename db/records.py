@@ -8,9 +8,10 @@ from catalog.filters import Selection
 from catalog.manifests.run import RunStatus
 from catalog.runs import Run
 from db.engine.client import Document
+from db.engine.query import past
 from db.engine.reader import Reader
 from db.engine.table import Sort, keys
-from db.runs import NEWEST, RECORD_UNTIL, RECORDS, RUNS, past, selected
+from db.runs import NEWEST, RECORD_UNTIL, RECORDS, RUNS, selected
 
 
 def _selected_records(selection: Selection) -> tuple[Document, Sort]:
@@ -33,10 +34,8 @@ async def page(
     oldest_first: bool,
 ) -> list[Run]:
     query, index = _selected_records(selection)
-    if after:
-        query = past(query, *after, "$gt" if oldest_first else "$lt")
     sort = keys("observed_at", "_id") if oldest_first else keys(*NEWEST)
-    return await reader.find(RUNS, query, sort=sort, limit=limit, hint=index)
+    return await reader.find(RUNS, past(query, sort, after), sort=sort, limit=limit, hint=index)
 
 
 async def count(reader: Reader, selection: Selection) -> int:

@@ -1,5 +1,6 @@
 """The runs' collection, and the queries that find and list runs."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
@@ -12,7 +13,7 @@ from catalog.ranking import LadderEntry
 from catalog.runs import Run
 from db.engine.changes import Changes
 from db.engine.client import Document
-from db.engine.query import Finder
+from db.engine.query import Finder, past
 from db.engine.reader import Reader
 from db.engine.table import Sort, Table, index, keys
 from db.environments import ENVIRONMENTS
@@ -100,10 +101,8 @@ async def belonging_to(
 
 
 async def next_to_link(changes: Changes, link: Link, limit: int) -> list[Run]:
-    query: Document = {link.by: link.id}
-    if link.after:
-        query = past(query, *link.after, "$lt")
     order, index = keys(*NEWEST), keys(link.by, *NEWEST)
+    query = past({link.by: link.id}, order, link.after)
     return await changes.find(RUNS, query, sort=order, limit=limit, hint=index)
 
 
@@ -114,24 +113,26 @@ async def rerun_by(changes: Changes, reruns: Collection[str]) -> list[Run]:
 
 async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
     """The stored runs that may share a group, and a commit, an id or a time, with one of these."""
+    marked = defaultdict[str, list[tuple[Run, object]]](list)
+    for run in runs:
+        field, value = _mark(run)
+        marked[field].append((run, value))
     found: dict[str, Run] = {}
-    if at_commits := [run for run in runs if run.commit]:
-        shas = {"$in": list({run.commit.sha for run in at_commits if run.commit})}
-        query = {"commit.sha": shas, "group": {"$in": list({run.group for run in at_commits})}}
-        found = {run.id: run for run in await changes.find(RUNS, query, hint=keys(*BY_COMMIT))}
-        runs = [run for run in runs if not run.commit]
-    marks: list[tuple[Document, list[Run]]] = []
-    if named := [run for run in runs if run.external_id]:
-        marks.append(({"external_id": {"$in": list({run.external_id for run in named})}}, named))
-    if undated := [run for run in runs if run.undated and not run.external_id]:
-        marks.append(({"undated": True}, undated))
-    if dated := [run for run in runs if not run.undated and not run.external_id]:
-        marks.append(({"observed_at": {"$in": list({run.observed_at for run in dated})}}, dated))
-    for mark, marked in marks:
-        query = {"group": {"$in": list({run.group for run in marked})}, **mark}
-        for run in await changes.find(RUNS, query, hint=keys("group", *NEWEST)):
-            found[run.id] = run
+    for field, pairs in marked.items():
+        groups, values = {run.group for run, _ in pairs}, {value for _, value in pairs}
+        query = {"group": {"$in": list(groups)}, field: {"$in": list(values)}}
+        index = keys(*BY_COMMIT) if field == "commit.sha" else keys("group", *NEWEST)
+        found |= {run.id: run for run in await changes.find(RUNS, query, hint=index)}
     return list(found.values())
+
+
+def _mark(run: Run) -> tuple[str, object]:
+    """The field in which any other copy of its measurement agrees with it."""
+    if run.commit:
+        return "commit.sha", run.commit.sha
+    if run.external_id:
+        return "external_id", run.external_id
+    return ("undated", True) if run.undated else ("observed_at", run.observed_at)
 
 
 def selected(selection: Selection) -> tuple[Document, Sort]:
@@ -150,19 +151,12 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     return query, keys(*leading, *NEWEST)
 
 
-def past(query: Document, at: datetime, id: str, operator: str) -> Document:
-    """Keeps what follows a keyset cursor, in a form that bounds the index scan."""
-    beyond = {"$or": [{"observed_at": {operator: at}}, {"_id": {operator: id}}]}
-    return {"$and": [query, {"observed_at": {f"{operator}e": at}}, beyond]}
-
-
 async def newest_ids(
     reader: Reader, selection: Selection, after: tuple[datetime, str] | None, limit: int
 ) -> list[str]:
     """Gives only ids, which the index holds, since the runs themselves are often cached."""
     query, index = selected(selection)
-    if after:
-        query = past(query, *after, "$lt")
+    query = past(query, keys(*NEWEST), after)
     order = {"$sort": dict(keys(*NEWEST))}
     pipeline: list[Document] = [{"$match": query}, order, {"$limit": limit}]
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping
 
-from catalog.commits import sha_at
-from catalog.series import Measured, Point, Series, points_of
+from catalog.series import Point, Series, points_of
 from db.engine.client import Document
+from db.engine.query import past
 from db.engine.reader import Reader
 from db.engine.table import Table, index, keys
 from db.engine.tasks import computed
@@ -12,6 +12,8 @@ from db.runs import BY_COMMIT, IN_SERIES, RUNS
 
 _MOST_RUNS_READ = 100_000
 _MOST_RUNS_SIDE_BY_SIDE = 1000
+_NEWEST = keys("-position", "-_id")
+_MOST_RELATED = 1000
 _COMPLEMENT = str.maketrans("0123456789abcdef", "fedcba9876543210")
 
 
@@ -49,6 +51,12 @@ async def page(
     return await reader.find(SERIES, query, sort=keys(order), limit=limit)
 
 
+async def on_same_workload(reader: Reader, series: Series) -> list[Series]:
+    """The project's series of that workload and branch in other groups."""
+    query = selected(series.project, {"branch": [series.branch], "workload": [series.workload]})
+    return await reader.find(SERIES, query | {"group": {"$ne": series.group}}, limit=_MOST_RELATED)
+
+
 async def branches(reader: Reader, project: str, limit: int) -> list[str]:
     """Those with the most runs come first."""
     pipeline: list[Document] = [
@@ -79,19 +87,19 @@ def _newest_runs(condition: Document, limit: int) -> list[Document]:
     """The index holds all that this gives, so no run is read."""
     return [
         {"$match": condition},
-        {"$sort": {"position": -1, "_id": -1}},
+        {"$sort": dict(_NEWEST)},
         {"$limit": limit},
         {"$project": {"position": 1, "score": 1}},
     ]
 
 
-def _measured(rows: list[Document]) -> list[Measured]:
-    return [Measured(row["position"], row["_id"], row["score"]) for row in rows]
+def _measured(rows: list[Document]) -> list[Point]:
+    return [Point(row["position"], row["_id"], row["score"]) for row in rows]
 
 
-async def measured(
+async def _measured_in(
     reader: Reader, series: str, condition: Document, limit: int = _MOST_RUNS_READ
-) -> list[Measured]:
+) -> list[Point]:
     """Newest commit first."""
     pipeline = _newest_runs({"series": series, **condition}, limit)
     return _measured(await reader.aggregate(RUNS, pipeline, hint=keys(*IN_SERIES)))
@@ -99,16 +107,17 @@ async def measured(
 
 async def _measured_in_each(
     reader: Reader, ids: Collection[str], condition: Document, limit: int
-) -> dict[str, list[Measured]]:
+) -> dict[str, list[Point]]:
     if len(ids) == 1 or limit > _MOST_RUNS_SIDE_BY_SIDE:
-        return {id: await measured(reader, id, condition, limit) for id in ids}
+        return {id: await _measured_in(reader, id, condition, limit) for id in ids}
     found = await reader.for_each(SERIES, ids, RUNS, "series", _newest_runs(condition, limit))
     return {id: _measured(rows) for id, rows in found.items()}
 
 
-def after_run(position: str, run: str) -> Document:
-    beyond = [{"position": {"$lt": position}}, {"_id": {"$lt": run}}]
-    return {"position": {"$lte": position}, "$or": beyond}
+async def page_of_runs(
+    reader: Reader, series: str, after: list[str] | None, limit: int
+) -> list[Point]:
+    return await _measured_in(reader, series, past({}, _NEWEST, after), limit)
 
 
 async def newest_points(
@@ -123,7 +132,7 @@ async def newest_points(
 
 async def points_from(reader: Reader, series: str, position: str, earlier: int) -> list[Point]:
     """The commits from a position on, and some that come before it."""
-    newer = await measured(reader, series, {"position": {"$gte": position}})
+    newer = await _measured_in(reader, series, {"position": {"$gte": position}})
     before = {"position": {"$lt": position}}
     is_cut_off = len(newer) == _MOST_RUNS_READ
     older = [] if is_cut_off else (await _covering(reader, [series], before, earlier))[series]
@@ -132,15 +141,15 @@ async def points_from(reader: Reader, series: str, position: str, earlier: int) 
 
 async def _covering(
     reader: Reader, ids: Collection[str], condition: Document, count: int
-) -> dict[str, list[Measured]]:
+) -> dict[str, list[Point]]:
     """All the runs of each series' newest commits. A commit may have any number of runs."""
-    covered, limit = dict[str, list[Measured]](), count + 1
+    covered, limit = dict[str, list[Point]](), count + 1
     while unread := [id for id in ids if id not in covered]:
         for id, runs in (await _measured_in_each(reader, unread, condition, limit)).items():
-            shas = list(dict.fromkeys(sha_at(each.position) for each in runs))
+            shas = list(dict.fromkeys(each.sha for each in runs))
             if len(shas) > count or len(runs) < limit or limit == _MOST_RUNS_READ:
                 wanted = set(shas[:count])
-                covered[id] = [each for each in runs if sha_at(each.position) in wanted]
+                covered[id] = [each for each in runs if each.sha in wanted]
         limit = min(4 * limit, _MOST_RUNS_READ)
     return covered
 

@@ -64,35 +64,37 @@ class Stretch:
 
 @strawberry.type(description="A series as columns, with an entry for each commit, oldest first.")
 class SeriesPlot:
-    record: strawberry.Private[level_changes.Plot]
+    of: strawberry.Private[catalog.series.Series]
+    points: strawberry.Private[list[catalog.series.Point]]
 
     @strawberry.field(description="The commits' hashes.", metadata=cost(COPY, items=100))
     def shas(self) -> list[str]:
-        return [point.sha for point in self.record.points]
+        return [point.sha for point in self.points]
 
     @strawberry.field(
         description="When each was committed, or else measured.", metadata=cost(COPY, items=100)
     )
     def times(self) -> list[datetime]:
-        return [commits.time_at(point.position) for point in self.record.points]
+        return [commits.time_at(point.position) for point in self.points]
 
     @strawberry.field(
         description="The median of each one's runs, in the group's unit.",
         metadata=cost(COPY, items=100),
     )
     def values(self) -> list[float]:
-        return [point.value for point in self.record.points]
+        return [point.value for point in self.points]
 
     @strawberry.field(
         description="The id of each one's run that is nearest to its value.",
         metadata=cost(COPY, items=100),
     )
     def run_ids(self) -> list[strawberry.ID]:
-        return [strawberry.ID(point.run) for point in self.record.points]
+        return [strawberry.ID(point.run) for point in self.points]
 
-    @strawberry.field(description="Its levels, oldest first.", metadata=cost(items=5))
-    def stretches(self) -> list[Stretch]:
-        return list(map(Stretch.of, self.record.stretches))
+    @strawberry.field(description="Its levels, oldest first.", metadata=cost(QUERY, items=5))
+    async def stretches(self, info: Info) -> list[Stretch]:
+        found = await level_changes.stretches(info.context, self.of, self.points)
+        return list(map(Stretch.of, found))
 
 
 @strawberry.type(
@@ -148,13 +150,17 @@ class Series(Node):
     async def plot(
         self, info: Info, commits: Annotated[int, about("How many, from 1 to 100.")] = 100
     ) -> SeriesPlot:
-        return SeriesPlot(record=await level_changes.plot(info.context, self.record, commits))
+        return SeriesPlot(
+            of=self.record, points=await series.plotted(info.context, self.record, commits)
+        )
 
     @strawberry.field(
         description="Like `plot`, with all of its commits, up to 20,000.", metadata=cost(20 * SCAN)
     )
     async def whole_plot(self, info: Info) -> SeriesPlot:
-        return SeriesPlot(record=await level_changes.plot(info.context, self.record, None))
+        return SeriesPlot(
+            of=self.record, points=await series.plotted(info.context, self.record, None)
+        )
 
     @strawberry.field(
         description="Its lasting changes of level, newest first.",

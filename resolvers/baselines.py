@@ -8,7 +8,7 @@ from catalog.runs import Run
 from db import baselines
 from db.implementations import IMPLEMENTATIONS
 from db.runs import RUNS
-from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
+from resolvers.cache.cache import Cache, Lookup, OneByOne, Together, any_write_to
 from resolvers.common.context import Context
 from resolvers.common.paging import Page
 
@@ -19,20 +19,12 @@ class _Asked(NamedTuple):
     limit: int
 
 
-_Key = tuple[str, _Asked]
-
-
-async def _read_best(cache: Cache, keys: list[_Key]) -> dict[_Key, list[str]]:
-    found: dict[_Key, list[str]] = {}
-    for asked in {asked for _, asked in keys}:
-        groups = [group for group, its in keys if its == asked]
-        read = await baselines.best_ids(cache.reader, groups, *asked)
-        found |= {(group, asked): ids for group, ids in read.items()}
-    return found
+async def _read_best(cache: Cache, groups: list[str], asked: _Asked) -> dict[str, list[str]]:
+    return await baselines.best_ids(cache.reader, groups, *asked)
 
 
 _BEST = Lookup(
-    fetch=_read_best,
+    fetch=Together(_read_best),
     stale_by=any_write_to(RUNS),
     cache_share=0.005,
     weigh=lambda ids: 130 * len(ids),

@@ -4,17 +4,15 @@ Any number of processes may do so at once. The first to finish stores its result
 """
 
 import asyncio
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
-from operator import attrgetter
 
 import db.level_changes
 import db.series
 from catalog import level_changes
 from catalog.level_changes import REACH, ChangeDetected, LevelChange
-from catalog.series import Series
+from catalog.series import Series, index_at
 from catalog.times import now
 from db.engine.changes import Changes
 from db.engine.reader import Reader
@@ -63,7 +61,7 @@ async def _search(reader: Reader, series: Series) -> _Searched:
     assert series.stale
     position = series.stale.position
     points = await db.series.points_from(reader, series.id, position, earlier=2 * REACH)
-    earlier = bisect_left(points, position, key=attrgetter("position"))
+    earlier = index_at(points, position)
     is_whole = earlier < 2 * REACH
     stored = await db.level_changes.from_position(
         reader, series.id, "" if is_whole else points[0].position

@@ -1,25 +1,22 @@
 """Listing changes of level, hearing of new ones, and the levels that they divide a series into."""
 
-from bisect import bisect_left
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from operator import attrgetter
 from statistics import median
 
 import db.level_changes
 from catalog import noise
-from catalog.errors import Invalid
 from catalog.level_changes import ChangeDetected, LevelChange
-from catalog.series import Point, Series
+from catalog.series import Point, Series, index_at
 from db.engine.client import Document
 from db.engine.tasks import computed
 from db.level_changes import LEVEL_CHANGES
-from resolvers import events, series
+from resolvers import events
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
-from resolvers.common.paging import LARGEST_PAGE, Page
+from resolvers.common.paging import Page
 
 NOUN = Noun(
     table=LEVEL_CHANGES,
@@ -28,7 +25,6 @@ NOUN = Noun(
     privacy=Public(),
     export=NotExported("Importing the runs finds their changes again."),
 )
-_MOST_PLOTTED = 20_000
 
 
 async def of_project(
@@ -82,29 +78,15 @@ class Stretch:
     change: LevelChange | None  # the change that it begins with
 
 
-@dataclass(frozen=True)
-class Plot:
-    points: list[Point]
-    stretches: list[Stretch]
-
-
-async def plot(context: Context, of: Series, commits: int | None) -> Plot:
-    """Without a number of commits, it has as many as a plot may."""
-    if commits is not None and not 1 <= commits <= LARGEST_PAGE:
-        raise Invalid(f"commits: must be from 1 to {LARGEST_PAGE}, not {commits:,}")
-    points = await series.points(context, of, commits or _MOST_PLOTTED)
+async def stretches(context: Context, of: Series, points: Sequence[Point]) -> list[Stretch]:
     if not points:
-        return Plot([], [])
+        return []
     found = await db.level_changes.from_position(context.store.reader, of.id, points[0].position)
-    return Plot(points, await computed(len(points), partial(_stretches, points, found)))
+    return await computed(len(points), partial(_stretches, points, found))
 
 
 def _stretches(points: Sequence[Point], changes: Sequence[LevelChange]) -> list[Stretch]:
-    starts = {
-        bisect_left(points, each.position, key=attrgetter("position")): each
-        for each in changes
-        if each.standing
-    }
+    starts = {index_at(points, each.position): each for each in changes if each.standing}
     values = [point.value for point in points]
     overall, stretches = noise.noise_of(values), []
     for start, end in pairwise(sorted({0, *starts, len(points)})):

@@ -6,9 +6,7 @@ further writes work through. If their process dies, any other can go on from the
 
 import asyncio
 import contextvars
-import logging
-from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -22,7 +20,6 @@ from catalog.moderation import Retraction
 from catalog.runs import Run, RunRetracted
 from catalog.workloads import Workload
 from db.engine.changes import Changes
-from db.engine.client import explained
 from db.engine.pacing import paced
 from db.engine.store import Store
 from db.engine.tasks import detached
@@ -42,9 +39,7 @@ NOUN = Noun(
 )
 RUNS_AT_ONCE = 200
 _LINKS_AT_ONCE = 50
-_LOOK_EVERY_SECONDS = 30
 _LARGE_WORKLOAD_BYTES = 50_000
-logger = logging.getLogger("kernelgraph")
 
 
 async def begin(changes: Changes) -> None:
@@ -133,23 +128,5 @@ async def _advance(ids: list[str], changes: Changes) -> int:
     return len(ids)
 
 
-@asynccontextmanager
-async def finishing_abandoned(store: Store) -> AsyncIterator[None]:
-    """Meanwhile, finishes the links that a process left behind when it died."""
-
-    async def look() -> None:
-        while True:
-            try:
-                found = await db.links.unfinished(store.reader)
-                await _work_through(store, [link.id for link in found])
-            except Exception as error:
-                if not explained(error):  # The feed reports that MongoDB is away.
-                    logger.exception("Cannot link runs to their workload or implementation.")
-            await asyncio.sleep(_LOOK_EVERY_SECONDS)
-
-    task = asyncio.create_task(look())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+async def finish_abandoned(store: Store) -> None:
+    await _work_through(store, [link.id for link in await db.links.unfinished(store.reader)])

@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
-from typing import NamedTuple
 
 import db.series
 from catalog import commits, noise
-from catalog.digests import as_digest
 from catalog.errors import Invalid, NotFound, quoted
+from catalog.filters import RunFilter
 from catalog.runs import Run
 from catalog.series import PREFIX, Point, Series, name_key
 from db.runs import RUNS
 from db.series import SERIES
-from resolvers import environments, operations
-from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
+from resolvers import runs
+from resolvers.cache.cache import Cache, Lookup, OneByOne, Together, any_write_to
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
@@ -31,7 +30,7 @@ NOUN = Noun(
     export=NotExported("Importing the runs builds their series again."),
 )
 _SHA_PREFIX = re.compile(r"[0-9a-f]{7,40}")
-_MOST_RELATED = 1000
+_MOST_PLOTTED = 20_000
 
 
 class SeriesOrder(StrEnum):
@@ -48,20 +47,12 @@ class SeriesFilter:
     workloads: Sequence[str] | None = None
 
 
-class _Recent(NamedTuple):
-    through: str | None
-    series: str
-    version: int
-
-
-async def _read_recent(cache: Cache, keys: list[_Recent]) -> dict[_Recent, list[Point]]:
-    found: dict[_Recent, list[Point]] = {}
-    for through in {key.through for key in keys}:
-        alike = [key for key in keys if key.through == through]
-        ids = {key.series for key in alike}
-        read = await db.series.newest_points(cache.reader, ids, noise.RECENT_COMMITS, through)
-        found |= {key: read[key.series] for key in alike}
-    return found
+async def _read_recent(
+    cache: Cache, versions: list[tuple[str, int]], through: str | None
+) -> dict[tuple[str, int], list[Point]]:
+    ids = {id for id, _ in versions}
+    read = await db.series.newest_points(cache.reader, ids, noise.RECENT_COMMITS, through)
+    return {(id, version): read[id] for id, version in versions}
 
 
 async def _read_plotted(cache: Cache, key: tuple[str, int, int]) -> list[Point]:
@@ -73,7 +64,7 @@ def _weigh(points: list[Point]) -> int:
     return 350 * len(points)
 
 
-_RECENT = Lookup(fetch=_read_recent, stale_by=None, cache_share=0.02, weigh=_weigh)
+_RECENT = Lookup(fetch=Together(_read_recent), stale_by=None, cache_share=0.02, weigh=_weigh)
 _PLOTTED = Lookup(fetch=OneByOne(_read_plotted), stale_by=None, cache_share=0.03, weigh=_weigh)
 _POSITIONS = Lookup(
     fetch=OneByOne[tuple[str, str], list[str]](
@@ -109,14 +100,10 @@ async def of_project(
 
 
 async def _allowed(context: Context, filter: SeriesFilter) -> dict[str, Collection[str]]:
-    allowed: dict[str, Collection[str]] = {}
+    named = await runs.select(context, RunFilter(operation=filter.operation, gpu=filter.gpu))
+    allowed = dict[str, Collection[str]](named.allowed)
     if filter.branch is not None:
         allowed["branch"] = [filter.branch]
-    if filter.operation is not None:
-        operation = await operations.named(context, filter.operation)
-        allowed["operation"] = [operation.id if operation else as_digest(filter.operation)]
-    if filter.gpu is not None:
-        allowed["gpu"] = await environments.gpus_named(context, filter.gpu)
     for name, ids in (("environment", filter.environments), ("workload", filter.workloads)):
         if ids is not None:
             allowed[name] = inputs.digests(ids, f"{name}s")
@@ -131,9 +118,7 @@ async def elsewhere(
     context: Context, series: Series, first: int, after: str | None
 ) -> Page[Series]:
     """The same benchmark under other environments and protocols."""
-    allowed = {"branch": [series.branch], "workload": [series.workload]}
-    query = db.series.selected(series.project, allowed) | {"group": {"$ne": series.group}}
-    found = await context.store.reader.find(SERIES, query, limit=_MOST_RELATED)
+    found = await db.series.on_same_workload(context.store.reader, series)
     key = name_key(series.project, series.name)
     same = [each for each in found if name_key(each.project, each.name) == key]
     window = context.window(f"series like {series.id}", first, after)
@@ -146,17 +131,21 @@ def _by_gpu(series: Series) -> list[str]:
 
 async def runs_of(context: Context, series: Series, first: int, after: str | None) -> Page[Run]:
     window = context.window(f"runs of {series.id}", first, after)
-    condition = db.series.after_run(*window.after) if window.after else {}
-    found = await db.series.measured(context.store.reader, series.id, condition, window.limit)
+    found = await db.series.page_of_runs(
+        context.store.reader, series.id, window.after, window.limit
+    )
     page = window.page(found, lambda each: [each.position, each.run], series.run_count)
     by_run = {each.run: each for each in page.items}
-    runs = await context.cache[RUNS].require_many(list(by_run))
-    return page.with_items(runs, lambda run: by_run[run.id])
+    records = await context.cache[RUNS].require_many(list(by_run))
+    return page.with_items(records, lambda run: by_run[run.id])
 
 
-async def points(context: Context, series: Series, commits: int) -> list[Point]:
-    """Its newest commits, oldest first."""
-    return await context.cache[_PLOTTED].require((series.id, series.version, commits))
+async def plotted(context: Context, series: Series, commits: int | None) -> list[Point]:
+    """Its newest commits, oldest first. Without a number, there are as many as a plot may have."""
+    if commits is not None and not 1 <= commits <= LARGEST_PAGE:
+        raise Invalid(f"commits: must be from 1 to {LARGEST_PAGE}, not {commits:,}")
+    key = series.id, series.version, commits or _MOST_PLOTTED
+    return await context.cache[_PLOTTED].require(key)
 
 
 @dataclass(frozen=True)
@@ -173,7 +162,7 @@ async def level(
 ) -> Level | None:
     """None where the series has no commit up to the base."""
     through = None if base is None else await _position(context, series.project, base, base_time)
-    recent = await context.cache[_RECENT].require(_Recent(through, series.id, series.version))
+    recent = await context.cache[_RECENT].require(((series.id, series.version), through))
     if not recent:
         return None
     values = [point.value for point in recent]

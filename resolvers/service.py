@@ -1,11 +1,11 @@
 """Opens a database, and the caches that one process keeps over it."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from db.engine.commit import Upkeep
 from db.engine.store import Store, connect
-from resolvers import links, viewers
+from resolvers import viewers
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
 from resolvers.common.context import Caller, Context, Options
@@ -39,6 +39,5 @@ def open_store(url: str, suffix: str = "") -> AbstractAsyncContextManager[Store]
 async def open_service(store: Store, options: Options, *, live: bool) -> AsyncIterator[Service]:
     """A live service hears of writes as they happen, which subscribers need."""
     service = Service(store, Feed(store.log, await store.log.head()), options)
-    linking = links.finishing_abandoned(store) if live else nullcontext()
-    async with service.feed.running(live=live), linking:
+    async with service.feed.running(live=live):
         yield service

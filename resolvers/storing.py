@@ -137,13 +137,18 @@ def _fault(
     item: Item, run: Run, protocols: Container[str], environments: Container[str], now: datetime
 ) -> Refusal | None:
     """Why a new run cannot be stored, if it cannot."""
-    if run.observed_at > now + _CLOCK_ERROR and not item.restored:
-        cause = f"the run is dated {format_instant(run.observed_at)}, over a day in the future"
+    if cause := _fault_of_date(item, "the run", run.observed_at, now):
         return Refusal(item.place, cause, is_run=True)
     named = (("protocol", run.protocol, protocols), ("environment", run.environment, environments))
     if missing := [f"{kind} {digest}" for kind, digest, stored in named if digest not in stored]:
         cause = f"the run names {' and '.join(missing)}, neither given with it nor stored"
         return Refusal(item.place, cause, is_run=True)
+    return None
+
+
+def _fault_of_date(item: Item, what: str, at: datetime | None, now: datetime) -> str | None:
+    if at and at > now + _CLOCK_ERROR and not item.restored:
+        return f"{what} is dated {format_instant(at)}, over a day in the future"
     return None
 
 
@@ -157,8 +162,8 @@ def _fault_of_commit(
             f"the run is given the commit {commit.sha}, so it needs an implementation that has "
             "that as its projectRevision.commit"
         )
-    if (at := commit.committed_at) and at > now + _CLOCK_ERROR and not item.restored:
-        return f"its commit is dated {format_instant(at)}, over a day in the future"
+    if cause := _fault_of_date(item, "its commit", commit.committed_at, now):
+        return cause
     if same and same.commit and len({*same.commit.branches, *commit.branches}) > MOST_BRANCHES:
         return f"the run would be on more than {MOST_BRANCHES} branches"
     return None

@@ -1,9 +1,8 @@
 """The flags that say which commit was measured."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeAlias
 
 import typer
 
@@ -12,10 +11,10 @@ from catalog.commits import Commit
 from catalog.errors import Invalid, quoted
 from catalog.times import parse_instant
 from cli.common import git
+from cli.common.flags import parsed
 from cli.common.output import warn
 from sources.reading import Hints
 
-T = TypeVar("T")
 _LONGEST_ADDRESS = 2000
 
 
@@ -39,6 +38,7 @@ NoAlerts: TypeAlias = Annotated[
 
 
 def with_commit(hints: Hints, flags: dict[str, Any]) -> Hints:
+    """An empty value is refused here, since it is mostly a variable that CI did not set."""
     hints = replace(
         hints,
         branch=parsed("--branch", flags["branch"], commits.branch_name),
@@ -49,14 +49,6 @@ def with_commit(hints: Hints, flags: dict[str, Any]) -> Hints:
     if time and flags["commit"] is None:
         raise typer.BadParameter("it needs --commit", param_hint="--committed-at")
     return parsed("--commit", flags["commit"], lambda name: _at(name, time, hints)) or hints
-
-
-def parsed(flag: str, text: str | None, parse: Callable[[str], T]) -> T | None:
-    """An empty value is refused, since it is mostly a variable that CI did not set."""
-    try:
-        return None if text is None else parse(text)
-    except Invalid as error:
-        raise typer.BadParameter(str(error), param_hint=flag) from None
 
 
 def _repository(text: str) -> str:

@@ -1,11 +1,23 @@
-"""The flags that most commands have."""
+"""The flags that most commands have, and reading a flag's value."""
 
-from typing import Annotated, TypeAlias
+from collections.abc import Callable
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import typer
 
+from catalog.errors import Invalid
+
+T = TypeVar("T")
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ServerUrl: TypeAlias = Annotated[
     str | None,
     typer.Option("--url", help="Work through this server's API, with KERNELGRAPH_TOKEN."),
 ]
+
+
+def parsed(flag: str, given: Any, parse: Callable[[Any], T]) -> T | None:
+    """None where the flag was not given. A value that is `Invalid` becomes a usage error."""
+    try:
+        return None if given is None else parse(given)
+    except Invalid as error:
+        raise typer.BadParameter(str(error), param_hint=flag) from None

@@ -8,6 +8,7 @@ import typer
 from catalog import units
 from catalog.errors import Invalid, quoted
 from catalog.times import parse_instant
+from cli.common.flags import parsed
 from sources.formats import BY_NAME
 from sources.numbers import COMMA, POINT
 from sources.parameters import token
@@ -67,14 +68,11 @@ Suite: TypeAlias = Annotated[str | None, _flag("--suite", "Which suite of a data
 
 
 def hints_from(flags: dict[str, Any]) -> Hints:
-    given = {}
-    for name in Hints.__dataclass_fields__.keys() - _OF_COMMITS:
-        if flags.get(name) not in (None, "", (), []):
-            try:
-                given[name] = _PARSERS.get(name, str)(flags[name])
-            except Invalid as error:
-                flag = f"--{name.replace('_', '-')}"
-                raise typer.BadParameter(str(error), param_hint=flag) from None
+    given: dict[str, Any] = {
+        name: parsed(f"--{name.replace('_', '-')}", flags[name], _PARSERS.get(name, str))
+        for name in Hints.__dataclass_fields__
+        if name not in _OF_COMMITS and flags.get(name) not in (None, "", (), [])
+    }
     return Hints(**given)
 
 

@@ -91,7 +91,3 @@ def progress_bars() -> Progress:
 
 def rank_of(rank: int | None, ranked: int) -> str:
     return f"{rank} of {ranked:,}" if rank else "unranked"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

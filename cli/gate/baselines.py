@@ -61,9 +61,9 @@ class Baselines(Protocol):
         """Those of up to 100 workloads, under any conditions."""
 
 
-def chunks(ids: Iterable[str], size: int = PAGE) -> Iterator[list[str]]:
+def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
     distinct = list(dict.fromkeys(ids))
-    return (distinct[start : start + size] for start in range(0, len(distinct), size))
+    return (distinct[start : start + PAGE] for start in range(0, len(distinct), PAGE))
 
 
 async def case_names(api: Api, groups: Iterable[str]) -> dict[str, str]:

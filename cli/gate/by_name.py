@@ -76,7 +76,7 @@ class ByName:
         traced = {run.group for run in runs if workload_uuid(run)}
         plain = (run.group for run in runs if run.group not in traced)
         for whole, groups in ((True, traced), (False, plain)):
-            for ids in chunks(groups, _WHOLE_BOARDS_AT_ONCE if whole else PAGE):
+            for ids in chunks(groups):
                 async for each in self._read({"ids": ids}, whole=whole):
                     self._boards[each.group].append(each)
         places, merged = _places(runs), merged_groups(runs)

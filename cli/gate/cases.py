@@ -9,7 +9,7 @@ from catalog import measurements, names, noise, units
 from catalog.measurements import Measurement
 from catalog.runs import Run
 from catalog.units import Direction
-from cli.common.output import counted
+from catalog.words import counted
 from cli.gate.baselines import Baseline, History
 from cli.gate.by_name import workload_uuid
 from cli.gate.tolerances import Tolerances

@@ -1,5 +1,6 @@
 """The cache of one process: each noun's records, and the answers that are worked out from them."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,7 @@ from resolvers.cache.memo import Memo
 from resolvers.common.noun import AnyNoun
 
 K = TypeVar("K", bound=Hashable)
+Q = TypeVar("Q", bound=Hashable)
 V = TypeVar("V")
 
 
@@ -23,7 +25,7 @@ V = TypeVar("V")
 class Lookup(Generic[K, V]):
     """Answers that are cached by key, such as the groups of each operation."""
 
-    fetch: Callable[["Cache", list[K]], Awaitable[Mapping[K, V]]]  # or see `OneByOne`
+    fetch: Callable[["Cache", list[K]], Awaitable[Mapping[K, V]]]  # or `OneByOne`, `Together`
     # None is for keys that hold a version, since their answers can never go stale.
     stale_by: CacheKey[Any] | Callable[[Loader[K, V], CacheHints], None] | None
     cache_share: float
@@ -38,6 +40,23 @@ class OneByOne(Generic[K, V]):
 
     async def __call__(self, cache: "Cache", keys: list[K]) -> dict[K, V]:
         return {key: await self.fetch(cache, key) for key in keys}
+
+
+@dataclass(frozen=True)
+class Together(Generic[K, Q, V]):
+    """The `fetch` for keys that are an item and a question. It sends one query a question."""
+
+    fetch: Callable[["Cache", list[K], Q], Awaitable[Mapping[K, V]]]
+
+    async def __call__(self, cache: "Cache", keys: list[tuple[K, Q]]) -> dict[tuple[K, Q], V]:
+        items = defaultdict[Q, list[K]](list)
+        for item, question in keys:
+            items[question].append(item)
+        return {
+            (item, question): answer
+            for question, asked in items.items()
+            for item, answer in (await self.fetch(cache, asked, question)).items()
+        }
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,10 +12,10 @@ from catalog.events import Event
 from catalog.groups import LeaderCause, LeaderChanged
 from catalog.level_changes import ChangeDetected
 from catalog.limits import LONGEST_TEXT, cut
-from catalog.measurements import times_worse_in_words
 from catalog.runs import Run
 from catalog.times import format_instant
 from catalog.webhooks import Alert, Webhook
+from catalog.words import counted, times_worse_in_words
 from db.attestations import ATTESTATIONS
 from db.engine.log import LogEntry
 from db.groups import GROUPS
@@ -52,7 +52,7 @@ async def compose(
     if not told:
         return None
     first, count = entries[0], len(told)
-    listed, plural = [each.data for each in told[:_MOST_LISTED]], "" if count == 1 else "s"
+    listed = [each.data for each in told[:_MOST_LISTED]]
     heading: Line
     match first.event:
         case ChangeDetected(project=project):
@@ -61,13 +61,13 @@ async def compose(
             data["changes"] = listed
             where = Link(project, series.history_url(context, project))
             blamed = Link(commit["sha"][:12], commit["url"])
-            heading = [f"{count:,} regression{plural} in ", where, " at commit ", blamed]
+            heading = [counted(count, "regression"), " in ", where, " at commit ", blamed]
         case LeaderChanged():
             type, data = "leader.changed", {"leaders": listed}
-            heading = [f"{count:,} new leader{plural}"]
+            heading = [counted(count, "new leader")]
         case _:
             type, data = "attestation.created", {"attestations": listed}
-            heading = [f"{count:,} new attestation{plural}"]
+            heading = [counted(count, "new attestation")]
     id = f"msg_{webhook.id.partition(':')[2]}_{first.id}"
     return Message(id, type, first.at, data | {"count": count}, heading, [t.line for t in told])
 

@@ -12,7 +12,7 @@ import orjson
 
 from catalog import digests, units
 from catalog.limits import LONGEST_LABEL, cut
-from catalog.measurements import times_worse_in_words
+from catalog.words import times_worse_in_words
 from server import escapes
 from server.settings import Settings
 from server.transport.replies import Reply

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from catalog import noise, units
-from catalog.measurements import times_worse_in_words
+from catalog.words import times_worse_in_words
 from server.pages import scales
 from server.pages.plots import Mark, Plot
 from server.pages.scales import Scale

@@ -19,6 +19,7 @@ from catalog.errors import Invalid, quoted
 from catalog.limits import cut
 from catalog.units import Direction
 from catalog.validation import validated
+from catalog.words import counted
 from sources import text
 from sources.files import File
 from sources.formats import plain_list
@@ -72,7 +73,7 @@ def _suite(history: _History, asked: str | None) -> str:
     if not history.entries:
         raise Invalid("has no suite under `entries`")
     choices = {
-        f"--suite {quoted(name)}": f"{len(uploads):,} upload{'' if len(uploads) == 1 else 's'}"
+        f"--suite {quoted(name)}": counted(len(uploads), "upload")
         for name, uploads in list(history.entries.items())[:_SUITES_SHOWN]
     }
     doubt = f"has no suite {quoted(asked)}" if asked else f"has {len(history.entries):,} suites"

@@ -8,6 +8,7 @@ from bench.factories import entry
 from resolvers import links
 from resolvers.common.context import Options
 from resolvers.service import open_service
+from server import jobs
 from tests.support import unverified
 
 LINKED = '{ runs(filter: {operation: "rmsnorm", project: "late"}) { totalCount } }'
@@ -69,7 +70,11 @@ async def test_sending_it_again_finishes_what_was_cut_off(api, store, late, cut_
 
 
 async def test_a_server_finishes_what_was_cut_off(api, store, cut_off):
-    async with open_service(store, Options(), live=True), asyncio.timeout(30):
+    async with (
+        open_service(store, Options(), live=True) as service,
+        jobs.running(service),
+        asyncio.timeout(30),
+    ):
         while await api(LINKED) != {"totalCount": RUNS}:
             await asyncio.sleep(0.05)
     assert await unverified(store) == []
