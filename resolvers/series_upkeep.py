@@ -49,7 +49,7 @@ def _places(run: Run | None) -> set[tuple[str, str | None, str | None]]:
 
 
 def _begun_by(run: Run, id: str) -> Series:
-    assert run.project and run.series_name and run.gpu
+    assert run.project and run.series_name and run.gpu is not None
     return Series(
         id=id,
         project=run.project,

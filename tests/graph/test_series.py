@@ -310,3 +310,8 @@ async def test_verify_finds_a_series_that_has_lost_count(api, database):
     database.series.update_one({}, {"$set": {"run_count": 2}})
     [fault] = await unverified(api.service.store)
     assert "run_count is 2" in fault
+
+
+async def test_a_gpu_with_an_empty_name_has_a_series_too(api):
+    await api.publish(at_commit(1, 100, gpu=""))
+    assert await series(api, "branch") == [{"branch": "main"}]

@@ -146,6 +146,16 @@ def test_check_pairs_runs_by_their_workloads_uuid(cli, against):
     assert "· w-2 ·" in cli("check", "t.json", f"--against={against}").stdout
 
 
+@pytest.mark.parametrize("mode", ["--against-branch=main", "--against=main"])
+def test_workloads_that_share_a_group_are_judged_and_missed_apart(cli, mode):
+    at = [f"--commit={'a' * 40}", "--branch=main", "--committed-at=2026-01-01"]
+    store(cli, two_workloads(0.1, 0.9), "--project=acme", *at)
+    skewed = cli.file("new.json", two_workloads(0.1, 1.8, second=10)[1:])
+    answer = json.loads(cli("check", skewed, "--project=acme", mode, "--json").stdout)
+    assert [(case["verdict"], case["ratio"]) for case in answer["cases"]] == [("regression", 2)]
+    assert [case["baseline"] for case in answer["notMeasured"]] == ["100.0 µs"]
+
+
 def test_check_finds_a_workloads_baseline_past_the_first_page(cli):
     fast = [trace(0.1 + n / 1000, uuid="w-1", path="short.safetensors") for n in range(101)]
     store(cli, [*fast, two_workloads(0.1, 0.9)[1]])
