@@ -64,6 +64,16 @@ def checks(rig: Rig) -> Iterator[Row]:
 def new_commit(rig: Rig) -> Iterator[Row]:
     short, long = (_milliseconds_for_a_commit(rig, commits) for commits in (50, 5000))
     yield ratio(f"A commit to {_SERIES} series of 5,000 commits, against 50", long, short, "ms", 2)
+    entries = [{"name": name, "value": 101, "unit": "us"} for name in _history(_SERIES, 0)]
+    file = _written(rig, "one.json", entries)
+
+    def seconds(commits: int, round: int) -> float:
+        new = [f"--commit={sha_of(-round - 1)}", "--branch=main", "--committed-at=2026-01-01"]
+        return rig.kernelgraph(f"long{commits}", "import", file, *_FLAGS, *new).seconds
+
+    rounds = [(seconds(50, round), seconds(5000, round)) for round in range(ROUNDS)]
+    short, long = map(median, zip(*rounds, strict=True))
+    yield ratio("The same as a whole command, which prints the runs' ranks", long, short, "s", 2)
 
 
 def _milliseconds_for_a_commit(rig: Rig, commits: int) -> float:
