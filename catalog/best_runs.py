@@ -9,7 +9,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 
-from catalog.ranking import Ladder, LadderChange, LadderEntry
+from catalog.ranking import Ladder, LadderChange, LadderEntry, Place, ranks_between
 from catalog.runs import Run
 
 _SCORE = attrgetter("score")
@@ -67,14 +67,16 @@ class BestRuns:
         ladder = self.ladder.changed(LadderChange("", 0, 0, native, replaced=replaced))
         return type(self)(by_entrant, by_score, ladder)
 
-    def page(self, rank: int, after_order: str | None, limit: int) -> list[str]:
-        """The ids of the runs from a rank on. Within that rank, it starts after `after_order`."""
+    def page(self, after: Place, before: Place, limit: int, *, backwards: bool) -> list[str]:
+        """The ids of the runs between two places, in the order of reading."""
         found: list[BestRun] = []
-        while len(found) < limit and rank <= self.ladder.ranks:
+        nearest = heapq.nlargest if backwards else heapq.nsmallest
+        for rank in ranks_between(after, before, backwards=backwards):
+            if len(found) == limit:
+                break
             tied = _between(self.by_score, self.ladder.best(rank), self.ladder.worst(rank))
-            later = (each for each in tied if each.order > (after_order or ""))
-            found += heapq.nsmallest(limit - len(found), later, key=attrgetter("order"))
-            rank, after_order = rank + 1, None
+            inside = (each for each in tied if after < (rank, each.order) < before)
+            found += nearest(limit - len(found), inside, key=attrgetter("order"))
         return [each.id for each in found]
 
 

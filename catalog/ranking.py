@@ -96,9 +96,6 @@ class Ladder:
     def runs_in(self, rank: int) -> int:
         return int(sum(self._runs[self._first_entry(rank) : self._first_entry(rank + 1)]))
 
-    def runs_above(self, rank: int) -> int:
-        return int(sum(self._runs[: self._first_entry(rank)]))
-
     def histogram(self, bins: int) -> list[tuple[float, float, int, float]]:
         """Each step of the values' logarithm that has runs: its ends, runs and best score."""
         if not self._scores:
@@ -182,6 +179,18 @@ class Ladder:
                 break
             starts.append(start)
         self._starts[max(above - 1, 0) : stop] = starts
+
+
+class Place(NamedTuple):
+    """Where a run stands on a board. Without an order, it is just before the rank's first run."""
+
+    rank: int
+    order: str = ""
+
+
+def ranks_between(after: Place, before: Place, *, backwards: bool) -> range:
+    ranks = range(after.rank, before.rank + bool(before.order))
+    return ranks[::-1] if backwards else ranks
 
 
 def in_rank_order(runs: Iterable[Run], ladder: Ladder) -> list[Run]:

@@ -4,8 +4,8 @@ from datetime import datetime
 
 from catalog.attestations import Attestation, AttestationType
 from db.engine.changes import Changes
-from db.engine.client import Document
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 
 _BY_AUTHOR = ("run", "holder", "created_at")
@@ -37,8 +37,5 @@ async def latest_verdict(changes: Changes, run: str, holder: str) -> Attestation
     return await changes.first(ATTESTATIONS, query, sort=keys("-_id"), hint=keys(*_BY_AUTHOR))
 
 
-async def newest(reader: Reader, run: str, before: str | None, limit: int) -> list[Attestation]:
-    query: Document = {"run": run, "hidden": None}
-    if before:
-        query["_id"] = {"$lt": before}
-    return await reader.find(ATTESTATIONS, query, sort=keys("-_id"), limit=limit)
+async def newest(reader: Reader, run: str, span: Span) -> list[Attestation]:
+    return await reader.page(ATTESTATIONS, {"run": run, "hidden": None}, keys("-_id"), span)

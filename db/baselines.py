@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from catalog import digests
 from db import implementations
 from db.engine.client import Document
-from db.engine.query import past
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import keys
 from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
@@ -55,20 +55,10 @@ def _stages(wanted: Named | None) -> list[Document]:
 
 
 async def best_ids(
-    reader: Reader,
-    groups: Collection[str],
-    wanted: Named | None,
-    after: tuple[float, str] | None,
-    limit: int,
+    reader: Reader, groups: Collection[str], wanted: Named | None, span: Span
 ) -> dict[str, list[str]]:
-    sort = keys("score", "order")
-    pipeline: list[Document] = [
-        {"$match": past({}, sort, after)},
-        {"$sort": dict(sort)},
-        *_stages(wanted),
-        {"$limit": limit},
-        {"$project": {"_id": 1}},
-    ]
+    pipeline = span.stages({}, keys("score", "order"), *_stages(wanted))
+    pipeline.append({"$project": {"_id": 1}})
     found = await reader.for_each(GROUPS, groups, RUNS, "board", pipeline)
     return {group: [row["_id"] for row in rows] for group, rows in found.items()}
 

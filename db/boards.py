@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from catalog.errors import Invalid
-from catalog.ranking import Ladder, LadderEntry, in_rank_order
+from catalog.ranking import Ladder, LadderEntry, Place, in_rank_order, ranks_between
 from catalog.runs import Run
 from db.engine.client import Document
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import keys
 from db.engine.tasks import computed
 from db.groups import GROUPS
@@ -79,26 +80,22 @@ async def best_runs(reader: Reader, group: str, limit: int) -> list[Run]:
     return await reader.find(RUNS, {"board": group}, sort=sort, limit=limit, hint=keys(*BOARD))
 
 
-@dataclass(frozen=True)
-class Start:
-    """Where a page begins: at a rank, and within it either after one run or past `skip` runs."""
+def places_of(span: Span, ladder: Ladder) -> tuple[Place, Place]:
+    """A board's cursors hold values, since ranks move. This gives the places that they have now."""
+    after = _place(ladder, *span.after) if span.after else Place(1)
+    return after, _place(ladder, *span.before) if span.before else Place(ladder.ranks + 1)
 
-    rank: int = 1
-    after_order: str | None = None
-    skip: int = 0
 
-    @classmethod
-    def after(cls, ladder: Ladder, score: float, order: str) -> "Start":
-        # Storage format 1 gave some rates positive scores, and so ranked them backwards.
-        if ladder.ranks and ladder.best(1) < 0 < score:
-            raise Invalid(
-                "after: an upgrade has reversed this leaderboard since it gave out that cursor. "
-                "Start again from its first page"
-            )
-        rank = ladder.rank(score)
-        if rank == 0 or score > ladder.worst(rank):  # No run has this value any more.
-            return cls(rank + 1)
-        return cls(rank, after_order=order)
+def _place(ladder: Ladder, score: float, order: str) -> Place:
+    # Storage format 1 gave some rates positive scores, and so ranked them backwards.
+    if ladder.ranks and ladder.best(1) < 0 < score:
+        raise Invalid(
+            "after: an upgrade has reversed this leaderboard since it gave out that cursor. "
+            "Start again from its first page"
+        )
+    rank = ladder.rank(score)
+    is_gone = rank == 0 or score > ladder.worst(rank)  # No run has this value any more.
+    return Place(rank + 1) if is_gone else Place(rank, order)
 
 
 @dataclass(frozen=True)
@@ -110,41 +107,35 @@ class Board:
     ladder: Ladder
     among: Document = field(default_factory=dict)
 
-    async def start_around(self, run: Run, size: int) -> Start:
-        rank = self.ladder.rank(run.score)
-        ahead = {**self._ranks(rank, rank), "order": {"$lt": run.order}}
-        place = await self.reader.count(RUNS, ahead, hint=keys(*BOARD))
-        from_here = self.ladder.size - self.ladder.runs_above(rank) - place
-        place -= max(size // 2, size - from_here)  # Near the end, start early to fill the page.
-        while place < 0 and rank > 1:
-            rank -= 1
-            place += self.ladder.runs_in(rank)
-        return Start(rank, skip=max(place, 0))
-
-    async def page(self, start: Start, limit: int) -> list[Run]:
-        found: list[Run] = []
-        rank, after, skip = start.rank, start.after_order, start.skip
-        while len(found) < limit and rank <= self.ladder.ranks:
-            room = limit - len(found)
-            last = rank if after or skip else self._last_whole_rank(rank, room)
-            query = self._ranks(rank, last)
-            if after:
-                query["order"] = {"$gt": after}
-            sort = keys("order") if last == rank else keys("score", "order")
-            runs = await self.reader.find(
-                RUNS, query, sort=sort, limit=room, skip=skip, hint=keys(*BOARD)
-            )
-            found += in_rank_order(runs, self.ladder)
-            rank, after, skip = last + 1, None, 0
+    async def page(self, span: Span) -> list[Run]:
+        after, before = places_of(span, self.ladder)
+        ranks, found = ranks_between(after, before, backwards=span.backwards), list[Run]()
+        while ranks and (room := span.limit - len(found)):
+            order = _orders_in(ranks[0], after, before)
+            # A rank that a cursor cuts through needs a query of its own.
+            count = 1 if order else self._whole_ranks(ranks, room, {after.rank, before.rank})
+            query = self._ranks(*sorted((ranks[0], ranks[count - 1])))
+            query |= {"order": order} if order else {}
+            sort = span.order(keys("order") if count == 1 else keys("score", "order"))
+            runs = await self.reader.find(RUNS, query, sort=sort, limit=room, hint=keys(*BOARD))
+            found += in_rank_order(runs, self.ladder)[:: ranks.step]
+            ranks = ranks[count:]
         return found
 
-    def _last_whole_rank(self, rank: int, room: int) -> int:
-        room -= self.ladder.runs_in(rank)
-        while rank < self.ladder.ranks and (room := room - self.ladder.runs_in(rank + 1)) >= 0:
-            rank += 1
-        return rank
+    def _whole_ranks(self, ranks: range, room: int, cut: set[int]) -> int:
+        """How many of the next ranks fit into a page, but one at least."""
+        for count, rank in enumerate(ranks):
+            room -= self.ladder.runs_in(rank)
+            if count and (room < 0 or rank in cut):
+                return count
+        return len(ranks)
 
     def _ranks(self, first: int, last: int) -> Document:
         best, worst = self.ladder.best(first), self.ladder.worst(last)
         score = best if best == worst else {"$gte": best, "$lte": worst}
         return {"board": self.group, "score": score, **self.among}
+
+
+def _orders_in(rank: int, after: Place, before: Place) -> Document:
+    ends = {"$gt": after, "$lt": before}
+    return {sign: end.order for sign, end in ends.items() if end.rank == rank and end.order}

@@ -2,6 +2,7 @@
 
 from catalog.environments import Environment
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import Table, keys
 
 ENVIRONMENTS = Table("environments", Environment)
@@ -11,6 +12,5 @@ async def gpus(reader: Reader) -> list[str]:
     return sorted(await reader.distinct(ENVIRONMENTS, "gpu", {}))
 
 
-async def after(reader: Reader, id: str | None, limit: int) -> list[Environment]:
-    query = {"_id": {"$gt": id}} if id else {}
-    return await reader.find(ENVIRONMENTS, query, sort=keys("_id"), limit=limit)
+async def page(reader: Reader, span: Span) -> list[Environment]:
+    return await reader.page(ENVIRONMENTS, {}, keys("_id"), span)

@@ -7,6 +7,7 @@ from catalog.groups import Group
 from db.engine.changes import Changes
 from db.engine.client import Document
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 
 GROUPS = Table(
@@ -30,9 +31,8 @@ def selected(allowed: Mapping[str, Collection[str]]) -> Document:
     return {**wanted, "ranked_count": {"$gt": 0}}
 
 
-async def page(reader: Reader, query: Document, after: str | None, limit: int) -> list[Group]:
-    query = {"$and": [query, {"_id": {"$gt": after or ""}}]}
-    return await reader.find(GROUPS, query, sort=keys("_id"), limit=limit)
+async def page(reader: Reader, query: Document, span: Span) -> list[Group]:
+    return await reader.page(GROUPS, query, keys("_id"), span)
 
 
 async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict[str, list[Group]]:

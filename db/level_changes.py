@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from catalog.level_changes import LevelChange
 from db.engine.client import Document
-from db.engine.query import Finder, past
+from db.engine.query import Finder
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 
 _NEWEST = ("-position", "-_id")
@@ -20,11 +21,8 @@ def selected(**wanted: str | bool | None) -> Document:
     return {"standing": True} | {name: each for name, each in wanted.items() if each is not None}
 
 
-async def newest(
-    reader: Reader, query: Document, after: list[str] | None, limit: int
-) -> list[LevelChange]:
-    sort = keys(*_NEWEST)
-    return await reader.find(LEVEL_CHANGES, past(query, sort, after), sort=sort, limit=limit)
+async def newest(reader: Reader, query: Document, span: Span) -> list[LevelChange]:
+    return await reader.page(LEVEL_CHANGES, query, keys(*_NEWEST), span)
 
 
 async def from_position(finder: Finder, series: str, position: str) -> list[LevelChange]:
@@ -34,7 +32,7 @@ async def from_position(finder: Finder, series: str, position: str) -> list[Leve
 
 async def last_regression(reader: Reader, series: str, without: Collection[str]) -> str | None:
     query = {**selected(series=series, regression=True), "_id": {"$nin": list(without)}}
-    found = await newest(reader, query, None, 1)
+    found = await newest(reader, query, Span(1))
     return found[0].position if found else None
 
 

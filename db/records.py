@@ -8,8 +8,8 @@ from catalog.filters import Selection
 from catalog.manifests.run import RunStatus
 from catalog.runs import Run
 from db.engine.client import Document
-from db.engine.query import past
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import Sort, keys
 from db.runs import NEWEST, RECORD_UNTIL, RECORDS, RUNS, selected
 
@@ -26,16 +26,11 @@ def _selected_records(selection: Selection) -> tuple[Document, Sort]:
 
 
 async def page(
-    reader: Reader,
-    selection: Selection,
-    after: tuple[datetime, str] | None,
-    limit: int,
-    *,
-    oldest_first: bool,
+    reader: Reader, selection: Selection, span: Span, *, oldest_first: bool
 ) -> list[Run]:
     query, index = _selected_records(selection)
     sort = keys("observed_at", "_id") if oldest_first else keys(*NEWEST)
-    return await reader.find(RUNS, past(query, sort, after), sort=sort, limit=limit, hint=index)
+    return await reader.page(RUNS, query, sort, span, hint=index)
 
 
 async def count(reader: Reader, selection: Selection) -> int:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import datetime
 from typing import Any
 
 from catalog import digests
@@ -13,8 +12,9 @@ from catalog.ranking import LadderEntry
 from catalog.runs import Run
 from db.engine.changes import Changes
 from db.engine.client import Document
-from db.engine.query import Finder, past
+from db.engine.query import Finder
 from db.engine.reader import Reader
+from db.engine.spans import Span, past
 from db.engine.table import Sort, Table, index, keys
 from db.environments import ENVIRONMENTS
 from db.implementations import IMPLEMENTATIONS
@@ -151,14 +151,10 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     return query, keys(*leading, *NEWEST)
 
 
-async def newest_ids(
-    reader: Reader, selection: Selection, after: tuple[datetime, str] | None, limit: int
-) -> list[str]:
+async def newest_ids(reader: Reader, selection: Selection, span: Span) -> list[str]:
     """Gives only ids, which the index holds, since the runs themselves are often cached."""
     query, index = selected(selection)
-    query = past(query, keys(*NEWEST), after)
-    order = {"$sort": dict(keys(*NEWEST))}
-    pipeline: list[Document] = [{"$match": query}, order, {"$limit": limit}]
+    pipeline = span.stages(query, keys(*NEWEST))
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)
     return [row["_id"] for row in rows]
 

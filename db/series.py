@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 
 from catalog.series import Point, Series, points_of
 from db.engine.client import Document
-from db.engine.query import past
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 from db.engine.tasks import computed
 from db.runs import BY_COMMIT, IN_SERIES, RUNS
@@ -13,6 +13,7 @@ from db.runs import BY_COMMIT, IN_SERIES, RUNS
 _MOST_RUNS_READ = 100_000
 _MOST_RUNS_SIDE_BY_SIDE = 1000
 _NEWEST = keys("-position", "-_id")
+_ALL_RUNS = Span(_MOST_RUNS_READ)
 _MOST_RELATED = 1000
 _COMPLEMENT = str.maketrans("0123456789abcdef", "fedcba9876543210")
 
@@ -44,11 +45,8 @@ def selected(project: str, allowed: Mapping[str, Collection[str]]) -> Document:
     return {"project": project, **wanted, "run_count": {"$gt": 0}}
 
 
-async def page(
-    reader: Reader, query: Document, order: str, after: str | None, limit: int
-) -> list[Series]:
-    query = {**query, order: {"$gt": after or ""}}
-    return await reader.find(SERIES, query, sort=keys(order), limit=limit)
+async def page(reader: Reader, query: Document, order: str, span: Span) -> list[Series]:
+    return await reader.page(SERIES, query, keys(order), span)
 
 
 async def on_same_workload(reader: Reader, series: Series) -> list[Series]:
@@ -83,14 +81,9 @@ async def stale_ids(reader: Reader, project: str) -> list[str]:
     return await reader.distinct(SERIES, "_id", query, hint=keys("project", "stale.since"))
 
 
-def _newest_runs(condition: Document, limit: int) -> list[Document]:
+def _newest_runs(condition: Document, span: Span) -> list[Document]:
     """The index holds all that this gives, so no run is read."""
-    return [
-        {"$match": condition},
-        {"$sort": dict(_NEWEST)},
-        {"$limit": limit},
-        {"$project": {"position": 1, "score": 1}},
-    ]
+    return [*span.stages(condition, _NEWEST), {"$project": {"position": 1, "score": 1}}]
 
 
 def _measured(rows: list[Document]) -> list[Point]:
@@ -98,26 +91,25 @@ def _measured(rows: list[Document]) -> list[Point]:
 
 
 async def _measured_in(
-    reader: Reader, series: str, condition: Document, limit: int = _MOST_RUNS_READ
+    reader: Reader, series: str, condition: Document, span: Span = _ALL_RUNS
 ) -> list[Point]:
     """Newest commit first."""
-    pipeline = _newest_runs({"series": series, **condition}, limit)
+    pipeline = _newest_runs({"series": series, **condition}, span)
     return _measured(await reader.aggregate(RUNS, pipeline, hint=keys(*IN_SERIES)))
 
 
 async def _measured_in_each(
     reader: Reader, ids: Collection[str], condition: Document, limit: int
 ) -> dict[str, list[Point]]:
+    span = Span(limit)
     if len(ids) == 1 or limit > _MOST_RUNS_SIDE_BY_SIDE:
-        return {id: await _measured_in(reader, id, condition, limit) for id in ids}
-    found = await reader.for_each(SERIES, ids, RUNS, "series", _newest_runs(condition, limit))
+        return {id: await _measured_in(reader, id, condition, span) for id in ids}
+    found = await reader.for_each(SERIES, ids, RUNS, "series", _newest_runs(condition, span))
     return {id: _measured(rows) for id, rows in found.items()}
 
 
-async def page_of_runs(
-    reader: Reader, series: str, after: list[str] | None, limit: int
-) -> list[Point]:
-    return await _measured_in(reader, series, past({}, _NEWEST, after), limit)
+async def page_of_runs(reader: Reader, series: str, span: Span) -> list[Point]:
+    return await _measured_in(reader, series, {}, span)
 
 
 async def newest_points(

@@ -7,12 +7,13 @@ import strawberry
 import catalog.runs
 import graph.groups
 import graph.runs
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, COPY, QUERY, cost
 from graph.common.fields import ByDigest, Info, about, described
 from graph.common.lazy import LazyGroup, LazyRun
 from graph.common.values import Difference
 from resolvers import comparisons
+from resolvers.common.paging import Paging
 
 
 @strawberry.type(description="One run of a comparison.")
@@ -67,29 +68,47 @@ class ImplementationComparison:
         description="For each group in which both rank, their best runs.", metadata=cost(COPY)
     )
     async def shared(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Comparison]:
-        page = await comparisons.shared_page(info.context, self.best, first, after)
+        paging = Paging(first, after, last, before)
+        page = await comparisons.shared_page(info.context, self.best, paging)
         return Connection(page=page, wrap=Comparison.of)
 
     @strawberry.field(
         description="The groups in which only the baseline ranks.", metadata=cost(COPY)
     )
     async def only_baseline(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyGroup]:
         groups = self.best.baseline.keys() - self.best.candidate.keys()
-        page = await comparisons.unshared_page(info.context, groups, first, after)
+        paging = Paging(first, after, last, before)
+        page = await comparisons.unshared_page(info.context, groups, paging)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
     @strawberry.field(
         description="The groups in which only the candidate ranks.", metadata=cost(COPY)
     )
     async def only_candidate(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyGroup]:
         groups = self.best.candidate.keys() - self.best.baseline.keys()
-        page = await comparisons.unshared_page(info.context, groups, first, after)
+        paging = Paging(first, after, last, before)
+        page = await comparisons.unshared_page(info.context, groups, paging)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
     @strawberry.field(

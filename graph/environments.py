@@ -8,13 +8,14 @@ import strawberry
 import catalog.environments
 from catalog import names
 from catalog.digests import as_digest
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, LOOKUP, QUERY, cost
 from graph.common.fields import ByDigest, Info, described
 from graph.common.nodes import Manifested
 from graph.common.scalars import SafeInt
 from graph.common.values import KeyValue, key_values
 from resolvers import environments, groups
+from resolvers.common.paging import Paging
 
 
 @strawberry.type(description="A GPU.")
@@ -83,9 +84,15 @@ class EnvironmentQueries:
 
     @strawberry.field(description="Environments, by digest.", metadata=cost(QUERY))
     async def environments(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Environment]:
-        page = await environments.by_digest(info.context, first, after)
+        paging = Paging(first, after, last, before)
+        page = await environments.by_digest(info.context, paging)
         return Connection(page=page, wrap=Environment.of)
 
     @strawberry.field(

@@ -14,7 +14,7 @@ from catalog.filters import Selection
 from catalog.groups import LeaderCause, LeaderChanged
 from catalog.ranking import POLICY
 from catalog.units import Direction
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, LOOKUP, QUERY, SCAN, FromPage, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
@@ -27,6 +27,7 @@ from graph.protocols import Protocol
 from graph.ranks import Band, LeaderboardConnection, Placement
 from graph.records import Record
 from resolvers import baselines, groups, ranks, records
+from resolvers.common.paging import Paging
 
 strawberry.enum(Direction, description="Which way is better, which follows from the unit.")
 strawberry.enum(LeaderCause, description="What moved a group's lead.")
@@ -121,11 +122,14 @@ class ComparisonGroup(Node):
     async def leaderboard(
         self,
         info: Info,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
         around: Annotated[strawberry.ID | None, about("A run for the page's middle.")] = None,
     ) -> LeaderboardConnection:
-        page = await ranks.leaderboard(info.context, self.record, first, after, around)
+        paging = Paging(first, after, last, before)
+        page = await ranks.leaderboard(info.context, self.record, paging, around)
         return LeaderboardConnection(page=page)
 
     @strawberry.field(
@@ -136,10 +140,13 @@ class ComparisonGroup(Node):
         self,
         info: Info,
         by: Annotated[StandingsFilterInput, about("Which runs count.")],
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> LeaderboardConnection:
-        page = await ranks.standings_by(info.context, self.record, by.as_filter(), first, after)
+        paging = Paging(first, after, last, before)
+        page = await ranks.standings_by(info.context, self.record, by.as_filter(), paging)
         return LeaderboardConnection(page=page)
 
     @strawberry.field(
@@ -157,10 +164,13 @@ class ComparisonGroup(Node):
         project: Annotated[
             str | None, about("If it has an implementation of that name, only that one counts.")
         ] = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyRun]:
-        page = await baselines.runs_by(info.context, self.record, name, project, first, after)
+        paging = Paging(first, after, last, before)
+        page = await baselines.runs_by(info.context, self.record, name, project, paging)
         return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(
@@ -168,10 +178,16 @@ class ComparisonGroup(Node):
         metadata=cost(QUERY, counting=QUERY),
     )
     async def records(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Record]:
         own = Selection((("group", (self.record.id,)),))
-        page = await records.page(info.context, own, first, after, oldest_first=True)
+        paging = Paging(first, after, last, before)
+        page = await records.page(info.context, own, paging, oldest_first=True)
         return Connection(page=page, wrap=Record.of)
 
     @strawberry.field(
@@ -252,11 +268,14 @@ class GroupQueries:
         self,
         info: Info,
         filter: Annotated[GroupFilterInput | None, about("Which groups to list.")] = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[ComparisonGroup]:
         wanted = groups.GroupFilter(**vars(filter)) if filter else groups.GroupFilter()
-        page = await groups.by_id(info.context, wanted, first, after)
+        paging = Paging(first, after, last, before)
+        page = await groups.by_id(info.context, wanted, paging)
         return Connection(page=page, wrap=ComparisonGroup.of)
 
     @strawberry.field(description="One comparison group.", metadata=cost(QUERY))

@@ -56,6 +56,10 @@ class Implementation(Manifested):
         slug = self.stored.project
         return await Project.with_slug(info, slug) if slug else None
 
+    @strawberry.field(description="Its page.")
+    def url(self, info: Info) -> str:
+        return info.context.url(f"/implementations/{self.stored.id}")
+
 
 @strawberry.type
 class ImplementationQueries:

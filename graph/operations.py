@@ -9,13 +9,14 @@ import graph.groups
 import graph.workloads
 from catalog import names
 from catalog.limits import cut_names
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import COPY, LOOKUP, QUERY, WRITE, cost
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyGroup, LazyWorkload
 from graph.common.nodes import Manifested
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from resolvers import groups, operations, workloads
+from resolvers.common.paging import Paging
 
 
 @strawberry.type(description="What a kernel computes.")
@@ -49,10 +50,13 @@ class Operation(Manifested):
         self,
         info: Info,
         gpu: Annotated[str | None, about("Only those on this GPU.")] = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyGroup]:
-        page = await groups.of_operation(info.context, self.stored, gpu, first, after)
+        paging = Paging(first, after, last, before)
+        page = await groups.of_operation(info.context, self.stored, gpu, paging)
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
 
     @strawberry.field(
@@ -82,10 +86,13 @@ class OperationQueries:
         info: Info,
         family: Annotated[str | None, about("Only this family.")] = None,
         tag: Annotated[str | None, about("Only those with this tag.")] = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Operation]:
-        page = await operations.by_slug(info.context, family, tag, first, after)
+        paging = Paging(first, after, last, before)
+        page = await operations.by_slug(info.context, family, tag, paging)
         return Connection(page=page, wrap=Operation.of)
 
 

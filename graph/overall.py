@@ -6,13 +6,14 @@ import strawberry
 
 import catalog.overall
 from catalog.filters import StandingsFilter
-from graph.common.connections import DEFAULT_PAGE, After, First, Paged
+from graph.common.connections import After, Before, Edge, First, Last, Paged
 from graph.common.costs import AGGREGATE, LOOKUP, FromPage, cost
 from graph.common.fields import Info, about, described
 from graph.filters import StandingsFilterInput
 from graph.groups import ComparisonGroup
 from graph.projects import Project
 from resolvers import overall
+from resolvers.common.paging import Paging
 
 
 @strawberry.type(description="A project's place over several groups, by its best run in each.")
@@ -48,6 +49,16 @@ class OverallConnection(Paged):
     def nodes(self) -> list[OverallStanding]:
         return list(map(OverallStanding.of, self.page.items))
 
+    @strawberry.field(
+        description="The rows of this page, each with its cursor.",
+        metadata=cost(items=FromPage.SIZE),
+    )
+    def edges(self) -> list[Edge[OverallStanding]]:
+        page = self.page
+        return [
+            Edge(cursor=page.cursor_of(row), node=OverallStanding.of(row)) for row in page.items
+        ]
+
 
 @strawberry.type
 class OverallQueries:
@@ -63,10 +74,13 @@ class OverallQueries:
             list[strawberry.ID], about(f"Up to {overall.MOST_GROUPS} ids or comparison keys.")
         ],
         by: Annotated[StandingsFilterInput | None, about("Which runs count.")] = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> OverallConnection:
         wanted = by.as_filter() if by else StandingsFilter()
         chosen = await overall.groups_named(info.context, groups)
-        page = await overall.standings(info.context, chosen, wanted, first, after)
+        paging = Paging(first, after, last, before)
+        page = await overall.standings(info.context, chosen, wanted, paging)
         return OverallConnection(page=page, groups=list(map(ComparisonGroup.of, chosen)))

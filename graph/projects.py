@@ -6,14 +6,16 @@ import strawberry
 
 import graph.level_changes
 import graph.series
+from catalog import paths
 from catalog.limits import cut
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, QUERY, WRITE, cost
 from graph.common.fields import Info, Regression, about, described
 from graph.common.lazy import LazyChange, LazySeries
 from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from resolvers import level_changes, projects, series
+from resolvers.common.paging import Paging
 from resolvers.series import SeriesFilter, SeriesOrder
 
 strawberry.enum(SeriesOrder, description="With NEWEST_REGRESSION, those that have none come last.")
@@ -55,11 +57,14 @@ class Project(Node):
         environments: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
         workloads: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
         order_by: Annotated[SeriesOrder, about("How to sort them.")] = SeriesOrder.NAME,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazySeries]:
         filter = SeriesFilter(branch, operation, gpu, environments, workloads)
-        page = await series.of_project(info.context, self.slug, filter, order_by, first, after)
+        paging = Paging(first, after, last, before)
+        page = await series.of_project(info.context, self.slug, filter, order_by, paging)
         return Connection(page=page, wrap=graph.series.Series.of)
 
     @strawberry.field(
@@ -71,11 +76,14 @@ class Project(Node):
         info: Info,
         branch: _Branch = None,
         regression: Regression = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyChange]:
         context, slug = info.context, self.slug
-        page = await level_changes.of_project(context, slug, branch, regression, first, after)
+        paging = Paging(first, after, last, before)
+        page = await level_changes.of_project(context, slug, branch, regression, paging)
         return Connection(page=page, wrap=graph.level_changes.Change.of)
 
     @strawberry.field(
@@ -85,9 +93,13 @@ class Project(Node):
     async def branches(self, info: Info) -> list[str]:
         return await series.branches(info.context, self.slug)
 
+    @strawberry.field(description="Its page.")
+    def url(self, info: Info) -> str:
+        return info.context.url(paths.project(self.slug))
+
     @strawberry.field(description="The page that lists its series.")
     def history_url(self, info: Info) -> str:
-        return series.history_url(info.context, self.slug)
+        return info.context.url(paths.history(self.slug))
 
 
 @strawberry.type

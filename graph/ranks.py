@@ -11,7 +11,7 @@ from graph.common.lazy import LazyRun
 
 @strawberry.type(description="A row of a leaderboard.")
 class LeaderboardEdge:
-    cursor: str = described("Pass it as `after` for the rows that follow this one.")
+    cursor: str = described("Pass it as `after` or `before` for the rows beside this one.")
     rank: int = described("Dense: 1, 2, 2, 3.")
     tied: bool = described("Whether another run shares the rank.")
     times_behind_leader: float | None = described("Above 1 is worse than this board's first run.")

@@ -6,12 +6,13 @@ import strawberry
 
 import catalog.runs
 import graph.runs
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import LOOKUP, QUERY, SCAN, cost
 from graph.common.fields import Info
 from graph.common.lazy import LazyRun
 from graph.filters import Filter, run_filter
 from resolvers import comparisons, records, runs
+from resolvers.common.paging import Paging
 
 
 @strawberry.type(description="A run that was better than all observed before it in its group.")
@@ -47,8 +48,15 @@ class RecordQueries:
         metadata=cost(QUERY, counting=SCAN),
     )
     async def records(
-        self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        filter: Filter = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Record]:
         selection = await runs.select(info.context, run_filter(filter))
-        page = await records.page(info.context, selection, first, after, oldest_first=False)
+        paging = Paging(first, after, last, before)
+        page = await records.page(info.context, selection, paging, oldest_first=False)
         return Connection(page=page, wrap=Record.of)

@@ -7,13 +7,14 @@ import strawberry
 
 import catalog.reports
 from catalog.reports import ReportReason, ReportState
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import LOOKUP, QUERY, SCAN, WRITE, cost
 from graph.common.fields import EVIDENCE_URL, Info, about, described
 from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
 from graph.runs import Run
 from resolvers import reports
+from resolvers.common.paging import Paging
 
 strawberry.enum(ReportReason, description="What a report is about.")
 strawberry.enum(ReportState, description="Whether a moderator has dealt with a report, and how.")
@@ -75,10 +76,13 @@ class ReportQueries:
         self,
         info: Info,
         state: Annotated[ReportState | None, about("Only those in this state.")] = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Report] | None:
-        page = await reports.newest(info.context, state, first, after)
+        paging = Paging(first, after, last, before)
+        page = await reports.newest(info.context, state, paging)
         return Connection(page=page, wrap=Report.of)
 
 

@@ -20,7 +20,7 @@ from db.groups import GROUPS
 from db.runs import RUNS
 from db.series import SERIES
 from graph.commits import Commit
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
 from graph.common.events import LoggedEvent, Since
 from graph.common.fields import Info, about, described
@@ -43,6 +43,7 @@ from graph.moderation import ModerationAct, Retraction, Supersession
 from graph.protocols import Protocol
 from graph.sources import Source
 from resolvers import attestations, ranks, runs, sources
+from resolvers.common.paging import Paging
 
 strawberry.enum(IneligibleReason, description="Why a run has no rank.")
 
@@ -250,9 +251,15 @@ class Run(Node):
 
     @strawberry.field(description="What people say of it, newest first.", metadata=cost(QUERY))
     async def attestations(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyAttestation]:
-        page = await attestations.newest(info.context, self.record, first, after)
+        paging = Paging(first, after, last, before)
+        page = await attestations.newest(info.context, self.record, paging)
         return Connection(page=page, wrap=graph.attestations.Attestation.of)
 
     @strawberry.field(description="How many authors could reproduce it, and how many could not.")
@@ -338,9 +345,16 @@ class RunQueries:
         description="Runs, newest observation first.", metadata=cost(QUERY, counting=SCAN)
     )
     async def runs(
-        self, info: Info, filter: Filter = None, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        filter: Filter = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[Run]:
-        page = await runs.newest(info.context, run_filter(filter), first, after)
+        paging = Paging(first, after, last, before)
+        page = await runs.newest(info.context, run_filter(filter), paging)
         return Connection(page=page, wrap=Run.of)
 
 

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import strawberry
 
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import SCAN, cost
 from graph.common.fields import Info, about, described
 from graph.common.values import Difference, KeyValue, key_values
 from graph.groups import ComparisonGroup
 from resolvers import search
+from resolvers.common.paging import Paging
 from resolvers.search import Search
 
 
@@ -24,6 +25,7 @@ class NearMatch:
 @strawberry.type(description="The answer to a search.")
 class SearchResult:
     found: strawberry.Private[Search]
+    paging: strawberry.Private[Paging]
 
     @strawberry.field(
         description="How the text was read: its words, typos, filters and axes.",
@@ -39,9 +41,22 @@ class SearchResult:
     def problems(self) -> list[str]:
         return self.found.criteria.query.problems
 
-    @strawberry.field(description="What meets every filter: best match, then most contested.")
-    def groups(self) -> Connection[ComparisonGroup]:
-        return Connection(page=self.found.page, wrap=ComparisonGroup.of)
+    @strawberry.field(
+        description="What meets every filter: best match, then most contested. Without arguments "
+        "of its own, it has those of `search`.",
+        metadata=cost(inherits_size=True),
+    )
+    def groups(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[ComparisonGroup]:
+        paging = Paging(first, after, last, before).or_else(self.paging)
+        page = search.page(info.context, self.found, paging)
+        return Connection(page=page, wrap=ComparisonGroup.of)
 
     @strawberry.field(
         description="Up to ten of the closest misses, never among `groups`.",
@@ -69,7 +84,8 @@ class SearchQueries:
                 "`project:` and `AXIS=N`."
             ),
         ],
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
     ) -> SearchResult:
-        return SearchResult(found=await search.search(info.context, query, first, after))
+        paging = Paging(first, after)
+        return SearchResult(found=await search.search(info.context, query, paging), paging=paging)

@@ -11,12 +11,13 @@ import graph.level_changes
 import graph.projects
 import graph.runs
 from catalog import commits
-from graph.common.connections import DEFAULT_PAGE, After, Connection, First
+from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
 from graph.common.fields import Info, Regression, about, described
 from graph.common.lazy import LazyChange, LazyGroup, LazyProject, LazyRun, LazySeries
 from graph.common.nodes import Node
 from resolvers import level_changes, series
+from resolvers.common.paging import Paging
 
 _NOISE = "The usual spread of one commit's value, as a share. Null with fewer than 8 commits."
 
@@ -121,9 +122,15 @@ class Series(Node):
 
     @strawberry.field(description="Its ranked runs, newest commit first.", metadata=cost(QUERY))
     async def runs(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyRun]:
-        page = await series.runs_of(info.context, self.record, first, after)
+        paging = Paging(first, after, last, before)
+        page = await series.runs_of(info.context, self.record, paging)
         return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(description=_NOISE, metadata=cost(QUERY))
@@ -170,10 +177,13 @@ class Series(Node):
         self,
         info: Info,
         regression: Regression = None,
-        first: First = DEFAULT_PAGE,
+        first: First = None,
         after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazyChange]:
-        page = await level_changes.of_series(info.context, self.record, regression, first, after)
+        paging = Paging(first, after, last, before)
+        page = await level_changes.of_series(info.context, self.record, regression, paging)
         return Connection(page=page, wrap=graph.level_changes.Change.of)
 
     @strawberry.field(
@@ -181,9 +191,15 @@ class Series(Node):
         metadata=cost(AGGREGATE),
     )
     async def elsewhere(
-        self, info: Info, first: First = DEFAULT_PAGE, after: After = None
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
     ) -> Connection[LazySeries]:
-        page = await series.elsewhere(info.context, self.record, first, after)
+        paging = Paging(first, after, last, before)
+        page = await series.elsewhere(info.context, self.record, paging)
         return Connection(page=page, wrap=Series.of)
 
     @strawberry.field(description="Its page.")

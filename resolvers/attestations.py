@@ -25,7 +25,7 @@ from resolvers import events, runs
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Private, rows_by
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 from resolvers.common.rights import Act
 from sources.formats.export import writing
 
@@ -151,11 +151,11 @@ async def hide(context: Context, id: str, reason: str) -> Attestation:
     return await context.write(work)
 
 
-async def newest(context: Context, run: Run, first: int, after: str | None) -> Page[Attestation]:
-    window, found = context.window(f"attestations {run.id}", first, after), []
+async def newest(context: Context, run: Run, paging: Paging) -> Page[Attestation]:
+    window, found = context.window(f"attestations {run.id}", paging), []
     if run.tally.visible:
         reader = context.store.reader
-        found = await attestations.newest(reader, run.id, window.after_id, window.limit)
+        found = await attestations.newest(reader, run.id, window.span)
     return window.page(found, lambda each: [each.id], run.tally.visible)
 
 

@@ -6,17 +6,17 @@ from typing import NamedTuple
 from catalog.groups import Group
 from catalog.runs import Run
 from db import baselines
+from db.engine.spans import Span
 from db.implementations import IMPLEMENTATIONS
 from db.runs import RUNS
 from resolvers.cache.cache import Cache, Lookup, OneByOne, Together, any_write_to
 from resolvers.common.context import Context
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 
 
 class _Asked(NamedTuple):
     wanted: baselines.Named | None
-    after: tuple[float, str] | None
-    limit: int
+    span: Span
 
 
 async def _read_best(cache: Cache, groups: list[str], asked: _Asked) -> dict[str, list[str]]:
@@ -44,15 +44,13 @@ async def runs_by(
     group: Group,
     name: str | None,
     project: str | None,
-    first: int,
-    after: str | None,
+    paging: Paging,
 ) -> Page[Run]:
-    window = context.window(f"runs by name in {group.id}", first, after)
+    window = context.window(f"runs by name in {group.id}", paging)
     reader, wanted = context.store.reader, None
     if name is not None:
         wanted = await context.cache[_NAMED].require((name.casefold(), project))
-    start = (window.after[0], window.after[1]) if window.after else None
-    ids = await context.cache[_BEST].require((group.id, _Asked(wanted, start, window.limit)))
+    ids = await context.cache[_BEST].require((group.id, _Asked(wanted, window.span)))
     return window.page(
         await context.cache[RUNS].require_many(ids),
         lambda run: [run.score, run.order],

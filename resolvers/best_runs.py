@@ -11,8 +11,10 @@ from catalog.best_runs import BestRun, BestRuns
 from catalog.filters import StandingsFilter
 from catalog.groups import Group
 from db import standings
+from db.boards import places_of
 from db.engine.changes import ALL_LADDERS
 from db.engine.log import CacheHints
+from db.engine.spans import Span
 from db.groups import GROUPS
 from db.runs import RUNS
 from resolvers.cache.cache import Cache, Lookup, OneByOne
@@ -78,6 +80,10 @@ async def board_of(context: Context, group: Group, by: StandingsFilter) -> BestR
 
     boards.edit(key, keep)
     return board
+
+
+def ids_in(board: BestRuns, span: Span) -> list[str]:
+    return board.page(*places_of(span, board.ladder), span.limit, backwards=span.backwards)
 
 
 async def _caught_up(context: Context, group: str, by: StandingsFilter, kept: _Kept) -> BestRuns:

@@ -20,7 +20,7 @@ from db.runs import RUNS
 from db.workloads import WORKLOADS
 from resolvers import runs
 from resolvers.common.context import Context
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 
 FEWEST_RUNS, MOST_RUNS = 2, 8
 
@@ -84,20 +84,16 @@ async def best_runs(context: Context, baseline: str, candidate: str) -> BestRuns
     return BestRuns(*sides) if found else None
 
 
-async def shared_page(
-    context: Context, best: BestRuns, first: int, after: str | None
-) -> Page[list[Run]]:
-    ids = context.window("shared groups", first, after).over(best.shared, lambda id: [id])
+async def shared_page(context: Context, best: BestRuns, paging: Paging) -> Page[list[Run]]:
+    ids = context.window("shared groups", paging).over(best.shared, lambda id: [id])
     wanted = [side[group][0] for group in ids.items for side in (best.baseline, best.candidate)]
     found = await context.cache[RUNS].require_many(wanted)
     pairs = [found[start : start + 2] for start in range(0, len(found), 2)]
     return ids.with_items(pairs, lambda pair: pair[0].group)
 
 
-async def unshared_page(
-    context: Context, groups: set[str], first: int, after: str | None
-) -> Page[Group]:
-    ids = context.window("unshared groups", first, after).over(sorted(groups), lambda id: [id])
+async def unshared_page(context: Context, groups: set[str], paging: Paging) -> Page[Group]:
+    ids = context.window("unshared groups", paging).over(sorted(groups), lambda id: [id])
     return ids.with_items(await context.cache[GROUPS].require_many(ids.items), lambda each: each.id)
 
 

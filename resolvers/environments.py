@@ -7,7 +7,7 @@ from db.environments import ENVIRONMENTS
 from resolvers.cache.cache import Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 from sources.formats.export import writing
 
 NOUN = Noun[Environment](
@@ -24,7 +24,7 @@ async def gpus_named(context: Context, name: str) -> list[str]:
     return [each for each in await context.cache.get(GPUS) if gpus.matches(name, each)]
 
 
-async def by_digest(context: Context, first: int, after: str | None) -> Page[Environment]:
-    window, reader = context.window("environments", first, after), context.store.reader
-    found = await environments.after(reader, window.after_id, window.limit)
+async def by_digest(context: Context, paging: Paging) -> Page[Environment]:
+    window, reader = context.window("environments", paging), context.store.reader
+    found = await environments.page(reader, window.span)
     return window.page(found, lambda each: [each.id], lambda: reader.count(ENVIRONMENTS, {}))

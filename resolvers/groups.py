@@ -17,7 +17,7 @@ from resolvers.cache.cache import Lookup, Summary
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 
 NOUN = Noun(
     table=GROUPS,
@@ -43,9 +43,9 @@ async def named(context: Context, name: str) -> Group | None:
 
 
 async def of_operation(
-    context: Context, operation: Operation, gpu: str | None, first: int, after: str | None
+    context: Context, operation: Operation, gpu: str | None, paging: Paging
 ) -> Page[Group]:
-    window = context.window(f"groups of {operation.id}", first, after)
+    window = context.window(f"groups of {operation.id}", paging)
     found = await context.cache[OF_OPERATION].require(operation.id)
     if gpu is not None:
         products = await environments.gpus_named(context, gpu)
@@ -61,10 +61,8 @@ class GroupFilter:
     project: str | None = None
 
 
-async def by_id(
-    context: Context, filter: GroupFilter, first: int, after: str | None
-) -> Page[Group]:
-    window, reader = context.window("groups", first, after), context.store.reader
+async def by_id(context: Context, filter: GroupFilter, paging: Paging) -> Page[Group]:
+    window, reader = context.window("groups", paging), context.store.reader
     lists = {"_id": "ids", "environment": "environments", "workload": "workloads"}
     allowed = {
         field: set(inputs.digests(given, f"filter.{name}"))
@@ -75,7 +73,7 @@ async def by_id(
         its = set(await context.cache[projects.GROUPS_RANKED_IN].require(filter.project))
         allowed["_id"] = its & allowed.get("_id", its)
     query = groups.selected(allowed)
-    found = await groups.page(reader, query, window.after_id, window.limit)
+    found = await groups.page(reader, query, window.span)
     return window.page(found, lambda each: [each.id], partial(reader.count, GROUPS, query))
 
 

@@ -16,7 +16,7 @@ from db.level_changes import LEVEL_CHANGES
 from resolvers import events
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 
 NOUN = Noun(
     table=LEVEL_CHANGES,
@@ -32,25 +32,24 @@ async def of_project(
     project: str,
     branch: str | None,
     regression: bool | None,
-    first: int,
-    after: str | None,
+    paging: Paging,
 ) -> Page[LevelChange]:
     query = db.level_changes.selected(project=project, branch=branch, regression=regression)
-    return await _newest(context, f"changes of {project}", query, first, after)
+    return await _newest(context, f"changes of {project}", query, paging)
 
 
 async def of_series(
-    context: Context, of: Series, regression: bool | None, first: int, after: str | None
+    context: Context, of: Series, regression: bool | None, paging: Paging
 ) -> Page[LevelChange]:
     query = db.level_changes.selected(series=of.id, regression=regression)
-    return await _newest(context, f"changes of {of.id}", query, first, after)
+    return await _newest(context, f"changes of {of.id}", query, paging)
 
 
 async def _newest(
-    context: Context, scope: str, query: Document, first: int, after: str | None
+    context: Context, scope: str, query: Document, paging: Paging
 ) -> Page[LevelChange]:
-    window, reader = context.window(scope, first, after), context.store.reader
-    found = await db.level_changes.newest(reader, query, window.after, window.limit)
+    window, reader = context.window(scope, paging), context.store.reader
+    found = await db.level_changes.newest(reader, query, window.span)
     total = partial(reader.count, LEVEL_CHANGES, query)
     return window.page(found, lambda each: [each.position, each.id], total)
 

@@ -12,7 +12,7 @@ from db.operations import OPERATIONS
 from resolvers.cache.cache import Cache, Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 from resolvers.common.rights import Act
 from sources.formats.export import writing
 
@@ -59,9 +59,9 @@ async def remove_alias(context: Context, id: str, alias: str) -> str:
 
 
 async def by_slug(
-    context: Context, family: str | None, tag: str | None, first: int, after: str | None
+    context: Context, family: str | None, tag: str | None, paging: Paging
 ) -> Page[Operation]:
-    window = context.window("operations", first, after)
+    window = context.window("operations", paging)
     found = [
         operation
         for operation in (await context.cache.get(NAMES)).operations

@@ -8,23 +8,24 @@ from catalog.errors import Invalid, NotFound, quoted
 from catalog.filters import StandingsFilter
 from catalog.groups import Group
 from catalog.overall import OverallStanding, overall_order
+from db.engine.spans import Span
 from db.engine.tasks import computed
 from db.runs import RUNS
 from resolvers import best_runs, groups, ranks
 from resolvers.common.context import Context
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 
 MOST_GROUPS = 100
 
 
 async def standings(
-    context: Context, chosen: list[Group], by: StandingsFilter, first: int, after: str | None
+    context: Context, chosen: list[Group], by: StandingsFilter, paging: Paging
 ) -> Page[OverallStanding]:
-    window = context.window(f"overall {sorted(group.id for group in chosen)}", first, after)
+    window = context.window(f"overall {sorted(group.id for group in chosen)}", paging)
     boards = []
     for group in chosen:
         board = await best_runs.board_of(context, group, replace(by, best_per_project=True))
-        top = await context.cache[RUNS].require_many(board.page(1, None, 1))
+        top = await context.cache[RUNS].require_many(best_runs.ids_in(board, Span(1)))
         boards.append((board, await ranks.baseline(context, group, board.ladder, top)))
     await context.time_share.take()
     size = sum(board.ladder.size for board, _ in boards)

@@ -14,13 +14,14 @@ from catalog.ranking import Ladder
 from catalog.runs import Run, score_of
 from catalog.warnings import RankWarning, warnings_of
 from db import standings
-from db.boards import Board, Start
+from db.boards import Board
 from db.engine.log import LogEntry
+from db.engine.spans import Span
 from db.groups import GROUPS
 from db.runs import RUNS
 from resolvers import best_runs, events, runs
 from resolvers.common.context import Context
-from resolvers.common.paging import Page, Window
+from resolvers.common.paging import Page, Paging, Window
 from resolvers.ladders import CONTESTED, FILTERED_BOARDS, ladder_of
 
 
@@ -77,36 +78,43 @@ async def warnings(context: Context, run: Run) -> list[RankWarning]:
 
 
 async def leaderboard(
-    context: Context, group: Group, first: int, after: str | None, around: str | None
+    context: Context, group: Group, paging: Paging, around: str | None
 ) -> Page[Standing]:
-    window = context.window(f"board {group.id}", first, after)
+    window = context.window(f"board {group.id}", paging)
     board = Board(context.store.reader, group.id, await ladder_of(context, group.id, group.version))
-    start = Start.after(board.ladder, *window.after) if window.after else Start()
-    if around is not None:
-        if after is not None:
-            raise Invalid("Give `after` or `around`, not both")
-        start = await board.start_around(await _ranked_in(context, group, around), first)
-    found = await board.page(start, window.limit)
+    has_previous = False
+    if around is None:
+        found = await board.page(window.span)
+    elif paging == Paging(paging.first):
+        found, has_previous = await _around(board, await _ranked_in(context, group, around), window)
+    else:
+        raise Invalid("Give `around` with `first` alone, and not with `after`, `last` or `before`")
     ladder = await ladder_of(context, group.id, max((run.version for run in found), default=0))
     page = await _standings_page(context, group, window, found, ladder)
-    return replace(page, has_previous=start != Start())
+    return replace(page, has_previous=has_previous or page.has_previous)
+
+
+async def _around(board: Board, run: Run, window: Window) -> tuple[list[Run], bool]:
+    """The runs from half a page above this one, and whether there are more above those."""
+    key, limit = (run.score, run.order), window.span.limit
+    below = [run, *await board.page(Span(limit, after=key))]
+    wanted = max(window.size // 2, window.size - len(below))  # Near the end, it fills the page.
+    above = await board.page(Span(wanted + 1, before=key, backwards=True))
+    return [*reversed(above[:wanted]), *below][:limit], len(above) > wanted
 
 
 async def standings_by(
-    context: Context, group: Group, by: StandingsFilter, first: int, after: str | None
+    context: Context, group: Group, by: StandingsFilter, paging: Paging
 ) -> Page[Standing]:
     if by == StandingsFilter():
-        return await leaderboard(context, group, first, after, None)
-    window = context.window(f"board {group.id}", first, after)
+        return await leaderboard(context, group, paging, None)
+    window = context.window(f"board {group.id}", paging)
     if by.best_per_project:
         best = await best_runs.board_of(context, group, by)
-        start = Start.after(best.ladder, *window.after) if window.after else Start()
-        ids = best.page(start.rank, start.after_order, window.limit)
-        found = await context.cache[RUNS].require_many(ids)
+        found = await context.cache[RUNS].require_many(best_runs.ids_in(best, window.span))
         return await _standings_page(context, group, window, found, best.ladder)
     board = await context.cache[FILTERED_BOARDS].require((group.id, group.version, by))
-    start = Start.after(board.ladder, *window.after) if window.after else Start()
-    found = await board.page(start, window.limit)
+    found = await board.page(window.span)
     return await _standings_page(context, group, window, found, board.ladder)
 
 

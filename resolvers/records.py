@@ -7,16 +7,14 @@ from catalog.runs import Run
 from db import records
 from db.runs import RUNS
 from resolvers.common.context import Context
-from resolvers.common.paging import Page, by_observation
+from resolvers.common.paging import Page, Paging, by_observation
 
 
 async def page(
-    context: Context, selection: Selection, first: int, after: str | None, *, oldest_first: bool
+    context: Context, selection: Selection, paging: Paging, *, oldest_first: bool
 ) -> Page[Run]:
-    window, reader = context.window(f"records {oldest_first}", first, after), context.store.reader
-    found = await records.page(
-        reader, selection, window.after_observation, window.limit, oldest_first=oldest_first
-    )
+    window, reader = context.window(f"records {oldest_first}", paging), context.store.reader
+    found = await records.page(reader, selection, window.span_by_time(), oldest_first=oldest_first)
     return window.page(found, by_observation, partial(records.count, reader, selection))
 
 

@@ -16,7 +16,7 @@ from resolvers import runs
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Private
-from resolvers.common.paging import Page
+from resolvers.common.paging import Page, Paging
 from resolvers.common.rights import Act
 
 NOUN = Noun(
@@ -91,10 +91,8 @@ async def close(context: Context, id: str, state: ReportState, note: str | None)
     return await context.write(work)
 
 
-async def newest(
-    context: Context, state: ReportState | None, first: int, after: str | None
-) -> Page[Report]:
+async def newest(context: Context, state: ReportState | None, paging: Paging) -> Page[Report]:
     context.require(Act.HANDLE_REPORTS)
-    window, reader = context.window("reports", first, after), context.store.reader
-    found = await reports.newest(reader, state, window.after_id, window.limit)
+    window, reader = context.window("reports", paging), context.store.reader
+    found = await reports.newest(reader, state, window.span)
     return window.page(found, lambda each: [each.id], partial(reports.count, reader, state))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
-from datetime import date, datetime
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from db.engine.changes import Changes
 from db.engine.log import LogEntry
 from db.engine.query import Finder
 from db.engine.reader import Reader
+from db.engine.spans import Span
 from db.environments import ENVIRONMENTS
 from db.implementations import IMPLEMENTATIONS
 from db.protocols import PROTOCOLS
@@ -26,7 +27,7 @@ from resolvers import environments, events, groups, operations
 from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
 from resolvers.common.context import Context
 from resolvers.common.noun import CustomRows, Noun, Public
-from resolvers.common.paging import Page, by_observation
+from resolvers.common.paging import Page, Paging, by_observation
 from sources.formats.export import writing
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -58,9 +59,7 @@ NOUN = Noun(
 )
 
 
-async def _page_ids(
-    cache: Cache, key: tuple[Selection, tuple[datetime, str] | None, int]
-) -> list[str]:
+async def _page_ids(cache: Cache, key: tuple[Selection, Span]) -> list[str]:
     return await runs.newest_ids(cache.reader, *key)
 
 
@@ -129,10 +128,10 @@ async def select(context: Context, filter: RunFilter) -> Selection:
     )
 
 
-async def newest(context: Context, filter: RunFilter, first: int, after: str | None) -> Page[Run]:
-    window, reader = context.window("runs", first, after), context.store.reader
+async def newest(context: Context, filter: RunFilter, paging: Paging) -> Page[Run]:
+    window, reader = context.window("runs", paging), context.store.reader
     selection = await select(context, filter)
-    ids = await context.cache[_PAGES].require((selection, window.after_observation, window.limit))
+    ids = await context.cache[_PAGES].require((selection, window.span_by_time()))
     found = await context.cache[RUNS].require_many(ids)
     return window.page(found, by_observation, partial(runs.count, reader, selection))
 

@@ -15,7 +15,7 @@ from db.operations import OPERATIONS
 from resolvers import environments, operations, projects, sources
 from resolvers.cache.cache import Cache, Summary
 from resolvers.common.context import Context
-from resolvers.common.paging import Key, Page
+from resolvers.common.paging import Key, Page, Paging
 from resolvers.groups import OF_OPERATION
 
 NEAR_MISSES = 10
@@ -26,7 +26,7 @@ _MOST_MISMATCHES = 3
 class Search:
     criteria: Criteria
     candidates: list[tuple[Match, list[Group]]]
-    page: Page[Group]
+    exact: list[tuple[Key, Group]]  # sorted by their keys
 
 
 async def _index(cache: Cache) -> Index:
@@ -55,8 +55,9 @@ async def near(context: Context, found: Search) -> list[tuple[Group, list[Differ
     return [(group, mismatches) for _, group, mismatches in closest]
 
 
-async def search(context: Context, text: str, first: int, after: str | None) -> Search:
-    window, cache = context.window("search", first, after), context.cache
+async def search(context: Context, text: str, paging: Paging) -> Search:
+    context.window("search", paging)  # A bad size or cursor is refused before any work is done.
+    cache = context.cache
     index, gpus = await cache.get(_INDEX), await cache.get(environments.GPUS)
     # Many searches of one request may have waited together, so each gives way after a wait.
     await context.time_share.take()
@@ -76,10 +77,13 @@ async def search(context: Context, text: str, first: int, after: str | None) -> 
         if not any(criteria.group_misses(match.entry, group))
     ]
     exact.sort(key=lambda each: each[0])
-    page = window.over(exact, lambda each: each[0])
+    return Search(criteria, candidates, exact)
+
+
+def page(context: Context, found: Search, paging: Paging) -> Page[Group]:
+    page = context.window("search", paging).over(found.exact, lambda each: each[0])
     keyed = {pair[1].id: pair for pair in page.items}
-    shown = page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
-    return Search(criteria, candidates, shown)
+    return page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
 
 
 async def _look_up(context: Context, query: Query, index: Index) -> Criteria:

@@ -20,7 +20,7 @@ from resolvers.cache.cache import Cache, Lookup, OneByOne, Together, any_write_t
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
-from resolvers.common.paging import LARGEST_PAGE, Page
+from resolvers.common.paging import LARGEST_PAGE, Page, Paging
 
 NOUN = Noun(
     table=SERIES,
@@ -85,15 +85,14 @@ async def of_project(
     project: str,
     filter: SeriesFilter,
     order: SeriesOrder,
-    first: int,
-    after: str | None,
+    paging: Paging,
 ) -> Page[Series]:
     window, reader = (
-        context.window(f"series {order} of {project}", first, after),
+        context.window(f"series {order} of {project}", paging),
         context.store.reader,
     )
     query = db.series.selected(project, await _allowed(context, filter))
-    found = await db.series.page(reader, query, order.value, window.after_id, window.limit)
+    found = await db.series.page(reader, query, order.value, window.span)
     return window.page(
         found, lambda each: [db.series.sort_keys(each)[order]], partial(reader.count, SERIES, query)
     )
@@ -114,14 +113,12 @@ async def branches(context: Context, project: str) -> list[str]:
     return await db.series.branches(context.store.reader, project, LARGEST_PAGE)
 
 
-async def elsewhere(
-    context: Context, series: Series, first: int, after: str | None
-) -> Page[Series]:
+async def elsewhere(context: Context, series: Series, paging: Paging) -> Page[Series]:
     """The same benchmark under other environments and protocols."""
     found = await db.series.on_same_workload(context.store.reader, series)
     key = name_key(series.project, series.name)
     same = [each for each in found if name_key(each.project, each.name) == key]
-    window = context.window(f"series like {series.id}", first, after)
+    window = context.window(f"series like {series.id}", paging)
     return window.over(sorted(same, key=_by_gpu), _by_gpu)
 
 
@@ -129,11 +126,9 @@ def _by_gpu(series: Series) -> list[str]:
     return [series.gpu, series.id]
 
 
-async def runs_of(context: Context, series: Series, first: int, after: str | None) -> Page[Run]:
-    window = context.window(f"runs of {series.id}", first, after)
-    found = await db.series.page_of_runs(
-        context.store.reader, series.id, window.after, window.limit
-    )
+async def runs_of(context: Context, series: Series, paging: Paging) -> Page[Run]:
+    window = context.window(f"runs of {series.id}", paging)
+    found = await db.series.page_of_runs(context.store.reader, series.id, window.span)
     page = window.page(found, lambda each: [each.position, each.run], series.run_count)
     by_run = {each.run: each for each in page.items}
     records = await context.cache[RUNS].require_many(list(by_run))
@@ -186,7 +181,3 @@ async def _position(context: Context, project: str, base: str, time: datetime | 
 
 def url(context: Context, series: Series) -> str:
     return context.url(f"/series/{series.id}")
-
-
-def history_url(context: Context, project: str) -> str:
-    return context.url(f"/projects/{project}/history")

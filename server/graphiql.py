@@ -36,5 +36,5 @@ def _page(base: str, vendor: Path) -> tuple[str, str]:
         "form-action 'none'; frame-ancestors 'none'"
     )
     examples = [path.read_text() for path in sorted((_HERE / "examples").glob("*.graphql"))]
-    html = templates.get_template("graphiql.html").render(base=base, files=files, examples=examples)
+    html = templates(base).get_template("graphiql.html").render(files=files, examples=examples)
     return html, policy

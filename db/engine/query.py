@@ -1,7 +1,7 @@
 """A query that can be answered in memory too, so that it also finds records yet to be stored."""
 
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
@@ -37,19 +37,6 @@ class Query:
         for name, direction in reversed(self.sort or ()):
             found.sort(key=partial(_sort_key, name.split(".")), reverse=direction < 0)
         return found[: self.limit or None]
-
-
-def past(query: Document, sort: Sort, cursor: Sequence[Any] | None) -> Document:
-    """Keeps what follows a keyset cursor of two fields, in a form that bounds the index scan."""
-    if not cursor:
-        return query
-    first, second = (
-        (name, "$gt" if direction > 0 else "$lt", value)
-        for (name, direction), value in zip(sort, cursor, strict=True)
-    )
-    beyond = [{name: {comparison: value}} for name, comparison, value in (first, second)]
-    name, comparison, value = first
-    return {"$and": [query, {name: {f"{comparison}e": value}}, {"$or": beyond}]}
 
 
 def _filter_test(filter: Document) -> _Test:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from db.engine.client import Database, Document, Session
 from db.engine.elections import Elections
 from db.engine.pacing import paced
+from db.engine.spans import Span
 from db.engine.table import COUNTERS, META, R, Sort, Table
 from db.engine.throttle import Throttle
 
@@ -65,6 +66,12 @@ class Reader:
             session=self.session,
         )
         return await self._read(lambda comment: cursor(comment=comment).to_list())
+
+    async def page(
+        self, table: Table[R], query: Document, sort: Sort, span: Span, *, hint: Sort | None = None
+    ) -> list[R]:
+        query, sort = span.narrow(query, sort), span.order(sort)
+        return await self.find(table, query, sort=sort, limit=span.limit, hint=hint)
 
     async def first(
         self, table: Table[R], query: Document, *, sort: Sort | None = None

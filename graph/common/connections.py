@@ -10,16 +10,19 @@ from graph.common.fields import about, described
 from resolvers.common.paging import Page
 
 T = TypeVar("T")
-DEFAULT_PAGE = 25
-First: TypeAlias = Annotated[int, about("How many to give, from 0 to 100.")]
+First: TypeAlias = Annotated[
+    int | None, about("How many from the start, 0 to 100. With no `last` either, a page has 25.")
+]
+Last: TypeAlias = Annotated[int | None, about("How many from the end, 0 to 100.")]
 After: TypeAlias = Annotated[str | None, about("A cursor of this list. The page starts after it.")]
+Before: TypeAlias = Annotated[str | None, about("A cursor of this list. The page ends before it.")]
 
 
 @strawberry.type(description="Where a page stands in its list.")
 class PageInfo:
     has_next_page: bool = described("Whether more follows this page.")
-    has_previous_page: bool = described("Whether this page starts past the list's beginning.")
-    start_cursor: str | None = described("The first item's cursor.")
+    has_previous_page: bool = described("Whether more comes before this page.")
+    start_cursor: str | None = described("The first item's cursor. Pass it as `before` to go back.")
     end_cursor: str | None = described("The last item's cursor. Pass it as `after` to go on.")
 
 
@@ -47,7 +50,7 @@ class Paged:
 
 @strawberry.type(description="An item of a list, with its cursor.")
 class Edge(Generic[T]):
-    cursor: str = described("Pass it as `after` for the items that follow this one.")
+    cursor: str = described("Pass it as `after` or `before` for the items beside this one.")
     node: T = described("The item.")
 
 

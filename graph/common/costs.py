@@ -28,15 +28,21 @@ class Cost:
     work: int | FromPage = 1
     items: int | FromPage | None = None
     counting: int = 1
+    inherits_size: bool = False
 
 
 def cost(
-    work: int | FromPage = 1, *, items: int | FromPage | None = None, counting: int = 1
+    work: int | FromPage = 1,
+    *,
+    items: int | FromPage | None = None,
+    counting: int = 1,
+    inherits_size: bool = False,
 ) -> dict[type[Cost], Cost]:
     """`items` is a list's usual length, by which its fields are multiplied. A longer list is
     caught by the limit on a reply's size. `counting` is the work of a paged field's `totalCount`.
+    With `inherits_size`, a paged field that is given no size has that of the one above it.
     """
-    return {Cost: Cost(work, items, counting)}
+    return {Cost: Cost(work, items, counting, inherits_size)}
 
 
 def declared_cost(field: StrawberryField) -> Cost | None:

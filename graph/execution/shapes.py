@@ -22,16 +22,15 @@ from graphql import (
 )
 
 from catalog.errors import LimitExceeded
-from graph.common.connections import DEFAULT_PAGE
 from graph.common.costs import Cost, FromPage, declared_cost
 from graph.execution.limits import Limits
 from graph.execution.plans import definition_of
-from resolvers.common.paging import LARGEST_PAGE
+from resolvers.common.paging import DEFAULT_PAGE, LARGEST_PAGE
 
-_SIZE_ARGUMENTS = ("first", "bins")
+_SIZE_ARGUMENTS = ("first", "last", "bins")
 _INTROSPECTION = {"types": Cost(items=25), "fields": Cost(items=10)}
 _COMPARISONS_PER_TOKEN = 2
-_Size = int | str  # a page's size, or the name of the variable that gives it
+_Size = tuple[int | str, ...]  # each size that a page is given, or the name of its variable
 _Selected = tuple[GraphQLNamedType | None, SelectionSetNode]
 
 
@@ -58,8 +57,10 @@ class Shape:
         for declared, given in self.variants:
             own, rows = page, 0
             if given is not None:
-                rows = _within_range(sizes.get(given) if isinstance(given, str) else given)
-                own = _Page(rows, declared.counting)
+                asked = [sizes.get(each) if isinstance(each, str) else each for each in given]
+                if not declared.inherits_size or any(each is not None for each in asked):
+                    rows = _rows(asked)
+                    own = _Page(rows, declared.counting)
             pages.append(own)
             work = max(work, rows + _figure(declared.work, own))
             items = max(items, _figure(declared.items or 1, own))
@@ -80,9 +81,10 @@ def _figure(figure: int | FromPage, page: _Page) -> int:
     return page.size if figure is FromPage.SIZE else page.counting
 
 
-def _within_range(size: object) -> int:
+def _rows(asked: list[object]) -> int:
     """The field itself refuses a size that is out of range, with a clearer message."""
-    return max(0, min(size, LARGEST_PAGE)) if isinstance(size, int) else DEFAULT_PAGE
+    sizes = (max(0, min(size, LARGEST_PAGE)) for size in asked if isinstance(size, int))
+    return max(sizes, default=DEFAULT_PAGE)
 
 
 class Survey:
@@ -183,14 +185,15 @@ class Surveyor:
         )
 
     def _size(self, field: GraphQLField, node: FieldNode) -> _Size | None:
+        given: list[int | str] = []
         for argument in node.arguments or ():
             if argument.name.value in _SIZE_ARGUMENTS:
                 if isinstance(argument.value, VariableNode):
                     self._size_variables.add(argument.value.name.value)
-                    return argument.value.name.value
+                    given.append(argument.value.name.value)
                 if isinstance(argument.value, IntValueNode):
-                    return int(argument.value.value)
-        return DEFAULT_PAGE if field.args.keys() & _SIZE_ARGUMENTS else None
+                    given.append(int(argument.value.value))
+        return tuple(given) if field.args.keys() & _SIZE_ARGUMENTS else None
 
 
 def _cost_of(field: GraphQLField, node: FieldNode) -> Cost:

@@ -14,7 +14,7 @@ from resolvers.cache.feed import Feed
 from resolvers.common import rights
 from resolvers.common.noun import Noun
 from resolvers.common.oidc import Grant, Issuer
-from resolvers.common.paging import Window
+from resolvers.common.paging import Paging, Window
 from resolvers.common.rights import Act
 from resolvers.common.time_share import TimeShare
 
@@ -66,8 +66,8 @@ class Context:
     def url(self, path: str) -> str:
         return self.options.public_url + path
 
-    def window(self, scope: str, first: int, after: str | None) -> Window:
-        return Window(self.store.secret, scope, first, after)
+    def window(self, scope: str, paging: Paging) -> Window:
+        return Window(self.store.secret, scope, paging)
 
     def require(self, act: Act, subject: object = None, *field: str) -> Viewer:
         """The viewer, if they may do this. Otherwise it raises, and blames the argument `field`."""

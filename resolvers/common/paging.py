@@ -3,22 +3,22 @@
 import base64
 import hashlib
 import hmac
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 
 from catalog.errors import Invalid, quoted
 from catalog.runs import Run
 from catalog.times import parse_instant
+from db.engine.spans import Span
 
 T = TypeVar("T")
 U = TypeVar("U")
 Key = list[Any]
-LARGEST_PAGE = 100
+DEFAULT_PAGE, LARGEST_PAGE = 25, 100
 _SIGNATURE_BYTES = 9
 
 
@@ -33,7 +33,7 @@ class Cursors:
         body = orjson.dumps(key)
         return base64.urlsafe_b64encode(self._signature(body) + body).decode().rstrip("=")
 
-    def read(self, cursor: str) -> Key:
+    def read(self, cursor: str, argument: str = "after") -> Key:
         try:
             body = base64.urlsafe_b64decode(cursor + "==")[_SIGNATURE_BYTES:]
             key: Key = orjson.loads(body)
@@ -41,7 +41,7 @@ class Cursors:
                 return key
         except (ValueError, TypeError):
             pass
-        raise Invalid(f"after: {quoted(cursor)} is not a cursor that this list gave out")
+        raise Invalid(f"{argument}: {quoted(cursor)} is not a cursor that this list gave out")
 
     def _signature(self, body: bytes) -> bytes:
         signed = self.scope.encode() + b"\0" + body
@@ -67,43 +67,73 @@ class Page(Generic[T]):
         )
 
 
+class Paging(NamedTuple):
+    """The four arguments of a paged list, as the Relay specification has them."""
+
+    first: int | None = None
+    after: str | None = None
+    last: int | None = None
+    before: str | None = None
+
+    def or_else(self, outer: "Paging") -> "Paging":
+        """Takes the size from `outer` if it has none, and likewise the cursors."""
+        sized = self if (self.first, self.last) != (None, None) else outer
+        placed = self if (self.after, self.before) != (None, None) else outer
+        return Paging(sized.first, placed.after, sized.last, placed.before)
+
+
 class Window:
     """The part of a list that a client asked for."""
 
-    def __init__(self, secret: bytes, scope: str, first: int, after: str | None) -> None:
-        if not 0 <= first <= LARGEST_PAGE:
-            raise Invalid(f"first: must be from 0 to {LARGEST_PAGE}, not {first}")
-        self._cursors = Cursors(secret, scope)
-        self.first = first
-        self.limit = first + 1  # The extra item shows whether there is a next page.
-        self.after = None if after is None else self._cursors.read(after)
+    def __init__(self, secret: bytes, scope: str, paging: Paging) -> None:
+        first, after, last, before = paging
+        for name, size in (("first", first), ("last", last)):
+            if size is not None and not 0 <= size <= LARGEST_PAGE:
+                raise Invalid(f"{name}: must be from 0 to {LARGEST_PAGE}, not {size}")
+        self._cursors, self._last = Cursors(secret, scope), last
+        only_before = before is not None and after is None
+        backwards = first is None and (last is not None or only_before)
+        self.size = next(size for size in (first, last, DEFAULT_PAGE) if size is not None)
+        self.span = Span(
+            limit=max(self.size, last or 0) + 1,  # The extra item shows whether there are more.
+            after=None if after is None else tuple(self._cursors.read(after, "after")),
+            before=None if before is None else tuple(self._cursors.read(before, "before")),
+            backwards=backwards,
+        )
+
+    def span_by_time(self) -> Span:
+        """For a list that is sorted by a time, which a cursor holds as text."""
+        after, before = (
+            key and (parse_instant(key[0]), *key[1:]) for key in (self.span.after, self.span.before)
+        )
+        return replace(self.span, after=after, before=before)
 
     def page(
         self,
-        fetched: Sequence[T],
+        read: Sequence[T],
         key: Callable[[T], Key],
         total: int | Callable[[], Awaitable[int]],
     ) -> Page[T]:
+        """`read` has the items of the span, in the order of reading."""
+        items, has_more = read[: self.size], len(read) > self.size
+        if self.span.backwards:
+            items, has_previous, has_next = items[::-1], has_more, self.span.before is not None
+        elif self._last is None:
+            has_previous, has_next = self.span.after is not None, has_more
+        else:
+            items = items[max(len(items) - self._last, 0) :]
+            has_previous, has_next = len(read) > self._last, has_more
         return Page(
-            fetched[: self.first],
-            lambda item: self._cursors.issue(key(item)),
-            has_next=len(fetched) > self.first,
-            has_previous=self.after is not None,
-            total=total,
+            items, lambda item: self._cursors.issue(key(item)), has_next, has_previous, total
         )
 
     def over(self, whole: Sequence[T], key: Callable[[T], Key]) -> Page[T]:
         """For a list that is cached whole, and sorted by `key`."""
-        start = 0 if self.after is None else bisect_right(whole, self.after, key=key)
-        return self.page(whole[start : start + self.limit], key, len(whole))
-
-    @property
-    def after_id(self) -> str | None:
-        return self.after[0] if self.after else None
-
-    @property
-    def after_observation(self) -> tuple[datetime, str] | None:
-        return (parse_instant(self.after[0]), self.after[1]) if self.after else None
+        span = self.span
+        start = bisect_right(whole, list(span.after), key=key) if span.after else 0
+        end = bisect_left(whole, list(span.before), key=key) if span.before else len(whole)
+        places = range(start, end)[:: -1 if span.backwards else 1][: span.limit]
+        return self.page([whole[place] for place in places], key, len(whole))
 
 
 def by_observation(run: Run) -> Key:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
-from catalog import names, units
+from catalog import names, paths, units
 from catalog.attestations import AttestationCreated
 from catalog.digests import short
 from catalog.events import Event
@@ -59,7 +59,7 @@ async def compose(
             commit = listed[0]["run"]["commit"]
             type, data = "regression.detected", {"project": project, "commit": commit}
             data["changes"] = listed
-            where = Link(project, series.history_url(context, project))
+            where = Link(project, context.url(paths.history(project)))
             blamed = Link(commit["sha"][:12], commit["url"])
             heading = [counted(count, "regression"), " in ", where, " at commit ", blamed]
         case LeaderChanged():

@@ -25,7 +25,7 @@ async def of_project(visit: Visit) -> Reply:
         slug=slug,
         branch=given.get("branch"),
         gpu=given.get("gpu"),
-        after=given.get("after"),
+        **visit.paging(50),
     )
     if data["project"] is None:
         raise Problem(404, f"No project has the slug {quoted(slug)}", "Try searching for it.")

@@ -1,7 +1,8 @@
 """Jinja, and the filters that the templates use."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import jinja2
 import orjson
 
-from catalog import digests, units
+from catalog import digests, paths, units
 from catalog.limits import LONGEST_LABEL, cut
 from catalog.words import times_worse_in_words
 from server import escapes
@@ -77,35 +78,43 @@ class _Environment(jinja2.Environment):
         return super().getattr(obj, attribute)
 
 
-templates = _Environment(
-    loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
-    autoescape=True,
-    auto_reload=False,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-templates.tests["web_address"] = is_web_address
-templates.tests["many"] = lambda entries: len(entries) > _MOST_LISTED
-templates.filters.update(
-    local=_local,
-    short=digests.short,
-    day=lambda instant: instant[:10],
-    words=lambda name: name.replace("_", " ").lower(),
-    number="{:,}".format,
-    exact=units.format_number,
-    ratio=_ratio,
-    display=units.display,
-    percent="{:.1%}".format,
-    times_worse=times_worse_in_words,
-    value=_value,
-    pretty_json=lambda value: cut(_json(value), _LONGEST_MANIFEST),
-    query_string=_query_string,
-    axes=lambda axes: cut(", ".join(f"{a['name']} = {a['value']}" for a in axes), LONGEST_LABEL),
-    software=software_line,
-    cut=cut,
-    few=lambda entries: list(islice(entries, _MOST_LISTED)),
-)
+_TESTS = {"web_address": is_web_address, "many": lambda entries: len(entries) > _MOST_LISTED}
+_FILTERS: dict[str, Callable[..., Any]] = {
+    "local": _local,
+    "short": digests.short,
+    "day": lambda instant: instant[:10],
+    "words": lambda name: name.replace("_", " ").lower(),
+    "number": "{:,}".format,
+    "exact": units.format_number,
+    "ratio": _ratio,
+    "display": units.display,
+    "percent": "{:.1%}".format,
+    "times_worse": times_worse_in_words,
+    "value": _value,
+    "pretty_json": lambda value: cut(_json(value), _LONGEST_MANIFEST),
+    "query_string": _query_string,
+    "axes": lambda axes: cut(", ".join(f"{a['name']} = {a['value']}" for a in axes), LONGEST_LABEL),
+    "software": software_line,
+    "cut": cut,
+    "few": lambda entries: list(islice(entries, _MOST_LISTED)),
+}
+
+
+@cache
+def templates(base: str) -> jinja2.Environment:
+    """`base` is a global, since an imported macro sees nothing else of its page."""
+    environment = _Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        auto_reload=False,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(base=base, paths=paths)
+    environment.tests.update(_TESTS)
+    environment.filters.update(_FILTERS)
+    return environment
 
 
 def credits(data: object) -> Iterator[dict[str, Any]]:
@@ -122,8 +131,9 @@ def credits(data: object) -> Iterator[dict[str, Any]]:
 
 
 def render(settings: Settings, template: str, status: int = 200, **context: Any) -> Reply:
-    html = templates.get_template(f"{template}.html").render(
-        {"base": base_path(settings), "demo": settings.demo, "sources": (), "explore": None}
-        | context
+    html = (
+        templates(base_path(settings))
+        .get_template(f"{template}.html")
+        .render({"demo": settings.demo, "sources": (), "explore": None} | context)
     )
     return Reply(escapes.in_html(html).encode(errors="replace"), status, HTML, _HEADERS)

@@ -21,7 +21,7 @@ _CLOSED_AS = {"resolve": "RESOLVED", "dismiss": "DISMISSED"}
 async def reports(visit: Visit, status: int = 200, form: Form | None = None) -> Reply:
     if not rights.allows(visit.viewer, Act.HANDLE_REPORTS):
         return signing_in.asking_to(visit, 403 if visit.viewer else 401)
-    await visit.ask("reports", after=visit.parameters.get("after"))
+    await visit.ask("reports", **visit.paging())
     done = _DONE.get(visit.parameters.get("done", ""))
     return visit.page("reports", status, form=form or Form(), done=done)
 

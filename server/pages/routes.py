@@ -22,7 +22,7 @@ async def search(visit: Visit) -> Reply:
     text = visit.parameters.get("q", "")
     if runs.RUN_ID.fullmatch(text.lower()):
         return visit.redirect(f"/runs/{text.lower()}")
-    await visit.ask("search", text=text, after=visit.parameters.get("after"))
+    await visit.ask("search", text=text, **visit.paging())
     return visit.page("search")
 
 
@@ -47,7 +47,7 @@ async def standings(visit: Visit) -> Reply:
         advice = "Name the groups in the address, as in /standings?group=ID&group=ID."
         raise Problem(400, "Standings need groups", advice)
     by = _standings_filter(given)
-    await visit.ask("standings", groups=ids, by=by, after=given.get("after"))
+    await visit.ask("standings", groups=ids, by=by, **visit.paging(100))
     return visit.page("standings", by=by, ids=ids)
 
 
@@ -60,8 +60,8 @@ async def group(visit: Visit) -> Reply:
         id=id,
         by=by,
         filtered=bool(by),
-        after=given.get("after"),
-        around=None if "after" in given else given.get("around"),
+        **visit.paging(),
+        around=None if given.keys() & {"after", "before"} else given.get("around"),
         value=given.get("value", ""),
         placing="value" in given,
     )
@@ -86,7 +86,7 @@ async def compare(visit: Visit) -> Reply:
 
 async def operation(visit: Visit) -> Reply:
     given, slug = visit.parameters, visit.request.path_params["slug"]
-    data = await visit.ask("operation", id=slug, gpu=given.get("gpu"), after=given.get("after"))
+    data = await visit.ask("operation", id=slug, gpu=given.get("gpu"), **visit.paging(100))
     if data["operation"] is None:
         raise Problem(404, f"No operation is named {quoted(slug)}", "Try searching for it.")
     groups = data["operation"]["comparisonGroups"]["nodes"]

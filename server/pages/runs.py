@@ -35,7 +35,7 @@ async def _ask_for_run(visit: Visit, document: str, **variables: Any) -> dict[st
 
 
 async def run(visit: Visit, status: int = 200, **forms: Form) -> Reply:
-    await _ask_for_run(visit, "run", after=visit.parameters.get("after"))
+    await _ask_for_run(visit, "run", **visit.paging(20))
     return visit.page(
         "run", status, **{"attest": Form(), "report": Form(), "hide": Form(), **forms}
     )

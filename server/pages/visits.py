@@ -55,6 +55,12 @@ class Visit:
             return quote(path.rpartition("/")[0], safe="/:") or "/"
         return quote(path, safe="/:") + (f"?{query.decode('latin-1')}" if query else "")
 
+    def paging(self, size: int | None = None) -> dict[str, Any]:
+        """The variables for the page of a list that the address asks for."""
+        if before := self.parameters.get("before"):
+            return {"before": before, "last": size}
+        return {"after": self.parameters.get("after"), "first": size}
+
     async def context(self) -> Context:
         return await self.worker.schema.service.context(self.caller)
 

@@ -1,0 +1,51 @@
+"""A part of a sorted list, as a query that an index bounds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from db.engine.client import Document
+from db.engine.table import Sort
+
+Key = tuple[Any, ...]  # an item's value in each field of the sort
+
+
+@dataclass(frozen=True)
+class Span:
+    """Up to `limit` of the items that lie between two keys, from the first on or the last back.
+
+    Whoever reads a span gives its items in the order of reading, so backwards the last is first.
+    """
+
+    limit: int
+    after: Key | None = None
+    before: Key | None = None
+    backwards: bool = False
+
+    def narrow(self, query: Document, sort: Sort) -> Document:
+        return past(past(query, sort, self.after), _reversed(sort), self.before)
+
+    def order(self, sort: Sort) -> Sort:
+        return _reversed(sort) if self.backwards else sort
+
+    def stages(self, query: Document, sort: Sort, *filters: Document) -> list[Document]:
+        """`filters` are further stages, which drop items before they are counted."""
+        found = [{"$match": self.narrow(query, sort)}, {"$sort": dict(self.order(sort))}]
+        return [*found, *filters, {"$limit": self.limit}]
+
+
+def past(query: Document, sort: Sort, key: Sequence[Any] | None) -> Document:
+    """Keeps what follows a key of one or two fields."""
+    if not key:
+        return query
+    parts = [
+        (name, "$gt" if direction > 0 else "$lt", value)
+        for (name, direction), value in zip(sort, key, strict=True)
+    ]
+    beyond = [{name: {comparison: value}} for name, comparison, value in parts]
+    name, comparison, value = parts[0]
+    return {"$and": [query, {name: {f"{comparison}e": value}}, {"$or": beyond}]}
+
+
+def _reversed(sort: Sort) -> Sort:
+    return [(name, -direction) for name, direction in sort]
