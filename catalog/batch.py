@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from catalog.attestations import Attestation
 from catalog.environments import Environment
-from catalog.errors import ExpectedError, Invalid
+from catalog.errors import ExpectedError, Invalid, Several
 from catalog.implementations import Implementation
 from catalog.moderation import Supersession
 from catalog.operations import Operation
@@ -80,16 +80,12 @@ class Refusal:
         return ": ".join(filter(None, (str(self.place), self.cause)))
 
 
-class Refused(ExpectedError):
+class Refused(Several):
     """Refuses a bundle, and lists what is wrong with each of its records."""
 
     def __init__(self, refusals: Sequence[Refusal], kind: type[ExpectedError] = Invalid) -> None:
-        self.code = kind.code
-        self.causes = [
-            kind(str(each), field=[*each.place.path, *each.field])
-            for each in refusals[:_REFUSALS_SHOWN]
-        ]
-        super().__init__(str(self.causes[0]), field=self.causes[0].field)
+        shown = refusals[:_REFUSALS_SHOWN]
+        super().__init__([kind(str(each), field=[*each.place.path, *each.field]) for each in shown])
 
 
 @dataclass

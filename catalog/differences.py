@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
+import orjson
+
 from catalog import names
 from catalog.environments import Environment
 from catalog.limits import ELLIPSIS, LONGEST_LABEL, MOST_ENTRIES, cut
@@ -16,6 +18,8 @@ from catalog.protocols import Protocol
 from catalog.runs import Run
 from catalog.stored import Stored
 from catalog.workloads import Workload
+
+_MOST_DISTINCTIONS, _LONGEST_DISTINCTION = 3, 80
 
 S = TypeVar("S", bound=Stored[Any])
 
@@ -55,6 +59,26 @@ def differences(settings: Sequence[Setting]) -> list[Difference]:
         if len(set(values)) > 1 and shown not in explained:
             found.append(Difference(f"primaryMeasurement.{part}", shown))
     return found
+
+
+def distinctions(own: Setting, others: Sequence[Setting]) -> list[tuple[str, str]]:
+    """A few fields, with their values in `own`, by which it differs from each of the others."""
+    found: dict[str, str] = {}
+    for other in others:
+        apart = [_in_brief(each) for each in differences([own, other])]
+        if not any(name in found for name, _ in apart):
+            found.update(apart[:1])
+    return list(found.items())[:_MOST_DISTINCTIONS]
+
+
+def _in_brief(difference: Difference) -> tuple[str, str]:
+    name, (own, other) = difference.path, difference.values
+    if isinstance(own, list) and isinstance(other, list):
+        for place, pair in enumerate(zip(own, other, strict=False), 1):
+            if inner := next(_compare(f"{name}.{place}", list(pair)), None):
+                return _in_brief(inner)
+    text = own if isinstance(own, str) else "none" if own is None else orjson.dumps(own).decode()
+    return cut(name), cut(text, _LONGEST_DISTINCTION)
 
 
 def _shown_spec(record: Stored[Any]) -> dict[str, Any]:

@@ -45,6 +45,14 @@ class Unavailable(ExpectedError):
     code = "UNAVAILABLE"
 
 
+class Several(ExpectedError):
+    """Several faults at once. It reads as the first."""
+
+    def __init__(self, causes: Sequence[ExpectedError]) -> None:
+        super().__init__(str(causes[0]), field=causes[0].field)
+        self.code, self.causes = causes[0].code, causes
+
+
 def quoted(value: object) -> str:
     """A value for a message, cut short so that a huge input cannot make a huge error."""
     text = repr(value)

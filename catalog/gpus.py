@@ -166,6 +166,12 @@ def _find(name: str) -> Gpu | None:
     return _BY_MODEL.get(_model(name))
 
 
+@lru_cache(1024)
+def with_word(word: str) -> list[Gpu]:
+    """The GPUs that a model's name, such as `a100`, may stand for."""
+    return [gpu for gpu in GPUS if any(_has_words(name, word) for name in gpu.names)]
+
+
 def identity(name: str) -> str:
     """Gives one text for all the spellings of a GPU, even of one that is not listed."""
     gpu = find(name)

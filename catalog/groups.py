@@ -1,7 +1,9 @@
 """A comparison group: the runs that are ranked against each other."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Self
@@ -45,7 +47,11 @@ class Group:
     native_count: int = 0
     ranked_native_count: int = 0
     ranked_source_count: int = 0
+    ranked_by_source: tuple[tuple[str, int], ...] = ()  # each source's slug, with its ranked runs
     leader: str | None = None
+    led_by: str | None = None  # the leader's project
+    contested: bool = False  # whether another entrant than the leader's ranks too
+    record_at: datetime | None = None  # when its standing record was observed
     version: int = 0  # raised by every write to the group
 
     @classmethod
@@ -63,11 +69,21 @@ class Group:
     def counting(self, runs: Iterable[Run], instead_of: Iterable[Run] = ()) -> Self:
         """Its counts and its profile, once it has `runs` in place of their earlier states."""
         counts = {name: getattr(self, name) for name in _COUNTED}
+        by_source = Counter(dict(self.ranked_by_source))
         for sign, each in ((1, list(runs)), (-1, list(instead_of))):
+            for run in each:
+                if run.source and run.eligible:
+                    by_source[run.source] += sign
             for name, is_counted in _COUNTED.items():
                 counts[name] += sign * sum(map(is_counted, each))
         deciding = "ranked_native_count" if counts["ranked_count"] else "native_count"
-        return replace(self, native=counts[deciding] > 0, **counts)
+        sources = tuple(sorted((+by_source).items()))
+        return replace(self, native=counts[deciding] > 0, ranked_by_source=sources, **counts)
+
+    def with_leader(self, leader: Run | None) -> Self:
+        if leader is None:
+            return replace(self, leader=None, led_by=None)
+        return replace(self, leader=leader.id, led_by=leader.project)
 
     def with_workload(self, workload: Workload) -> Self:
         key = digests.comparison_key(
@@ -115,3 +131,10 @@ class LeaderChanged(Event, kind="leader_changed"):
     leader: Annotated[str | None, stored_as("run")] = None
     previous: str | None = None
     cause: LeaderCause | None = None  # An upgrade gives none, and nor did storage format 1.
+
+
+@dataclass(frozen=True, kw_only=True)
+class GroupChanged(Event, kind="group_changed"):
+    """A write changed a group that existed, or one of its runs."""
+
+    group: Subject

@@ -9,7 +9,7 @@ from catalog.manifests.run import RunSpec, Timing
 from catalog.units import Direction
 
 NO_METRIC = "none"
-_SPREAD_STATISTICS = ("std", "stddev", "stdev")
+DEVIATIONS = ("std", "stddev", "stdev")
 _DEVIATIONS_IN_MAD = 1.4826  # This holds for normal noise.
 
 
@@ -89,7 +89,7 @@ def all_measurements(spec: RunSpec) -> list[Measurement]:
 
 def standard_deviation(spec: RunSpec, primary: Measurement) -> float | None:
     """Returns the primary metric's reported standard deviation, if any, in the primary unit."""
-    return _reported_as(_SPREAD_STATISTICS, spec, primary)
+    return stated_as(DEVIATIONS, spec, primary)
 
 
 def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
@@ -99,14 +99,15 @@ def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
     spread = (
         standard_deviation(spec, primary)
         or (mad and _DEVIATIONS_IN_MAD * mad)
-        or _reported_as(("range",), spec, primary)
+        or stated_as(("range",), spec, primary)
         or (high - low) / 2
     )
     return abs(spread) / primary.value if spread and primary.value > 0 else None
 
 
-def _reported_as(statistics: tuple[str, ...], spec: RunSpec, primary: Measurement) -> float | None:
-    for reported in _reported(spec):
+def stated_as(statistics: tuple[str, ...], spec: RunSpec, primary: Measurement) -> float | None:
+    """Returns another statistic of a measurement's metric, in that measurement's unit."""
+    for reported in all_measurements(spec):
         if reported.metric == primary.metric and reported.statistic in statistics:
             return units.convert(reported.value, reported.unit, primary.unit)
     return None

@@ -26,6 +26,7 @@ _CASED = {
 }
 SINGLE_CASE = "single case"
 _UPPER = re.compile(r"(nv|mx)?fp\d+|bf16|\dd")
+_PACKED = re.compile(r"(?:^|_)((?:nv|mx)?fp[46])$")
 _NUMBERED = re.compile(r"\d{3}[_-]\S+")
 
 
@@ -91,11 +92,21 @@ def workload_label(workload: Workload) -> str:
             for name, text in shown.items()
             if name not in scalars or scalars[name].dtype == WORD_DTYPE
         }
-    dtypes = {tensor.dtype for tensor in manifest.spec.tensors.values()}
-    floats = {dtype for dtype in dtypes if not re.match(r"u?int|bool", dtype)}
+    dtypes = {unpacked_dtype(name, each.dtype) for name, each in manifest.spec.tensors.items()}
+    floats = {dtype for dtype in dtypes if not is_integer(dtype)}
     parts = [f"{name} = {text}" for name, text in shown.items()]
     label = " · ".join(filter(None, [*parts, "/".join(sorted(floats or dtypes))]))
     return cut(label, LONGEST_LABEL) or SINGLE_CASE
+
+
+def is_integer(dtype: str) -> bool:
+    return dtype.startswith(("int", "uint", "bool"))
+
+
+def unpacked_dtype(tensor: str, dtype: str) -> str:
+    """A type of under 8 bits is stored in integers, and only the tensor's name tells: `a_fp4`."""
+    packed = _PACKED.search(tensor) if is_integer(dtype) else None
+    return packed[1] if packed else dtype
 
 
 def case_name(operation: Operation | None, *rest: str | None) -> str:

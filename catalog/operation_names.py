@@ -1,10 +1,15 @@
 """Every operation, by each name that it goes by."""
 
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from catalog.digests import as_digest
-from catalog.names import slugify
+from catalog.names import operation_name, slugify
 from catalog.operations import Operation
+
+MODEL_TAG = "model:"
 
 
 class OperationNames:
@@ -30,3 +35,46 @@ class OperationNames:
         """Its slug, unless another operation holds that."""
         holder = self.named(operation.slug)
         return operation.slug if holder and holder.id == operation.id else operation.id
+
+    def printed_as(self, name: str) -> list[Operation]:
+        """Those with this name for people, whatever its letter case and its spacing."""
+        return self._by_printed_name.get(_plain(name), [])
+
+    def namesakes(self, operation: Operation) -> list[Operation]:
+        """Pages show namesakes' results together, so a held token's may join no other's."""
+        return [
+            other
+            for other in self.printed_as(operation_name(operation))
+            if other.id != operation.id and (operation.provisional or not other.provisional)
+        ]
+
+    @cached_property
+    def _by_printed_name(self) -> dict[str, list[Operation]]:
+        found = defaultdict(list)
+        for operation in self.operations:
+            found[_plain(operation_name(operation))].append(operation)
+        return dict(found)
+
+    @cached_property
+    def by_family(self) -> list[Operation]:
+        return sorted(self.operations, key=lambda each: each.family)
+
+    @cached_property
+    def families(self) -> dict[str, int]:
+        """How many operations each family has, the largest first."""
+        return dict(Counter(each.family for each in self.by_family).most_common())
+
+    @cached_property
+    def models(self) -> dict[str, list[Operation]]:
+        """The operations that each model uses, by its slug."""
+        found = defaultdict(list)
+        for operation in self.operations:
+            for tag in dict.fromkeys(operation.tags):
+                if tag.startswith(MODEL_TAG) and tag != MODEL_TAG:
+                    found[tag.removeprefix(MODEL_TAG)].append(operation)
+        return dict(sorted(found.items()))
+
+
+def _plain(name: str) -> str:
+    """Other punctuation counts, since `fill<int>` is not `fill<int*>`."""
+    return re.sub(r"[\s_-]+", "", name.casefold())

@@ -1,6 +1,9 @@
 """The paths of the pages that go by a name. The API and the pages share them."""
 
+from functools import lru_cache
 from urllib.parse import quote, urlencode
+
+from catalog.operation_names import MODEL_TAG
 
 
 def project(slug: str) -> str:
@@ -27,5 +30,11 @@ def family(name: str) -> str:
     return f"/operations?{urlencode({'family': name})}"
 
 
+def tag(name: str) -> str:
+    slug = name.removeprefix(MODEL_TAG)
+    return model(slug) if slug not in (name, "") else f"/operations?{urlencode({'tag': name})}"
+
+
+@lru_cache(4096)  # A page links to the same few names many times.
 def _under(folder: str, name: str) -> str:
     return f"/{folder}/{quote(name, safe='')}"

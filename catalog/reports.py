@@ -31,6 +31,7 @@ class Report:
     filer: str  # a token's holder, or a keyed hash of an address
     evidence_url: str | None = None
     contact: str | None = None
+    idempotency_key: str | None = None
     state: ReportState = ReportState.OPEN
     note: str | None = None
 

@@ -1,7 +1,9 @@
 """A source of runs, the built-in public ones, and how to present their own ids and metrics."""
 
+import re
 from dataclasses import dataclass
 
+from catalog import units
 from catalog.limits import LONGEST_LABEL, cut
 from catalog.manifests.run import SourceNative
 from catalog.units import format_number
@@ -20,6 +22,9 @@ class Source:
     terms: str | None = None
     curated: bool = False
 
+
+# `tokens_s` and `gb_s` end in the unit of seconds, but are no times.
+_RATE = re.compile(r"(s|per|[kmgt]i?b)_s$")
 
 SOL_EXECBENCH = Source(id="sol-execbench", name="NVIDIA SOL-ExecBench", kind="leaderboard")
 KERNELBOT = Source(
@@ -62,3 +67,16 @@ def summary(native: SourceNative) -> str | None:
     if "fast_1_count" in metrics and "fast_1_total" in metrics:
         parts.append(f"{metrics['fast_1_count']:.0f}/{metrics['fast_1_total']:.0f} cases faster")
     return " · ".join(parts)
+
+
+def display(native: SourceNative) -> str | None:
+    """Like `summary`, but rounded. A name that ends in a unit gives that unit to its figure."""
+    if "sol_score" in (metrics := native.metrics or {}):
+        return summary(native)
+    parts = []
+    for key, value in metrics.items():
+        name, _, unit = key.rpartition("_")
+        has_unit = name and unit in units.UNITS and not _RATE.search(key)
+        shown = units.display(value, unit) if has_unit else f"{value:,.6g}"
+        parts.append(f"{(name if has_unit else key).replace('_', ' ')} {shown}")
+    return cut(" · ".join(parts), LONGEST_LABEL) or None

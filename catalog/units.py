@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from enum import StrEnum
@@ -81,6 +83,7 @@ _NAMES_A_TIME = re.compile(
     rf"|p[0-9]+|pass|fwd|bwd|forward|backward|train|eval|compile)_({_SECOND}|{_OTHER_TIME})"
 )
 _QUANTITY = re.compile(r"([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?\s*([^\d\s.,].*)")
+_MOST_DIGITS_FOR_ALL, _MOST_MORE_DIGITS = 2, 12
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 
 
@@ -161,7 +164,9 @@ class Quantity:
         value = float(digits.replace(",", ".") + exponent)
         if not 1e-100 < value < 1e100:
             raise Invalid(f"{quoted(text)} is not a plausible value above zero")
-        return cls(value, unit_token(unit))
+        token = unit_token(unit)
+        # People also write a unit in the singular. A file's unit stays, since it is in a digest.
+        return cls(value, _SPELLINGS.get(f"{token}s", token) if token not in UNITS else token)
 
     def in_unit(self, target: str) -> float:
         converted = convert(self.value, self.unit, target)
@@ -178,22 +183,46 @@ def format_number(value: float) -> str:
     return rfc8785.dumps(float(value)).decode()
 
 
-def display(value: float, unit: str) -> str:
+def display(value: float, unit: str, more_digits: int = 0) -> str:
     if unit == "speedup":
-        return f"{_rounded(value)}×"
+        return f"{_rounded(value, more_digits)}×"
     if unit not in UNITS or UNITS[unit].kind != "time":
-        return f"{_rounded(value)} {symbol_of(unit)}"
+        return f"{_rounded(value, more_digits)} {symbol_of(unit)}"
     nanoseconds = value * UNITS[unit].scale
     if abs(nanoseconds) < 999.5:
-        return f"{nanoseconds:.3g} ns"
+        return f"{nanoseconds:.{3 + more_digits}g} ns"
     larger = next(
         (UNITS[name] for name in ("us", "ms") if abs(nanoseconds) < 999.95 * UNITS[name].scale),
         UNITS["s"],
     )
-    return f"{_rounded(nanoseconds / larger.scale)} {larger.symbol}"
+    return f"{_rounded(nanoseconds / larger.scale, more_digits)} {larger.symbol}"
 
 
-def _rounded(value: float) -> str:
+def displays_apart(values: Collection[tuple[float, str]]) -> dict[tuple[float, str], str]:
+    """Values that would read the same get more digits, until they do not."""
+    # A column reads best with the same digits throughout, but one close pair must not widen it far.
+    for more_digits in range(_MOST_DIGITS_FOR_ALL):
+        shown = {pair: display(*pair, more_digits) for pair in values}
+        if len(set(shown.values())) == len(shown):
+            return shown
+    return _apart(values, _MOST_DIGITS_FOR_ALL)
+
+
+def _apart(values: Iterable[tuple[float, str]], more_digits: int) -> dict[tuple[float, str], str]:
+    alike = defaultdict[str, list[tuple[float, str]]](list)
+    for pair in set(values):
+        alike[display(*pair, more_digits)].append(pair)
+    shown: dict[tuple[float, str], str] = {}
+    for text, pairs in alike.items():
+        is_clear = len({convert(*pair, pairs[0][1]) for pair in pairs}) == 1
+        if is_clear or more_digits == _MOST_MORE_DIGITS:
+            shown |= dict.fromkeys(pairs, text)
+        else:
+            shown |= _apart(pairs, more_digits + 1)
+    return shown
+
+
+def _rounded(value: float, more_digits: int) -> str:
     if abs(value) < 0.9995 or abs(value) >= 1e15:
-        return f"{value:.3g}"
-    return f"{value:.2f}" if abs(value) < 9.995 else f"{value:.1f}"
+        return f"{value:.{3 + more_digits}g}"
+    return f"{value:.{more_digits + (2 if abs(value) < 9.995 else 1)}f}"

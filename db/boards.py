@@ -107,6 +107,10 @@ class Board:
     ladder: Ladder
     among: Document = field(default_factory=dict)
 
+    @classmethod
+    def of_runs(cls, reader: Reader, group: str, ladder: Ladder, ids: list[str]) -> "Board":
+        return cls(reader, group, ladder, {"_id": {"$in": ids}})
+
     async def page(self, span: Span) -> list[Run]:
         after, before = places_of(span, self.ladder)
         ranks, found = ranks_between(after, before, backwards=span.backwards), list[Run]()

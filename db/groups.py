@@ -1,7 +1,6 @@
 """The comparison groups' collection, and its queries."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
 
 from catalog.groups import Group
 from db.engine.changes import Changes
@@ -10,10 +9,20 @@ from db.engine.reader import Reader
 from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 
+MOST_RANKED, NEWEST_RECORD = ("-ranked_count", "_id"), ("-record_at", "_id")
+
 GROUPS = Table(
     "groups",
     Group,
-    [index("comparison_key"), index("operation"), index("workload"), index("environment", "_id")],
+    [
+        index("comparison_key"),
+        index("operation"),
+        index("workload"),
+        index("environment", "_id"),
+        index(*NEWEST_RECORD),
+        *(index(*by, *MOST_RANKED) for by in ([], ["gpu"], ["led_by"], ["sources"])),
+    ],
+    computed=lambda group: {"sources": [slug for slug, _ in group.ranked_by_source]},
 )
 BY_OPERATION = GROUPS.cache_key("groups_of_operation", lambda group: group.operation)
 
@@ -26,13 +35,14 @@ async def of_workloads(changes: Changes, workloads: Collection[str]) -> list[Gro
     return await changes.find(GROUPS, {"workload": {"$in": list(workloads)}})
 
 
-def selected(allowed: Mapping[str, Collection[str]]) -> Document:
-    wanted = {name: {"$in": list(values)} for name, values in allowed.items()}
-    return {**wanted, "ranked_count": {"$gt": 0}}
+def selected(allowed: Iterable[tuple[str, Collection[str]]], fewest_ranked: int) -> Document:
+    wanted = {name: {"$in": list(values)} for name, values in allowed}
+    return {**wanted, "ranked_count": {"$gte": max(fewest_ranked, 1)}}
 
 
-async def page(reader: Reader, query: Document, span: Span) -> list[Group]:
-    return await reader.page(GROUPS, query, keys("_id"), span)
+async def page_ids(reader: Reader, query: Document, order: Sequence[str], span: Span) -> list[str]:
+    pipeline = [*span.stages(query, keys(*order)), {"$project": {"_id": 1}}]
+    return [row["_id"] for row in await reader.aggregate(GROUPS, pipeline)]
 
 
 async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict[str, list[Group]]:
@@ -42,30 +52,3 @@ async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict
     for group in sorted(await reader.find(GROUPS, query), key=lambda g: (-g.ranked_count, g.id)):
         found[group.operation or ""].append(group)
     return found
-
-
-@dataclass(frozen=True)
-class Coverage:
-    product: str
-    runs: int
-    operations: int
-
-
-async def coverage(reader: Reader) -> list[Coverage]:
-    """Sums the groups' counters for each GPU, so it reads no run."""
-    known = {"$cond": [{"$ifNull": ["$_id.operation", False]}, 1, 0]}
-    rows = await reader.aggregate(
-        GROUPS,
-        [
-            {"$match": {"run_count": {"$gt": 0}}},
-            {
-                "$group": {
-                    "_id": {"gpu": "$gpu", "operation": "$operation"},
-                    "runs": {"$sum": "$run_count"},
-                }
-            },
-            {"$group": {"_id": "$_id.gpu", "runs": {"$sum": "$runs"}, "known": {"$sum": known}}},
-            {"$sort": {"runs": -1, "_id": 1}},
-        ],
-    )
-    return [Coverage(row["_id"], row["runs"], row["known"]) for row in rows]

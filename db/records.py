@@ -11,7 +11,7 @@ from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.spans import Span
 from db.engine.table import Sort, keys
-from db.runs import NEWEST, RECORD_UNTIL, RECORDS, RUNS, selected
+from db.runs import NEWEST, OLDEST, RECORD_UNTIL, RECORDS, RUNS, selected
 
 
 def _selected_records(selection: Selection) -> tuple[Document, Sort]:
@@ -29,7 +29,7 @@ async def page(
     reader: Reader, selection: Selection, span: Span, *, oldest_first: bool
 ) -> list[Run]:
     query, index = _selected_records(selection)
-    sort = keys("observed_at", "_id") if oldest_first else keys(*NEWEST)
+    sort = keys(*OLDEST if oldest_first else NEWEST)
     return await reader.page(RUNS, query, sort, span, hint=index)
 
 
@@ -57,11 +57,16 @@ async def candidates_to_replace(
         "observed_at": {"$gte": record.observed_at, "$lte": until},
         "_id": {"$nin": without},
     }
+    return list((await reader.by_id(RUNS, await best_so_far(reader, during))).values())
+
+
+async def best_so_far(reader: Reader, query: Document) -> list[str]:
+    """Of some runs of one group, the ids of those that beat all the earlier ones, oldest first."""
     best_before = {"$min": "$score", "window": {"documents": ["unbounded", -1]}}
     rows = await reader.aggregate(
         RUNS,
         [
-            {"$match": during},
+            {"$match": query},
             {"$project": {"observed_at": 1, "score": 1}},
             {
                 "$setWindowFields": {
@@ -73,4 +78,4 @@ async def candidates_to_replace(
         ],
         hint=keys("group", *NEWEST),
     )
-    return list((await reader.by_id(RUNS, (row["_id"] for row in rows))).values())
+    return [row["_id"] for row in rows]

@@ -9,7 +9,19 @@ from db.engine.reader import Reader
 from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 
-REPORTS = Table("reports", Report, [index("state", "-_id"), index("filer", "created_at")])
+REPORTS = Table(
+    "reports",
+    Report,
+    [
+        index("state", "-_id"),
+        index("filer", "created_at"),
+        index("filer", "idempotency_key", having="idempotency_key"),
+    ],
+)
+
+
+async def with_key(changes: Changes, filer: str, key: str) -> list[Report]:
+    return await changes.find(REPORTS, {"filer": filer, "idempotency_key": key})
 
 
 async def count_filed_since(changes: Changes, filer: str, since: datetime) -> int:

@@ -25,6 +25,8 @@ from db.sources import SOURCES
 from db.workloads import WORKLOADS
 
 NEWEST = ("-observed_at", "-_id")
+OLDEST = ("observed_at", "_id")
+PUBLISHED = ("-published_at", "-_id")
 BOARD = ("board", "score", "order", "low", "high")
 RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
 RECORDS = (*NEWEST, RECORD_UNTIL)
@@ -33,6 +35,8 @@ BY_COMMIT = ("commit.sha", "group")
 # A list of runs reads the index of the first of these that it filters by, so the most selective
 # comes first.
 _FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
+# These filters may keep a large part of all runs. The others' runs are sorted as they are read.
+_WIDE_FILTERS = ("project", "source", "gpu")
 
 
 def _board_fields(run: Run) -> Document:
@@ -57,6 +61,8 @@ RUNS = Table(
     [
         index(*NEWEST),
         *(index(name, *NEWEST) for name in _FILTERS),
+        index(*PUBLISHED),
+        *(index(name, *PUBLISHED) for name in _WIDE_FILTERS),
         index("upstream_id", having="upstream_id"),
         index("reruns.run", having="reruns.run"),
         index(*BOARD, having="board"),
@@ -64,14 +70,12 @@ RUNS = Table(
         *(index(*by, *RECORDS, having=RECORD_UNTIL) for by in ([], ["source"], ["gpu"])),
         index("board", "entrant", having="board"),
         index("project", "board"),
-        index("source", "board"),
         index(*IN_SERIES, having="series"),
         index(*BY_COMMIT, having="commit.sha"),
     ],
     computed=_board_fields,
 )
 BY_PROJECT = RUNS.cache_key("groups_of_project", lambda run: run.project)
-BY_SOURCE = RUNS.cache_key("groups_of_source", lambda run: run.source)
 # These tables hold what a run refers to.
 REFERENCES: tuple[Table[Any], ...] = (
     SOURCES,
@@ -106,9 +110,9 @@ async def next_to_link(changes: Changes, link: Link, limit: int) -> list[Run]:
     return await changes.find(RUNS, query, sort=order, limit=limit, hint=index)
 
 
-async def rerun_by(changes: Changes, reruns: Collection[str]) -> list[Run]:
+async def rerun_by(finder: Finder, reruns: Collection[str]) -> list[Run]:
     """The runs that have one of these as a rerun."""
-    return await changes.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
+    return await finder.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
 
 
 async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
@@ -151,10 +155,21 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     return query, keys(*leading, *NEWEST)
 
 
-async def newest_ids(reader: Reader, selection: Selection, span: Span) -> list[str]:
+def _index_by_publication(query: Document, newest: Sort) -> Sort:
+    leading = newest[0][0]
+    if leading in _WIDE_FILTERS:
+        return keys(leading, *PUBLISHED)
+    keeps_most = leading == "status" and query["status"] == RunStatus.PASSED
+    return keys(*PUBLISHED) if keeps_most or leading not in _FILTERS else newest
+
+
+async def page_ids(
+    reader: Reader, selection: Selection, order: tuple[str, ...], span: Span
+) -> list[str]:
     """Gives only ids, which the index holds, since the runs themselves are often cached."""
     query, index = selected(selection)
-    pipeline = span.stages(query, keys(*NEWEST))
+    index = _index_by_publication(query, index) if order == PUBLISHED else index
+    pipeline = span.stages(query, keys(*order))
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)
     return [row["_id"] for row in rows]
 

@@ -19,6 +19,10 @@ _RANKED = {"$exists": True}
 _BY_ENTRANT = keys("board", "entrant")
 
 
+async def licenses_in(reader: Reader, group: str) -> list[str]:
+    return await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
+
+
 async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Document:
     """The query for the ranked runs that `by.admits`."""
     among: Document = {}
@@ -33,7 +37,7 @@ async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Document
     if by.source_available is not None:
         among["source_available"] = by.source_available
     if by.license is not None:
-        stated = await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
+        stated = await licenses_in(reader, group)
         among["license"] = {"$in": [each for each in stated if licenses.allows(each, by.license)]}
     return among
 
@@ -78,20 +82,20 @@ async def _best(
     return {row["_id"]: row["top"] for row in await reader.aggregate(RUNS, pipeline, hint=index)}
 
 
-async def first_at_scores(reader: Reader, group: str, scores: list[float]) -> dict[float, Run]:
+async def first_at_scores(board: boards.Board, scores: list[float]) -> dict[float, Run]:
     """The run that a leaderboard shows first at each of these values."""
-    query = {"board": group, "score": {"$in": scores}}
+    reader, query = board.reader, {"board": board.group, "score": {"$in": scores}, **board.among}
     best = await _best(reader, query, "score", keys(*BOARD), ("_id",))
     found = await reader.by_id(RUNS, (id for [id] in best.values()))
     return {run.score: run for run in found.values()}
 
 
-async def has_rival(reader: Reader, group: str, entrant: str) -> bool:
-    query = {"board": group, "entrant": {"$ne": entrant}}
+async def has_rival(reader: Reader, group: str, entrant: str, *, without: Sequence[str]) -> bool:
+    query = {"board": group, "entrant": {"$ne": entrant}, "_id": {"$nin": without}}
     return bool(await reader.find(RUNS, query, limit=1, hint=_BY_ENTRANT))
 
 
-async def groups_ranked_in(reader: Reader, field: str, value: str) -> frozenset[str]:
-    """The groups in which a project or a source has a ranked run. It reads the index alone."""
-    query = {field: value, "board": {"$gt": ""}}
-    return frozenset(await reader.distinct(RUNS, "board", query, hint=keys(field, "board")))
+async def groups_ranked_in(reader: Reader, project: str) -> frozenset[str]:
+    """The groups in which a project has a ranked run. It reads the index alone."""
+    query = {"project": project, "board": {"$gt": ""}}
+    return frozenset(await reader.distinct(RUNS, "board", query, hint=keys("project", "board")))

@@ -1,4 +1,4 @@
-"""Environments, and the GPUs that they name."""
+"""Environments."""
 
 from datetime import datetime
 from typing import Self
@@ -8,13 +8,15 @@ import strawberry
 import catalog.environments
 from catalog import names
 from catalog.digests import as_digest
+from catalog.limits import ending
 from graph.common.connections import After, Before, Connection, First, Last
-from graph.common.costs import AGGREGATE, LOOKUP, QUERY, cost
+from graph.common.costs import LOOKUP, QUERY, cost
 from graph.common.fields import ByDigest, Info, described
 from graph.common.nodes import Manifested
-from graph.common.scalars import SafeInt
+from graph.common.scalars import Digest, SafeInt, safe_int
 from graph.common.values import KeyValue, key_values
-from resolvers import environments, groups
+from graph.devices import DeviceSettings
+from resolvers import environments
 from resolvers.common.paging import Paging
 
 
@@ -25,6 +27,8 @@ class Hardware:
     architecture: str = described("Such as `sm_100`, or `unknown`.")
     form_factor: str | None = described("Such as SXM or PCIe.")
     memory_bytes: SafeInt | None = described("Its memory.")
+    count: SafeInt | None = described("How many of them the run used.")
+    interconnect: str | None = described("What joins them, such as NVLink.")
     display: str = described('For people: "NVIDIA B200 (sm_100)".')
 
 
@@ -57,7 +61,9 @@ class Environment(Manifested):
             product=stated.product,
             architecture=stated.architecture,
             form_factor=stated.form_factor,
-            memory_bytes=SafeInt(stated.memory_bytes) if stated.memory_bytes else None,
+            memory_bytes=safe_int(stated.memory_bytes),
+            count=safe_int(stated.count),
+            interconnect=stated.interconnect,
             display=names.hardware_label(stated),
         )
 
@@ -68,12 +74,45 @@ class Environment(Manifested):
     def software(self) -> list[KeyValue]:
         return key_values(names.software_versions(self.stored.shown.spec.software).items())
 
+    @strawberry.field(description="Its name and version.")
+    def operating_system(self) -> str | None:
+        return self.stored.shown.spec.software.operating_system
 
-@strawberry.type(description="What has been measured on one GPU.")
-class GpuCoverage:
-    product: str = described("The GPU.")
-    run_count: int = described("Its runs that are neither retracted nor superseded.")
-    operation_count: int = described("The operations of those runs.")
+    @strawberry.field(description="The version of the operating system's kernel.")
+    def kernel(self) -> str | None:
+        return self.stored.shown.spec.software.kernel
+
+    @strawberry.field(description="The version of the GPU's driver.")
+    def driver(self) -> str | None:
+        return self.stored.shown.spec.software.driver
+
+    @strawberry.field(description="The version of the CUDA toolkit.")
+    def cuda_toolkit(self) -> str | None:
+        return self.stored.shown.spec.software.cuda_toolkit
+
+    @strawberry.field(description="Its name and version.")
+    def compiler(self) -> str | None:
+        return self.stored.shown.spec.software.compiler
+
+    @strawberry.field(description="Its name and version.")
+    def framework(self) -> KeyValue | None:
+        stated = self.stored.shown.spec.software.framework
+        return KeyValue(key=stated.name, value=stated.version) if stated else None
+
+    @strawberry.field(description="Each with its version.", metadata=cost(items=5))
+    def libraries(self) -> list[KeyValue]:
+        stated = self.stored.shown.spec.software.libraries
+        return key_values(((stated or {}) | ending(stated)).items())
+
+    @strawberry.field(description="How the GPU was set up.")
+    def settings(self) -> DeviceSettings | None:
+        stated = self.stored.shown.spec.settings
+        return DeviceSettings.stated_by(stated) if stated else None
+
+    @strawberry.field(description="The container image that it ran in.")
+    def image_digest(self) -> Digest | None:
+        stated = self.stored.shown.spec.image_digest
+        return Digest(stated) if stated else None
 
 
 @strawberry.type
@@ -94,13 +133,3 @@ class EnvironmentQueries:
         paging = Paging(first, after, last, before)
         page = await environments.by_digest(info.context, paging)
         return Connection(page=page, wrap=Environment.of)
-
-    @strawberry.field(
-        description="The GPUs that have runs, those with the most first.",
-        metadata=cost(AGGREGATE, items=25),
-    )
-    async def gpus(self, info: Info) -> list[GpuCoverage]:
-        return [
-            GpuCoverage(product=each.product, run_count=each.runs, operation_count=each.operations)
-            for each in await info.context.cache.get(groups.COVERAGE)
-        ]

@@ -54,3 +54,10 @@ class StandingsFilterInput:
 
     def as_filter(self) -> StandingsFilter:
         return StandingsFilter(**{**vars(self), "best_per_project": bool(self.best_per_project)})
+
+
+def standings_filter(given: StandingsFilterInput | None) -> StandingsFilter:
+    return given.as_filter() if given else StandingsFilter()
+
+
+Among: TypeAlias = Annotated[StandingsFilterInput | None, about("Which runs count.")]

@@ -1,6 +1,5 @@
 """Comparison groups."""
 
-from collections.abc import AsyncGenerator
 from enum import Enum
 from typing import Annotated, Self
 
@@ -10,27 +9,26 @@ import catalog.groups
 import graph.runs
 import graph.workloads
 from catalog import units
-from catalog.filters import Selection
-from catalog.groups import LeaderCause, LeaderChanged
+from catalog.limits import cut
 from catalog.ranking import POLICY
 from catalog.units import Direction
 from graph.common.connections import After, Before, Connection, First, Last
-from graph.common.costs import AGGREGATE, LOOKUP, QUERY, SCAN, FromPage, cost
-from graph.common.events import LoggedEvent, Since
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, FromPage, cost
 from graph.common.fields import Info, about, described
 from graph.common.lazy import LazyRun, LazyWorkload
 from graph.common.nodes import Node
 from graph.common.scalars import Digest
+from graph.common.values import KeyValue, key_values
 from graph.environments import Environment
-from graph.filters import RunFilterInput, StandingsFilterInput, run_filter
+from graph.filters import Among, StandingsFilterInput, standings_filter
 from graph.protocols import Protocol
 from graph.ranks import Band, LeaderboardConnection, Placement
 from graph.records import Record
-from resolvers import baselines, groups, ranks, records
-from resolvers.common.paging import Paging
+from graph.sources import Source
+from resolvers import baselines, groups, lookalikes, ranks, records, sources
+from resolvers.common.paging import LARGEST_PAGE, Paging
 
 strawberry.enum(Direction, description="Which way is better, which follows from the unit.")
-strawberry.enum(LeaderCause, description="What moved a group's lead.")
 
 
 @strawberry.enum(
@@ -52,6 +50,7 @@ class ComparisonGroup(Node):
     comparison_key: Digest | None = described("KernelIndex's key. Null while `workload` is.")
     profile: ComparisonProfile = described("How its runs tie.")
     ranked_count: int = described("How many of its runs have a rank.")
+    contested: bool = described("Whether more than one project ranks in it.")
 
     @classmethod
     def of(cls, record: catalog.groups.Group) -> Self:
@@ -62,6 +61,7 @@ class ComparisonGroup(Node):
             comparison_key=Digest(record.comparison_key) if record.comparison_key else None,
             profile=profiles.SOURCE_NATIVE if record.native else profiles.STRICT_EXACT,
             ranked_count=record.ranked_count,
+            contested=record.contested,
         )
 
     @strawberry.field(
@@ -78,6 +78,14 @@ class ComparisonGroup(Node):
         self, info: Info, brief: Annotated[bool, about('Leaves out "single case".')] = True
     ) -> str:
         return await groups.case_name(info.context, self.record, brief=brief)
+
+    @strawberry.field(
+        description="What sets it apart from other groups with its `title` and its harness: up to "
+        "three fields, each with its value here. Empty where there is no such group.",
+        metadata=cost(2 * COPY, items=1),
+    )
+    async def distinctions(self, info: Info) -> list[KeyValue]:
+        return key_values(await lookalikes.distinctions(info.context, self.record))
 
     @strawberry.field(description="What its runs measured. Null where they measured nothing.")
     def metric(self) -> str | None:
@@ -118,6 +126,18 @@ class ComparisonGroup(Node):
     async def leader(self, info: Info) -> LazyRun | None:
         return graph.runs.Run.maybe(await ranks.leader_of(info.context, self.record))
 
+    @strawberry.field(description="The sources of its ranked runs.", metadata=cost(LOOKUP, items=2))
+    async def sources(self, info: Info) -> list[Source]:
+        slugs = [slug for slug, _ in self.record.ranked_by_source[:LARGEST_PAGE]]
+        return [Source.of(await sources.with_slug(info.context, slug)) for slug in slugs]
+
+    @strawberry.field(
+        description="Up to 100 licences that its ranked runs have.",
+        metadata=cost(AGGREGATE, items=5),
+    )
+    async def licenses(self, info: Info) -> list[str]:
+        return list(map(cut, await ranks.licenses(info.context, self.record)))
+
     @strawberry.field(description="Its ranked runs, best first.", metadata=cost(QUERY))
     async def leaderboard(
         self,
@@ -126,7 +146,9 @@ class ComparisonGroup(Node):
         after: After = None,
         last: Last = None,
         before: Before = None,
-        around: Annotated[strawberry.ID | None, about("A run for the page's middle.")] = None,
+        around: Annotated[
+            strawberry.ID | None, about("A run for the page's middle, if it has a rank.")
+        ] = None,
     ) -> LeaderboardConnection:
         paging = Paging(first, after, last, before)
         page = await ranks.leaderboard(info.context, self.record, paging, around)
@@ -174,29 +196,34 @@ class ComparisonGroup(Node):
         return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(
-        description="Each run that beat all observed before it, oldest first.",
-        metadata=cost(QUERY, counting=QUERY),
+        description="Each run that beat all observed before it, oldest first. "
+        "With `by`, it has the newest 1,000 at most.",
+        metadata=cost(QUERY, counting=QUERY, filtered=AGGREGATE),
     )
     async def records(
         self,
         info: Info,
+        by: Among = None,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[Record]:
-        own = Selection((("group", (self.record.id,)),))
         paging = Paging(first, after, last, before)
-        page = await records.page(info.context, own, paging, oldest_first=True)
+        page = await records.of_group(info.context, self.record, standings_filter(by), paging)
         return Connection(page=page, wrap=Record.of)
 
     @strawberry.field(
-        description="Where a result would rank. Nothing is stored.", metadata=cost(2 * QUERY)
+        description="Where a result would rank. Nothing is stored.",
+        metadata=cost(2 * QUERY, filtered=AGGREGATE),
     )
     async def placement(
-        self, info: Info, value: Annotated[str, about('A number and its unit: "13.5 us".')]
+        self,
+        info: Info,
+        value: Annotated[str, about('A number and its unit: "13.5 us".')],
+        by: Among = None,
     ) -> Placement | None:
-        found = await ranks.placement(info.context, self.record, value)
+        found = await ranks.placement(info.context, self.record, value, standings_filter(by))
         if found is None:
             return None
         return Placement(
@@ -207,92 +234,20 @@ class ComparisonGroup(Node):
 
     @strawberry.field(
         description="A histogram of its ranked values on a log scale, best first.",
-        metadata=cost(2 * QUERY, items=FromPage.SIZE),
+        metadata=cost(2 * QUERY, items=FromPage.SIZE, filtered=AGGREGATE),
     )
     async def spread(
         self,
         info: Info,
         bins: Annotated[int, about("From 1 to 100. Empty ones are left out.")] = 25,
+        by: Among = None,
     ) -> list[Band]:
+        bands = await ranks.spread(info.context, self.record, bins, standings_filter(by))
         return [
             Band(low=low, high=high, count=count, best=graph.runs.Run.of(best))
-            for low, high, count, best in await ranks.spread(info.context, self.record, bins)
+            for low, high, count, best in bands
         ]
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
         return groups.url(info.context, self.record)
-
-
-@strawberry.type(description="A group's #1 changed.")
-class LeaderEvent(LoggedEvent):
-    event: strawberry.Private[LeaderChanged]
-
-    @strawberry.field(description="Null for an event from an upgrade, or from storage format 1.")
-    def cause(self) -> LeaderCause | None:
-        return self.event.cause
-
-    @strawberry.field(description="The group, as it stands now.", metadata=cost(LOOKUP))
-    async def group(self, info: Info) -> ComparisonGroup:
-        return await ComparisonGroup.require(info, self.event.group)
-
-    @strawberry.field(
-        description="The run that took the lead. Null where none is left.", metadata=cost(LOOKUP)
-    )
-    async def leader(self, info: Info) -> LazyRun | None:
-        return await graph.runs.Run.require(info, self.event.leader) if self.event.leader else None
-
-    @strawberry.field(
-        description="The run that lost it. Null where the group had none.", metadata=cost(LOOKUP)
-    )
-    async def previous(self, info: Info) -> LazyRun | None:
-        return (
-            await graph.runs.Run.require(info, self.event.previous) if self.event.previous else None
-        )
-
-
-@strawberry.input(name="GroupFilter", description="A group must meet every part that is given.")
-class GroupFilterInput:
-    ids: list[strawberry.ID] | None = described("Up to 100 groups.", default=None)
-    environments: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
-    workloads: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
-    project: str | None = described("The slug of a project that ranks in it.", default=None)
-
-
-@strawberry.type
-class GroupQueries:
-    @strawberry.field(
-        description="Groups that have a ranked run.", metadata=cost(AGGREGATE, counting=SCAN)
-    )
-    async def comparison_groups(
-        self,
-        info: Info,
-        filter: Annotated[GroupFilterInput | None, about("Which groups to list.")] = None,
-        first: First = None,
-        after: After = None,
-        last: Last = None,
-        before: Before = None,
-    ) -> Connection[ComparisonGroup]:
-        wanted = groups.GroupFilter(**vars(filter)) if filter else groups.GroupFilter()
-        paging = Paging(first, after, last, before)
-        page = await groups.by_id(info.context, wanted, paging)
-        return Connection(page=page, wrap=ComparisonGroup.of)
-
-    @strawberry.field(description="One comparison group.", metadata=cost(QUERY))
-    async def comparison_group(
-        self, info: Info, id: Annotated[strawberry.ID, about("Its id or its comparison key.")]
-    ) -> ComparisonGroup | None:
-        return ComparisonGroup.maybe(await groups.named(info.context, id))
-
-
-@strawberry.type
-class GroupSubscriptions:
-    @strawberry.subscription(description="Each change of a group's #1, whatever its cause.")
-    async def leader_changed(
-        self,
-        info: Info,
-        filter: Annotated[RunFilterInput | None, about("Met by the new #1 or the old.")] = None,
-        after: Since = None,
-    ) -> AsyncGenerator[LeaderEvent, None]:
-        async for entry in ranks.leaders_changed(info.context, run_filter(filter), after):
-            yield LeaderEvent(position=entry.id, event=entry.event)

@@ -5,13 +5,19 @@ from typing import Self
 import strawberry
 
 import catalog.implementations
+import graph.runs
 from catalog import names
 from catalog.digests import as_digest
-from graph.common.costs import LOOKUP, cost
+from catalog.filters import RunFilter
+from graph.common.connections import After, Before, Connection, First, Last
+from graph.common.costs import AGGREGATE, LOOKUP, QUERY, cost
 from graph.common.fields import ByDigest, Info
+from graph.common.lazy import LazyRun
 from graph.common.nodes import Manifested
 from graph.projects import Project
-from resolvers import implementations
+from resolvers import implementations, runs
+from resolvers.common.paging import Paging
+from resolvers.runs import RunOrder
 
 
 @strawberry.type(description="One revision of a kernel's code.")
@@ -55,6 +61,23 @@ class Implementation(Manifested):
     async def project(self, info: Info) -> Project | None:
         slug = self.stored.project
         return await Project.with_slug(info, slug) if slug else None
+
+    @strawberry.field(
+        description="Its runs on every shape and GPU, newest observation first.",
+        metadata=cost(QUERY, counting=AGGREGATE),
+    )
+    async def runs(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazyRun]:
+        paging = Paging(first, after, last, before)
+        own = RunFilter(implementation=self.stored.id)
+        page = await runs.page(info.context, own, RunOrder.NEWEST_OBSERVED, paging)
+        return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:

@@ -7,6 +7,7 @@ import strawberry
 from catalog import measurements, sources
 from catalog.limits import cut
 from catalog.manifests import run
+from catalog.runs import Run
 from graph.common.costs import cost
 from graph.common.fields import described
 from graph.common.scalars import Digest
@@ -23,15 +24,17 @@ class Interval:
 @strawberry.type(description="One measured figure.")
 class Measurement:
     record: strawberry.Private[measurements.Measurement]
+    run: strawberry.Private[Run | None]
     metric: str = described("What was measured, such as `latency`.")
     statistic: str = described("How samples were summed up, such as `median`.")
     unit: str = described("A lower-case token, such as `ns` or `tflops`.")
     value: float = described("As reported, in `unit`.")
 
     @classmethod
-    def of(cls, record: measurements.Measurement) -> Self:
+    def of(cls, record: measurements.Measurement, run: Run | None = None) -> Self:
         return cls(
             record=record,
+            run=run,
             metric=cut(record.metric),
             statistic=cut(record.statistic),
             unit=cut(record.unit),
@@ -55,6 +58,35 @@ class Measurement:
     def confidence95(self) -> Interval | None:
         ends = self.record.confidence95
         return Interval(low=ends[0], high=ends[1]) if ends else None
+
+    @strawberry.field(description="Of the run's samples of this metric, in `unit`.")
+    def standard_deviation(self) -> float | None:
+        return self._of_its_metric(*measurements.DEVIATIONS)
+
+    @strawberry.field(description="Of the run's samples of this metric, in `unit`.")
+    def median_absolute_deviation(self) -> float | None:
+        return self._of_its_metric("mad")
+
+    @strawberry.field(description="The lowest of those samples.")
+    def minimum(self) -> float | None:
+        return self._of_its_metric("min", "minimum")
+
+    @strawberry.field(description="The highest of those samples.")
+    def maximum(self) -> float | None:
+        return self._of_its_metric("max", "maximum")
+
+    @strawberry.field(description="Their 5th percentile.")
+    def p05(self) -> float | None:
+        return self._of_its_metric("p05")
+
+    @strawberry.field(description="Their 95th percentile.")
+    def p95(self) -> float | None:
+        return self._of_its_metric("p95")
+
+    def _of_its_metric(self, *statistics: str) -> float | None:
+        if self.run is None:
+            return None
+        return measurements.stated_as(statistics, self.run.shown.spec, self.record)
 
 
 @strawberry.type(description="How far a run's output was from the reference's.")
@@ -90,6 +122,10 @@ class SourceNative:
     )
     def metrics(self) -> list[Metric]:
         return [Metric(name=k, value=v) for k, v in (self.record.metrics or {}).items()]
+
+    @strawberry.field(description='Like `summary`, rounded and with units: "score 14.2 µs".')
+    def display(self) -> str | None:
+        return sources.display(self.record)
 
     @strawberry.field(description='Those in a line: "SOL 0.7397 · 1.80× reference".')
     def summary(self) -> str | None:

@@ -1,6 +1,7 @@
 """Operations: what kernels compute."""
 
-from typing import Annotated, Self
+from itertools import islice
+from typing import Annotated, Self, TypeAlias
 
 import strawberry
 
@@ -10,13 +11,25 @@ import graph.workloads
 from catalog import names
 from catalog.limits import cut_names
 from graph.common.connections import After, Before, Connection, First, Last
-from graph.common.costs import COPY, LOOKUP, QUERY, WRITE, cost
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, WRITE, cost
 from graph.common.fields import Info, about, described
-from graph.common.lazy import LazyGroup, LazyWorkload
+from graph.common.lazy import LazyGroup, LazyOperation, LazyWorkload
 from graph.common.nodes import Manifested
 from graph.common.payloads import USER_ERRORS, UserError, attempt
-from resolvers import groups, operations, workloads
-from resolvers.common.paging import Paging
+from resolvers import group_lists, operations, workloads
+from resolvers.common.paging import LARGEST_PAGE, Paging
+from resolvers.group_lists import OperationGroupOrder
+from resolvers.operations import OperationFilter, OperationOrder
+
+strawberry.enum(OperationOrder, description="FAMILY sorts by family, and then by slug.")
+strawberry.enum(OperationGroupOrder, description="How to sort the groups of an operation.")
+
+_OnGpu: TypeAlias = Annotated[str | None, about("Only those on this GPU.")]
+_WithNamesakes: TypeAlias = Annotated[bool, about("Whether to include those of its namesakes.")]
+MeasuredOn: TypeAlias = Annotated[str | None, about("Only those with a ranked run on this GPU.")]
+Measured: TypeAlias = Annotated[
+    bool | None, about("Whether they have a ranked run: on `gpu` if given, and else on any.")
+]
 
 
 @strawberry.type(description="What a kernel computes.")
@@ -43,21 +56,50 @@ class Operation(Manifested):
         return cut_names(self.stored.aliases)
 
     @strawberry.field(
-        description="Its groups that have a ranked run, those with the most first.",
+        description="Up to 100 other operations that have its `name`. A held token's operation is "
+        "a namesake only of others like it.",
+        metadata=cost(LOOKUP, items=2),
+    )
+    async def namesakes(self, info: Info) -> list[LazyOperation]:
+        return list(map(Operation.of, await operations.namesakes(info.context, self.stored)))
+
+    @strawberry.field(
+        description="The GPUs on which it has a ranked run, by name.", metadata=cost(COPY, items=5)
+    )
+    async def gpus(self, info: Info) -> list[str]:
+        return await operations.gpus_of(info.context, self.stored)
+
+    @strawberry.field(
+        description="Its groups that have a ranked run.",
         metadata=cost(QUERY),
     )
     async def comparison_groups(
         self,
         info: Info,
-        gpu: Annotated[str | None, about("Only those on this GPU.")] = None,
+        gpu: _OnGpu = None,
+        namesakes: _WithNamesakes = False,
+        order_by: Annotated[OperationGroupOrder | None, about("MOST_RANKED, by default.")] = None,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[LazyGroup]:
         paging = Paging(first, after, last, before)
-        page = await groups.of_operation(info.context, self.stored, gpu, paging)
+        order = order_by or OperationGroupOrder.MOST_RANKED
+        page = await group_lists.of_operation(
+            info.context, self.stored, gpu, order, paging, namesakes=namesakes
+        )
         return Connection(page=page, wrap=graph.groups.ComparisonGroup.of)
+
+    @strawberry.field(
+        description="Up to 2,000 of `comparisonGroups` at once, by GPU and shape, for drawing.",
+        metadata=cost(AGGREGATE, items=group_lists.MOST_PLOTTED),
+    )
+    async def plotted_groups(
+        self, info: Info, gpu: _OnGpu = None, namesakes: _WithNamesakes = False
+    ) -> list[LazyGroup]:
+        found = await group_lists.plotted(info.context, self.stored, gpu, namesakes=namesakes)
+        return list(map(graph.groups.ComparisonGroup.of, found))
 
     @strawberry.field(
         description="Its workloads that are suites, whether or not they have runs.",
@@ -72,6 +114,12 @@ class Operation(Manifested):
         return await operations.url(info.context, self.stored)
 
 
+@strawberry.type(description="A kind of operation.")
+class Family:
+    name: str = described("Such as `gemm`.")
+    operation_count: int = described("Its operations, measured or not.")
+
+
 @strawberry.type
 class OperationQueries:
     @strawberry.field(description="One operation.", metadata=cost(LOOKUP))
@@ -80,20 +128,32 @@ class OperationQueries:
     ) -> Operation | None:
         return Operation.maybe(await operations.named(info.context, id))
 
-    @strawberry.field(description="Operations, by slug.", metadata=cost(COPY))
+    @strawberry.field(description="Operations.", metadata=cost(COPY))
     async def operations(
         self,
         info: Info,
         family: Annotated[str | None, about("Only this family.")] = None,
         tag: Annotated[str | None, about("Only those with this tag.")] = None,
+        gpu: MeasuredOn = None,
+        measured: Measured = None,
+        order_by: Annotated[OperationOrder | None, about("SLUG, by default.")] = None,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[Operation]:
         paging = Paging(first, after, last, before)
-        page = await operations.by_slug(info.context, family, tag, paging)
+        wanted = OperationFilter(family, tag, gpu, measured)
+        page = await operations.page(info.context, wanted, order_by or OperationOrder.SLUG, paging)
         return Connection(page=page, wrap=Operation.of)
+
+    @strawberry.field(
+        description="Up to 100 families, those with the most operations first.",
+        metadata=cost(COPY, items=50),
+    )
+    async def families(self, info: Info) -> list[Family]:
+        counts = (await info.context.cache.get(operations.NAMES)).families
+        return [Family(name=k, operation_count=n) for k, n in islice(counts.items(), LARGEST_PAGE)]
 
 
 @strawberry.type(description="The result of changing an operation.")

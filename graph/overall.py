@@ -5,11 +5,10 @@ from typing import Annotated
 import strawberry
 
 import catalog.overall
-from catalog.filters import StandingsFilter
 from graph.common.connections import After, Before, Edge, First, Last, Paged
 from graph.common.costs import AGGREGATE, LOOKUP, FromPage, cost
 from graph.common.fields import Info, about, described
-from graph.filters import StandingsFilterInput
+from graph.filters import Among, standings_filter
 from graph.groups import ComparisonGroup
 from graph.projects import Project
 from resolvers import overall
@@ -73,13 +72,13 @@ class OverallQueries:
         groups: Annotated[
             list[strawberry.ID], about(f"Up to {overall.MOST_GROUPS} ids or comparison keys.")
         ],
-        by: Annotated[StandingsFilterInput | None, about("Which runs count.")] = None,
+        by: Among = None,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> OverallConnection:
-        wanted = by.as_filter() if by else StandingsFilter()
+        wanted = standings_filter(by)
         chosen = await overall.groups_named(info.context, groups)
         paging = Paging(first, after, last, before)
         page = await overall.standings(info.context, chosen, wanted, paging)

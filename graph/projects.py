@@ -5,19 +5,22 @@ from typing import Annotated, Self, TypeAlias
 import strawberry
 
 import graph.level_changes
+import graph.runs
 import graph.series
 from catalog import paths
 from catalog.limits import cut
 from graph.common.connections import After, Before, Connection, First, Last
-from graph.common.costs import AGGREGATE, QUERY, WRITE, cost
+from graph.common.costs import AGGREGATE, LOOKUP, QUERY, WRITE, cost
 from graph.common.fields import Info, Regression, about, described
-from graph.common.lazy import LazyChange, LazySeries
+from graph.common.lazy import LazyChange, LazyRun, LazySeries
 from graph.common.nodes import Node
 from graph.common.payloads import USER_ERRORS, UserError, attempt
-from resolvers import level_changes, projects, series
+from resolvers import groups, level_changes, projects, ranks, series
 from resolvers.common.paging import Paging
+from resolvers.projects import ProjectOrder
 from resolvers.series import SeriesFilter, SeriesOrder
 
+strawberry.enum(ProjectOrder, description="Projects that are level come by slug.")
 strawberry.enum(SeriesOrder, description="With NEWEST_REGRESSION, those that have none come last.")
 _Branch: TypeAlias = Annotated[str | None, about("Only those on this branch.")]
 
@@ -43,6 +46,39 @@ class Project(Node):
         """For a slug that a stored record has. The project's manifest may never have come."""
         known = await info.context.find(cls.noun, slug)
         return cls.named(slug, known.name if known else slug)
+
+    @strawberry.field(description="Where its code is, as its manifest says.", metadata=cost(LOOKUP))
+    async def repository(self, info: Info) -> str | None:
+        known = await info.context.find(self.noun, self.slug)
+        return known.shown.spec.repository if known else None
+
+    @strawberry.field(
+        description="Its runs that are neither retracted nor superseded.", metadata=cost(LOOKUP)
+    )
+    async def run_count(self, info: Info) -> int:
+        return (await projects.total_of(info.context, self.slug)).runs
+
+    @strawberry.field(description="The groups whose #1 is its run.", metadata=cost(LOOKUP))
+    async def lead_count(self, info: Info) -> int:
+        return (await projects.total_of(info.context, self.slug)).leads
+
+    @strawberry.field(
+        description="Those of its leads where another project ranks too.", metadata=cost(LOOKUP)
+    )
+    async def contested_lead_count(self, info: Info) -> int:
+        return (await projects.total_of(info.context, self.slug)).contested_leads
+
+    @strawberry.field(
+        description="Its best ranked run in one group. Null where it has none.",
+        metadata=cost(AGGREGATE),
+    )
+    async def best_run(
+        self, info: Info, group: Annotated[strawberry.ID, about("An id or a comparison key.")]
+    ) -> LazyRun | None:
+        found = await groups.named(info.context, group)
+        return graph.runs.Run.maybe(
+            await ranks.best_of_project(info.context, found, self.slug) if found else None
+        )
 
     @strawberry.field(
         description="Its benchmarks, followed from commit to commit.",
@@ -107,6 +143,20 @@ class ProjectQueries:
     @strawberry.field(description="One project.", metadata=cost(QUERY))
     async def project(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Project | None:
         return await Project.find(info, projects.NODE_PREFIX + slug)
+
+    @strawberry.field(description="Every project.", metadata=cost(QUERY, counting=AGGREGATE))
+    async def projects(
+        self,
+        info: Info,
+        order_by: Annotated[ProjectOrder | None, about("MOST_LEADS, by default.")] = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[Project]:
+        paging = Paging(first, after, last, before)
+        page = await projects.page(info.context, order_by or ProjectOrder.MOST_LEADS, paging)
+        return Connection(page=page, wrap=lambda pair: Project.named(*pair))
 
 
 @strawberry.type(description="The result of changing a project.")

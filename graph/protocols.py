@@ -6,9 +6,12 @@ import strawberry
 
 import catalog.protocols
 from catalog.digests import as_digest
+from catalog.manifests.protocol import Method
 from graph.common.costs import LOOKUP, cost
 from graph.common.fields import ByDigest, Info, described
 from graph.common.nodes import Manifested
+from graph.common.scalars import SafeInt, safe_int
+from graph.devices import DevicePolicy
 from resolvers import protocols
 
 
@@ -29,6 +32,10 @@ class Protocol(Manifested):
     def of(cls, record: catalog.protocols.Protocol) -> Self:
         return cls(stored=record, id=strawberry.ID(record.id))
 
+    @property
+    def _method(self) -> Method:
+        return self.stored.shown.spec.measurement
+
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:
         return self.stored.shown.metadata.name
@@ -43,11 +50,52 @@ class Protocol(Manifested):
 
     @strawberry.field(description="The clock that it read, or `unknown`.")
     def timer(self) -> str:
-        return self.stored.shown.spec.measurement.timer
+        return self._method.timer
 
     @strawberry.field(description="The statistic that it ranks by.")
     def primary_statistic(self) -> str:
-        return self.stored.shown.spec.measurement.primary_statistic
+        return self._method.primary_statistic
+
+    @strawberry.field(description="How it waited for the GPU before it read the clock.")
+    def synchronization(self) -> str | None:
+        return self._method.synchronization
+
+    @strawberry.field(description="Whether the time includes compiling.")
+    def compile_included(self) -> bool | None:
+        return self._method.compile_included
+
+    @strawberry.field(description="Whether the time includes setting up.")
+    def setup_included(self) -> bool | None:
+        return self._method.setup_included
+
+    @strawberry.field(description="How many calls came before the timed ones.")
+    def warmup_iterations(self) -> SafeInt | None:
+        return safe_int(self._method.warmup_iterations)
+
+    @strawberry.field(description="How long it warmed up.")
+    def warmup_nanoseconds(self) -> SafeInt | None:
+        return safe_int(self._method.warmup_duration)
+
+    @strawberry.field(description="How many calls were timed.")
+    def measured_iterations(self) -> SafeInt | None:
+        return safe_int(self._method.measured_iterations)
+
+    @strawberry.field(description="How many samples it took.")
+    def samples(self) -> SafeInt | None:
+        return safe_int(self._method.samples)
+
+    @strawberry.field(description="When it made new inputs.")
+    def input_regeneration(self) -> str | None:
+        return self._method.input_regeneration
+
+    @strawberry.field(description="What it did with outliers.")
+    def outlier_policy(self) -> str | None:
+        return self._method.outlier_policy
+
+    @strawberry.field(description="How it wants the GPU set up.")
+    def device_policy(self) -> DevicePolicy | None:
+        stated = self.stored.shown.spec.device_policy
+        return DevicePolicy.of(stated) if stated else None
 
     @strawberry.field(description="What outputs were compared with.")
     def correctness_reference(self) -> str | None:

@@ -4,7 +4,6 @@ from typing import Self
 
 import strawberry
 
-import catalog.runs
 import graph.runs
 from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import LOOKUP, QUERY, SCAN, cost
@@ -17,15 +16,15 @@ from resolvers.common.paging import Paging
 
 @strawberry.type(description="A run that was better than all observed before it in its group.")
 class Record:
-    record: strawberry.Private[catalog.runs.Run]
+    record: strawberry.Private[records.Record]
 
     @classmethod
-    def of(cls, record: catalog.runs.Run) -> Self:
+    def of(cls, record: records.Record) -> Self:
         return cls(record=record)
 
     @strawberry.field(description="The run that set it.")
     def run(self) -> LazyRun:
-        return graph.runs.Run.of(self.record)
+        return graph.runs.Run.of(self.record.run)
 
     @strawberry.field(
         description="The record that it beat. Null for a group's first.", metadata=cost(LOOKUP)
@@ -38,7 +37,7 @@ class Record:
     )
     async def improvement(self, info: Info) -> float | None:
         previous = await records.previous(info.context, self.record)
-        return comparisons.times_behind(previous, self.record) if previous else None
+        return comparisons.times_behind(previous, self.record.run) if previous else None
 
 
 @strawberry.type

@@ -58,6 +58,9 @@ class ReportInput:
     detail: str = described("1 to 4,000 characters.")
     evidence_url: str | None = described(EVIDENCE_URL, default=None)
     contact: str | None = described("How a moderator can reach you.", default=None)
+    idempotency_key: str | None = described(
+        "The same report with the same key is filed only once.", default=None
+    )
 
 
 @strawberry.type(description="The result of filing or closing a report.")

@@ -1,6 +1,5 @@
 """Runs."""
 
-from collections.abc import AsyncGenerator
 from datetime import date, datetime
 from typing import Annotated, Self
 
@@ -15,14 +14,12 @@ import graph.workloads
 from catalog import measurements, names
 from catalog.limits import LONGEST_TEXT, cut
 from catalog.manifests import RunStatus
-from catalog.runs import EvidenceLevel, IneligibleReason, RunPublished
+from catalog.runs import EvidenceLevel, IneligibleReason
 from db.groups import GROUPS
-from db.runs import RUNS
 from db.series import SERIES
 from graph.commits import Commit
 from graph.common.connections import After, Before, Connection, First, Last
-from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
-from graph.common.events import LoggedEvent, Since
+from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, cost
 from graph.common.fields import Info, about, described
 from graph.common.lazy import (
     LazyAttestation,
@@ -36,13 +33,12 @@ from graph.common.nodes import Node
 from graph.common.scalars import JSON, Digest
 from graph.common.values import KeyValue, key_values
 from graph.environments import Environment
-from graph.filters import Filter, RunFilterInput, run_filter
 from graph.implementations import Implementation
 from graph.measurements import Artifact, Correctness, Measurement, SourceNative
 from graph.moderation import ModerationAct, Retraction, Supersession
 from graph.protocols import Protocol
 from graph.sources import Source
-from resolvers import attestations, ranks, runs, sources
+from resolvers import attestations, ranks, reruns, runs, sources
 from resolvers.common.paging import Paging
 
 strawberry.enum(IneligibleReason, description="Why a run has no rank.")
@@ -132,13 +128,16 @@ class Run(Node):
 
     @strawberry.field(description="The figure that it is ranked by.")
     def primary_measurement(self) -> Measurement | None:
-        return Measurement.of(self.record.primary) if self.record.primary else None
+        return Measurement.of(self.record.primary, self.record) if self.record.primary else None
 
     @strawberry.field(
         description="Every figure that it reports, the primary one first.", metadata=cost(items=5)
     )
     def measurements(self) -> list[Measurement]:
-        return list(map(Measurement.of, measurements.all_measurements(self.record.shown.spec)))
+        return [
+            Measurement.of(each, self.record)
+            for each in measurements.all_measurements(self.record.shown.spec)
+        ]
 
     @strawberry.field(description="Null where the source published no more than a status.")
     def correctness(self) -> Correctness | None:
@@ -221,6 +220,10 @@ class Run(Node):
     async def rank(self, info: Info) -> int | None:
         return await ranks.rank_of(info.context, self.record)
 
+    @strawberry.field(description="Whether another run shares its rank.", metadata=cost(LOOKUP))
+    async def tied(self, info: Info) -> bool:
+        return await ranks.is_tied(info.context, self.record)
+
     @strawberry.field(
         description="Its rank among the runs observed by then. Null before it was.",
         metadata=cost(AGGREGATE),
@@ -299,8 +302,20 @@ class Run(Node):
         metadata=cost(LOOKUP, items=5),
     )
     async def reruns(self, info: Info) -> list[LazyRun]:
-        ids = [rerun.run for rerun in self.record.reruns]
-        return [Run.of(record) for record in await info.context.cache[RUNS].require_many(ids)]
+        return list(map(Run.of, await reruns.of(info.context, self.record)))
+
+    @strawberry.field(
+        description="Those of `reruns` that rank and are at most 10% worse.",
+        metadata=cost(LOOKUP, items=5),
+    )
+    async def confirmed_by(self, info: Info) -> list[LazyRun]:
+        return list(map(Run.of, await reruns.confirming(info.context, self.record)))
+
+    @strawberry.field(
+        description="The runs that it is a controlled rerun of.", metadata=cost(QUERY, items=1)
+    )
+    async def rerun_of(self, info: Info) -> list[LazyRun]:
+        return list(map(Run.of, await reruns.originals(info.context, self.record)))
 
     @strawberry.field(
         description="`{run, protocol, environment}`, each whole.", metadata=cost(COPY)
@@ -312,61 +327,10 @@ class Run(Node):
     def url(self, info: Info) -> str:
         return runs.url(info.context, self.record)
 
-    @strawberry.field(description="Its title, permalink, digest and access date.")
+    @strawberry.field(
+        description="Its title, any withdrawal, and its permalink, digest and access date."
+    )
     def citation(
         self, info: Info, accessed: Annotated[date | None, about("Today, by default.")] = None
     ) -> str:
         return runs.citation(info.context, self.record, accessed)
-
-
-@strawberry.type(description="A run was published.")
-class RunEvent(LoggedEvent):
-    event: strawberry.Private[RunPublished]
-
-    @strawberry.field(description="The run, as it stands now.", metadata=cost(LOOKUP))
-    async def run(self, info: Info) -> Run:
-        return await Run.require(info, self.event.run)
-
-
-@strawberry.type
-class RunQueries:
-    @strawberry.field(description="One run.", metadata=cost(QUERY))
-    async def run(
-        self,
-        info: Info,
-        id: Annotated[
-            strawberry.ID,
-            about("A digest, a unique prefix of 12 or more hex digits, or a KernelIndex UUID."),
-        ],
-    ) -> Run | None:
-        return Run.maybe(await runs.named(info.context, id))
-
-    @strawberry.field(
-        description="Runs, newest observation first.", metadata=cost(QUERY, counting=SCAN)
-    )
-    async def runs(
-        self,
-        info: Info,
-        filter: Filter = None,
-        first: First = None,
-        after: After = None,
-        last: Last = None,
-        before: Before = None,
-    ) -> Connection[Run]:
-        paging = Paging(first, after, last, before)
-        page = await runs.newest(info.context, run_filter(filter), paging)
-        return Connection(page=page, wrap=Run.of)
-
-
-@strawberry.type
-class RunSubscriptions:
-    @strawberry.subscription(description="Each new run.")
-    async def run_published(
-        self,
-        info: Info,
-        filter: Annotated[RunFilterInput | None, about("Which runs to hear of.")] = None,
-        after: Since = None,
-    ) -> AsyncGenerator[RunEvent, None]:
-        async for entries in runs.published(info.context, run_filter(filter), after):
-            for entry in entries:
-                yield RunEvent(position=entry.id, event=entry.event)

@@ -11,9 +11,12 @@ from graph.environments import EnvironmentQueries
 from graph.events import EventQueries
 from graph.execution.limits import Limits
 from graph.execution.schema import CONFIG, ExtensionFactory, Schema
-from graph.groups import GroupQueries, GroupSubscriptions
+from graph.gpus import GpuQueries
+from graph.group_events import GroupSubscriptions
+from graph.group_lists import GroupQueries
 from graph.implementations import ImplementationQueries
 from graph.level_changes import ChangeSubscriptions
+from graph.models import ModelQueries
 from graph.nodes import NodeQueries, check_node_types
 from graph.operations import OperationMutations, OperationQueries
 from graph.overall import OverallQueries
@@ -22,7 +25,7 @@ from graph.protocols import ProtocolQueries
 from graph.publishing import PublishingMutations
 from graph.records import RecordQueries
 from graph.reports import ReportMutations, ReportQueries
-from graph.runs import RunQueries, RunSubscriptions
+from graph.run_lists import RunQueries, RunSubscriptions
 from graph.search import SearchQueries
 from graph.series import SeriesQueries
 from graph.sources import SourceQueries
@@ -41,6 +44,8 @@ class Query(
     TokenQueries,
     SourceQueries,
     ProjectQueries,
+    ModelQueries,
+    GpuQueries,
     EnvironmentQueries,
     ProtocolQueries,
     ImplementationQueries,

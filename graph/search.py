@@ -4,12 +4,17 @@ from typing import Annotated
 
 import strawberry
 
+from catalog.totals import Kind
 from graph.common.connections import After, Before, Connection, First, Last
-from graph.common.costs import SCAN, cost
+from graph.common.costs import LOOKUP, SCAN, cost
 from graph.common.fields import Info, about, described
 from graph.common.values import Difference, KeyValue, key_values
+from graph.gpus import GpuCoverage
 from graph.groups import ComparisonGroup
-from resolvers import search
+from graph.operations import Operation
+from graph.projects import Project
+from graph.sources import Source
+from resolvers import search, sources
 from resolvers.common.paging import Paging
 from resolvers.search import Search
 
@@ -20,6 +25,33 @@ class NearMatch:
     mismatches: list[Difference] = described(
         "Each filter that it misses: asked, then found.", metadata=cost(items=2)
     )
+
+
+@strawberry.type(description="Another search, which may be what was meant.")
+class Suggestion:
+    label: str = described("The word or the filter that is new in it.")
+    query: str = described("Its whole text.")
+
+
+@strawberry.type(description="An operation that a search found.")
+class OperationMatch:
+    record: strawberry.Private[search.OperationMatch]
+
+    @strawberry.field(description="The operation.")
+    def operation(self) -> Operation:
+        return Operation.of(self.record.operation)
+
+    @strawberry.field(description="Its groups that meet every filter. None if it is unmeasured.")
+    def groups(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[ComparisonGroup]:
+        page = search.page(info.context, self.record.groups, Paging(first, after, last, before))
+        return Connection(page=page, wrap=ComparisonGroup.of)
 
 
 @strawberry.type(description="The answer to a search.")
@@ -41,6 +73,49 @@ class SearchResult:
     def problems(self) -> list[str]:
         return self.found.criteria.query.problems
 
+    @strawberry.field(description="Searches that mend those problems.", metadata=cost(items=3))
+    def suggestions(self) -> list[Suggestion]:
+        found = self.found.criteria.query.suggestions
+        return [Suggestion(label=each.label, query=each.text) for each in found]
+
+    @strawberry.field(
+        description="Up to ten that the whole text names, or a filter does.",
+        metadata=cost(LOOKUP, items=2),
+    )
+    async def projects(self, info: Info) -> list[Project]:
+        slugs = await search.slugs_named(info.context, self.found, Kind.PROJECT)
+        return [await Project.with_slug(info, slug) for slug in slugs]
+
+    @strawberry.field(
+        description="Up to ten that the whole text names, or a filter does.",
+        metadata=cost(LOOKUP, items=2),
+    )
+    async def sources(self, info: Info) -> list[Source]:
+        slugs = await search.slugs_named(info.context, self.found, Kind.SOURCE)
+        return [Source.of(await sources.with_slug(info.context, slug)) for slug in slugs]
+
+    @strawberry.field(description="Up to ten that the text names.", metadata=cost(LOOKUP, items=2))
+    async def gpus(self, info: Info) -> list[GpuCoverage]:
+        return list(map(GpuCoverage.of, await search.gpus_named(info.context, self.found)))
+
+    @strawberry.field(
+        description="`groups`, gathered under their operations. Those that match the words but "
+        "have no ranked run come last.",
+        metadata=cost(SCAN),
+    )
+    async def operations(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[OperationMatch]:
+        page = await search.by_operation(
+            info.context, self.found, Paging(first, after, last, before)
+        )
+        return Connection(page=page, wrap=lambda record: OperationMatch(record=record))
+
     @strawberry.field(
         description="What meets every filter: best match, then most contested. Without arguments "
         "of its own, it has those of `search`.",
@@ -55,7 +130,7 @@ class SearchResult:
         before: Before = None,
     ) -> Connection[ComparisonGroup]:
         paging = Paging(first, after, last, before).or_else(self.paging)
-        page = search.page(info.context, self.found, paging)
+        page = search.page(info.context, self.found.exact, paging)
         return Connection(page=page, wrap=ComparisonGroup.of)
 
     @strawberry.field(
@@ -81,7 +156,7 @@ class SearchQueries:
             str,
             about(
                 "Words in any order, and the filters `gpu:`, `dtype:`, `family:`, `source:`, "
-                "`project:` and `AXIS=N`."
+                "`project:`, `operation:`, `AXIS=N`, `AXIS>=N` and `AXIS<=N`."
             ),
         ],
         first: First = None,

@@ -1,13 +1,13 @@
 """Sources."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import strawberry
 
 import catalog.sources
 from catalog.limits import LONGEST_TEXT, cut
-from graph.common.costs import COPY, cost
-from graph.common.fields import Info, described
+from graph.common.costs import COPY, LOOKUP, cost
+from graph.common.fields import Info, about, described
 from resolvers import sources
 
 
@@ -29,6 +29,12 @@ class Source:
             url=cut(record.url, LONGEST_TEXT),
         )
 
+    @strawberry.field(
+        description="Its runs that are neither retracted nor superseded.", metadata=cost(LOOKUP)
+    )
+    async def run_count(self, info: Info) -> int:
+        return await sources.run_count(info.context, self.slug)
+
 
 @strawberry.type
 class SourceQueries:
@@ -37,3 +43,8 @@ class SourceQueries:
     )
     async def sources(self, info: Info) -> list[Source]:
         return [Source.of(each) for each in (await info.context.cache.get(sources.ALL)).values()]
+
+    @strawberry.field(description="One source.", metadata=cost(LOOKUP))
+    async def source(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Source | None:
+        found = await sources.named(info.context, slug)
+        return Source.of(found) if found else None

@@ -52,10 +52,19 @@ class Draft:
 
 async def create(context: Context, draft: Draft) -> Attestation:
     viewer = context.require(Act.ATTEST)
-    body = inputs.text(draft.body, "body")
-    evidence_url = inputs.https_url(draft.evidence_url, "evidenceUrl")
-    environment = inputs.optional_text(draft.environment_summary, "environmentSummary", 1000)
-    key = inputs.optional_text(draft.idempotency_key, "idempotencyKey", 200)
+    checks = inputs.Checks()
+    with checks:
+        body = inputs.text(draft.body, "body")
+    with checks:
+        evidence_url = inputs.https_url(draft.evidence_url, "evidenceUrl")
+    with checks:
+        environment = inputs.optional_text(draft.environment_summary, "environmentSummary", 1000)
+    with checks:
+        key = inputs.optional_text(draft.idempotency_key, "idempotencyKey", 200)
+    if draft.observed and checks.failed:
+        with checks:  # The write would check this, but is not going to happen.
+            _observation(draft.observed, await runs.named(context, draft.run))
+    checks.finish()
 
     async def work(changes: Changes) -> Attestation:
         if key and (first := await attestations.with_key(changes, viewer.id, key)):
@@ -109,8 +118,8 @@ async def _update_tally(
     changes.put(RUNS, replace(run, tally=tally.counting(earlier, -1).counting(latest, 1)))
 
 
-def _observation(text: str | None, run: Run) -> Measurement | None:
-    if text is None or not text.strip():
+def _observation(text: str | None, run: Run | None) -> Measurement | None:
+    if run is None or text is None or not text.strip():
         return None
     try:
         quantity = units.Quantity.parse(text)

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -28,8 +29,14 @@ FEWEST_RUNS, MOST_RUNS = 2, 8
 async def runs_named(context: Context, ids: list[str]) -> list[Run] | None:
     if not FEWEST_RUNS <= len(ids) <= MOST_RUNS:
         raise Invalid(f"runs: give {FEWEST_RUNS} to {MOST_RUNS} runs, not {len(ids)}")
-    found = [run for id in ids if (run := await runs.named(context, id))]
+    found = list(filter(None, await each_named(context, ids)))
     return found if len(found) == len(ids) else None
+
+
+async def each_named(context: Context, ids: Sequence[str]) -> list[Run | None]:
+    if len(ids) > MOST_RUNS:
+        raise Invalid(f"ids: give at most {MOST_RUNS}, not {len(ids):,}")
+    return [await runs.named(context, id) for id in ids]
 
 
 def times_behind(run: Run, baseline: Run) -> float | None:
@@ -39,10 +46,10 @@ def times_behind(run: Run, baseline: Run) -> float | None:
 async def differences_between(context: Context, found: list[Run]) -> list[differences.Difference]:
     if len({run.group for run in found}) == 1:
         return []
-    return differences.differences([await _setting(context, run) for run in found])
+    return differences.differences([await setting_of(context, run) for run in found])
 
 
-async def _setting(context: Context, run: Run) -> differences.Setting:
+async def setting_of(context: Context, run: Run) -> differences.Setting:
     cache = context.cache
     workload = await cache[WORKLOADS].load(run.workload)
     return differences.Setting(

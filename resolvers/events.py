@@ -12,8 +12,10 @@ def cursor_at(context: Context, position: int) -> str:
     return Cursors(context.store.secret, "events").issue([position])
 
 
-def follow(context: Context, kind: type[E], after: str | None) -> AsyncIterator[list[LogEntry[E]]]:
-    """The events of one kind that come after a cursor, or else from now on."""
+def follow(
+    context: Context, kinds: type[E] | tuple[type[E], ...], after: str | None
+) -> AsyncIterator[list[LogEntry[E]]]:
+    """The events of these kinds that come after a cursor, or else from now on."""
     position = context.position
     if after is not None:
         [position] = Cursors(context.store.secret, "events").read(after)
@@ -22,4 +24,4 @@ def follow(context: Context, kind: type[E], after: str | None) -> AsyncIterator[
                 "after: the cursor is ahead of this database, which may have been restored from a "
                 "backup. Query again, with eventCursor."
             )
-    return context.feed.follow(kind, position)
+    return context.feed.follow(kinds if isinstance(kinds, tuple) else (kinds,), position)

@@ -1,23 +1,21 @@
 """Finding comparison groups, and saying what they are."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import AsyncIterator, Collection
 
 from catalog import digests, names
 from catalog.digests import as_digest
-from catalog.groups import Group
+from catalog.errors import NotFound, quoted
+from catalog.groups import Group, GroupChanged
 from catalog.operations import Operation
+from catalog.projects import ProjectRenamed
 from db import groups
 from db.groups import GROUPS
 from db.operations import OPERATIONS
 from db.workloads import WORKLOADS
-from resolvers import environments, projects
-from resolvers.cache.cache import Lookup, Summary
-from resolvers.common import inputs
+from resolvers import events, projects
+from resolvers.cache.cache import Lookup
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
-from resolvers.common.paging import Page, Paging
 
 NOUN = Noun(
     table=GROUPS,
@@ -32,7 +30,6 @@ OF_OPERATION = Lookup[str, list[Group]](
     cache_share=0.05,
     weigh=lambda found: 2000 * len(found),
 )
-COVERAGE = Summary(GROUPS, lambda cache: groups.coverage(cache.reader))
 
 
 async def named(context: Context, name: str) -> Group | None:
@@ -40,41 +37,6 @@ async def named(context: Context, name: str) -> Group | None:
     if not digests.is_digest(digest := as_digest(name)):
         return None
     return await context.find(NOUN, digest) or await groups.with_key(context.store.reader, digest)
-
-
-async def of_operation(
-    context: Context, operation: Operation, gpu: str | None, paging: Paging
-) -> Page[Group]:
-    window = context.window(f"groups of {operation.id}", paging)
-    found = await context.cache[OF_OPERATION].require(operation.id)
-    if gpu is not None:
-        products = await environments.gpus_named(context, gpu)
-        found = [group for group in found if group.gpu in products]
-    return window.over(found, lambda group: [-group.ranked_count, group.id])
-
-
-@dataclass(frozen=True)
-class GroupFilter:
-    ids: Sequence[str] | None = None
-    environments: Sequence[str] | None = None
-    workloads: Sequence[str] | None = None
-    project: str | None = None
-
-
-async def by_id(context: Context, filter: GroupFilter, paging: Paging) -> Page[Group]:
-    window, reader = context.window("groups", paging), context.store.reader
-    lists = {"_id": "ids", "environment": "environments", "workload": "workloads"}
-    allowed = {
-        field: set(inputs.digests(given, f"filter.{name}"))
-        for field, name in lists.items()
-        if (given := getattr(filter, name)) is not None
-    }
-    if filter.project is not None:
-        its = set(await context.cache[projects.GROUPS_RANKED_IN].require(filter.project))
-        allowed["_id"] = its & allowed.get("_id", its)
-    query = groups.selected(allowed)
-    found = await groups.page(reader, query, window.span)
-    return window.page(found, lambda each: [each.id], partial(reader.count, GROUPS, query))
 
 
 async def title(context: Context, group: Group) -> str:
@@ -94,6 +56,26 @@ async def _operation_and_label(context: Context, group: Group) -> tuple[Operatio
     if workload is None:
         return None, f"Workload {digests.short(group.workload)}"
     return await context.cache[OPERATIONS].load(workload.operation), names.workload_label(workload)
+
+
+async def changed(context: Context, name: str, after: str | None) -> AsyncIterator[tuple[int, str]]:
+    """The position in the log of each change to what a group's board shows, with the group's id."""
+    group = await named(context, name)
+    if group is None:
+        raise NotFound(f"group: no comparison group has the id {quoted(name)}")
+    kinds: tuple[type[GroupChanged | ProjectRenamed], ...] = (GroupChanged, ProjectRenamed)
+    async for entries in events.follow(context, kinds, after):
+        for entry in entries:
+            if group.id in await _groups_changed_by(context, entry.event):
+                yield entry.id, group.id
+
+
+async def _groups_changed_by(
+    context: Context, event: GroupChanged | ProjectRenamed
+) -> Collection[str]:
+    if isinstance(event, GroupChanged):
+        return (event.group,)
+    return await context.cache[projects.GROUPS_RANKED_IN].require(event.project)
 
 
 def url(context: Context, group: Group) -> str:

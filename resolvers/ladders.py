@@ -7,8 +7,6 @@ from catalog.ranking import Ladder, LadderChange
 from db import boards, standings
 from db.engine.changes import ALL_LADDERS
 from db.engine.log import CacheHints
-from db.groups import GROUPS
-from db.runs import RUNS
 from resolvers.cache.cache import Cache, Lookup, OneByOne
 from resolvers.cache.loader import Loader
 from resolvers.common.context import Context
@@ -45,31 +43,17 @@ async def _filtered_board(cache: Cache, key: tuple[str, int, StandingsFilter]) -
     return await standings.board(cache.reader, group, by)
 
 
-async def _is_contested(cache: Cache, key: tuple[str, int]) -> bool:
-    group = await cache[GROUPS].require(key[0])
-    if group.ranked_count < 2 or group.leader is None:
-        return False
-    entrant = (await cache[RUNS].require(group.leader)).entrant
-    return any(
-        run.group == group.id and run.eligible and run.entrant != entrant
-        for run in cache.pending(RUNS).values()
-    ) or await standings.has_rival(cache.reader, group.id, entrant)
-
-
 def _weigh(ladder: Ladder) -> int:
     return 800 + _BYTES_PER_ENTRY * ladder.entry_count
 
 
 LADDERS = Lookup(fetch=_fetch, stale_by=_follow_write, cache_share=0.1, weigh=_weigh)
-# The keys of these two are a group's id and its version.
+# Its keys hold a group's id and its version.
 FILTERED_BOARDS = Lookup(
     fetch=OneByOne(_filtered_board),
     stale_by=None,
     cache_share=0.1,
     weigh=lambda board: _weigh(board.ladder),
-)
-CONTESTED = Lookup(
-    fetch=OneByOne(_is_contested), stale_by=None, cache_share=0.01, weigh=lambda _: 0
 )
 
 

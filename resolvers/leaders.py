@@ -7,7 +7,7 @@ from typing import NamedTuple
 from catalog.groups import Group, LeaderCause
 from catalog.ranking import Ladder, LadderEntry, entries_of, leader_of
 from catalog.runs import Run
-from db import boards
+from db import boards, standings
 from db.engine.pacing import paced
 from db.engine.reader import Reader
 from db.engine.tasks import computed
@@ -42,7 +42,7 @@ class TopOfBoard:
         self._runs: list[Run] = []
         self._limit = 0 if group.ranked_count else 1  # Fewer runs than this means that is all.
 
-    async def leader_with(self, changed: dict[str, Run], native: bool) -> str | None:
+    async def leader_with(self, changed: dict[str, Run], native: bool) -> Run | None:
         ranked = [run async for run in paced(changed.values()) if run.eligible]
         stored = self._leader
         stays_native = native and self._group.native
@@ -54,8 +54,18 @@ class TopOfBoard:
                 self._limit = 8 * self._limit or 2
                 self._runs = await boards.best_runs(self._reader, self._group.id, self._limit)
             head = found
-        leader = await computed(len(head), partial(leader_of, head, native=native))
-        return leader.id if leader else None
+        return await computed(len(head), partial(leader_of, head, native=native))
+
+    async def has_rival(self, entrant: str, changed: dict[str, Run], left: list[Run]) -> bool:
+        """Whether another entrant will rank. `left` has the changed runs that were ranked."""
+        if any(run.eligible and run.entrant != entrant for run in changed.values()):
+            return True
+        if self._leader is None or (self._leader.entrant == entrant and not self._group.contested):
+            return False
+        if not left:  # The stored runs all stay, and they are not all this entrant's.
+            return True
+        without = [run.id for run in left]
+        return await standings.has_rival(self._reader, self._group.id, entrant, without=without)
 
     async def _first_rank(
         self, changed: dict[str, Run], ranked: list[Run], native: bool

@@ -16,6 +16,7 @@ from resolvers import (
     sign_ins,
     sources,
     tokens,
+    totals,
     webhooks,
     workloads,
 )
@@ -32,6 +33,7 @@ NOUNS: tuple[AnyNoun, ...] = (
     environments.NOUN,
     runs.NOUN,
     groups.NOUN,
+    totals.NOUN,
     series.NOUN,
     level_changes.NOUN,
     links.NOUN,

@@ -1,18 +1,22 @@
 """Operations, found by any name that they go by."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from urllib.parse import quote
 
 from catalog import digests
 from catalog.errors import NotFound, quoted
-from catalog.operation_names import OperationNames
+from catalog.operation_names import MODEL_TAG, OperationNames
 from catalog.operations import AliasRemoved, Operation
+from db import totals
 from db.engine.changes import Changes
 from db.operations import OPERATIONS
+from db.totals import TOTALS
+from resolvers import environments
 from resolvers.cache.cache import Cache, Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
-from resolvers.common.paging import Page, Paging
+from resolvers.common.paging import LARGEST_PAGE, Page, Paging
 from resolvers.common.rights import Act
 from sources.formats.export import writing
 
@@ -31,6 +35,7 @@ async def _names(cache: Cache) -> OperationNames:
 
 
 NAMES = Summary(OPERATIONS, _names)
+_MEASURED = Summary(TOTALS, lambda cache: totals.measured_operations(cache.reader))
 
 
 async def named(context: Context, name: str) -> Operation | None:
@@ -58,16 +63,56 @@ async def remove_alias(context: Context, id: str, alias: str) -> str:
     return await context.write(work)
 
 
-async def by_slug(
-    context: Context, family: str | None, tag: str | None, paging: Paging
+class OperationOrder(StrEnum):
+    SLUG = "slug"
+    FAMILY = "family"
+
+
+@dataclass(frozen=True)
+class OperationFilter:
+    family: str | None = None
+    tag: str | None = None
+    gpu: str | None = None
+    measured: bool | None = None  # With a GPU, None stands for True.
+
+
+async def page(
+    context: Context, filter: OperationFilter, order: OperationOrder, paging: Paging
 ) -> Page[Operation]:
-    window = context.window("operations", paging)
+    names, by_family = await context.cache.get(NAMES), order is OperationOrder.FAMILY
+    window = context.window("operations by family" if by_family else "operations", paging)
+    if filter.tag and filter.tag.startswith(MODEL_TAG) and not by_family:
+        found = names.models.get(filter.tag.removeprefix(MODEL_TAG), [])
+    else:
+        found = names.by_family if by_family else names.operations
     found = [
         operation
-        for operation in (await context.cache.get(NAMES)).operations
-        if family in (None, operation.family) and (tag is None or tag in operation.tags)
+        for operation in found
+        if filter.family in (None, operation.family)
+        and (filter.tag is None or filter.tag in operation.tags)
     ]
-    return window.over(found, lambda operation: [operation.slug, operation.id])
+    if filter.gpu is not None or filter.measured is not None:
+        sets, wanted = await _measured_on(context, filter.gpu), filter.measured is not False
+        found = [each for each in found if any(each.id in ids for ids in sets) == wanted]
+    if by_family:
+        return window.over(found, lambda each: [each.family, each.slug, each.id])
+    return window.over(found, lambda each: [each.slug, each.id])
+
+
+async def _measured_on(context: Context, gpu: str | None) -> list[frozenset[str]]:
+    """For each GPU of that name, or for every one, the operations that have a ranked run."""
+    by_gpu = await context.cache.get(_MEASURED)
+    products = by_gpu if gpu is None else await environments.gpus_named(context, gpu)
+    return [by_gpu[product] for product in products if product in by_gpu]
+
+
+async def gpus_of(context: Context, operation: Operation) -> list[str]:
+    by_gpu = await context.cache.get(_MEASURED)
+    return sorted(gpu for gpu, measured in by_gpu.items() if operation.id in measured)
+
+
+async def namesakes(context: Context, operation: Operation) -> list[Operation]:
+    return (await context.cache.get(NAMES)).namesakes(operation)[:LARGEST_PAGE]
 
 
 async def url(context: Context, operation: Operation) -> str:

@@ -2,17 +2,21 @@
 
 import unicodedata
 from dataclasses import replace
+from enum import Enum
 
 from catalog.errors import Forbidden, Invalid, NotFound, quoted
 from catalog.names import slugify
 from catalog.projects import ProjectRenamed
+from catalog.totals import Kind, Subject, Total
 from db import runs, standings
 from db.engine.changes import Changes
 from db.projects import PROJECTS
+from resolvers import totals
 from resolvers.cache.cache import Cache, Lookup, OneByOne, Summary
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
+from resolvers.common.paging import Page, Paging
 from resolvers.common.rights import Act, OfProject
 from sources import builders
 from sources.formats.export import writing
@@ -35,7 +39,7 @@ async def _names(cache: Cache) -> dict[str, str]:
 NAMES = Summary(PROJECTS, _names)
 GROUPS_RANKED_IN = Lookup(
     fetch=OneByOne[str, frozenset[str]](
-        lambda cache, slug: standings.groups_ranked_in(cache.reader, "project", slug)
+        lambda cache, slug: standings.groups_ranked_in(cache.reader, slug)
     ),
     stale_by=runs.BY_PROJECT,
     cache_share=0.02,
@@ -48,7 +52,28 @@ async def name_of(context: Context, slug: str) -> str | None:
     if known := await context.find(NOUN, slug):
         return known.name
     # An implementation may name a project whose manifest was never imported.
-    return slug if await context.cache[GROUPS_RANKED_IN].load(slug) else None
+    return slug if await totals.of(context, Kind.PROJECT, slug) else None
+
+
+class ProjectOrder(Enum):
+    MOST_LEADS = "-leads"
+    MOST_CONTESTED_LEADS = "-contested_leads"
+    MOST_RUNS = "-runs"
+    NAME = "sort_name"
+
+
+async def page(context: Context, order: ProjectOrder, paging: Paging) -> Page[tuple[str, str]]:
+    """Each project's slug and name."""
+    window = context.window(f"projects by {order.name}", paging)
+    page = await totals.page(context, totals.Listing(Kind.PROJECT, order.value), window)
+    by_slug = {each.key: each for each in page.items}
+    known = await context.cache[PROJECTS].load_many(by_slug)
+    named = [(slug, known[slug].name if slug in known else slug) for slug in by_slug]
+    return page.with_items(named, lambda pair: by_slug[pair[0]])
+
+
+async def total_of(context: Context, slug: str) -> Total:
+    return await totals.of(context, Kind.PROJECT, slug) or Total.empty(Subject(Kind.PROJECT, slug))
 
 
 async def rename(context: Context, slug: str, name: str) -> str:

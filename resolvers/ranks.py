@@ -21,8 +21,8 @@ from db.groups import GROUPS
 from db.runs import RUNS
 from resolvers import best_runs, events, runs
 from resolvers.common.context import Context
-from resolvers.common.paging import Page, Paging, Window
-from resolvers.ladders import CONTESTED, FILTERED_BOARDS, ladder_of
+from resolvers.common.paging import LARGEST_PAGE, Page, Paging, Window
+from resolvers.ladders import FILTERED_BOARDS, ladder_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ async def rank_of(context: Context, run: Run) -> int | None:
     if not run.eligible:
         return None
     return (await ladder_of(context, run.group, run.version)).rank(run.score) or None
+
+
+async def is_tied(context: Context, run: Run) -> bool:
+    rank = await rank_of(context, run)
+    return bool(rank and (await ladder_of(context, run.group, run.version)).runs_in(rank) > 1)
 
 
 async def rank_as_of(context: Context, run: Run, at: datetime) -> int | None:
@@ -70,25 +75,33 @@ async def warnings(context: Context, run: Run) -> list[RankWarning]:
     if not run.eligible:
         return []
     ladder = await ladder_of(context, run.group, run.version)
-    contested = ladder.size > 1 and await context.cache[CONTESTED].require(
-        (run.group, ladder.version)
-    )
-    among_sources = (await context.cache[GROUPS].require(run.group)).ranked_source_count > 0
-    return list(warnings_of(run, ladder, contested=contested, among_sources=among_sources))
+    group = await context.cache[GROUPS].require(run.group)
+    among_sources = group.ranked_source_count > 0
+    return list(warnings_of(run, ladder, contested=group.contested, among_sources=among_sources))
+
+
+async def board_by(context: Context, group: Group, by: StandingsFilter) -> Board:
+    reader = context.store.reader
+    if by == StandingsFilter():
+        return Board(reader, group.id, await ladder_of(context, group.id, group.version))
+    if by.best_per_project:
+        best = await best_runs.board_of(context, group, by)
+        return Board.of_runs(reader, group.id, best.ladder, [each.id for each in best.by_score])
+    return await context.cache[FILTERED_BOARDS].require((group.id, group.version, by))
 
 
 async def leaderboard(
     context: Context, group: Group, paging: Paging, around: str | None
 ) -> Page[Standing]:
     window = context.window(f"board {group.id}", paging)
-    board = Board(context.store.reader, group.id, await ladder_of(context, group.id, group.version))
+    board = await board_by(context, group, StandingsFilter())
     has_previous = False
-    if around is None:
-        found = await board.page(window.span)
-    elif paging == Paging(paging.first):
-        found, has_previous = await _around(board, await _ranked_in(context, group, around), window)
-    else:
+    if around is not None and paging != Paging(paging.first):
         raise Invalid("Give `around` with `first` alone, and not with `after`, `last` or `before`")
+    if around is not None and (run := await _member_of(context, group, around)).eligible:
+        found, has_previous = await _around(board, run, window)
+    else:
+        found = await board.page(window.span)
     ladder = await ladder_of(context, group.id, max((run.version for run in found), default=0))
     page = await _standings_page(context, group, window, found, ladder)
     return replace(page, has_previous=has_previous or page.has_previous)
@@ -113,15 +126,15 @@ async def standings_by(
         best = await best_runs.board_of(context, group, by)
         found = await context.cache[RUNS].require_many(best_runs.ids_in(best, window.span))
         return await _standings_page(context, group, window, found, best.ladder)
-    board = await context.cache[FILTERED_BOARDS].require((group.id, group.version, by))
+    board = await board_by(context, group, by)
     found = await board.page(window.span)
     return await _standings_page(context, group, window, found, board.ladder)
 
 
-async def _ranked_in(context: Context, group: Group, name: str) -> Run:
+async def _member_of(context: Context, group: Group, name: str) -> Run:
     run = await runs.named(context, name)
-    if run is None or run.group != group.id or not run.eligible:
-        raise Invalid(f"around: {quoted(name)} is no ranked run of the group {short(group.id)}")
+    if run is None or run.group != group.id:
+        raise Invalid(f"around: {quoted(name)} is no run of the group {short(group.id)}")
     return run
 
 
@@ -152,7 +165,9 @@ def _ratio(score: float, baseline: float, group: Group) -> float | None:
     return times_behind(score_of(score, unit), score_of(baseline, unit), unit)
 
 
-async def placement(context: Context, group: Group, value: str) -> Placement | None:
+async def placement(
+    context: Context, group: Group, value: str, by: StandingsFilter
+) -> Placement | None:
     quantity = units.Quantity.parse(value)
     if group.unit is None:
         return None
@@ -162,25 +177,35 @@ async def placement(context: Context, group: Group, value: str) -> Placement | N
     if group.unit == "ns":
         measured = units.whole_nanoseconds(measured, "ns")
     score = score_of(measured, group.unit)
-    ladder = (await ladder_of(context, group.id, group.version)).with_value(score)
-    rank, leader, ahead = ladder.rank(score), await leader_of(context, group), None
+    board = await board_by(context, group, by)
+    ladder = board.ladder.with_value(score)
+    rank, leader, ahead = ladder.rank(score), next(iter(await board.page(Span(1))), None), None
     if rank > 1:
         nearest = ladder.worst(rank - 1)
-        ahead = (await standings.first_at_scores(context.store.reader, group.id, [nearest])).get(
-            nearest
-        )
+        ahead = (await standings.first_at_scores(board, [nearest])).get(nearest)
     return Placement(rank, _ratio(score, leader.score, group) if leader else None, ahead)
 
 
-async def spread(context: Context, group: Group, bins: int) -> list[tuple[float, float, int, Run]]:
+async def spread(
+    context: Context, group: Group, bins: int, by: StandingsFilter
+) -> list[tuple[float, float, int, Run]]:
     """A histogram on a log scale. Each bin has its two ends, its count and its best run."""
     if not 1 <= bins <= 100:
         raise Invalid(f"bins: must be from 1 to 100, not {bins}")
-    found = (await ladder_of(context, group.id, group.version)).histogram(bins)
-    firsts = await standings.first_at_scores(
-        context.store.reader, group.id, [each[3] for each in found]
-    )
+    board = await board_by(context, group, by)
+    found = board.ladder.histogram(bins)
+    firsts = await standings.first_at_scores(board, [each[3] for each in found])
     return [(low, high, n, firsts[best]) for low, high, n, best in found if best in firsts]
+
+
+async def licenses(context: Context, group: Group) -> list[str]:
+    return sorted(await standings.licenses_in(context.store.reader, group.id))[:LARGEST_PAGE]
+
+
+async def best_of_project(context: Context, group: Group, project: str) -> Run | None:
+    board = await best_runs.board_of(context, group, StandingsFilter(best_per_project=True))
+    best = board.by_entrant.get(project)
+    return await context.cache[RUNS].require(best.id) if best else None
 
 
 async def leaders_changed(

@@ -1,4 +1,4 @@
-"""Keeps evidence, groups, leaders and records in step with the runs.
+"""Keeps evidence, groups, leaders, records and totals in step with the runs.
 
 The work grows with the write, and not with the size of the group. The exception is withdrawing a
 record, which reads the runs that were observed while that record stood.
@@ -11,7 +11,7 @@ from operator import attrgetter
 
 import db.runs
 from catalog.evidence import evidence_level
-from catalog.groups import Group, LeaderChanged
+from catalog.groups import Group, GroupChanged, LeaderChanged
 from catalog.ranking import LadderChange, entries_of, record_spans_of
 from catalog.runs import Run
 from db import boards, records
@@ -22,7 +22,7 @@ from db.engine.tasks import computed
 from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
-from resolvers import links, series_upkeep
+from resolvers import links, series_upkeep, totals
 from resolvers.leaders import Step, TopOfBoard, cause_of_change
 
 
@@ -33,6 +33,13 @@ class _GroupChange:
     by_write: dict[Changes, list[Step]] = field(default_factory=lambda: defaultdict(list))
     entered: list[Run] = field(default_factory=list)  # the runs that gain a rank
     left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
+    were_ranked: list[Run] = field(default_factory=list)  # those, and the ones that keep theirs
+    record: Run | None = None  # its standing record afterwards, if `contenders` has any runs
+
+    @property
+    def contenders(self) -> list[Run]:
+        """The runs that may change which are records."""
+        return self.entered + [run for run in self.left if run.record_span]
 
 
 async def settle(changes: Changes) -> None:
@@ -81,6 +88,11 @@ async def regroup(commit: Commit) -> None:
         group = groups[id]
         board = TopOfBoard(commit.reader, group, leaders[group.leader] if group.leader else None)
         await _update_group(commit, group, change, board)
+    await totals.follow(commit)
+    for write in commit.writes:
+        touched = {run.group for run in write.records[RUNS].values()} | write.records[GROUPS].keys()
+        for id in sorted(touched - write.created[GROUPS]):
+            write.log(GroupChanged(group=id))
 
 
 async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
@@ -100,6 +112,8 @@ async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
             by_group[run.group].entered.append(run)
         elif was_ranked and not run.eligible:
             by_group[run.group].left.append(stored[run.id])
+        if was_ranked and _standing(run) != _standing(stored[run.id]):
+            by_group[run.group].were_ranked.append(stored[run.id])
     return by_group
 
 
@@ -119,7 +133,7 @@ _standing = attrgetter(
 async def _update_group(
     commit: Commit, stored: Group, change: _GroupChange, board: TopOfBoard
 ) -> None:
-    group, changed = stored, dict[str, Run]()
+    group, changed, leader = stored, dict[str, Run](), None
     # Each write logs the change of leader that it would have caused in a commit of its own.
     for write, steps in change.by_write.items():
         runs = [step.after for step in steps]
@@ -127,10 +141,14 @@ async def _update_group(
         changed |= {run.id: run for run in runs}
         group = await computed(len(runs), partial(group.counting, runs, instead_of=earlier))
         previous, leader = group.leader, await board.leader_with(changed, group.native)
-        group = replace(group, leader=leader, version=write.version)
-        if leader != previous:
-            cause = cause_of_change(steps, leader, previous)
-            write.log(LeaderChanged(group=group.id, leader=leader, previous=previous, cause=cause))
+        group = replace(group.with_leader(leader), version=write.version)
+        if (now := group.leader) != previous:
+            cause = cause_of_change(steps, now, previous)
+            write.log(LeaderChanged(group=group.id, leader=now, previous=previous, cause=cause))
+    contested = bool(leader and await board.has_rival(leader.entrant, changed, change.were_ranked))
+    group = replace(group, contested=contested)
+    if change.contenders:
+        group = replace(group, record_at=change.record.observed_at if change.record else None)
 
     added = await computed(len(change.entered), partial(entries_of, change.entered))
     left = [run.id for run in change.left]
@@ -150,7 +168,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
     """Gives the records that it read, as they are stored."""
     contenders: dict[str, list[Run]] = {}
     async for id, each in paced(by_group.items()):
-        if runs := each.entered + [run for run in each.left if run.record_span]:
+        if runs := each.contenders:
             contenders[id] = runs
     if not contenders:
         return {}
@@ -174,6 +192,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
             run.id: commit.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
         }
         spans = await computed(len(candidates), partial(record_spans_of, candidates.values()))
+        by_group[id].record = candidates[next(reversed(spans))] if spans else None
         async for run in paced(candidates.values()):
             span = spans.get(run.id)
             if span and run.record_span and run.observed_at < since:

@@ -35,12 +35,20 @@ class Draft:
     detail: str
     evidence_url: str | None = None
     contact: str | None = None
+    idempotency_key: str | None = None
 
 
 async def create(context: Context, draft: Draft) -> Report:
-    detail = inputs.text(draft.detail, "detail")
-    evidence_url = inputs.https_url(draft.evidence_url, "evidenceUrl")
-    contact = inputs.optional_text(draft.contact, "contact", 200)
+    checks = inputs.Checks()
+    with checks:
+        detail = inputs.text(draft.detail, "detail")
+    with checks:
+        evidence_url = inputs.https_url(draft.evidence_url, "evidenceUrl")
+    with checks:
+        contact = inputs.optional_text(draft.contact, "contact", 200)
+    with checks:
+        key = inputs.optional_text(draft.idempotency_key, "idempotencyKey", 200)
+    checks.finish()
     # The cap must hold across servers, so we store who filed it: a hash, and never the address.
     hashed = hmac.digest(context.store.secret, context.caller.address.encode(), "sha256").hex()
     filer = context.viewer.id if context.viewer else f"address:{hashed[:32]}"
@@ -48,6 +56,11 @@ async def create(context: Context, draft: Draft) -> Report:
 
     async def work(changes: Changes) -> Report:
         run = await runs.existing(changes, draft.run, "run")
+        # People may share an address, so a key must not let one of them read another's report.
+        said = (run.id, draft.reason, detail, evidence_url, contact)
+        for first in await reports.with_key(changes, filer, key) if key else ():
+            if said == (first.run, first.reason, first.detail, first.evidence_url, first.contact):
+                return replace(first, state=ReportState.OPEN, note=None)
         since = changes.at - timedelta(hours=1)
         if context.viewer is None and await reports.count_filed_since(changes, filer, since) >= cap:
             raise RateLimited(
@@ -63,6 +76,7 @@ async def create(context: Context, draft: Draft) -> Report:
             filer=filer,
             evidence_url=evidence_url,
             contact=contact,
+            idempotency_key=key,
         )
         changes.add(REPORTS, report)
         changes.log(ReportCreated(report=report.id, run=run.id))

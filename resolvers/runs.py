@@ -3,6 +3,7 @@
 import re
 from collections.abc import AsyncIterator
 from datetime import date
+from enum import Enum
 from functools import partial
 from typing import Any
 
@@ -27,7 +28,7 @@ from resolvers import environments, events, groups, operations
 from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
 from resolvers.common.context import Context
 from resolvers.common.noun import CustomRows, Noun, Public
-from resolvers.common.paging import Page, Paging, by_observation
+from resolvers.common.paging import Key, Page, Paging, by_observation
 from sources.formats.export import writing
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -59,8 +60,14 @@ NOUN = Noun(
 )
 
 
-async def _page_ids(cache: Cache, key: tuple[Selection, Span]) -> list[str]:
-    return await runs.newest_ids(cache.reader, *key)
+class RunOrder(Enum):
+    NEWEST_OBSERVED = runs.NEWEST
+    OLDEST_OBSERVED = runs.OLDEST
+    NEWEST_PUBLISHED = runs.PUBLISHED
+
+
+async def _page_ids(cache: Cache, key: tuple[Selection, tuple[str, ...], Span]) -> list[str]:
+    return await runs.page_ids(cache.reader, *key)
 
 
 _PAGES = Lookup(
@@ -128,12 +135,18 @@ async def select(context: Context, filter: RunFilter) -> Selection:
     )
 
 
-async def newest(context: Context, filter: RunFilter, paging: Paging) -> Page[Run]:
-    window, reader = context.window("runs", paging), context.store.reader
+async def page(context: Context, filter: RunFilter, order: RunOrder, paging: Paging) -> Page[Run]:
+    scope = "runs" if order is RunOrder.NEWEST_OBSERVED else f"runs by {order.name}"
+    window, reader = context.window(scope, paging), context.store.reader
     selection = await select(context, filter)
-    ids = await context.cache[_PAGES].require((selection, window.span_by_time()))
+    ids = await context.cache[_PAGES].require((selection, order.value, window.span_by_time()))
     found = await context.cache[RUNS].require_many(ids)
-    return window.page(found, by_observation, partial(runs.count, reader, selection))
+    key = _by_publication if order is RunOrder.NEWEST_PUBLISHED else by_observation
+    return window.page(found, key, partial(runs.count, reader, selection))
+
+
+def _by_publication(run: Run) -> Key:
+    return [run.published_at, run.id]
 
 
 async def matching(context: Context, filter: RunFilter, ids: list[str]) -> set[str]:
@@ -180,7 +193,9 @@ def url(context: Context, run: Run) -> str:
 
 
 def citation(context: Context, run: Run, accessed: date | None) -> str:
+    acts = (("Retracted", run.retraction), ("Superseded", run.supersession))
+    withdrawn = "".join(f"{done} on {act.at.date()}. " for done, act in acts if act)
     return (
-        f"{run.heading}. kernelgraph. {url(context, run)}. "
+        f"{run.heading}. {withdrawn}kernelgraph. {url(context, run)}. "
         f"Digest {run.id}. Accessed {accessed or now().date()}."
     )

@@ -1,47 +1,106 @@
 """Answers a search from the operations in memory and their cached groups. It reads no run."""
 
-import asyncio
 import heapq
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
+from typing import NamedTuple
 
 from catalog.differences import Difference
-from catalog.errors import quoted
 from catalog.groups import Group
-from catalog.search.index import Index, Match
+from catalog.operations import Operation
 from catalog.search.matching import Criteria
-from catalog.search.query import Query, likely, parse
-from db.operations import OPERATIONS
-from resolvers import environments, operations, projects, sources
-from resolvers.cache.cache import Cache, Summary
+from catalog.search.parsing import Known
+from catalog.totals import Kind, Total
+from resolvers import gpus, operations, search_criteria
 from resolvers.common.context import Context
 from resolvers.common.paging import Key, Page, Paging
 from resolvers.groups import OF_OPERATION
+from resolvers.search_criteria import Candidates
 
-NEAR_MISSES = 10
+NEAR_MISSES = MOST_NAMED = 10
 _MOST_MISMATCHES = 3
+_NAMED, _MEASURED, _UNMEASURED = range(3)  # This is the order of a search's operations.
+
+Sorted = Sequence[tuple[Key, Group]]
 
 
 @dataclass(frozen=True)
 class Search:
+    known: Known
     criteria: Criteria
-    candidates: list[tuple[Match, list[Group]]]
-    exact: list[tuple[Key, Group]]  # sorted by their keys
+    candidates: Candidates
+    exact: Sorted
 
 
-async def _index(cache: Cache) -> Index:
-    names = await cache.get(operations.NAMES)
-    return await asyncio.to_thread(Index, names.operations, cache.last(_INDEX))
+class OperationMatch(NamedTuple):
+    key: Key
+    operation: Operation
+    groups: Sorted
 
 
-_INDEX = Summary(OPERATIONS, _index)
+async def search(context: Context, text: str, paging: Paging) -> Search:
+    context.window("search", paging)  # A bad size or cursor is refused before any work is done.
+    known, share = await search_criteria.known_names(context), context.time_share
+    # Many searches of one request may have waited together, so each gives way after a wait.
+    await share.take()
+    criteria = await search_criteria.read(context, text, known)
+    await share.take()
+    matches = await search_criteria.matches(context, criteria.query, known.operations)
+    groups = await context.cache[OF_OPERATION].load_many(m.entry.operation.id for m in matches)
+    await share.take()
+    candidates = [(match, groups[match.entry.operation.id]) for match in matches]
+    criteria = await search_criteria.completed(context, criteria, candidates)
+    exact = [
+        ([*fit, -group.ranked_count, group.id], group)
+        async for match, found in share.over(candidates)
+        if found and not any(criteria.operation_misses(match.entry))
+        for fit in [criteria.fit(match)]
+        async for group in share.over(found)
+        if not any(criteria.group_misses(match.entry, group))
+    ]
+    return Search(known, criteria, candidates, sorted(exact, key=itemgetter(0)))
+
+
+def page(context: Context, groups: Sorted, paging: Paging) -> Page[Group]:
+    page = context.window("search", paging).over(groups, itemgetter(0))
+    keyed = {pair[1].id: pair for pair in page.items}
+    return page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
+
+
+async def by_operation(context: Context, found: Search, paging: Paging) -> Page[OperationMatch]:
+    window, criteria = context.window("operations of a search", paging), found.criteria
+    exact = defaultdict[str | None, list[tuple[Key, Group]]](list)
+    for pair in found.exact:
+        exact[pair[1].operation].append(pair)
+    query = criteria.query
+    # An operation with no groups cannot meet a filter on groups. A GPU alone may still be a wish.
+    is_narrowed = criteria.slugs or query.axes or query.ranges or (criteria.gpus and found.exact)
+    lists_unmeasured = bool(query.words) and not is_narrowed
+    matched = {}
+    async for match, groups in context.time_share.over(found.candidates):
+        operation = match.entry.operation
+        if own := exact.get(operation.id):
+            matched[operation.id] = OperationMatch([_MEASURED, *own[0][0]], operation, own)
+        elif lists_unmeasured and not groups and not any(criteria.operation_misses(match.entry)):
+            key = [_UNMEASURED, *criteria.fit(match), 0, operation.id]
+            matched[operation.id] = OperationMatch(key, operation, [])
+    # An operation's own name must find it, even one that reads like a filter, such as `n=4`.
+    for operation in (await context.cache.get(operations.NAMES)).printed_as(query.text):
+        groups = await context.cache[OF_OPERATION].require(operation.id)
+        own = exact.get(operation.id) or [([0, 0, -g.ranked_count, g.id], g) for g in groups]
+        key = [_NAMED, 0, 0, -len(own), operation.id]
+        matched[operation.id] = OperationMatch(key, operation, own)
+    return window.over(sorted(matched.values(), key=itemgetter(0)), itemgetter(0))
 
 
 async def near(context: Context, found: Search) -> list[tuple[Group, list[Difference]]]:
     criteria, share = found.criteria, context.time_share
     close: list[tuple[Key, Group, list[Difference]]] = []
     async for match, groups in share.over(found.candidates):
-        shared = list(criteria.operation_misses(match.entry))
+        shared, fit = list(criteria.operation_misses(match.entry)), criteria.fit(match)
         async for group in share.over(groups):
             misses = [
                 *shared,
@@ -49,80 +108,20 @@ async def near(context: Context, found: Search) -> list[tuple[Group, list[Differ
             ]
             if 0 < len(misses) <= _MOST_MISMATCHES:
                 distance = sum(miss.distance for miss in misses)
-                key = [len(misses), *match.fit, distance, -group.ranked_count, group.id]
+                key = [len(misses), *fit, distance, -group.ranked_count, group.id]
                 close.append((key, group, [miss.difference for miss in misses]))
-    closest = heapq.nsmallest(NEAR_MISSES, close, key=lambda each: each[0])
+    closest = heapq.nsmallest(NEAR_MISSES, close, key=itemgetter(0))
     return [(group, mismatches) for _, group, mismatches in closest]
 
 
-async def search(context: Context, text: str, paging: Paging) -> Search:
-    context.window("search", paging)  # A bad size or cursor is refused before any work is done.
-    cache = context.cache
-    index, gpus = await cache.get(_INDEX), await cache.get(environments.GPUS)
-    # Many searches of one request may have waited together, so each gives way after a wait.
-    await context.time_share.take()
-    query = parse(text, gpus)
-    criteria = await _look_up(context, query, index)
-    await context.time_share.take()
-    # An empty search lists everything, but one that was not understood at all must find nothing.
-    matches = index.matches(query.words) if query.understood or not text.strip() else []
-    groups = await cache[OF_OPERATION].load_many(m.entry.operation.id for m in matches)
-    await context.time_share.take()
-    candidates = [(match, groups[match.entry.operation.id]) for match in matches]
-    exact = [
-        ([*match.fit, -group.ranked_count, group.id], group)
-        async for match, found in context.time_share.over(candidates)
-        if not any(criteria.operation_misses(match.entry))
-        async for group in context.time_share.over(found)
-        if not any(criteria.group_misses(match.entry, group))
-    ]
-    exact.sort(key=lambda each: each[0])
-    return Search(criteria, candidates, exact)
+async def slugs_named(context: Context, found: Search, kind: Kind) -> list[str]:
+    """The projects or the sources that the whole text names, or that its filters do."""
+    names = found.known.projects if kind is Kind.PROJECT else found.known.sources
+    whole = await search_criteria.slugs_named(context, found.criteria.query.text, kind, names)
+    return list(dict.fromkeys([*whole, *sorted(found.criteria.slugs.get(kind, ()))]))[:MOST_NAMED]
 
 
-def page(context: Context, found: Search, paging: Paging) -> Page[Group]:
-    page = context.window("search", paging).over(found.exact, lambda each: each[0])
-    keyed = {pair[1].id: pair for pair in page.items}
-    return page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
-
-
-async def _look_up(context: Context, query: Query, index: Index) -> Criteria:
-    gpus: set[str] = set()
-    async for name in context.time_share.over(query.filters.get("gpu", ())):
-        products = await environments.gpus_named(context, name)
-        gpus.update(products)
-        if not products:
-            query.problems.append(f"No run is on a GPU named {quoted(name)}.")
-    for name in query.filters.get("family", ()):
-        if name.replace("_", "-") not in index.families:
-            query.problems.append(_unknown("family", name, likely(name, index.families)))
-    async for word in context.time_share.over(query.words):
-        if meant := index.correction(word):
-            query.corrections.append((word, " or ".join(islice(meant, 3))))
-    entered: dict[str, frozenset[str]] = {
-        field: await _groups_ranked_in(context, query, field)
-        for field in ("project", "source")
-        if field in query.filters
-    }
-    return Criteria(query, frozenset(gpus), entered)
-
-
-async def _groups_ranked_in(context: Context, query: Query, field: str) -> frozenset[str]:
-    if field == "project":
-        ranked_in, known = projects.GROUPS_RANKED_IN, await context.cache.get(projects.NAMES)
-    else:
-        ranked_in, stored = sources.GROUPS_RANKED_IN, await context.cache.get(sources.ALL)
-        known = {slug: source.name for slug, source in stored.items()}
-    groups: set[str] = set()
-    async for asked in context.time_share.over(query.filters[field]):
-        wanted = asked.casefold()
-        slugs = [slug for slug, name in known.items() if wanted in (slug, name.casefold())]
-        found = await context.cache[ranked_in].load_many(slugs or [wanted])
-        groups.update(*found.values())
-        if not slugs and not any(found.values()):
-            query.problems.append(_unknown(field, asked, likely(asked, [*known, *known.values()])))
-    return frozenset(groups)
-
-
-def _unknown(kind: str, name: str, meant: str | None) -> str:
-    return f"No {kind} is named {quoted(name)}." + (f" Did you mean {meant}?" if meant else "")
+async def gpus_named(context: Context, found: Search) -> list[Total]:
+    whole = found.known.gpus.find(found.criteria.query.text)
+    products = list(dict.fromkeys([*whole, *sorted(found.criteria.gpus)]))
+    return await gpus.exactly(context, products[:MOST_NAMED])

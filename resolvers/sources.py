@@ -2,9 +2,10 @@
 
 from catalog.runs import Run
 from catalog.sources import Source, source_named
-from db import runs, standings
+from catalog.totals import Kind
 from db.sources import SOURCES
-from resolvers.cache.cache import Lookup, OneByOne, Summary
+from resolvers import totals
+from resolvers.cache.cache import Summary
 from resolvers.common.context import Context
 from resolvers.common.noun import Noun, Public, rows_by
 from sources.formats.export import writing
@@ -17,17 +18,23 @@ NOUN = Noun(
     export=rows_by(writing.source),
 )
 ALL = Summary(SOURCES, lambda cache: cache.read_all(SOURCES))
-GROUPS_RANKED_IN = Lookup(
-    fetch=OneByOne[str, frozenset[str]](
-        lambda cache, slug: standings.groups_ranked_in(cache.reader, "source", slug)
-    ),
-    stale_by=runs.BY_SOURCE,
-    cache_share=0.02,
-    weigh=lambda groups: 160 * len(groups),
-)
 
 
 async def of_run(context: Context, run: Run) -> Source | None:
-    if run.source is None:
-        return None
-    return await context.find(NOUN, run.source) or source_named(run.source)
+    return None if run.source is None else await with_slug(context, run.source)
+
+
+async def with_slug(context: Context, slug: str) -> Source:
+    """For a slug that a stored run has. The source's own record may never have come."""
+    return await context.find(NOUN, slug) or source_named(slug)
+
+
+async def named(context: Context, slug: str) -> Source | None:
+    if found := await context.find(NOUN, slug):
+        return found
+    return source_named(slug) if await totals.of(context, Kind.SOURCE, slug) else None
+
+
+async def run_count(context: Context, slug: str) -> int:
+    total = await totals.of(context, Kind.SOURCE, slug)
+    return total.runs if total else 0

@@ -7,6 +7,7 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from types import FrameType
 
@@ -15,12 +16,13 @@ from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from catalog.errors import Unavailable
+from graph.execution.schema import Schema
 from resolvers.service import open_service
 from server import jobs
 from server.code_flow import CodeFlow
@@ -81,6 +83,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
         routes=[
             Route("/graphql", _GraphQL(), methods=["GET", "POST"]),
             WebSocketRoute("/graphql", _GraphQL()),
+            Route("/schema.graphql", _schema),
             Route("/healthz", _healthz),
             Route("/readyz", _readyz),
             Route("/metrics", _metrics),
@@ -88,7 +91,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
             *pages.ROUTES,
         ],
         middleware=middleware,
-        exception_handlers={404: pages.not_found},
+        exception_handlers={404: pages.not_found, 405: pages.wrong_method},
         lifespan=lifespan,
     )
 
@@ -98,6 +101,15 @@ class _GraphQL:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         await scope["state"]["graphql"](scope, receive, send)
+
+
+async def _schema(request: Request) -> Response:
+    return PlainTextResponse(_schema_text(request.state.worker.schema))
+
+
+@cache
+def _schema_text(schema: Schema) -> str:
+    return schema.as_str() + "\n"
 
 
 async def _healthz(request: Request) -> Response:

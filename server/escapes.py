@@ -10,6 +10,7 @@ _DIRECTION = "\u061c\u200e\u200f\u2028\u2029\u202a\u202b\u202c\u202d\u202e\u2066
 _UNSAFE = re.compile(f"[\x00-\x1f\x7f-\x9f\ud800-\udfff{_DIRECTION}]")
 # JSON text has the controls below a space escaped already, and its own line breaks must stay.
 _UNSAFE_IN_JSON = re.compile(f"[\x7f-\x9f{_DIRECTION}]")
+_UNSAFE_IN_XML = re.compile(f"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff{_DIRECTION}]")
 # An underscore inside a word means nothing to Markdown.
 _MARKDOWN = re.compile(r"[\\|*`<\[&~$]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -42,3 +43,8 @@ def in_html(page: str) -> str:
     for character in _DIRECTION:
         page = page.replace(character, _escape(character))
     return page
+
+
+def in_xml(text: str) -> str:
+    """One control character, even as an entity, makes a parser refuse a whole feed."""
+    return _UNSAFE_IN_XML.sub(lambda found: _escape(found[0]), text)

@@ -4,11 +4,12 @@ import logging
 import time
 from contextlib import suppress
 
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from catalog.errors import LimitExceeded
 from server.pages.routes import ROUTES
+from server.pages.visits import Problem, Visit, wants_page
 from server.transport.clients import TooManyRequests, address_of
 from server.transport.replies import Reply
 from server.worker import Worker
@@ -16,7 +17,11 @@ from server.worker import Worker
 logger = logging.getLogger("kernelgraph.access")
 _MOST_HEADER_BYTES = 64 << 10  # Uvicorn has no limit, and we parse some headers.
 _UNLIMITED = frozenset({"healthz", "readyz", "metrics", "static"})
-_ROUTES = _UNLIMITED | {"graphql", *(route.path.split("/")[1] for route in ROUTES)}
+_ROUTES = _UNLIMITED | {
+    "graphql",
+    "schema.graphql",
+    *(route.path.split("/")[1] for route in ROUTES),
+}
 
 
 class Gate:
@@ -50,7 +55,11 @@ class Gate:
             worker.clients.admit(address_of(scope))
         except TooManyRequests as error:
             wait = {"retry-after": str(error.retry_after)}
-            await Reply.error(429, error.code, str(error), wait)(scope, receive, timed)
+            reply = Reply.error(429, error.code, str(error), wait)
+            if wants_page(request := Request(scope)):
+                reply = Visit(request).problem(Problem(429, "Too many requests", str(error)))
+                reply.headers.update(wait)
+            await reply(scope, receive, timed)
         else:
             with suppress(ClientDisconnect):
                 await worker.cache.serve(self._app, scope, receive, timed)

@@ -35,6 +35,8 @@ def _page(base: str, vendor: Path) -> tuple[str, str]:
         "font-src data:; img-src 'self' data:; connect-src 'self'; base-uri 'none'; "
         "form-action 'none'; frame-ancestors 'none'"
     )
-    examples = [path.read_text() for path in sorted((_HERE / "examples").glob("*.graphql"))]
+    examples = {
+        path.stem[2:]: path.read_text() for path in sorted((_HERE / "examples").glob("*.graphql"))
+    }
     html = templates(base).get_template("graphiql.html").render(files=files, examples=examples)
     return html, policy

@@ -7,9 +7,9 @@ from starlette.websockets import WebSocketClose
 from catalog.errors import ExpectedError, Forbidden, Unauthenticated
 from server.code_flow import CALLBACK
 from server.pages import signing_in
-from server.pages.visits import Visit
+from server.pages.visits import Visit, wants_page
 from server.transport.clients import caller_of
-from server.transport.replies import Reply, accepted
+from server.transport.replies import Reply
 
 OPEN = frozenset(
     {"/healthz", "/readyz", "/sign-in", "/sign-in/issuer", CALLBACK, "/sign-out"}
@@ -35,7 +35,7 @@ class Privacy:
             if scope["type"] == "websocket":
                 return WebSocketClose()
             status, request = _STATUSES.get(error.code, 503), Request(scope)
-            if context and accepted(request.headers.get("accept", "")[:500])[:1] == ["text/html"]:
+            if context and wants_page(request):
                 refusal = signing_in.asking_to(Visit(request, context.viewer), status)
             else:
                 refusal = Reply.error(status, error.code, f"This server is private. {error}")

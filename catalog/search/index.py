@@ -14,9 +14,11 @@ from catalog import names
 from catalog.limits import cut_names
 from catalog.operations import Operation
 from catalog.search import vocabulary
+from catalog.workloads import Workload
 
 # How well a word matches. Lower is better, and the penalties of a search's words add up.
 IN_NAME, PART_OF_NAME, IN_TAGS, TYPO = 0, 1, 2, 3
+LESSER_DTYPE = 10  # An operation has the type that is asked for, but computes in another.
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Entry:
     # The words of the operation's name, without filler or words like `h4096`, `v2` and `bf16`.
     subject: frozenset[str]
     dtypes: frozenset[str]
+    main_dtypes: frozenset[str]  # those that it computes in, and not only stores or returns
+    is_typed: bool  # Without types in its signature, each workload may state its own.
     constants: dict[str, int]
     terms: dict[str, int]  # each word that finds the operation, with its penalty
 
@@ -54,6 +58,11 @@ class Index:
         self._spellable = [term for term in self._postings if term.isalpha()]
         self._spellable += [key[0] for key in vocabulary.CANONICAL if "".join(key).isalpha()]
 
+    def knows(self, word: str) -> bool:
+        """Whether the word can be part of a search for an operation, as it stands."""
+        meaningful = word in vocabulary.DTYPES or word in vocabulary.FILLER
+        return meaningful or bool(self._found(vocabulary.CANONICAL.get((word,), word)))
+
     def correction(self, word: str) -> list[str]:
         """Suggests a stem or close spellings for a word that matches no operation.
 
@@ -67,7 +76,8 @@ class Index:
             word, self._spellable, scorer=OSA.distance, score_cutoff=1 if len(word) < 8 else 2
         )
         nearest = [term for term, distance, _ in close if distance == close[0][1]]
-        return sorted({vocabulary.CANONICAL.get((term,), term) for term in nearest})
+        meant = {vocabulary.CANONICAL.get((term,), term) for term in nearest}
+        return sorted(term for term in meant if term in self._postings)
 
     def matches(self, words: list[str]) -> list[Match]:
         """Returns the operations that match every word, allowing for typos."""
@@ -92,8 +102,14 @@ class Index:
         if word.isalpha() and len(word) >= 3:
             endings = (term[::-1] for term in _starting_with(self._backwards, word[::-1]))
             for term in (*_starting_with(self._forwards, word), *endings):
-                for id, penalty in self._postings[term].items():
-                    found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
+                # One more letter makes another word, as it makes `gemma` of `gemm`.
+                if (
+                    len(term) > len(word) + 1
+                    or term == f"{word}s"
+                    or word not in vocabulary.CANONICAL_WORDS
+                ):
+                    for id, penalty in self._postings[term].items():
+                        found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
         return found
 
 
@@ -105,11 +121,16 @@ def _entry(operation: Operation) -> Entry:
     signature = operation.shown.spec
     name = names.operation_name(operation)
     stated = [
-        typed.dtype
+        names.unpacked_dtype(argument.name, typed.dtype)
         for argument in (*signature.inputs, *signature.outputs)
         if (typed := argument.tensor or argument.scalar)
     ]
-    dtypes = vocabulary.dtypes_in(" . ".join([*stated, name, operation.slug]))
+    named = vocabulary.dtypes_in(f"{name} . {operation.slug}")
+    if "fp4" in named:  # Its bytes are only the storage of its numbers and their scales.
+        stated = [each for each in stated if each not in ("int8", "uint8")] or ["fp4"]
+    in_signature = vocabulary.dtypes_in(" . ".join(stated))
+    first_float = next((each for each in stated if not names.is_integer(each)), "")
+    main = named or vocabulary.dtypes_in(first_float) or in_signature
     subject = {
         word
         for word in vocabulary.words(name)
@@ -120,7 +141,10 @@ def _entry(operation: Operation) -> Entry:
     terms: dict[str, int] = {}
     for term, penalty in _terms(operation, constants):
         terms[term] = min(penalty, terms.get(term, penalty))
-    return Entry(operation, frozenset(subject), frozenset(dtypes | spelt_out), constants, terms)
+    dtypes = frozenset(named | in_signature | spelt_out)
+    return Entry(
+        operation, frozenset(subject), dtypes, frozenset(main), bool(in_signature), constants, terms
+    )
 
 
 def _terms(operation: Operation, constants: dict[str, int]) -> Iterator[tuple[str, int]]:
@@ -138,3 +162,10 @@ def _terms(operation: Operation, constants: dict[str, int]) -> Iterator[tuple[st
     for text in (operation.family, *cut_names(operation.tags), *map(str, constants.values())):
         for word in vocabulary.words(text):
             yield word, IN_TAGS
+
+
+def dtypes_of(workload: Workload) -> frozenset[str]:
+    """The types that a workload's parameters name, such as `dtype = torch.bfloat16`."""
+    stated = [text for text in names.parameters(workload).values() if vocabulary.dtypes_in(text)]
+    spelt_out = {"_".join(vocabulary.words(text.removeprefix("torch."))) for text in stated}
+    return frozenset(vocabulary.dtypes_in(" . ".join(stated)) | spelt_out)

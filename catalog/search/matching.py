@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from catalog.differences import Difference
 from catalog.groups import Group
 from catalog.limits import cut
 from catalog.names import slugify
-from catalog.search.index import Entry
+from catalog.search.index import LESSER_DTYPE, Entry, Match
 from catalog.search.query import Query
+from catalog.search.vocabulary import dtypes_in
 
 
 @dataclass(frozen=True)
@@ -20,41 +21,68 @@ class Miss:
 
 @dataclass(frozen=True)
 class Criteria:
-    """A query whose GPU, project and source names have been looked up in the database."""
+    """A query whose names have been looked up in the database."""
 
     query: Query
     gpus: frozenset[str]
-    # Maps the `project` and `source` filters, if given, to the ids of the groups that match.
-    entered: Mapping[str, frozenset[str]]
+    # Maps the `project` and `source` filters, if given, to the slugs that they name.
+    slugs: Mapping[str, frozenset[str]]
+    entered: frozenset[str]  # the groups in which those projects rank
+    workload_dtypes: Mapping[str, frozenset[str]] = field(default_factory=dict)
+
+    def needs_workloads(self, entry: Entry) -> bool:
+        """Whether only its workloads can tell if an operation has the types that are asked for."""
+        return not entry.is_typed and not entry.dtypes.issuperset(
+            self.query.filters.get("dtype", ())
+        )
+
+    def fit(self, match: Match) -> list[int]:
+        entry, (penalty, left_out) = match.entry, match.fit
+        asked = {main for each in self.query.filters.get("dtype", ()) for main in dtypes_in(each)}
+        is_lesser = entry.is_typed and not asked <= entry.main_dtypes
+        return [penalty + LESSER_DTYPE * is_lesser, left_out]
 
     def operation_misses(self, entry: Entry) -> Iterator[Miss]:
         filters, family = self.query.filters, entry.operation.family
-        for dtype in filters.get("dtype", ()):
-            if dtype not in entry.dtypes:
-                found = "/".join(sorted(each for each in entry.dtypes if "_" not in each))
-                yield Miss(Difference("dtype", [dtype, cut(found) or None]))
+        if entry.is_typed:
+            yield from self._dtype_misses(entry.dtypes)
         if "family" in filters and family not in map(slugify, filters["family"]):
             yield Miss(Difference("family", [self._asked("family"), family]))
 
     def group_misses(self, entry: Entry, group: Group) -> Iterator[Miss]:
+        if not entry.is_typed:
+            yield from self._dtype_misses(
+                entry.dtypes.union(self.workload_dtypes.get(group.workload, ()))
+            )
         if "gpu" in self.query.filters and group.gpu not in self.gpus:
             yield Miss(Difference("gpu", [self._asked("gpu"), group.gpu]))
-        for name, groups in self.entered.items():
-            if group.id not in groups:
-                yield Miss(Difference(name, [self._asked(name), None]))
-        if self.query.axes:
+        if "project" in self.slugs and group.id not in self.entered:
+            yield Miss(Difference("project", [self._asked("project"), None]))
+        if "source" in self.slugs and self.slugs["source"].isdisjoint(dict(group.ranked_by_source)):
+            yield Miss(Difference("source", [self._asked("source"), None]))
+        if self.query.axes or self.query.ranges:
             yield from self._axis_misses(entry, group)
 
+    def _dtype_misses(self, stated: frozenset[str]) -> Iterator[Miss]:
+        for dtype in self.query.filters.get("dtype", ()):
+            if dtype not in stated:
+                found = "/".join(sorted(each for each in stated if "_" not in each))
+                yield Miss(Difference("dtype", [dtype, cut(found) or None]))
+
     def _axis_misses(self, entry: Entry, group: Group) -> Iterator[Miss]:
+        def values_of(name: str) -> list[int]:
+            return group.axes.get(name, [entry.constants[name]] if name in entry.constants else [])
+
         for name, wanted in self.query.axes.items():
-            constant = [entry.constants[name]] if name in entry.constants else []
-            values = group.axes.get(name, constant)
-            if not values:
-                yield Miss(Difference(f"axes.{name}", [wanted[0], None]), math.inf)
-                continue
-            gap, asked, found = min((_gap(a, b), a, b) for a in wanted for b in values)
+            pairs = [(_gap(a, b), a, b) for a in wanted for b in values_of(name)]
+            gap, asked, found = min(pairs, default=(math.inf, wanted[0], None))
             if asked != found:
                 yield Miss(Difference(f"axes.{name}", [asked, found]), gap)
+        for name, allowed in self.query.ranges.items():
+            gaps = [(_gap(allowed.nearest(each), each), each) for each in values_of(name)]
+            gap, found = min(gaps, default=(math.inf, None))
+            if found is None or not allowed.low <= found <= allowed.high:
+                yield Miss(Difference(f"axes.{name}", [str(allowed), found]), gap)
 
     def _asked(self, name: str) -> str:
         return " or ".join(self.query.filters[name])

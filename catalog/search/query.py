@@ -1,35 +1,49 @@
-"""Parses search text into words and filters. The text is never used as a regular expression."""
+"""What a search asks for, and what was wrong with it."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from catalog import gpus
-from catalog.errors import LimitExceeded, quoted
 from catalog.search import vocabulary
 
-FILTERS = ("gpu", "dtype", "family", "source", "project")
-LONGEST_TEXT = 500
-_ALSO_MEANT = {"device": "gpu", "hardware": "gpu", "arch": "gpu", "type": "dtype"} | {
-    "precision": "dtype",
-    "author": "project",
-    "user": "project",
-    "op": "family",
-}
-_TERM = re.compile(r"""(?<!\w)(\w+)(?:(:)|\s*=)\s*(?:["“]([^"”]*)["”]?|([^\s,;]*))""")
+_MOST_SUGGESTED = 3
+
+
+class Range(NamedTuple):
+    """The values that an axis may have. Both ends are included."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def nearest(self, value: int) -> int:
+        return int(min(max(value, self.low), self.high))
+
+    def __str__(self) -> str:
+        ends = (("≥", self.low), ("≤", self.high))
+        return " and ".join(f"{sign} {end}" for sign, end in ends if math.isfinite(end))
+
+
+class Suggestion(NamedTuple):
+    label: str
+    text: str  # the whole search, with the label in place of what was wrong
 
 
 @dataclass
 class Query:
+    text: str
     words: list[str] = field(default_factory=list)
     # A group must match any one value of each filter, except `dtype`, where it must match all.
     filters: dict[str, list[str]] = field(default_factory=dict)
     axes: dict[str, list[int]] = field(default_factory=dict)
+    ranges: dict[str, Range] = field(default_factory=dict)
     corrections: list[tuple[str, str]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    suggestions: list[Suggestion] = field(default_factory=list)
 
     @property
     def understood(self) -> list[tuple[str, str]]:
@@ -38,6 +52,7 @@ class Query:
             *(("typo", f"{word} → {meant}") for word, meant in self.corrections),
             *((name, value) for name, values in self.filters.items() for value in values),
             *((name, str(value)) for name, values in self.axes.items() for value in values),
+            *((name, str(allowed)) for name, allowed in self.ranges.items()),
         ]
 
     def add_filter(self, name: str, value: str) -> None:
@@ -46,52 +61,32 @@ class Query:
         if value not in self.filters.setdefault(name, []):
             self.filters[name].append(value)
 
+    def complain(self, problem: str, wrong: str = "", meant: Iterable[str] = ()) -> None:
+        """`meant` has what might stand in the text in place of `wrong`."""
+        labels = list(dict.fromkeys(meant))[:_MOST_SUGGESTED]
+        self.problems.append(problem + (f" Did you mean {' or '.join(labels)}?" if labels else ""))
+        if found := self._place_of(wrong):
+            before, after = self.text[: found.start()], self.text[found.end() :]
+            self.suggestions += (Suggestion(label, before + label + after) for label in labels)
 
-def parse(text: str, products: Iterable[str]) -> Query:
-    """`products` are the GPUs that have runs, so a bare model name becomes a `gpu` filter."""
-    if len(text) > LONGEST_TEXT:
-        raise LimitExceeded(f"A search has at most {LONGEST_TEXT} characters, not {len(text):,}")
-    query = Query()
-    for term in _TERM.finditer(text):
-        _read_term(query, term[1].lower(), (term[3] or term[4] or "").strip(), bool(term[2]))
-    plain = re.sub(r"(?i)\brtx\s+(?=\w*\d{4})", "rtx", _TERM.sub(" ", text))
-    for word in dict.fromkeys(vocabulary.words(plain)):
-        if word in vocabulary.DTYPES:
-            query.add_filter("dtype", word)
-        elif _names_a_gpu(word, products):
-            query.add_filter("gpu", word)
-        elif word not in vocabulary.FILLER:
-            query.words.append(word)
-    return query
+    def _place_of(self, wrong: str) -> re.Match[str] | None:
+        return (
+            re.search(rf"(?i)(?<![^\W_]){re.escape(wrong)}(?![^\W_])", self.text) if wrong else None
+        )
 
 
-def _names_a_gpu(word: str, products: Iterable[str]) -> bool:
-    """A known model counts even with no runs, so that the search can offer near misses."""
-    if word.isalpha() or word.isdigit():
-        return False
-    return gpus.find(word) is not None or any(gpus.matches(word, each) for each in products)
+def term(name: str, value: str) -> str:
+    """A filter as it would be typed."""
+    return f'{name}:"{value}"' if re.search(r"[\s,;]", value) else f"{name}:{value}"
 
 
-def _read_term(query: Query, name: str, value: str, has_colon: bool) -> None:
-    is_number = re.fullmatch(r"-?[0-9]{1,15}", value)
-    if name in FILTERS:
-        if value:
-            query.add_filter(name, value if name in ("project", "source") else value.lower())
-        else:
-            query.problems.append(f"The filter {name}: has no value.")
-    elif is_number and not has_colon:
-        query.axes.setdefault(name, []).append(int(value))
-    elif is_number:
-        query.problems.append(f"Unknown filter {quoted(name)}. Did you mean {name}={value}?")
-    elif meant := _ALSO_MEANT.get(name) or likely(name, FILTERS if has_colon else ()):
-        query.problems.append(f"Unknown filter {quoted(name)}. Did you mean {meant}:{value}?")
-    elif has_colon:
-        known = ", ".join(f"{each}:" for each in FILTERS)
-        query.problems.append(f"Unknown filter {quoted(name)}. The filters are {known} and AXIS=N.")
-    else:
-        query.problems.append(f"The axis {name} needs a whole number, not {quoted(value)}.")
-
-
-def likely(text: str, choices: Iterable[str]) -> str | None:
-    found = process.extractOne(text, list(choices), scorer=OSA.distance, score_cutoff=2)
-    return found[0] if found else None
+def likely(text: str, choices: Iterable[str]) -> list[str]:
+    """The choices that begin with the text, then those that contain it, or else a near spelling."""
+    wanted, plain = text.casefold(), {choice.casefold(): choice for choice in choices}
+    inside = [each for each in plain if wanted in each] if len(wanted) > 2 else []
+    if inside:
+        inside.sort(key=lambda each: (not each.startswith(wanted), len(each), each))
+        return [plain[each] for each in inside[:_MOST_SUGGESTED]]
+    most_edits = 1 if len(wanted) < 6 else 2
+    found = process.extractOne(wanted, list(plain), scorer=OSA.distance, score_cutoff=most_edits)
+    return [plain[found[0]]] if found else []

@@ -47,12 +47,14 @@ CANONICAL = {
     for word, spellings in _SPELLINGS.items()
     for spelling in (word, *spellings)
 }
+CANONICAL_WORDS = frozenset(spelling[0] for spelling in CANONICAL if len(spelling) == 1)
 _LONGEST = max(map(len, CANONICAL))
 # A search for `fp4` or `fp8` also finds the variants of that type.
 _DTYPE_FAMILIES = {"nvfp4": "fp4", "mxfp4": "fp4", "mxfp8": "fp8"}
 FILLER = frozenset(
     {"a", "an", "and", "at", "for", "in", "of", "on", "the", "using", "with"}
     | {"best", "fastest", "gpu", "kernel", "kernels", "nvidia"}
+    | {"is", "what", "which"}
 )
 
 

@@ -3,7 +3,6 @@
 It works everything out from the runs and the events log, so it is safe to cut off and to repeat.
 """
 
-from collections.abc import AsyncIterator
 from dataclasses import replace
 from functools import partial
 
@@ -13,23 +12,20 @@ from catalog.access import holder_key, token_name
 from catalog.groups import Group, LeaderChanged
 from catalog.ranking import LadderChange, leader_of
 from catalog.runs import RunPublished
-from db.admin.upgrading import ACTOR, turns_without_upkeep
+from db.admin.upgrading import ACTOR, groups_in_turn, turns_without_upkeep
 from db.engine.changes import Changes
 from db.engine.client import Connection
 from db.engine.commit import Commit
 from db.engine.log import EVENTS
 from db.engine.reader import Reader
-from db.engine.table import keys
 from db.groups import GROUPS
 from db.runs import RUNS
-
-AT_ONCE = 200
 
 
 async def add_owners(connection: Connection) -> None:
     reader, turns = Reader(connection.majority), turns_without_upkeep(connection)
     await _name_publishers(reader)
-    async for stored in _groups(reader):
+    async for stored in groups_in_turn(reader):
         counted = await _counted_again(reader, stored)
         for group, now in zip(stored, counted, strict=True):
             if group.native != now.native:
@@ -50,15 +46,6 @@ async def _name_publishers(reader: Reader) -> None:
                 facts["published_by"] = name
             updates.append(UpdateOne({"_id": event["subject"]}, {"$set": facts}))
         await reader.database[RUNS.name].bulk_write(updates, ordered=False)
-
-
-async def _groups(reader: Reader) -> AsyncIterator[list[Group]]:
-    after = ""
-    while groups := await reader.find(
-        GROUPS, {"_id": {"$gt": after}}, sort=keys("_id"), limit=AT_ONCE
-    ):
-        yield groups
-        after = groups[-1].id
 
 
 async def _counted_again(reader: Reader, groups: list[Group]) -> list[Group]:

@@ -10,10 +10,13 @@ from pydantic import ValidationError
 from catalog.errors import ExpectedError
 from catalog.evidence import evidence_level
 from catalog.groups import Group
+from catalog.implementations import Implementation
+from catalog.operations import Operation
 from catalog.projects import Project
 from catalog.ranking import leader_of, record_spans_of
 from catalog.runs import NO_SOURCE, Run
 from catalog.stored import Stored
+from catalog.totals import COUNTS, Shares, from_scratch
 from db import links
 from db.engine.client import Document
 from db.engine.log import EVENTS
@@ -25,6 +28,7 @@ from db.implementations import IMPLEMENTATIONS
 from db.protocols import PROTOCOLS
 from db.runs import NEWEST, REFERENCES, RUNS
 from db.series import SERIES
+from db.totals import TOTALS
 from db.workloads import WORKLOADS
 
 # An export may give these other values than the manifest does.
@@ -39,13 +43,18 @@ class Verification:
         self._visited: set[str] = set()
         self._linking: set[str] = set()
         self._runs_in_series: Counter[str] = Counter()
+        self._shares = Shares()
+        self._names: dict[str, str] = {}
+        self._families: dict[str, str] = {}
 
     async def faults(self) -> AsyncIterator[str]:
         self._linking = {link.id for link in await links.unfinished(self._reader)}
         for table in REFERENCES:
             async for chunk in self._reader.documents(table):
                 for document in chunk:
-                    for fault in self._document(table, document)[1]:
+                    record, found = self._document(table, document)
+                    self._take_note_of(record)
+                    for fault in found:
                         yield fault
         async for fault in self._runs():
             yield fault
@@ -55,6 +64,8 @@ class Verification:
                 if document["_id"] not in self._visited:
                     yield f"groups {document['_id']}: no run belongs to it"
         async for fault in self._series():
+            yield fault
+        async for fault in self._totals():
             yield fault
         counters = await self._reader.counters()
         events = await self._reader.count(EVENTS, {})
@@ -83,12 +94,21 @@ class Verification:
         wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}
         return record, list(_differences(name, found, wanted))
 
+    def _take_note_of(self, record: object) -> None:
+        if isinstance(record, Project):
+            self._names[record.id] = record.name
+        elif isinstance(record, Operation):
+            self._families[record.id] = record.family
+        if isinstance(record, Project | Implementation):
+            self._shares.add([record])
+
     async def _runs(self) -> AsyncIterator[str]:
         group: list[Run] = []
         async for chunk in self._reader.documents(RUNS, sort=keys("group", *NEWEST)):
             read = [self._document(RUNS, document) for document in chunk]
             runs: list[Run] = [run for run, _ in read if run]
             self._runs_in_series.update(id for run in runs for id in run.series)
+            self._shares.add(runs)
             finished = []
             for run in runs:
                 if group and group[0].group != run.group:
@@ -110,6 +130,18 @@ class Verification:
                     yield fault
         for id in self._runs_in_series:
             yield f"series {id}: is missing"
+
+    async def _totals(self) -> AsyncIterator[str]:
+        totals = from_scratch(self._shares, self._names, self._families)
+        expected = {total.id: TOTALS.dump(total) for total in totals}
+        async for chunk in self._reader.documents(TOTALS):
+            for document in chunk:
+                # A total stays, with counts of zero, once nothing has a share in it.
+                wanted = expected.pop(document["_id"], dict.fromkeys(COUNTS, 0))
+                for fault in _differences(f"totals {document['_id']}", document, wanted):
+                    yield fault
+        for id in expected:
+            yield f"totals {id}: is missing"
 
     async def _links(self, runs: list[Run]) -> list[str]:
         by_id = self._readable
@@ -145,13 +177,18 @@ class Verification:
         for runs in groups:
             expected = Group.empty_for(runs[0]).counting(runs)
             leader, spans = leader_of(runs, native=expected.native), record_spans_of(runs)
-            expected = replace(expected, leader=leader.id if leader else None)
+            expected = replace(
+                expected.with_leader(leader),
+                contested=len({run.entrant for run in runs if run.eligible}) > 1,
+                record_at=max((run.observed_at for run in runs if run.id in spans), default=None),
+            )
             self._visited.add(expected.id)
             if expected.id not in stored:
                 faults.append(f"groups {expected.id}: is missing, or cannot be read")
                 continue
             if expected.workload in workloads:
                 expected = expected.with_workload(workloads[expected.workload])
+            self._shares.add([expected])
             found = replace(stored[expected.id], version=0)
             faults += _differences(f"groups {expected.id}", vars(found), vars(expected))
             for run in runs:

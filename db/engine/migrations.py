@@ -15,13 +15,14 @@ from catalog.times import now
 from db.admin.names import add_names
 from db.admin.owners import add_owners
 from db.admin.rates import rank_rates_again
+from db.admin.totals import add_totals
 from db.engine.client import Connection, Database, Document
 from db.engine.table import COUNTERS, META, Table
 
 Migration = Callable[[Connection], Awaitable[None]]
 
 # MIGRATIONS[n] takes format n + 1 to n + 2. A step may be cut off, so it must be safe to repeat.
-MIGRATIONS: tuple[Migration, ...] = (rank_rates_again, add_owners, add_names)
+MIGRATIONS: tuple[Migration, ...] = (rank_rates_again, add_owners, add_names, add_totals)
 FORMAT = {"_id": "format"}
 _LEASE = timedelta(seconds=10)
 

@@ -29,6 +29,7 @@ class Cost:
     items: int | FromPage | None = None
     counting: int = 1
     inherits_size: bool = False
+    filtered: int | None = None
 
 
 def cost(
@@ -37,12 +38,14 @@ def cost(
     items: int | FromPage | None = None,
     counting: int = 1,
     inherits_size: bool = False,
+    filtered: int | None = None,
 ) -> dict[type[Cost], Cost]:
     """`items` is a list's usual length, by which its fields are multiplied. A longer list is
     caught by the limit on a reply's size. `counting` is the work of a paged field's `totalCount`.
     With `inherits_size`, a paged field that is given no size has that of the one above it.
+    `filtered` is its work where it is given the argument `by`.
     """
-    return {Cost: Cost(work, items, counting, inherits_size)}
+    return {Cost: Cost(work, items, counting, inherits_size, filtered)}
 
 
 def declared_cost(field: StrawberryField) -> Cost | None:

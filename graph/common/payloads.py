@@ -6,8 +6,7 @@ from typing import TypeVar
 
 import strawberry
 
-from catalog.batch import Refused
-from catalog.errors import ExpectedError
+from catalog.errors import ExpectedError, Several
 from graph.common.costs import cost
 from graph.common.fields import Info, described
 
@@ -53,5 +52,5 @@ def _user_errors(error: ExpectedError, under: tuple[str, ...]) -> list[UserError
             field=[*under, *cause.field] if cause.field else None,
             message=str(cause),
         )
-        for cause in (error.causes if isinstance(error, Refused) else [error])
+        for cause in (error.causes if isinstance(error, Several) else [error])
     ]

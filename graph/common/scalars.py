@@ -18,6 +18,10 @@ SafeInt = NewType("SafeInt", int)
 JSON = NewType("JSON", object)
 
 
+def safe_int(value: int | None) -> SafeInt | None:
+    return None if value is None else SafeInt(value)
+
+
 def _instant(value: object) -> datetime:
     try:
         return parse_instant(value if isinstance(value, str) else f"not text: {quoted(value)}")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from graphql import (
@@ -198,5 +198,8 @@ class Surveyor:
 
 def _cost_of(field: GraphQLField, node: FieldNode) -> Cost:
     if definition := definition_of(field):
-        return declared_cost(definition) or Cost()
+        declared = declared_cost(definition) or Cost()
+        if declared.filtered and any(each.name.value == "by" for each in node.arguments or ()):
+            return replace(declared, work=declared.filtered)
+        return declared
     return _INTROSPECTION.get(node.name.value, Cost())

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable, Collection
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
+from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -87,8 +88,10 @@ class Feed:
         self.on_write.append(lambda write: written.set() if table in write.hints.stale else None)
         return written
 
-    async def follow(self, kind: type[E], after: int) -> AsyncIterator[list[LogEntry[E]]]:
-        """Each event of one kind past a position, once and in order.
+    async def follow(
+        self, kinds: Sequence[type[E]], after: int
+    ) -> AsyncIterator[list[LogEntry[E]]]:
+        """Each event of these kinds past a position, once and in order.
 
         A subscriber holds only its position, so a slow one costs no memory and delays nobody.
         """
@@ -99,11 +102,11 @@ class Feed:
                 continue
             if after == self._latest_after:
                 # Most subscribers keep up, and need only what the latest read brought.
-                after, wanted = through, self._latest.get(kind)
+                after, wanted = through, self._latest_of(kinds)
             else:
-                read = await self._entries_after(kind, after, through)
+                read = await self._entries_after(kinds, after, through)
                 after = read[-1].id if len(read) == _DELIVERED_AT_ONCE else through
-                wanted = [entry for entry in read if type(entry.event) is kind]
+                wanted = [entry for entry in read if type(entry.event) in kinds]
                 await asyncio.sleep(0)  # A long backlog must not keep others waiting.
             if wanted:
                 yield wanted
@@ -123,9 +126,15 @@ class Feed:
                 return
             after = through
 
-    async def _entries_after(self, kind: type[Event], after: int, through: int) -> list[AnyEntry]:
+    def _latest_of(self, kinds: Sequence[type[Event]]) -> list[AnyEntry]:
+        found = [self._latest[kind] for kind in kinds if kind in self._latest]
+        return found[0] if len(found) == 1 else sorted(chain(*found), key=attrgetter("id"))
+
+    async def _entries_after(
+        self, kinds: Sequence[type[Event]], after: int, through: int
+    ) -> list[AnyEntry]:
         if after < self._recent_after:
-            return await self._log.between([kind], after, through, _DELIVERED_AT_ONCE)
+            return await self._log.between(kinds, after, through, _DELIVERED_AT_ONCE)
         start = bisect_right(self._recent, after, key=attrgetter("id"))
         return self._recent[start : start + _DELIVERED_AT_ONCE]
 

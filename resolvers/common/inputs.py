@@ -4,11 +4,34 @@ from collections.abc import Sequence
 from urllib.parse import urlsplit
 
 from catalog.digests import as_digest
-from catalog.errors import Invalid
+from catalog.errors import Invalid, Several
 from resolvers.common.paging import LARGEST_PAGE
 
 LONGEST_TEXT = 4000
 _LONGEST_URL = 2000
+
+
+class Checks:
+    """Each `with` block checks one input, and `finish` then names all that were wrong."""
+
+    def __init__(self) -> None:
+        self._causes: list[Invalid] = []
+
+    def __enter__(self) -> None:
+        return
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, Invalid):
+            self._causes.append(error)
+        return isinstance(error, Invalid)
+
+    @property
+    def failed(self) -> bool:
+        return bool(self._causes)
+
+    def finish(self) -> None:
+        if self._causes:
+            raise Several(self._causes)
 
 
 def text(value: str, field: str, longest: int = LONGEST_TEXT) -> str:

@@ -1,7 +1,7 @@
 """Jinja, and the filters that the templates use."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,7 @@ import orjson
 
 from catalog import digests, paths, units
 from catalog.limits import LONGEST_LABEL, cut
-from catalog.words import times_worse_in_words
+from catalog.words import counted, times_worse_in_words
 from server import escapes
 from server.settings import Settings
 from server.transport.replies import Reply
@@ -21,6 +21,11 @@ from server.transport.replies import Reply
 HTML = "text/html; charset=utf-8"
 _MOST_LISTED = 100
 _LONGEST_MANIFEST = 20_000
+# These hold users' own keys, or are large and name no source.
+_WITHOUT_SOURCES = frozenset(
+    {"manifest", "values", "workload", "environment", "protocol", "plot"}
+    | {"primaryMeasurement", "warnings", "pageInfo"}
+)
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -70,6 +75,26 @@ def _ratio(value: float) -> str:
     )
 
 
+def _pairs(items: Iterable[Any], value: str = "", text: str = "") -> list[tuple[str, str]]:
+    """Choices for a control, from texts or from one or two fields of objects."""
+    return [(each[value], each[text or value]) if value else (each, each) for each in items]
+
+
+def _gpu_and_shape(run: dict[str, Any]) -> tuple[str, str]:
+    """Numbers are padded, so that 64 comes before 128."""
+    group = run["comparisonGroup"]
+    padded = re.sub(r"\d+", lambda digits: digits[0].zfill(16), group["title"])
+    return group["environment"]["hardware"]["product"], padded
+
+
+def _apart(runs: Iterable[dict[str, Any]]) -> dict[str, str]:
+    """Each run's result by its id, with enough digits to tell it from the others."""
+    measured = {run["id"]: run["primaryMeasurement"] for run in runs}
+    pairs = {id: (each["value"], each["unit"]) for id, each in measured.items() if each}
+    shown = units.displays_apart(pairs.values())
+    return {id: shown[pair] for id, pair in pairs.items()}
+
+
 class _Environment(jinja2.Environment):
     def getattr(self, obj: Any, attribute: str) -> Any:
         """Tries keys before attributes, since that is quicker and `values` is one of our keys."""
@@ -78,7 +103,11 @@ class _Environment(jinja2.Environment):
         return super().getattr(obj, attribute)
 
 
-_TESTS = {"web_address": is_web_address, "many": lambda entries: len(entries) > _MOST_LISTED}
+_TESTS = {
+    "stated": lambda word: word not in ("unspecified", "unknown"),
+    "web_address": is_web_address,
+    "many": lambda entries: len(entries) > _MOST_LISTED,
+}
 _FILTERS: dict[str, Callable[..., Any]] = {
     "local": _local,
     "short": digests.short,
@@ -96,6 +125,10 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "axes": lambda axes: cut(", ".join(f"{a['name']} = {a['value']}" for a in axes), LONGEST_LABEL),
     "software": software_line,
     "cut": cut,
+    "pairs": _pairs,
+    "counted": counted,
+    "apart": _apart,
+    "by_gpu_and_shape": lambda runs: sorted(runs, key=_gpu_and_shape),
     "few": lambda entries: list(islice(entries, _MOST_LISTED)),
 }
 
@@ -117,23 +150,42 @@ def templates(base: str) -> jinja2.Environment:
     return environment
 
 
-def credits(data: object) -> Iterator[dict[str, Any]]:
-    """Every source that an answer names."""
-    if isinstance(data, list):
-        for each in data:
-            yield from credits(each)
-    elif isinstance(data, dict):
-        if "attribution" in data:
-            yield data
-        for key, each in data.items():
-            if key not in ("manifest", "values") and isinstance(each, dict | list):
-                yield from credits(each)
+def credits(data: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Every source that an answer names, by its slug."""
+    found, pending = {}, list[Any]([data])
+    while pending:
+        if type(each := pending.pop()) is list:
+            pending += each
+        elif type(each) is dict:
+            if "attribution" in each:
+                found[each["slug"]] = each
+            else:
+                pending += (each[key] for key in each.keys() - _WITHOUT_SOURCES)
+    return dict(sorted(found.items()))
 
 
 def render(settings: Settings, template: str, status: int = 200, **context: Any) -> Reply:
     html = (
         templates(base_path(settings))
         .get_template(f"{template}.html")
-        .render({"demo": settings.demo, "sources": (), "explore": None} | context)
+        .render(
+            {
+                "public_url": settings.public_url,
+                "demo": settings.demo,
+                "sources": (),
+                "explore": None,
+            }
+            | context
+        )
     )
     return Reply(escapes.in_html(html).encode(errors="replace"), status, HTML, _HEADERS)
+
+
+def render_xml(
+    settings: Settings, template: str, media_type: str, status: int = 200, **context: Any
+) -> Reply:
+    found = templates(base_path(settings)).get_template(template)
+    xml = escapes.in_xml(found.render(context, public_url=settings.public_url))
+    # A proxy such as GitHub's would otherwise keep showing an old rank.
+    headers = {**_HEADERS, "cache-control": "no-cache"}
+    return Reply(xml.encode(), status, f"{media_type}; charset=utf-8", headers)

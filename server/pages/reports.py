@@ -1,7 +1,5 @@
 """The moderators' page of open reports."""
 
-from urllib.parse import urlencode
-
 from resolvers.common import rights
 from resolvers.common.rights import Act
 from server.pages import signing_in
@@ -22,8 +20,8 @@ async def reports(visit: Visit, status: int = 200, form: Form | None = None) -> 
     if not rights.allows(visit.viewer, Act.HANDLE_REPORTS):
         return signing_in.asking_to(visit, 403 if visit.viewer else 401)
     await visit.ask("reports", **visit.paging())
-    done = _DONE.get(visit.parameters.get("done", ""))
-    return visit.page("reports", status, form=form or Form(), done=done)
+    done = visit.just_done(_DONE)
+    return visit.page("reports", status, form=form or Form(), done=done and _DONE[done])
 
 
 async def moderate(visit: Visit) -> Reply:
@@ -39,6 +37,7 @@ async def moderate(visit: Visit) -> Reply:
             400, "That form cannot be read", f"Its act must be one of {', '.join(_DONE)}."
         )
     [payload] = answer.values()
+    place = {key: text for key, text in visit.parameters.items() if key in ("after", "before")}
     if errors := payload["userErrors"]:
         return await reports(visit, 422, Form(values, {"": errors[0]["message"]}))
-    return visit.redirect(f"/reports?{urlencode({**visit.parameters, 'done': act})}")
+    return visit.redirect_after(act, "/reports", **place)

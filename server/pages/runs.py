@@ -1,12 +1,12 @@
 """A run's page, and its forms."""
 
 import re
-import secrets
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import unquote
 
 import orjson
 
+from catalog.digests import digest_of_text
 from catalog.errors import quoted
 from server.pages.forms import Form, read_form
 from server.pages.visits import Problem, Visit
@@ -18,6 +18,12 @@ _FORM_FIELDS = {
     "report": ("reason", "detail", "evidenceUrl", "contact"),
 }
 _REQUIRED_TEXT = ("body", "detail")
+
+
+def id_in(text: str) -> str | None:
+    """A run's id, from the id itself or from the address of the run's page."""
+    id = unquote(re.sub(r"^.*/runs/|(\.json)?/?([?#].*)?$", "", text[:2000].lower()))
+    return id if RUN_ID.fullmatch(id) else None
 
 
 async def _ask_for_run(visit: Visit, document: str, **variables: Any) -> dict[str, Any]:
@@ -37,7 +43,10 @@ async def _ask_for_run(visit: Visit, document: str, **variables: Any) -> dict[st
 async def run(visit: Visit, status: int = 200, **forms: Form) -> Reply:
     await _ask_for_run(visit, "run", **visit.paging(20))
     return visit.page(
-        "run", status, **{"attest": Form(), "report": Form(), "hide": Form(), **forms}
+        "run",
+        status,
+        done=visit.just_done(("attest", "report", "hide")),
+        **{"attest": Form(), "report": Form(), "hide": Form(), **forms},
     )
 
 
@@ -52,9 +61,12 @@ async def submit(visit: Visit) -> Reply:
     given = {key: value for key, value in values.items() if value or key in _REQUIRED_TEXT}
     id = (await _ask_for_run(visit, "manifest"))["id"]
     token = sent.get("token", "").strip() or None
-    [payload] = (await visit.ask(name, token=token, input={**given, "run": id})).values()
+    given["run"] = id
+    if shown_at := sent.get("shownAt"):
+        given["idempotencyKey"] = _idempotency_key(given, shown_at)
+    [payload] = (await visit.ask(name, token=token, input=given)).values()
     if not (errors := payload["userErrors"]):
-        return _done(visit, id, name)
+        return visit.redirect_after(name, f"/runs/{id}")
     form = Form.refused(values, errors)
     if errors[0]["code"] in ("UNAUTHENTICATED", "FORBIDDEN") and not visit.viewer:
         tried = token or not visit.caller.is_anonymous
@@ -71,9 +83,9 @@ async def hide(visit: Visit) -> Reply:
     ]["userErrors"]
     if errors:
         return await run(visit, 422, hide=Form(values, {"": errors[0]["message"]}))
-    return _done(visit, id, "hide")
+    return visit.redirect_after("hide", f"/runs/{id}")
 
 
-def _done(visit: Visit, id: str, form: str) -> Reply:
-    # The random part keeps another worker's cache from showing the page as it was.
-    return visit.redirect(f"/runs/{id}?{urlencode({form: secrets.token_hex(4)})}#{form}-done")
+def _idempotency_key(given: dict[str, str], shown_at: str) -> str:
+    """A double click sends the same words from the same showing of the page."""
+    return digest_of_text(repr((shown_at, sorted(given.items()))))

@@ -9,7 +9,6 @@ from catalog.sign_ins import LONGEST_SIGN_IN
 from resolvers import sign_ins
 from server.code_flow import Attempt, CodeFlow
 from server.pages.forms import Form, read_form
-from server.pages.rendering import base_path
 from server.pages.visits import Problem, Visit
 from server.transport.cookies import SIGN_IN
 from server.transport.replies import Reply
@@ -63,7 +62,7 @@ async def to_issuer(visit: Visit) -> Reply:
         return _page(visit, 503, Form(errors={"": str(error)}), next)
     reply = Reply(b"", 303, "text/plain", {"location": address})
     kept = urlencode({**attempt._asdict(), "next": next})
-    _set_cookie(visit, reply, _ATTEMPT, kept, _ATTEMPT_LASTS)
+    visit.set_cookie(reply, _ATTEMPT, kept, _ATTEMPT_LASTS)
     return reply
 
 
@@ -85,21 +84,21 @@ async def from_issuer(visit: Visit) -> Reply:
     except (Unauthenticated, RateLimited) as error:
         return _page(visit, 400, Form(errors={"": str(error)}), kept.get("next"))
     reply = await _signed_in(visit, secret, kept.get("next"))
-    _set_cookie(visit, reply, _ATTEMPT, "", timedelta(0))
+    visit.set_cookie(reply, _ATTEMPT, "", timedelta(0))
     return reply
 
 
 async def sign_out(visit: Visit) -> Reply:
     reply = visit.redirect(_own((await read_form(visit)).get("next")))
     await _end_sign_in(visit)
-    _set_cookie(visit, reply, SIGN_IN, "", timedelta(0))
+    visit.set_cookie(reply, SIGN_IN, "", timedelta(0))
     return reply
 
 
 async def _signed_in(visit: Visit, secret: str, next: str | None) -> Reply:
     await _end_sign_in(visit)
     reply = visit.redirect(_own(next))
-    _set_cookie(visit, reply, SIGN_IN, secret, LONGEST_SIGN_IN)
+    visit.set_cookie(reply, SIGN_IN, secret, LONGEST_SIGN_IN)
     return reply
 
 
@@ -113,17 +112,3 @@ def _flow(visit: Visit) -> CodeFlow:
     if flow is None:
         raise Problem(404, "This server has no issuer to sign in at", "Sign in with a token.")
     return flow
-
-
-def _set_cookie(visit: Visit, reply: Reply, name: str, value: str, lasts: timedelta) -> None:
-    settings = visit.worker.settings
-    reply.headers["cache-control"] = "no-store"
-    reply.set_cookie(
-        name,
-        value,
-        max_age=int(lasts.total_seconds()),
-        path=base_path(settings) or "/",
-        secure=settings.public_url.startswith("https:") or visit.request.scope["scheme"] == "https",
-        httponly=True,
-        samesite="lax",
-    )

@@ -1,11 +1,12 @@
 """One visit to a page: it runs the page's GraphQL document, and renders the answer."""
 
-from collections.abc import Awaitable, Callable
+import secrets
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
+from datetime import timedelta
 from functools import cache
-from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import orjson
 from starlette.requests import Request
@@ -15,14 +16,16 @@ from catalog.errors import Unavailable
 from resolvers.common import rights
 from resolvers.common.context import Context
 from resolvers.common.rights import Act
+from server.pages.documents import document
 from server.pages.rendering import base_path, credits, render
 from server.transport.cache import allow_caching
 from server.transport.clients import caller_of
 from server.transport.leaving import unless_client_leaves
-from server.transport.replies import Reply
+from server.transport.replies import Reply, accepted
 from server.worker import Worker
 
 _STATUSES = {"UNAVAILABLE": 503, "INTERNAL": 500}
+_DONE, _DONE_LASTS = "kernelgraph_done", timedelta(minutes=1)
 
 
 class Problem(Exception):
@@ -33,9 +36,8 @@ class Problem(Exception):
 
 
 @cache
-def _document(name: str) -> tuple[str, str]:
-    text = (Path(__file__).parent / "queries" / f"{name}.graphql").read_text()
-    return text, quote(text, safe=":!$(),")
+def _in_address(text: str) -> str:
+    return quote(text, safe=":!$(),")
 
 
 class Visit:
@@ -45,6 +47,7 @@ class Visit:
         self.worker: Worker = request.state.worker
         self.parameters = {k: v.strip() for k, v in request.query_params.items() if v.strip()}
         self.soft_errors: dict[str, str] = {}
+        self.is_personal = False  # Whether the reply is for this visitor alone.
         self._context: dict[str, Any] = {}
 
     @property
@@ -65,10 +68,10 @@ class Visit:
         return await self.worker.schema.service.context(self.caller)
 
     async def ask(
-        self, name: str, *, token: str | None = None, soft: str = "", **variables: Any
+        self, name: str, /, *, token: str | None = None, soft: str = "", **variables: Any
     ) -> dict[str, Any]:
         """An error in the field named `soft` is kept for the page to show beside its form."""
-        text, quoted_text = _document(name)
+        text = document(name)
         variables = {name: value for name, value in variables.items() if value is not None}
         caller = replace(self.caller, token=token or self.caller.token)
         answering = self.worker.schema.answer(text, variables, caller)
@@ -82,8 +85,8 @@ class Visit:
         data: dict[str, Any] = answer["data"]
         self._context = {
             **data,
-            "sources": {each["name"]: each for each in credits(data)}.values(),
-            "explore": f"query={quoted_text}&variables={quote(orjson.dumps(variables))}",
+            "sources": credits(data).values(),
+            "explore": f"query={_in_address(text)}&variables={quote(orjson.dumps(variables))}",
         }
         return data
 
@@ -102,6 +105,34 @@ class Visit:
     def redirect(self, path: str) -> Reply:
         return Reply(b"", 303, "text/plain", {"location": base_path(self.worker.settings) + path})
 
+    def set_cookie(self, reply: Reply, name: str, value: str, lasts: timedelta) -> None:
+        settings = self.worker.settings
+        reply.headers["cache-control"] = "no-store"
+        reply.set_cookie(
+            name,
+            value,
+            max_age=int(lasts.total_seconds()),
+            path=base_path(settings) or "/",
+            secure=settings.public_url.startswith("https:")
+            or self.request.scope["scheme"] == "https",
+            httponly=True,
+            samesite="lax",
+        )
+
+    def redirect_after(self, act: str, path: str, **parameters: str) -> Reply:
+        """Leads to a page that says that a form worked, but only to whoever sent the form."""
+        # The random part also keeps another worker's cache from showing the page as it was.
+        mark = secrets.token_hex(8)
+        reply = self.redirect(f"{path}?{urlencode({**parameters, act: mark})}#{act}-done")
+        self.set_cookie(reply, _DONE, mark, _DONE_LASTS)
+        return reply
+
+    def just_done(self, acts: Iterable[str]) -> str | None:
+        mark = self.request.cookies.get(_DONE)
+        done = next((act for act in acts if mark and self.parameters.get(act) == mark), None)
+        self.is_personal |= done is not None
+        return done
+
     def problem(self, problem: Problem) -> Reply:
         return self.page("problem", problem.status, problem=problem, sources=(), explore=None)
 
@@ -119,8 +150,12 @@ def page_route(
             reply = visit.problem(Problem(503, "The server cannot answer", str(error)))
         except Problem as problem:
             reply = visit.problem(problem)
-        if reply.status_code == 200:
+        if reply.status_code == 200 and not visit.is_personal:
             allow_caching(request.scope)
         return reply
 
     return endpoint
+
+
+def wants_page(request: Request) -> bool:
+    return accepted(request.headers.get("accept", "")[:500])[:1] == ["text/html"]

@@ -1,4 +1,6 @@
 // Mounts GraphiQL. Subscriptions go over server-sent events, which need no further library.
+const LOST = "The connection to the server was lost, so this subscription has stopped. Run it again, and pass the last event's cursor as `after` to miss nothing.";
+
 async function* events(reply) {
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
@@ -8,18 +10,24 @@ async function* events(reply) {
     for (const message of messages) {
       const data = message.match(/^event: next\ndata: (.*)$/s);
       if (data) yield JSON.parse(data[1]);
+      if (message.startsWith("event: complete")) return;
     }
   }
+  throw new Error(LOST);
 }
 
 async function fetcher({ query, variables, operationName }, { headers } = {}) {
   // Just after a switch of tabs, GraphiQL still passes the previous tab's operation name.
   const defined = new RegExp(`(query|mutation|subscription)\\s+${operationName}\\b`);
   if (!defined.test(query)) operationName = null;
+  // A header's name may come in any letter case, and `set` replaces it where a plain object would not.
+  const sent = new Headers(headers);
+  sent.set("accept", "application/json, text/event-stream");
+  sent.set("content-type", "application/json");
   const stop = new AbortController();
   const reply = await fetch(location.pathname, {
     method: "POST",
-    headers: { ...headers, accept: "application/json, text/event-stream", "content-type": "application/json" },
+    headers: sent,
     body: JSON.stringify({ query, variables, operationName }),
     signal: stop.signal,
   });
@@ -29,7 +37,7 @@ async function fetcher({ query, variables, operationName }, { headers } = {}) {
       (async () => {
         for await (const answer of events(reply)) observer.next(answer);
         observer.complete();
-      })().catch((error) => stop.signal.aborted || observer.error(error));
+      })().catch(() => stop.signal.aborted || observer.error({ message: LOST }));
       return { unsubscribe: () => stop.abort() };
     },
   };

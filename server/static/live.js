@@ -1,13 +1,9 @@
 // Keeps a leaderboard current: each event refetches the page and replaces its `data-live` parts.
 const { endpoint, groups, cursor } = document.currentScript.dataset;
 const liveStatus = document.getElementById("live-status");
-const cursors = { runPublished: cursor, leaderChanged: cursor };
-// A subscription takes one group. A page with several hears of all groups, and picks its own.
-const shown = groups.split(" ");
-const group = shown.length === 1 ? shown[0] : null;
-const GROUP_OF_EVENT = { runPublished: "run { group: comparisonGroup { id } }", leaderChanged: "group { id }" };
-// No event tells of a withdrawal below #1 or of a new name, so the page also looks now and then.
-const LOOK_EVERY_MS = 30_000;
+const cursors = Object.fromEntries(groups.split(" ").map((group) => [group, cursor]));
+const QUERY = "subscription($group: ID!, $after: String) { groupChanged(group: $group, after: $after) { cursor } }";
+const NOT_LIVE = "not live: reload for new runs";
 let refreshing = false;
 let latest = null;
 
@@ -21,8 +17,10 @@ async function refresh(eventCursor) {
     address.searchParams.set("event", latest);
     latest = null;
     const reply = await fetch(address).catch(() => null);
-    if (reply?.ok) swap(new DOMParser().parseFromString(await reply.text(), "text/html"));
-    else if (!reply || reply.status >= 429) latest ??= eventCursor;
+    const page = new DOMParser().parseFromString((await reply?.text().catch(() => "")) ?? "", "text/html");
+    if (page.querySelector("[data-live]")) swap(page);
+    else if (!reply || reply.ok || reply.status >= 429) latest ??= eventCursor;
+    else liveStatus.textContent = NOT_LIVE;
     await new Promise((resolve) => setTimeout(resolve, 1000));
   }
   refreshing = false;
@@ -47,17 +45,14 @@ function connect() {
     const { type, id, payload } = JSON.parse(data);
     if (type === "connection_ack") {
       liveStatus.textContent = "live";
-      for (const [name, after] of Object.entries(cursors)) {
-        const query = `subscription($group: ID, $after: String) {
-          ${name}(filter: { comparisonGroup: $group }, after: $after) { cursor ${group ? "" : GROUP_OF_EVENT[name]} } }`;
-        send({ type: "subscribe", id: name, payload: { query, variables: { group, after } } });
+      for (const [group, after] of Object.entries(cursors)) {
+        send({ type: "subscribe", id: group, payload: { query: QUERY, variables: { group, after } } });
       }
-    } else if (type === "next") {
-      const event = payload.data[id];
-      cursors[id] = event.cursor;
-      if (group || shown.includes((event.run ?? event).group.id)) refresh(event.cursor);
-    } else if (type === "error") {
-      liveStatus.textContent = "not live: reload for new runs";
+    } else if (type === "next" && payload.data) {
+      cursors[id] = payload.data.groupChanged.cursor;
+      refresh(cursors[id]);
+    } else if (["next", "error", "complete"].includes(type)) {
+      liveStatus.textContent = NOT_LIVE;
     }
   };
   socket.onclose = ({ code }) => {
@@ -68,4 +63,3 @@ function connect() {
 }
 
 connect();
-setInterval(() => document.hidden || refresh(cursors.runPublished), LOOK_EVERY_MS);

@@ -12,7 +12,7 @@ import pytest
 from pymongo import MongoClient
 
 from bench.processes import command
-from db.admin import owners
+from db.admin import upgrading
 from db.engine.turns import Turns
 from resolvers.service import open_store
 from tests.db.released import FORMATS, restore
@@ -84,7 +84,7 @@ async def test_an_upgrade_that_is_cut_off_is_finished_by_the_next(new_url, relea
     async def cut_off(turns, fill):
         raise ConnectionAbortedError
 
-    monkeypatch.setattr(owners, "AT_ONCE", 1)
+    monkeypatch.setattr(upgrading, "GROUPS_AT_ONCE", 1)
     with monkeypatch.context() as patch, pytest.raises(ConnectionAbortedError):
         patch.setattr(Turns, "commit", cut_off)
         async with open_store(new_url):

@@ -1,0 +1,176 @@
+"""Parses search text into words and filters. The text is never used as a regular expression."""
+
+import re
+from dataclasses import dataclass
+
+from catalog import gpus
+from catalog.errors import LimitExceeded, quoted
+from catalog.search import vocabulary
+from catalog.search.index import Index
+from catalog.search.names import Names, gpu_phrase, names_a_gpu
+from catalog.search.query import Query, Range, likely, term
+
+FILTERS = ("gpu", "dtype", "family", "source", "project", "operation")
+LONGEST_TEXT = 500
+_ALSO_MEANT = {"device": "gpu", "hardware": "gpu", "arch": "gpu", "type": "dtype"} | {
+    "precision": "dtype",
+    "author": "project",
+    "user": "project",
+    "op": "family",
+}
+_TERM = re.compile(
+    r"""(?<!\w)(\w+)(?:(:)|\s*([<>]=?(?=\s*-?\d)|[=≤≥]))\s*(?:["“]([^"”]*)["”]?|([^\s,;]*))"""
+)
+_ARCHITECTURE = re.compile(r"\((sm_|gfx)\w+\)")  # It is printed after a GPU's name.
+
+
+@dataclass(frozen=True)
+class Known:
+    """All that a search can name."""
+
+    operations: Index
+    gpus: Names
+    sources: Names
+    projects: Names
+
+    def gpus_named(self, name: str) -> list[str]:
+        return [product for product in self.gpus.by_key if gpus.matches(name, product)]
+
+
+def parse(text: str, known: Known) -> Query:
+    if len(text) > LONGEST_TEXT:
+        raise LimitExceeded(f"A search has at most {LONGEST_TEXT} characters, not {len(text):,}")
+    query = Query(text)
+    for found in _TERM.finditer(text):
+        value = (found[4] or found[5] or "").strip()
+        _read_term(query, known, found[0], found[1].lower(), found[2] or found[3], value)
+    plain = _ARCHITECTURE.sub(" ", _TERM.sub(" ", text))
+    words = vocabulary.pieces(re.sub(r"(?i)\brtx\s+(?=\w*\d{4})", "rtx", plain))
+    is_whole = not _take_gpus(query, known, words)
+    _take_names(query, known, words, is_whole=is_whole)
+    for word in dict.fromkeys(vocabulary.words(" ".join(words))):
+        if word in vocabulary.DTYPES:
+            query.add_filter("dtype", word)
+        elif word not in vocabulary.FILLER:
+            query.words.append(word)
+    _check_words(query, known)
+    return query
+
+
+def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
+    """Moves each GPU's name from the words to the filters, and says whether there was one."""
+    products, at, count = known.gpus.by_key, 0, len(words)
+    while at < len(words):
+        model = words[at]
+        if model in vocabulary.CANONICAL_WORDS or not names_a_gpu(model, products):
+            at += 1
+            continue
+        phrase = gpu_phrase(words, at, products)
+        name = " ".join(words[phrase])
+        if not known.gpus_named(name):
+            cause = f"No run is on a GPU named {quoted(name)}"
+            close = " and ".join(known.gpus_named(model)[:3])
+            query.complain(f"{cause}, so this shows {close}." if close else f"{cause}.")
+            name = model if close else name
+        query.add_filter("gpu", name)
+        del words[phrase]
+        at = phrase.start
+    return len(words) < count
+
+
+def _take_names(query: Query, known: Known, words: list[str], *, is_whole: bool) -> None:
+    """Does the same for other names. One word among others may be chance, so it is left."""
+    for kind, names in (
+        ("gpu", known.gpus),
+        ("source", known.sources),
+        ("project", known.projects),
+    ):
+        for phrase in names.phrases(words):
+            name = words[phrase]
+            is_alone = is_whole and name == words
+            if (is_alone or len(name) > 1) and not all(map(known.operations.knows, name)):
+                printed = names.by_key[names.find(" ".join(name))[0]]
+                query.add_filter(kind, printed)
+                del words[phrase]
+                break
+
+
+def _check_words(query: Query, known: Known) -> None:
+    """A word that nothing has is left out, unless that would leave no word to go by."""
+    unknown = []
+    for word in query.words:
+        if meant := known.operations.correction(word):
+            query.corrections.append((word, " or ".join(meant[:3])))
+        elif not known.operations.knows(word):
+            unknown.append(word)
+    is_left_out = len(unknown) < len(query.words)
+    for word in unknown:
+        cause = f"No operation has the word {quoted(word)}"
+        query.complain(
+            cause + (", so it is left out." if is_left_out else "."), word, _named_like(word, known)
+        )
+    if is_left_out:
+        query.words = [word for word in query.words if word not in unknown]
+
+
+def _named_like(word: str, known: Known) -> list[str]:
+    found = [term("project", slug) for slug in known.projects.find(word)]
+    found += [
+        term("source", slug) for slug in known.sources.by_key if word in vocabulary.pieces(slug)
+    ]
+    return found or _likely_gpus(word, known)
+
+
+def _likely_gpus(name: str, known: Known) -> list[str]:
+    products = known.gpus.by_key
+    words = {word for product in products for word in vocabulary.pieces(product)}
+    models = sorted(word.upper() for word in words if not word.isalpha() and not word.isdigit())
+    return [
+        each
+        for word in vocabulary.pieces(name)[:3]
+        if not word.isalpha()
+        for each in likely(word, models)[:1]
+    ]
+
+
+def _read_term(query: Query, known: Known, typed: str, name: str, sign: str, value: str) -> None:
+    is_number = re.fullmatch(r"-?[0-9]{1,15}", value)
+    if name in FILTERS and sign in ":=":
+        if value:
+            query.add_filter(name, value.lower() if name in ("gpu", "dtype", "family") else value)
+            _check_filter(query, known, typed, name, value)
+        else:
+            query.complain(f"The filter {name}: has no value.")
+    elif is_number and sign == "=":
+        query.axes.setdefault(name, []).append(int(value))
+    elif is_number and sign == ":":
+        query.complain(f"Unknown filter {quoted(name)}.", typed, [f"{name}={value}"])
+    elif is_number:
+        query.ranges[name] = _narrowed(query.ranges.get(name, Range()), sign, int(value))
+    elif (
+        meant := [_ALSO_MEANT[name]]
+        if name in _ALSO_MEANT
+        else likely(name, FILTERS if sign == ":" else ())
+    ):
+        query.complain(f"Unknown filter {quoted(name)}.", typed, [term(meant[0], value)])
+    elif sign == ":":
+        listed = ", ".join(f"{each}:" for each in FILTERS)
+        query.complain(f"Unknown filter {quoted(name)}. The filters are {listed} and AXIS=N.")
+    else:
+        query.complain(f"The axis {name} needs a whole number, not {quoted(value)}.")
+
+
+def _narrowed(allowed: Range, sign: str, number: int) -> Range:
+    if sign[0] in ">≥":
+        return Range(max(allowed.low, number + (sign == ">")), allowed.high)
+    return Range(allowed.low, min(allowed.high, number - (sign == "<")))
+
+
+def _check_filter(query: Query, known: Known, typed: str, name: str, value: str) -> None:
+    """The database has the last word on the other filters."""
+    if name == "gpu" and not known.gpus_named(value):
+        meant = (term(name, each) for each in _likely_gpus(value, known))
+        query.complain(f"No run is on a GPU named {quoted(value.lower())}.", typed, meant)
+    elif name == "family" and value.lower().replace("_", "-") not in known.operations.families:
+        meant = (term(name, each) for each in likely(value, known.operations.families))
+        query.complain(f"No family is named {quoted(value.lower())}.", typed, meant)

@@ -1,0 +1,77 @@
+"""Hearing of changes to groups."""
+
+from collections.abc import AsyncGenerator
+from typing import Annotated
+
+import strawberry
+
+from catalog.groups import LeaderCause, LeaderChanged
+from graph.common.costs import LOOKUP, cost
+from graph.common.events import LoggedEvent, Since
+from graph.common.fields import Info, about
+from graph.filters import RunFilterInput, run_filter
+from graph.groups import ComparisonGroup
+from graph.runs import Run
+from resolvers import groups, ranks
+
+strawberry.enum(LeaderCause, description="What moved a group's lead.")
+
+
+@strawberry.type(description="A group's #1 changed.")
+class LeaderEvent(LoggedEvent):
+    event: strawberry.Private[LeaderChanged]
+
+    @strawberry.field(description="Null for an event from an upgrade, or from storage format 1.")
+    def cause(self) -> LeaderCause | None:
+        return self.event.cause
+
+    @strawberry.field(description="The group, as it stands now.", metadata=cost(LOOKUP))
+    async def group(self, info: Info) -> ComparisonGroup:
+        return await ComparisonGroup.require(info, self.event.group)
+
+    @strawberry.field(
+        description="The run that took the lead. Null where none is left.", metadata=cost(LOOKUP)
+    )
+    async def leader(self, info: Info) -> Run | None:
+        return await Run.require(info, self.event.leader) if self.event.leader else None
+
+    @strawberry.field(
+        description="The run that lost it. Null where the group had none.", metadata=cost(LOOKUP)
+    )
+    async def previous(self, info: Info) -> Run | None:
+        return await Run.require(info, self.event.previous) if self.event.previous else None
+
+
+@strawberry.type(description="Something that a group's leaderboard shows may have changed.")
+class GroupEvent(LoggedEvent):
+    group_id: strawberry.Private[str]
+
+    @strawberry.field(description="The group, as it stands now.", metadata=cost(LOOKUP))
+    async def group(self, info: Info) -> ComparisonGroup:
+        return await ComparisonGroup.require(info, self.group_id)
+
+
+@strawberry.type
+class GroupSubscriptions:
+    @strawberry.subscription(description="Each change of a group's #1, whatever its cause.")
+    async def leader_changed(
+        self,
+        info: Info,
+        filter: Annotated[RunFilterInput | None, about("Met by the new #1 or the old.")] = None,
+        after: Since = None,
+    ) -> AsyncGenerator[LeaderEvent, None]:
+        async for entry in ranks.leaders_changed(info.context, run_filter(filter), after):
+            yield LeaderEvent(position=entry.id, event=entry.event)
+
+    @strawberry.subscription(
+        description="Each write that adds, withdraws, reruns or attests to one of a group's runs, "
+        "brings its workload or an implementation, or renames a project that ranks in it."
+    )
+    async def group_changed(
+        self,
+        info: Info,
+        group: Annotated[strawberry.ID, about("Its id or its comparison key.")],
+        after: Since = None,
+    ) -> AsyncGenerator[GroupEvent, None]:
+        async for position, id in groups.changed(info.context, group, after):
+            yield GroupEvent(position=position, group_id=id)

@@ -1,0 +1,62 @@
+"""Finding and listing comparison groups."""
+
+from typing import Annotated, TypeAlias
+
+import strawberry
+
+from graph.common.connections import After, Before, Connection, First, Last
+from graph.common.costs import AGGREGATE, QUERY, SCAN, cost
+from graph.common.fields import Info, about, described
+from graph.groups import ComparisonGroup
+from resolvers import group_lists, groups
+from resolvers.common.paging import Paging
+from resolvers.group_lists import GroupFilter, GroupOrder
+
+strawberry.enum(
+    GroupOrder, description="NEWEST_RECORD goes by when the standing record was observed."
+)
+
+GroupSorting: TypeAlias = Annotated[GroupOrder | None, about("Without it, they come by id.")]
+
+
+@strawberry.input(name="GroupFilter", description="A group must meet every part that is given.")
+class GroupFilterInput:
+    ids: list[strawberry.ID] | None = described("Up to 100 groups.", default=None)
+    environments: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
+    workloads: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
+    operation: strawberry.ID | None = described("A digest, slug or alias.", default=None)
+    gpu: str | None = described("Whole words: `b200` finds B200, and not GB200.", default=None)
+    source: str | None = described(
+        "The slug of a source that has a ranked run in it.", default=None
+    )
+    project: str | None = described("The slug of a project that ranks in it.", default=None)
+    led_by: str | None = described("The slug of its #1's project.", default=None)
+    minimum_ranked: int | None = described("It has this many ranked runs or more.", default=None)
+
+
+@strawberry.type
+class GroupQueries:
+    @strawberry.field(
+        description="Groups that have a ranked run.", metadata=cost(AGGREGATE, counting=SCAN)
+    )
+    async def comparison_groups(
+        self,
+        info: Info,
+        filter: Annotated[GroupFilterInput | None, about("Which groups to list.")] = None,
+        order_by: GroupSorting = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[ComparisonGroup]:
+        wanted = GroupFilter(**vars(filter)) if filter else GroupFilter()
+        selection = await group_lists.select(info.context, wanted)
+        paging = Paging(first, after, last, before)
+        page = await group_lists.page(info.context, selection, order_by, paging)
+        return Connection(page=page, wrap=ComparisonGroup.of)
+
+    @strawberry.field(description="One comparison group.", metadata=cost(QUERY))
+    async def comparison_group(
+        self, info: Info, id: Annotated[strawberry.ID, about("Its id or its comparison key.")]
+    ) -> ComparisonGroup | None:
+        return ComparisonGroup.maybe(await groups.named(info.context, id))

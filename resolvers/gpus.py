@@ -1,0 +1,54 @@
+"""GPUs: what has been measured on each, and who leads there."""
+
+from collections.abc import Iterable
+
+import db.totals
+from catalog import gpus
+from catalog.errors import Invalid, quoted
+from catalog.totals import Kind, Subject, Total
+from db.totals import TOTALS
+from resolvers import environments, totals
+from resolvers.cache.cache import Cache, Summary
+from resolvers.common.context import Context
+from resolvers.common.paging import LARGEST_PAGE, Page, Paging
+from resolvers.totals import Listing
+
+_MOST_NAMED = 5
+
+
+async def _read_all(cache: Cache) -> list[Total]:
+    found = await cache.reader.find(TOTALS, db.totals.selected(Kind.GPU))
+    return sorted(found, key=lambda each: (-each.runs, each.key))
+
+
+_ALL = Summary(TOTALS, _read_all)
+
+
+async def with_runs(context: Context) -> list[Total]:
+    return [each for each in await context.cache.get(_ALL) if each.runs]
+
+
+async def exactly(context: Context, products: Iterable[str]) -> list[Total]:
+    ids = (Subject(Kind.GPU, product).id for product in products)
+    return list((await context.cache[TOTALS].load_many(ids)).values())
+
+
+async def named(context: Context, name: str) -> Total | None:
+    """By its stored name, by another of its names, or by words that only it has."""
+    if found := await totals.of(context, Kind.GPU, name):
+        return found
+    close = await exactly(context, await environments.gpus_named(context, name))
+    close = [each for each in close if gpus.identity(each.key) == gpus.identity(name)] or close
+    if len(close) > 1:
+        listed = ", ".join(quoted(each.key) for each in close[:_MOST_NAMED])
+        raise Invalid(f"name: {quoted(name)} fits {len(close)} GPUs, such as {listed}")
+    return close[0] if close else None
+
+
+async def families(context: Context, gpu: str) -> list[Total]:
+    return await totals.first(context, Listing(Kind.FAMILY, "-runs", gpu, "runs"), LARGEST_PAGE)
+
+
+async def leaders(context: Context, gpu: str, paging: Paging) -> Page[Total]:
+    window = context.window(f"leaders on {gpu}", paging)
+    return await totals.page(context, Listing(Kind.LEADER, "-leads", gpu, "leads"), window)

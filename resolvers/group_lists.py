@@ -1,0 +1,160 @@
+"""Lists of comparison groups: those that meet a filter, and those of an operation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import partial
+from itertools import islice, zip_longest
+
+from catalog.digests import as_digest
+from catalog.groups import Group
+from catalog.limits import cut
+from catalog.operations import Operation
+from db import groups
+from db.engine.spans import Span
+from db.groups import GROUPS
+from resolvers import environments, operations, projects
+from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
+from resolvers.common import inputs
+from resolvers.common.context import Context
+from resolvers.common.paging import Key, Page, Paging
+from resolvers.groups import OF_OPERATION
+
+MOST_PLOTTED = 2000
+_AXES_SORTED_BY = 8  # A cursor holds their values.
+
+
+class GroupOrder(Enum):
+    MOST_RANKED = groups.MOST_RANKED
+    NEWEST_RECORD = groups.NEWEST_RECORD
+
+
+class OperationGroupOrder(Enum):
+    MOST_RANKED = "most_ranked"
+    GPU_AND_SHAPE = "gpu_and_shape"
+
+
+@dataclass(frozen=True)
+class GroupFilter:
+    ids: Sequence[str] | None = None
+    environments: Sequence[str] | None = None
+    workloads: Sequence[str] | None = None
+    operation: str | None = None
+    gpu: str | None = None
+    source: str | None = None
+    project: str | None = None
+    led_by: str | None = None
+    minimum_ranked: int | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A filter with its names looked up: the values that each field of a group may have."""
+
+    allowed: tuple[tuple[str, frozenset[str]], ...]
+    fewest_ranked: int = 1
+
+    @classmethod
+    def where(cls, field: str, value: str) -> "Selection":
+        return cls(((field, frozenset([value])),))
+
+
+async def select(context: Context, filter: GroupFilter) -> Selection:
+    lists = {"_id": "ids", "environment": "environments", "workload": "workloads"}
+    allowed = {
+        field: frozenset(inputs.digests(given, f"filter.{name}"))
+        for field, name in lists.items()
+        if (given := getattr(filter, name)) is not None
+    }
+    if filter.project is not None:
+        its = await context.cache[projects.GROUPS_RANKED_IN].require(filter.project)
+        allowed["_id"] = its & allowed.get("_id", its)
+    if filter.operation is not None:
+        operation = await operations.named(context, filter.operation)
+        allowed["operation"] = frozenset(
+            [operation.id if operation else as_digest(filter.operation)]
+        )
+    if filter.gpu is not None:
+        allowed["gpu"] = frozenset(await environments.gpus_named(context, filter.gpu))
+    exact = {"sources": filter.source, "led_by": filter.led_by}
+    allowed |= {field: frozenset([value]) for field, value in exact.items() if value is not None}
+    return Selection(tuple(allowed.items()), filter.minimum_ranked or 1)
+
+
+async def _read_ids(cache: Cache, key: tuple[Selection, tuple[str, ...], Span]) -> list[str]:
+    selection, order, span = key
+    query = groups.selected(selection.allowed, selection.fewest_ranked)
+    return await groups.page_ids(cache.reader, query, order, span)
+
+
+_PAGES = Lookup(
+    fetch=OneByOne(_read_ids),
+    stale_by=any_write_to(GROUPS),
+    cache_share=0.01,
+    weigh=lambda ids: 1000 + 130 * len(ids),
+)
+
+
+async def page(
+    context: Context, selection: Selection, order: GroupOrder | None, paging: Paging
+) -> Page[Group]:
+    """Without an order they come by id, which no write can change."""
+    window = context.window(f"groups by {order.name}" if order else "groups", paging)
+    span = window.span_by_time() if order is GroupOrder.NEWEST_RECORD else window.span
+    fields = order.value if order else ("_id",)
+    found = await context.cache[GROUPS].require_many(
+        await context.cache[_PAGES].require((selection, fields, span))
+    )
+    query = groups.selected(selection.allowed, selection.fewest_ranked)
+    total = partial(context.store.reader.count, GROUPS, query)
+    return window.page(found, lambda each: [getattr(each, f.lstrip("-_")) for f in fields], total)
+
+
+def _most_ranked(group: Group) -> Key:
+    return [-group.ranked_count, group.id]
+
+
+def _by_gpu_and_shape(group: Group) -> Key:
+    sizes = [values[0] for values in islice(group.axes.values(), _AXES_SORTED_BY)]
+    is_one_shape = all(len(values) == 1 for values in group.axes.values())
+    return [cut(group.gpu), group.metric or "", is_one_shape, sizes, group.id]
+
+
+async def _of_operation(
+    context: Context, operation: Operation, gpu: str | None, *, namesakes: bool
+) -> list[Group]:
+    others = await operations.namesakes(context, operation) if namesakes else []
+    lists = await context.cache[OF_OPERATION].require_many(
+        [each.id for each in (operation, *others)]
+    )
+    products = None if gpu is None else await environments.gpus_named(context, gpu)
+    return [each for found in lists for each in found if products is None or each.gpu in products]
+
+
+async def of_operation(
+    context: Context,
+    operation: Operation,
+    gpu: str | None,
+    order: OperationGroupOrder,
+    paging: Paging,
+    *,
+    namesakes: bool,
+) -> Page[Group]:
+    by_shape = order is OperationGroupOrder.GPU_AND_SHAPE
+    window = context.window(f"{'shapes' if by_shape else 'groups'} of {operation.id}", paging)
+    found = await _of_operation(context, operation, gpu, namesakes=namesakes)
+    key = _by_gpu_and_shape if by_shape else _most_ranked
+    return window.over(sorted(found, key=key) if by_shape or namesakes else found, key)
+
+
+async def plotted(
+    context: Context, operation: Operation, gpu: str | None, *, namesakes: bool
+) -> list[Group]:
+    """Where there are too many, each GPU keeps its most contested, so that none vanishes."""
+    found = await _of_operation(context, operation, gpu, namesakes=namesakes)
+    by_gpu = defaultdict[str, list[Group]](list)
+    for group in found:
+        by_gpu[group.gpu].append(group)
+    in_turn = (group for row in zip_longest(*by_gpu.values()) for group in row if group)
+    return sorted(islice(in_turn, MOST_PLOTTED), key=_by_gpu_and_shape)

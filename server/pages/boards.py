@@ -1,0 +1,79 @@
+"""The page of one group's leaderboard, and that of the standings over several."""
+
+from typing import Any
+
+from catalog.errors import Invalid, quoted
+from catalog.runs import EvidenceLevel
+from catalog.times import parse_instant
+from server.pages import plots, runs
+from server.pages.visits import Problem, Visit
+from server.transport.replies import Reply
+
+_TEXT_FILTERS = ("minimumEvidence", "license", "source", "publishedBefore")
+
+
+def _standings_filter(given: dict[str, str]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The filters that can be read, and what is wrong with each of the others."""
+    day, errors = given.get("asOf"), {}
+    by: dict[str, Any] = {
+        "bestPerProject": "bestPerProject" in given,
+        "asOf": f"{day}T23:59:59.999Z" if day and len(day) == 10 else day,
+        "sourceAvailable": "sourceAvailable" in given,
+        **{name: given.get(name) for name in _TEXT_FILTERS},
+    }
+    for name, example in (
+        ("asOf", "a date such as 2026-08-01"),
+        ("publishedBefore", "a time such as 2026-08-01T12:00Z"),
+    ):
+        try:
+            if by[name]:
+                parse_instant(by[name])
+        except Invalid:
+            errors[name] = f"{quoted(given[name])} is not {example}"
+    if by["minimumEvidence"] not in (None, *EvidenceLevel.__members__):
+        errors["minimumEvidence"] = f"{quoted(by['minimumEvidence'])} is no level of evidence"
+    return {name: value for name, value in by.items() if value and name not in errors}, errors
+
+
+async def group(visit: Visit) -> Reply:
+    given, id = visit.parameters, visit.request.path_params["id"]
+    by, errors = _standings_filter(given)
+    marked = runs.id_in(given.get("around", ""))
+    data = await visit.ask(
+        "group",
+        soft="placement",
+        id=id,
+        by=by,
+        filtered=bool(by),
+        byLicense="license" in by,
+        **visit.paging(),
+        around=None if given.keys() & {"after", "before"} else marked,
+        marked=marked or "",
+        value=given.get("value", ""),
+        placing="value" in given,
+    )
+    if (found := data["comparisonGroup"]) is None:
+        advice = (
+            "A group is found by its id or its comparison key. Each run's page links to its own."
+        )
+        raise Problem(404, f"No comparison group has the id {quoted(id)}", advice)
+    return visit.page(
+        "group",
+        400 if errors else 200,
+        group=found,
+        filtered=bool(by),
+        errors=errors,
+        plots=list(filter(None, [plots.record_history(found), plots.spread(found)])),
+    )
+
+
+async def standings(visit: Visit) -> Reply:
+    ids = [id.strip() for id in visit.request.query_params.getlist("group") if id.strip()]
+    if not ids:
+        advice = "Name the groups in the address, as in /standings?group=ID&group=ID."
+        raise Problem(400, "Standings need groups", advice)
+    by, errors = _standings_filter(visit.parameters)
+    for name, cause in errors.items():
+        raise Problem(400, "That cannot be shown", f"{name}: {cause}.")
+    await visit.ask("standings", groups=ids, by=by, **visit.paging(100))
+    return visit.page("standings", by=by, ids=ids)
