@@ -9,6 +9,7 @@ import orjson
 
 from bench import clients
 from bench.rig import DOSSIER, HERE, ROUNDS, Rig, Row, body, ratio
+from server.pages.documents import document
 
 _SEARCH = """query($text: String!) { search(query: $text) { groups { totalCount nodes {
   id title rankedCount leader { id implementation { name } primaryMeasurement { display } }
@@ -94,7 +95,7 @@ def pages(rig: Rig) -> Iterator[Row]:
 
 
 def run_page(rig: Rig) -> Iterator[Row]:
-    query = (HERE.parent / "server/pages/queries/run.graphql").read_text()
+    query = document("run")
     ids, url = random.Random(1).sample(rig.run_ids, 1000), rig.uncached.url
     kinds = ([f"/runs/{id}" for id in ids], [body(query, id=id) for id in ids])
     rig.rate(url, kinds[0])

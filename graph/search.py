@@ -18,6 +18,8 @@ from resolvers import search, sources
 from resolvers.common.paging import Paging
 from resolvers.search import Search
 
+_TOP_GROUPS = 3
+
 
 @strawberry.type(description="A group that narrowly misses a search's filters.")
 class NearMatch:
@@ -41,17 +43,18 @@ class OperationMatch:
     def operation(self) -> Operation:
         return Operation.of(self.record.operation)
 
-    @strawberry.field(description="Its groups that meet every filter. None if it is unmeasured.")
-    def groups(
-        self,
-        info: Info,
-        first: First = None,
-        after: After = None,
-        last: Last = None,
-        before: Before = None,
-    ) -> Connection[ComparisonGroup]:
-        page = search.page(info.context, self.record.groups, Paging(first, after, last, before))
-        return Connection(page=page, wrap=ComparisonGroup.of)
+    @strawberry.field(
+        description="How many of its groups meet every filter. 0 if it is unmeasured."
+    )
+    def group_count(self) -> int:
+        return len(self.record.groups)
+
+    @strawberry.field(
+        description="The first three of those. For all, search again with `operation:` added.",
+        metadata=cost(items=_TOP_GROUPS),
+    )
+    def top_groups(self) -> list[ComparisonGroup]:
+        return [ComparisonGroup.of(group) for _, group in self.record.groups[:_TOP_GROUPS]]
 
 
 @strawberry.type(description="The answer to a search.")
@@ -130,7 +133,7 @@ class SearchResult:
         before: Before = None,
     ) -> Connection[ComparisonGroup]:
         paging = Paging(first, after, last, before).or_else(self.paging)
-        page = search.page(info.context, self.found.exact, paging)
+        page = search.page(info.context, self.found, paging)
         return Connection(page=page, wrap=ComparisonGroup.of)
 
     @strawberry.field(

@@ -52,7 +52,7 @@ async def name_of(context: Context, slug: str) -> str | None:
     if known := await context.find(NOUN, slug):
         return known.name
     # An implementation may name a project whose manifest was never imported.
-    return slug if await totals.of(context, Kind.PROJECT, slug) else None
+    return slug if await totals.exists(context, Kind.PROJECT, slug) else None
 
 
 class ProjectOrder(Enum):
@@ -65,7 +65,9 @@ class ProjectOrder(Enum):
 async def page(context: Context, order: ProjectOrder, paging: Paging) -> Page[tuple[str, str]]:
     """Each project's slug and name."""
     window = context.window(f"projects by {order.name}", paging)
-    page = await totals.page(context, totals.Listing(Kind.PROJECT, order.value), window)
+    page = await totals.page(
+        context, totals.Listing(Kind.PROJECT, order.value, having="records"), window
+    )
     by_slug = {each.key: each for each in page.items}
     known = await context.cache[PROJECTS].load_many(by_slug)
     named = [(slug, known[slug].name if slug in known else slug) for slug in by_slug]

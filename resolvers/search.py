@@ -64,8 +64,8 @@ async def search(context: Context, text: str, paging: Paging) -> Search:
     return Search(known, criteria, candidates, sorted(exact, key=itemgetter(0)))
 
 
-def page(context: Context, groups: Sorted, paging: Paging) -> Page[Group]:
-    page = context.window("search", paging).over(groups, itemgetter(0))
+def page(context: Context, found: Search, paging: Paging) -> Page[Group]:
+    page = context.window("search", paging).over(found.exact, itemgetter(0))
     keyed = {pair[1].id: pair for pair in page.items}
     return page.with_items([group for _, group in page.items], lambda group: keyed[group.id])
 

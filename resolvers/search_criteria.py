@@ -79,7 +79,7 @@ async def read(context: Context, text: str, known: Known) -> Criteria:
 async def slugs_named(context: Context, name: str, kind: Kind, names: Names) -> list[str]:
     """A run may name a project or a source whose own record never came."""
     slug = name.strip().casefold()
-    return names.find(name) or ([slug] if await totals.of(context, kind, slug) else [])
+    return names.find(name) or ([slug] if await totals.exists(context, kind, slug) else [])
 
 
 async def _slugs(context: Context, query: Query, kind: Kind, names: Names) -> frozenset[str]:

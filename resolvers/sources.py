@@ -32,7 +32,7 @@ async def with_slug(context: Context, slug: str) -> Source:
 async def named(context: Context, slug: str) -> Source | None:
     if found := await context.find(NOUN, slug):
         return found
-    return source_named(slug) if await totals.of(context, Kind.SOURCE, slug) else None
+    return source_named(slug) if await totals.exists(context, Kind.SOURCE, slug) else None
 
 
 async def run_count(context: Context, slug: str) -> int:

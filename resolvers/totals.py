@@ -77,6 +77,11 @@ async def of(context: Context, kind: Kind, key: str) -> Total | None:
     return await context.cache[TOTALS].load(Subject(kind, key).id)
 
 
+async def exists(context: Context, kind: Kind, slug: str) -> bool:
+    """Whether any record names this project or source."""
+    return bool((total := await of(context, kind, slug)) and total.records)
+
+
 @dataclass(frozen=True)
 class Listing:
     """A sorted list of totals."""

@@ -5,6 +5,7 @@ import gzip
 import json
 import threading
 from contextlib import aclosing, asynccontextmanager, contextmanager
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -18,6 +19,7 @@ from catalog.access import Scope
 from catalog.errors import ExpectedError
 from cli.main import app
 from db.admin.verification import Verification
+from db.operations import OPERATIONS
 from graph.execution.errors import answer_of
 from graph.execution.limits import Limits
 from graph.runs import Run
@@ -256,3 +258,13 @@ def profiled(database):
         database.command("profile", 0)
         commands += database["system.profile"].find()
         database["system.profile"].drop()
+
+
+async def tag(api, slug, *tags):
+    """Tags an operation, as an export would."""
+
+    async def work(changes):
+        found = await changes.first(OPERATIONS, {"slug": slug})
+        changes.put(OPERATIONS, replace(found, tags=tags))
+
+    await api.service.store.write(work)

@@ -48,13 +48,18 @@ def parse(text: str, known: Known) -> Query:
     words = vocabulary.pieces(re.sub(r"(?i)\brtx\s+(?=\w*\d{4})", "rtx", plain))
     is_whole = not _take_gpus(query, known, words)
     _take_names(query, known, words, is_whole=is_whole)
+    _note_dtypes(query, words)
     for word in dict.fromkeys(vocabulary.words(" ".join(words))):
-        if word in vocabulary.DTYPES:
-            query.add_filter("dtype", word)
-        elif word not in vocabulary.FILLER:
+        if word not in vocabulary.DTYPES and word not in vocabulary.FILLER:
             query.words.append(word)
     _check_words(query, known)
     return query
+
+
+def _note_dtypes(query: Query, words: list[str]) -> None:
+    for word in vocabulary.words(" ".join(words)):
+        if word in vocabulary.DTYPES:
+            query.add_filter("dtype", word)
 
 
 def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
@@ -72,6 +77,7 @@ def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
             close = " and ".join(known.gpus_named(model)[:3])
             query.complain(f"{cause}, so this shows {close}." if close else f"{cause}.")
             name = model if close else name
+        _note_dtypes(query, words[: phrase.start])  # The filters keep the order of the text.
         query.add_filter("gpu", name)
         del words[phrase]
         at = phrase.start

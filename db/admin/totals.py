@@ -32,10 +32,11 @@ async def add_totals(connection: Connection) -> None:
         shares.add(groups)
         writes = [ReplaceOne({"_id": each.id}, GROUPS.dump(each)) for each in groups]
         await reader.database[GROUPS.name].bulk_write(writes, ordered=False)
-    await _count_runs(reader, shares)
+    await _count(reader, RUNS, shares)
+    await _count(reader, IMPLEMENTATIONS, shares)
     names = await _field_of_each(reader, PROJECTS, "name")
-    for slug in (*names, *await reader.distinct(IMPLEMENTATIONS, "project", {})):
-        shares.touch(Subject(Kind.PROJECT, slug))
+    for slug in names:
+        shares[Subject(Kind.PROJECT, slug)]["records"] += 1
     totals = from_scratch(shares, names, await _field_of_each(reader, OPERATIONS, "family"))
     await reader.database[TOTALS.name].delete_many({})
     if totals:
@@ -79,13 +80,15 @@ def _with_sums(group: Group, rows: list[Document]) -> Group:
     )
 
 
-async def _count_runs(reader: Reader, shares: Shares) -> None:
-    stands = {"$cond": [{"$or": ["$retraction", "$supersession"]}, 0, 1]}
+async def _count(reader: Reader, table: Table[Any], shares: Shares) -> None:
+    """Adds a table's shares in the totals of projects and sources."""
+    stands = {"$cond": [{"$or": ["$retraction", "$supersession"]}, 0, 1]} if table is RUNS else 0
     by = {kind.value: f"${kind}" for kind in (Kind.PROJECT, Kind.SOURCE)}
-    for row in await reader.aggregate(RUNS, [{"$group": {"_id": by, "runs": {"$sum": stands}}}]):
-        for kind, key in row["_id"].items():
+    sums = {"_id": by, "records": {"$sum": 1}, "runs": {"$sum": stands}}
+    for row in await reader.aggregate(table, [{"$group": sums}]):
+        for kind, key in row.pop("_id").items():
             if key:
-                shares[Subject(Kind(kind), key)]["runs"] += row["runs"]
+                shares[Subject(Kind(kind), key)].update(row)
 
 
 async def _field_of_each(reader: Reader, table: Table[Any], field: str) -> dict[str, str]:

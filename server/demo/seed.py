@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from catalog.access import Scope
 from catalog.batch import Item, Place
 from catalog.errors import NotFound
 from catalog.manifests.protocol import Harness, Method, ProtocolSpec
+from catalog.operation_names import MODEL_TAG
 from db.engine.store import Store
 from resolvers import detection, storing, tokens
 from server.demo.history import made_up_history
@@ -53,6 +55,7 @@ def _made_up() -> Iterator[Found]:
     yield from made_up_history(protocol)
     for name, family, gpu, axis, best_times in _GROUPS:
         operation = builders.named_operation(f"Made-up {name}", family=family)
+        operation = replace(operation, tags=(f"{MODEL_TAG}made-up-model",))
         for size, best in best_times.items():
             for week, (kernel, factor) in enumerate(_KERNELS.items()):
                 yield from Result(

@@ -76,6 +76,10 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
         pass
     # The step to format 3 adds these, and test_upgrade_to_owners.py checks them.
     counts = dict.fromkeys(["native_count", "ranked_native_count", "ranked_source_count"], False)
+    # The step to format 5 adds these, and test_browsing.py checks them.
+    counts |= dict.fromkeys(
+        ["ranked_by_source", "sources", "led_by", "contested", "record_at"], False
+    )
     publisher = dict.fromkeys(["publisher", "published_by"], False)
     groups = stored.groups.find({}, counts)
     kept = [each for each in groups if each["metric_key"].endswith(UNCHANGED)]

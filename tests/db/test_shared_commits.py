@@ -202,8 +202,8 @@ async def test_every_event_has_the_actor_of_its_own_write(api, store, database):
     assert [each["_id"] for each in logged] == list(range(1, len(logged) + 1))
     assert [(each["actor"][-3:], each["type"]) for each in logged[before:]] == [
         *(("ann", kind) for kind in ("write", "run_published", "leader_changed")),
-        *(("bob", kind) for kind in ("write", "run_published")),
-        *(("cat", kind) for kind in ("write", "run_published", "leader_changed")),
+        *(("bob", kind) for kind in ("write", "run_published", "group_changed")),
+        *(("cat", kind) for kind in ("write", "run_published", "leader_changed", "group_changed")),
     ]
 
 

@@ -18,6 +18,7 @@ from graph.execution.limits import Limits
 from graph.execution.plans import definition_of
 from graph.runs import Run
 from resolvers.common.context import Caller
+from server.pages.documents import document
 from tests.support import ROOT, Api, replace_field
 
 
@@ -121,13 +122,21 @@ def test_our_own_queries_and_ordinary_ones_are_within_the_defaults():
     dossier = re.search(r"run\(id: \$id\) (\{.*\})\s*\}", DOSSIER, re.S)[1]
     manifests = "manifest workload { manifest operation { manifest } } implementation { manifest }"
     queries = [
-        *(path.read_text() for path in ROOT.glob("server/pages/queries/*.graphql")),
+        *map(document, {path.stem for path in ROOT.glob("server/pages/queries/*")} - {"fragments"}),
         graphql.get_introspection_query(True, True, True, True, True),
         f"{{ runs(first: 100) {{ totalCount nodes {dossier} }} }}",
         f"{{ runs(first: 100) {{ nodes {{ {manifests} }} }} }}",
     ]
     reads = [query for query in queries if not query.startswith("mutation")]
     assert [query for query in reads if cost_of(query) > Limits().work] == []
+
+
+def test_a_page_costs_the_same_from_either_end():
+    costs = {
+        cost_of(f"{{ runs({size}) {{ nodes {{ id }} }} }}")
+        for size in ("first: 90", "last: 90", "first: 2, last: 90")
+    }
+    assert len(costs) == 1 and costs.pop() > cost_of("{ runs { nodes { id } } }")
 
 
 @pytest.mark.parametrize(

@@ -74,8 +74,11 @@ async def test_near_misses_name_what_differs_and_stay_apart(search):
 
 
 async def test_a_gpu_or_a_number_is_never_corrected(search):
-    for text in ("rmsnorm b201", "rmsnorm h200", "rmsnorm batch_size=65"):
+    for text in ("rmsnorm gpu:b201", "rmsnorm h200", "rmsnorm batch_size=65"):
         assert (await search(text))["titles"] == [], text
+    found = await search("rmsnorm b201")
+    assert found["understood"] == [{"key": "words", "value": "rmsnorm"}]
+    assert "'b201', so it is left out. Did you mean B200?" in found["problems"][0]
 
 
 async def test_an_unknown_filter_is_a_problem_with_the_likely_one(search):

@@ -50,7 +50,10 @@ def selections(kind, path=()):
     """Each field that needs no argument, but for manifests, down to where a type comes again."""
     for name, field in kind.fields.items():
         inner = get_named_type(field.type)
-        if name == "manifest" or any(map(is_required_argument, field.args.values())):
+        # `plottedGroups` has what `comparisonGroups` has, and costs too much to be asked for all.
+        if name in ("manifest", "plottedGroups") or any(
+            map(is_required_argument, field.args.values())
+        ):
             continue
         if is_leaf_type(inner):
             yield name

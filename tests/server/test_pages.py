@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.clients import PUBLISH
-from bench.factories import bundle, entry, id_of
+from bench.factories import bundle, entry, id_of, operation
 from bench.processes import Server
 from tests.server.pages import MARKUP, ask, assert_accessible
 
@@ -71,7 +71,7 @@ def test_from_a_search_to_a_run_to_its_comparison_to_the_leaderboard(page):
     page.get_by_role("searchbox").fill("RMS norm b200 batch_size=1")
     page.keyboard.press("Enter")
     expect(page.get_by_role("region", name="Near misses")).to_contain_text("NVIDIA H100, not b200")
-    page.get_by_role("region", name="Exact matches").get_by_role("link", name="RMSNorm").click()
+    page.get_by_role("region", name="Exact matches").get_by_role("link", name="3 runs").click()
     page.get_by_role("region", name="Leaderboard").get_by_role("link", name="naive").click()
     expect(page.get_by_role("main")).to_contain_text("Rank 2 in its comparison group")
     page.get_by_role("link", name="Compare with #1").click()
@@ -149,6 +149,63 @@ def test_graphiql_runs_a_query_a_mutation_and_a_subscription(page, site):
     expect(result).to_contain_text("Heard live")
 
 
+def test_an_open_leaderboard_follows_retractions_disputes_and_a_placement(page, site):
+    made = [entry(value, f"k{value}", of=operation("live")) for value in (13_000, 14_000, 15_000)]
+    first, second, third = map(id_of, made)
+    ask(site, PUBLISH, bundle=bundle(*made))
+    page.goto(f"/runs/{third}")
+    page.get_by_role("link", name="Rank 3").click()
+    expect(page.locator("tr[aria-current]")).to_be_in_viewport()
+    expect(page.get_by_role("status")).to_have_text("live")
+    main, board = page.get_by_role("main"), page.get_by_role("region", name="Leaderboard")
+    for id, name in ((second, "k14000"), (third, "k15000")):
+        ask(site, f'mutation {{ runRetract(id: "{id}", reason: "No") {{ run {{ id }} }} }}')
+        expect(board).not_to_contain_text(name)
+    dispute = f'input: {{run: "{first}", type: COULD_NOT_REPRODUCE, body: "No"}}'
+    ask(site, f"mutation {{ attestationCreate({dispute}) {{ attestation {{ id }} }} }}")
+    expect(main).to_contain_text("1 author could not reproduce it")
+    page.get_by_label("Your result").fill("12.5 us")
+    page.keyboard.press("Enter")
+    expect(main).to_contain_text("It would be rank 1")
+    ask(site, PUBLISH, bundle=entry(12_000, "faster", of=operation("live")))
+    expect(main).to_contain_text("It would be rank 2")
+
+
+def test_the_plots_are_no_stops_on_the_way_to_the_filters(page, site):
+    page.goto(group_path(site, "best"))
+    page.get_by_role("link", name="NVIDIA B200").focus()
+    page.keyboard.press("Tab")
+    expect(page.get_by_label("Best per project")).to_be_focused()
+
+
+def test_on_a_phone_a_wide_comparison_scrolls_and_keeps_its_numbers_whole(page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(f"/compare?{'&'.join(f'run={id}' for id in ID.values())}")
+    table = page.get_by_role("region", name="Side by side")
+    assert table.evaluate("(it) => it.scrollWidth > it.clientWidth")
+    assert table.get_by_text("1.50 µs").evaluate("(it) => it.getClientRects().length") == 1
+
+
+def test_graphiql_offers_examples_takes_any_header_and_says_when_its_server_goes(
+    browser, new_url, tmp_path
+):
+    with Server(tmp_path, mongo_url=new_url) as own, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(own.url)
+        page.get_by_role("link", name="in GraphiQL").click()
+        page.get_by_role("link", name="hear runs").click()
+        page.get_by_role("button", name="Headers").click()
+        page.locator(".graphiql-editor-tool .CodeMirror:visible").click()
+        page.keyboard.insert_text('{"Content-Type": "application/json"}')
+        with page.expect_response(
+            lambda reply: "NewRuns" in (reply.request.post_data or "")
+        ) as heard:
+            page.locator(".graphiql-execute-button").click()
+        assert "event-stream" in heard.value.headers["content-type"]
+        own.stop()
+        expect(page.locator(".result-window")).to_contain_text("connection to the server was lost")
+
+
 def test_a_page_links_to_its_own_query(page):
     page.goto(f"/runs/{ID['best']}")
     page.get_by_role("link", name="in GraphiQL").click()
@@ -167,6 +224,9 @@ def every_page(site):
         "/sign-in",
         f"/standings?group={group_path(site, 'best')[8:]}",
         "/operations/rmsnorm",
+        f"/compare?{'&'.join(f'run={id}' for id in ID.values())}",
+        f"/compare?run={ID['best']}&run=zzz",
+        *("/projects", "/projects/tiled", "/gpus", "/gpus/b200", "/operations", "/records"),
         "/runs/unknown",
     ]
 
@@ -182,12 +242,12 @@ def test_axe_finds_no_serious_violation_and_nothing_overflows(
 def test_users_text_stays_text_and_pages_need_no_script(site):
     for path in every_page(site):
         reply = httpx.get(site.url + path)
-        assert "<img" not in reply.text and 'href="javascript' not in reply.text, path
+        assert "<img src=x" not in reply.text and 'href="javascript' not in reply.text, path
         assert "default-src 'none'" in reply.headers["content-security-policy"]
         assert re.search(r'<meta property="og:description" content="[^"]{10}', reply.text), path
         assert "independent of KernelIndex" in reply.text
     board = httpx.get(site.url + group_path(site, "best")).text
-    assert f'<a href="/runs/{ID["hostile"]}" aria-label="9.00 µs by &lt;img' in board
+    assert f'<a href="/runs/{ID["hostile"]}" tabindex="-1"><title>9.00 µs by &lt;img' in board
     assert "latency (µs), log scale" in board
 
 

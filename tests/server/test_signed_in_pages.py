@@ -49,7 +49,7 @@ def test_a_person_signs_in_at_the_issuer_attests_hides_it_and_signs_out(page, si
     page.get_by_role("link", name="Sign in with your account").click()
     page.get_by_role("link", name="Allow").click()
     expect(page).to_have_url(site.url + ANT)
-    expect(page.get_by_role("navigation")).to_contain_text("lab-7")
+    expect(page.get_by_role("navigation", name="Site")).to_contain_text("lab-7")
     assert page.evaluate("document.cookie") == ""
 
     page.get_by_text("Add a reproduction or a note").click()

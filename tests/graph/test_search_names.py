@@ -1,0 +1,207 @@
+"""A search finds what is there, by the names that we print, and says what it could not use."""
+
+import pytest
+
+from bench.factories import entry, operation
+from tests.support import open_api, tag
+
+SEARCH = """query($text: String!) { search(query: $text, first: 100) {
+  problems suggestions { query } projects { name } sources { name } gpus { product }
+  groups { totalCount nodes { title distinctions { key value } workload { operation { slug } } } }
+  operations(first: 100) { nodes { groupCount operation { name slug } } } } }"""
+
+
+async def search(api, text):
+    found = await api(SEARCH, text=text)
+    groups = found["groups"]["nodes"]
+    return found | {
+        "count": found["groups"]["totalCount"],
+        "slugs": list(dict.fromkeys(each["workload"]["operation"]["slug"] for each in groups)),
+        "offered": [each["query"] for each in found["suggestions"]],
+    }
+
+
+def with_types(name, *dtypes):
+    made = operation(name, dtypes[0], "gemm")
+    made["spec"]["outputs"] = [
+        {"name": "y", "tensor": {"shape": ["batch_size"], "dtype": dtypes[1]}}
+    ]
+    return made
+
+
+@pytest.fixture
+async def filled(api):
+    gemm = with_types("plain-gemm", "bf16", "bf16")
+    await api.publish(
+        entry(
+            1,
+            "Geometric",
+            of=gemm,
+            gpu="AMD Instinct MI300X",
+            sourceNative={"source": "flashinfer-bench"},
+        ),
+        *(entry(1, "a", of=gemm, size=size, gpu="NVIDIA A100") for size in (1024, 4096, 8192)),
+        *(entry(n, f"b{n}", of=with_types("nvfp4-gemm", "int8", "bf16")) for n in (1, 2)),
+        entry(1, "a", of=operation("ragged-attention", family="normalization")),
+    )
+    await api.send({"operations": [operation("top-k-sampling")]})
+    await tag(api, "ragged-attention", "model:gemma-3")
+    return api
+
+
+@pytest.mark.parametrize(
+    ("text", "count", "problem", "offered"),
+    [
+        ("gemm AMD Instinct MI300X", 1, None, []),
+        ("AMD Instinct MI300X (gfx942)", 1, None, []),
+        ("gemm mi300", 1, None, []),
+        ("matmul A100 80GB", 3, "so this shows NVIDIA A100", []),
+        ("gemm a100 mi300x", 4, None, []),
+        ("matmul ragged", 0, None, []),
+        ("gemm int8", 0, None, []),
+        ("gemm batch_size>=4096", 2, None, []),
+        ("gemm batch_size > 1024 batch_size<8192", 1, None, []),
+        ("what is the fastest gemm on b200", 1, None, []),
+        ("gemm blackwell", 5, "'blackwell', so it is left out", []),
+        ("gemm B20 bf16", 5, "'b20'", ["gemm B200 bf16"]),
+        ("softmax b200", 0, "No operation has the word 'softmax'.", []),
+        ("gemm batch=1", 0, "has the axis 'batch'", ["gemm batch_size=1"]),
+        ("family:normal", 0, "No family", ["family:normalization"]),
+        ("gemm source:flashinfer", 0, "No source", ["gemm source:flashinfer-bench"]),
+        ("gpu:b20", 0, "No run is on a GPU", ["gpu:B200"]),
+        ("gemm operation:plain-gemm a100", 3, None, []),
+    ],
+)
+async def test_a_search_answers_what_it_can_and_names_the_rest(
+    filled, text, count, problem, offered
+):
+    found = await search(filled, text)
+    assert (found["count"], found["offered"]) == (count, offered)
+    assert [problem in each for each in found["problems"]] == [True] * bool(problem)
+
+
+async def test_a_projects_name_finds_its_groups_and_among_other_words_is_offered(filled):
+    assert await filled.mutate('projectRename(slug: "geometric", name: "Geometric")') == []
+    found = await search(filled, "Geometric")
+    assert (found["projects"], found["count"]) == ([{"name": "Geometric"}], 1)
+    assert (await search(filled, "gemm Geometric"))["offered"] == ["gemm project:geometric"]
+
+
+async def test_the_type_that_is_computed_in_comes_before_one_that_is_only_returned(filled):
+    assert (await search(filled, "gemm bf16"))["slugs"] == ["plain-gemm", "nvfp4-gemm"]
+
+
+async def test_groups_are_gathered_under_operations_and_an_unmeasured_one_is_found(filled):
+    for text, expected in (
+        ("gemm bf16", [("plain-gemm", 4), ("nvfp4-gemm", 1)]),
+        ("top k sampling", [("top-k-sampling", 0)]),
+    ):
+        found = (await search(filled, text))["operations"]["nodes"]
+        assert [(each["operation"]["slug"], each["groupCount"]) for each in found] == expected
+
+
+async def test_on_an_empty_database_no_word_is_corrected_to_itself(api):
+    found = await api('{ search(query: "rmsnorm") { understood { key } problems } }')
+    assert found == {
+        "understood": [{"key": "words"}],
+        "problems": ["No operation has the word 'rmsnorm'."],
+    }
+
+
+def test_a_type_is_also_read_from_the_workload_and_an_odd_name_is_found(cli):
+    rows = [("rmsnorm", "torch.bfloat16"), ("rmsnorm", "torch.float16"), ("fill n=4", "fp32")]
+    table = "op,kernel,dtype,time_us\n" + "".join(f"{op},mine,{dtype},5\n" for op, dtype in rows)
+    assert cli.imports(cli.file("t.csv", table), "--gpu", "B200")["runs"]["created"] == 3
+    found = cli.query(
+        '{ search(query: "rmsnorm bf16") { groups { nodes { title } } near { mismatches { values } } } }'
+    )
+    assert ["bfloat16" in each["title"] for each in found["groups"]["nodes"]] == [True]
+    assert found["near"] == [{"mismatches": [{"values": ["bf16", "fp16"]}]}]
+    found = cli.query('{ search(query: "fill n=4") { operations { nodes { groupCount } } } }')
+    assert found["operations"]["nodes"] == [{"groupCount": 1}]
+
+
+@pytest.fixture
+async def catalog(catalog_url):
+    async with open_api(catalog_url) as opened:
+        yield opened
+
+
+async def everything(api, field, fields):
+    query = f"query($after: String) {{ {field}(first: 100, after: $after) {{ pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }} }} }}"
+    page = await api(query)
+    found = page["nodes"]
+    while page["pageInfo"]["hasNextPage"]:
+        page = await api(query, after=page["pageInfo"]["endCursor"])
+        found += page["nodes"]
+    return found
+
+
+async def test_every_name_in_the_catalog_is_found_as_it_is_printed(catalog):
+    async def found(text, fields):
+        return await catalog(
+            f"query($text: String!) {{ search(query: $text) {{ {fields} }} }}", text=text
+        )
+
+    operations = await everything(catalog, "operations", "id name comparisonGroups { totalCount }")
+    projects, sources = (
+        await everything(catalog, "projects", "slug name"),
+        await catalog("{ sources { slug name } }"),
+    )
+    gpus = {
+        each["hardware"]["display"]: each["hardware"]["product"]
+        for each in await everything(catalog, "environments", "hardware { product display }")
+    }
+    assert (len(operations), len(projects), len(sources), len(set(gpus.values()))) == (
+        449,
+        615,
+        4,
+        7,
+    )
+    for each in operations:
+        answer = await found(
+            each["name"],
+            "problems operations(first: 5) { nodes { groupCount operation { id } } } groups { totalCount }",
+        )
+        count = each["comparisonGroups"]["totalCount"]
+        assert {"groupCount": count, "operation": {"id": each["id"]}} in answer["operations"][
+            "nodes"
+        ], each
+        assert (answer["problems"], answer["groups"]["totalCount"] >= count) == ([], True), each
+    for kind, named in (("projects", projects), ("sources", sources)):
+        for each in named:
+            assert {"slug": each["slug"]} in (await found(each["name"], f"{kind} {{ slug }}"))[
+                kind
+            ], each
+    for printed, product in (*gpus.items(), *((each, each) for each in gpus.values())):
+        answer = await found(printed, "problems gpus { product groupCount } groups { totalCount }")
+        count = answer["groups"]["totalCount"]
+        assert (answer["problems"], answer["gpus"]) == (
+            [],
+            [{"product": product, "groupCount": count}],
+        )
+
+
+async def test_the_catalogs_hard_searches(catalog):
+    for text, count in (
+        ("gemm AMD Instinct MI300X", 18),
+        ("trimul AMD MI300X", 1),
+        ("gemm H100 SXM", 1),
+        ("matmul ragged", 0),
+        ("gemm int8", 0),
+    ):
+        assert (await search(catalog, text))["count"] == count, text
+    assert (await search(catalog, "matmul fp16"))["slugs"][0] == "gpumode-matmul-v2"
+    assert "fp4" not in (await search(catalog, "gemm bf16"))["slugs"][0]
+    packed = (await search(catalog, "operation:gemm-nvfp4-n4096-k4096"))["groups"]["nodes"]
+    assert [each["title"].split(" · ")[2] for each in packed] == ["fp4"] * 3
+
+
+async def test_no_two_groups_of_the_catalog_read_the_same(catalog):
+    fields = "title protocol { harness { name version } } distinctions { key value }"
+    groups = await everything(catalog, "comparisonGroups", fields)
+    assert len(set(map(str, groups))) == len(groups) == 1828
+    assert (
+        len({each["title"] + str(each["protocol"]) for each in groups if each["distinctions"]})
+        == 17
+    )
