@@ -47,6 +47,9 @@ class Measurement:
         return times_behind(value, baseline.value, baseline.unit)
 
 
+ByStatistic = dict[tuple[str, str], Measurement]  # The key is a metric and a statistic.
+
+
 def times_behind(value: float, baseline: float, unit: str) -> float | None:
     if value <= 0 or baseline <= 0:
         return None
@@ -89,7 +92,7 @@ def all_measurements(spec: RunSpec) -> list[Measurement]:
 
 def standard_deviation(spec: RunSpec, primary: Measurement) -> float | None:
     """Returns the primary metric's reported standard deviation, if any, in the primary unit."""
-    return stated_as(DEVIATIONS, spec, primary)
+    return stated_as(DEVIATIONS, by_statistic(spec), primary)
 
 
 def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
@@ -99,17 +102,22 @@ def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
     spread = (
         standard_deviation(spec, primary)
         or (mad and _DEVIATIONS_IN_MAD * mad)
-        or stated_as(("range",), spec, primary)
+        or stated_as(("range",), by_statistic(spec), primary)
         or (high - low) / 2
     )
     return abs(spread) / primary.value if spread and primary.value > 0 else None
 
 
-def stated_as(statistics: tuple[str, ...], spec: RunSpec, primary: Measurement) -> float | None:
+def by_statistic(spec: RunSpec) -> ByStatistic:
+    """Where a run states a figure twice, the first counts."""
+    return {(each.metric, each.statistic): each for each in reversed(all_measurements(spec))}
+
+
+def stated_as(statistics: tuple[str, ...], figures: ByStatistic, of: Measurement) -> float | None:
     """Returns another statistic of a measurement's metric, in that measurement's unit."""
-    for reported in all_measurements(spec):
-        if reported.metric == primary.metric and reported.statistic in statistics:
-            return units.convert(reported.value, reported.unit, primary.unit)
+    for statistic in statistics:
+        if reported := figures.get((of.metric, statistic)):
+            return units.convert(reported.value, reported.unit, of.unit)
     return None
 
 

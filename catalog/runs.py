@@ -16,7 +16,13 @@ from catalog.environments import Environment
 from catalog.events import Event, Subject
 from catalog.implementations import Implementation
 from catalog.manifests import BenchmarkRun, RunStatus
-from catalog.measurements import NO_METRIC, Measurement, primary_measurement
+from catalog.measurements import (
+    NO_METRIC,
+    ByStatistic,
+    Measurement,
+    by_statistic,
+    primary_measurement,
+)
 from catalog.moderation import (
     ModerationAct,
     ModerationAction,
@@ -242,6 +248,10 @@ class Run(Stored[BenchmarkRun]):
     @property
     def withdrawn(self) -> bool:
         return bool(self.retraction or self.supersession)
+
+    @cached_property
+    def figures(self) -> ByStatistic:
+        return by_statistic(self.shown.spec)
 
     @cached_property
     def score(self) -> float:

@@ -86,7 +86,7 @@ class Measurement:
     def _of_its_metric(self, *statistics: str) -> float | None:
         if self.run is None:
             return None
-        return measurements.stated_as(statistics, self.run.shown.spec, self.record)
+        return measurements.stated_as(statistics, self.run.figures, self.record)
 
 
 @strawberry.type(description="How far a run's output was from the reference's.")

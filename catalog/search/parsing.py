@@ -67,7 +67,7 @@ def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
     products, at, count = known.gpus.by_key, 0, len(words)
     while at < len(words):
         model = words[at]
-        if model in vocabulary.CANONICAL_WORDS or not names_a_gpu(model, products):
+        if not names_a_gpu(model, products) or _is_a_word(model, words, known):
             at += 1
             continue
         phrase = gpu_phrase(words, at, products)
@@ -82,6 +82,16 @@ def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
         del words[phrase]
         at = phrase.start
     return len(words) < count
+
+
+def _is_a_word(model: str, words: list[str], known: Known) -> bool:
+    """`h20` names a GPU, but in `gqa decode h20` it counts heads, unless a run is on that GPU."""
+    if model in vocabulary.CANONICAL_WORDS:
+        return True
+    if known.gpus_named(model) or not known.operations.knows(model):
+        return False
+    asked = set(vocabulary.words(" ".join(words)))
+    return any(match.entry.subject & asked for match in known.operations.matches([model]))
 
 
 def _take_names(query: Query, known: Known, words: list[str], *, is_whole: bool) -> None:

@@ -9,7 +9,7 @@ from catalog.sign_ins import LONGEST_SIGN_IN
 from resolvers import sign_ins
 from server.code_flow import Attempt, CodeFlow
 from server.pages.forms import Form, read_form
-from server.pages.visits import Problem, Visit
+from server.pages.visits import DONE, Problem, Visit
 from server.transport.cookies import SIGN_IN
 from server.transport.replies import Reply
 
@@ -91,7 +91,8 @@ async def from_issuer(visit: Visit) -> Reply:
 async def sign_out(visit: Visit) -> Reply:
     reply = visit.redirect(_own((await read_form(visit)).get("next")))
     await _end_sign_in(visit)
-    visit.set_cookie(reply, SIGN_IN, "", timedelta(0))
+    for name in (SIGN_IN, DONE):
+        visit.set_cookie(reply, name, "", timedelta(0))
     return reply
 
 

@@ -25,7 +25,7 @@ from server.transport.replies import Reply, accepted
 from server.worker import Worker
 
 _STATUSES = {"UNAVAILABLE": 503, "INTERNAL": 500}
-_DONE, _DONE_LASTS = "kernelgraph_done", timedelta(minutes=1)
+DONE, _DONE_LASTS = "kernelgraph_done", timedelta(minutes=1)
 
 
 class Problem(Exception):
@@ -124,11 +124,11 @@ class Visit:
         # The random part also keeps another worker's cache from showing the page as it was.
         mark = secrets.token_hex(8)
         reply = self.redirect(f"{path}?{urlencode({**parameters, act: mark})}#{act}-done")
-        self.set_cookie(reply, _DONE, mark, _DONE_LASTS)
+        self.set_cookie(reply, DONE, mark, _DONE_LASTS)
         return reply
 
     def just_done(self, acts: Iterable[str]) -> str | None:
-        mark = self.request.cookies.get(_DONE)
+        mark = self.request.cookies.get(DONE)
         done = next((act for act in acts if mark and self.parameters.get(act) == mark), None)
         self.is_personal |= done is not None
         return done

@@ -147,7 +147,8 @@ async def test_namesakes_go_by_one_name_but_a_held_token_cannot_join_them(api, r
     await api.publish(entry(of=operation("025-rmsnorm")))
     held = entry(name="team", of=operation("rms-norm"))
     assert (await api.send(bundle(held), token=await api.held("team")))["created"] == 1
-    query = "query($id: ID!) { operation(id: $id) { namesakes { slug } comparisonGroups(namesakes: true) { totalCount } } }"
+    query = """query($id: ID!) { operation(id: $id) {
+      namesakes { slug } comparisonGroups(namesakes: true) { totalCount } } }"""
     assert await api(query, id="rmsnorm") == {
         "namesakes": [{"slug": "025-rmsnorm"}],
         "comparisonGroups": {"totalCount": 3},
@@ -157,7 +158,8 @@ async def test_namesakes_go_by_one_name_but_a_held_token_cannot_join_them(api, r
 
 async def test_a_filter_applies_to_the_spread_the_records_and_the_placement(api, runs):
     by = 'by: {source: "sol-execbench"}'
-    fields = f"""spread({by}) {{ count best {{ id }} }} records({by}) {{ nodes {{ run {{ id }} previous {{ id }} }} }}
+    fields = f"""spread({by}) {{ count best {{ id }} }}
+      records({by}) {{ nodes {{ run {{ id }} previous {{ id }} }} }}
       placement(value: "25 nanosecond", {by}) {{ rank timesBehindLeader nextToBeat {{ id }} }}
       best: placement(value: "40 ns", by: {{bestPerProject: true}}) {{ rank }}"""
     second = {"id": runs["second"]}
@@ -171,7 +173,8 @@ async def test_a_filter_applies_to_the_spread_the_records_and_the_placement(api,
 
 async def test_a_group_changes_with_anything_that_its_board_shows_and_nothing_else(api, runs):
     group = (await api.group(runs["first"], "id"))["id"]
-    query = "subscription($id: ID!, $after: String) { groupChanged(group: $id, after: $after) { cursor group { id } } }"
+    query = """subscription($id: ID!, $after: String) {
+      groupChanged(group: $id, after: $after) { cursor group { id } } }"""
     start, cursors = await api("{ eventCursor }"), []
     writes = [
         lambda: api.publish(entry(99, "late")),

@@ -34,10 +34,10 @@ def contestant(rng, number):
 async def world(api, rng):
     """Gives the ids that the table of connections has in capitals."""
     first, *_ = await api.publish(*(contestant(rng, number) for number in range(20)))
-    ours, theirs = (
+    ours, theirs = [
         await api.publish(*(entry(50, name, of=OPERATIONS[0], size=n) for n in sizes))
         for name, sizes in (("ours", range(2, 10)), ("theirs", range(6, 14)))
-    )
+    ]
     await api.publish(*(entry(9, f"lone {n}", of=each) for n, each in enumerate(OPERATIONS[1:])))
     steps = [1000 * (1 + n // 8 % 2) for n in range(40)]
     past, *_ = await api.publish(

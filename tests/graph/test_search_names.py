@@ -108,17 +108,27 @@ async def test_on_an_empty_database_no_word_is_corrected_to_itself(api):
     }
 
 
-def test_a_type_is_also_read_from_the_workload_and_an_odd_name_is_found(cli):
-    rows = [("rmsnorm", "torch.bfloat16"), ("rmsnorm", "torch.float16"), ("fill n=4", "fp32")]
-    table = "op,kernel,dtype,time_us\n" + "".join(f"{op},mine,{dtype},5\n" for op, dtype in rows)
-    assert cli.imports(cli.file("t.csv", table), "--gpu", "B200")["runs"]["created"] == 3
+def test_a_type_is_also_read_from_the_workload(cli):
+    table = cli.file("t.csv", "dtype,mine\ntorch.bfloat16,5\ntorch.float16,5\n")
+    flags = ("--gpu=B200", "--unit=us", "--axes=dtype", "--operation=rmsnorm")
+    assert cli.imports(table, *flags)["runs"]["created"] == 2
     found = cli.query(
-        '{ search(query: "rmsnorm bf16") { groups { nodes { title } } near { mismatches { values } } } }'
+        """{ search(query: "rmsnorm bf16") {
+          groups { nodes { title } } near { mismatches { values } } } }"""
     )
     assert ["bfloat16" in each["title"] for each in found["groups"]["nodes"]] == [True]
     assert found["near"] == [{"mismatches": [{"values": ["bf16", "fp16"]}]}]
-    found = cli.query('{ search(query: "fill n=4") { operations { nodes { groupCount } } } }')
-    assert found["operations"]["nodes"] == [{"groupCount": 1}]
+
+
+async def test_an_operation_is_found_by_a_name_that_reads_like_a_filter_or_a_gpu(api):
+    odd = operation("fill")
+    odd["metadata"]["title"] = "fill n=4"
+    await api.publish(entry(of=odd), entry(of=operation("decode-h20")), entry(of=operation("gemm")))
+    [match] = (await search(api, "fill n=4"))["operations"]["nodes"]
+    assert match == {"groupCount": 1, "operation": {"name": "fill n=4", "slug": "fill"}}
+    found = await search(api, "decode h20")
+    assert (found["slugs"], found["problems"]) == (["decode-h20"], [])
+    assert (await search(api, "gemm h20"))["problems"] == ["No run is on a GPU named 'h20'."]
 
 
 @pytest.fixture
@@ -128,7 +138,8 @@ async def catalog(catalog_url):
 
 
 async def everything(api, field, fields):
-    query = f"query($after: String) {{ {field}(first: 100, after: $after) {{ pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }} }} }}"
+    query = f"""query($after: String) {{ {field}(first: 100, after: $after) {{
+      pageInfo {{ hasNextPage endCursor }} nodes {{ {fields} }} }} }}"""
     page = await api(query)
     found = page["nodes"]
     while page["pageInfo"]["hasNextPage"]:
@@ -161,7 +172,8 @@ async def test_every_name_in_the_catalog_is_found_as_it_is_printed(catalog):
     for each in operations:
         answer = await found(
             each["name"],
-            "problems operations(first: 5) { nodes { groupCount operation { id } } } groups { totalCount }",
+            """problems groups { totalCount }
+            operations(first: 5) { nodes { groupCount operation { id } } }""",
         )
         count = each["comparisonGroups"]["totalCount"]
         assert {"groupCount": count, "operation": {"id": each["id"]}} in answer["operations"][

@@ -34,11 +34,8 @@ def publish(server, *entries):
 
 
 def board_of(server, run):
-    return f"/groups/{ask(server, f'{{ run(id: {quoted(run)}) {{ comparisonGroup {{ id }} }} }}')['comparisonGroup']['id']}"
-
-
-def quoted(text):
-    return f'"{text}"'
+    found = ask(server, f'{{ run(id: "{run}") {{ comparisonGroup {{ id }} }} }}')
+    return f"/groups/{found['comparisonGroup']['id']}"
 
 
 def retract(server, id):
@@ -87,9 +84,9 @@ def test_a_large_operation_is_sorted_and_its_plots_have_every_group(server, get)
         "1",
     ]
     assert "uncontested" in words(page)
-    assert "None on L4. Other GPUs have some. GPU all NVIDIA X0" in words(
-        get("/operations/large?gpu=L4")
-    )
+    elsewhere = get("/operations/large?gpu=L4")
+    assert "None on L4. Other GPUs have some." in words(elsewhere)
+    assert "GPU all NVIDIA X0" in words(elsewhere)
 
 
 def test_an_operations_page_links_to_its_namesake_and_shows_its_results(server, get):
@@ -134,7 +131,8 @@ def test_compare_takes_addresses_and_marks_a_bad_id_at_its_field(server, get):
 def test_a_rerun_says_whether_it_confirms_and_links_to_its_original(server, get):
     of = operation("rerun")
     [original], again = publish(server, entry(1000, of=of)), entry(1010, of=of)
-    query = "mutation($id: ID!, $bundle: JSON!) { rerunRecord(id: $id, bundle: $bundle) { run { id } } }"
+    query = """mutation($id: ID!, $bundle: JSON!) {
+      rerunRecord(id: $id, bundle: $bundle) { run { id } } }"""
     ask(server, query, id=original, bundle=again)
     assert "it confirms this run" in words(get(f"/runs/{original}"))
     page = get(f"/runs/{id_of(again)}")
@@ -220,7 +218,8 @@ def test_a_form_sent_twice_is_stored_once_and_only_its_sender_is_told(
     with httpx.Client(base_url=server.url, follow_redirects=True) as sender:
         page = sender.get(f"/runs/{id}")
         send(sender, page)
-        assert notice in (done := send(sender, page)).text
+        done = send(sender, page)
+        assert notice in done.text
         assert stored() == 1
         assert notice not in get(done.url).text + get(f"/runs/{id}?{form}=1").text
         send(sender, done)
@@ -283,11 +282,9 @@ def test_users_text_stays_text_in_the_feed_and_the_badges(server, get):
         entry(20, "old", of=of, gpu=gpu),
         entry(10, HOSTILE, of=of, gpu=gpu, project="hostile", at="2026-02-01T00:00:00Z"),
     )
-    ask(
-        server,
-        'mutation($name: String!) { projectRename(slug: "hostile", name: $name) { project { id } } }',
-        name=MARKUP,
-    )
+    rename = """mutation($name: String!) {
+      projectRename(slug: "hostile", name: $name) { project { id } } }"""
+    ask(server, rename, name=MARKUP)
     feed = ElementTree.fromstring(get("/records.atom?operation=feed").content)
     newest, _ = feed.findall("entry", ATOM)
     assert newest.findtext("summary", None, ATOM).startswith(f"{MARKUP}]]>\\x08 is 2× as good")
@@ -314,11 +311,11 @@ def test_users_text_stays_text_in_the_feed_and_the_badges(server, get):
     "path",
     [
         "/projects/x",
-        "/gpus/x",
+        "/gpus/none",
         "/models/x",
         "/sources/x",
         "/implementations/x",
-        "/records?gpu=x",
+        "/records?gpu=none",
         "/records.atom?project=x",
         "/badges/runs/x.svg",
         "/badges/projects/x.svg",

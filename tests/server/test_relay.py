@@ -13,7 +13,8 @@ pytestmark = pytest.mark.install
 
 _FRAGMENT = """graphql`fragment Lists_{key} on {on} @refetchable(queryName: "Lists{key}Query")
   @argumentDefinitions(
-    first: {{type: "Int"}}, after: {{type: "String"}}, last: {{type: "Int"}}, before: {{type: "String"}}
+    first: {{type: "Int"}}, after: {{type: "String"}}
+    last: {{type: "Int"}}, before: {{type: "String"}}
   ) {{ {body} }}`;
 """
 
