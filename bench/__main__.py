@@ -9,7 +9,18 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import fairness, files, formats, growth, history, leaderboards, reads, scores, writes
+from bench import (
+    fairness,
+    files,
+    formats,
+    growth,
+    history,
+    leaderboards,
+    pages,
+    reads,
+    scores,
+    writes,
+)
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
@@ -45,7 +56,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "cached": reads.cached,
     "search": reads.search,
     "pages": reads.pages,
-    "run-page": reads.run_page,
+    "web-pages": pages.against_queries,
     "groups": growth.groups,
     "fan-out": growth.fan_out,
     "memory": growth.worker_memory,
@@ -60,6 +71,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "new-commit": history.new_commit,
     "import": files.catalog,
     "tenfold": files.tenfold,
+    "tenfold-pages": pages.at_tenfold,
     "liger": files.liger,
     "formats": formats.tenfold,
     "million": growth.million,

@@ -58,14 +58,18 @@ def _copy(rows: list[Any], copy: int) -> Iterator[bytes]:
         yield orjson.dumps({"table": table, "row": row}) + b"\n"
 
 
-def tenfold(rig: Rig) -> Iterator[Row]:
+def ten_catalogs(rig: Rig) -> Path:
     with zstandard.open(rig.catalog) as stream:
         rows = [orjson.loads(line) for line in io.BufferedReader(stream)]
     with zstandard.open(large := rig.folder / "tenfold.jsonl.zst", "wb") as stream:
         for copy in range(10):
             stream.write(b"".join(_copy(rows, copy)))
+    return large
+
+
+def tenfold(rig: Rig) -> Iterator[Row]:
     usages, counts = [], []
-    for path in (rig.catalog, large):
+    for path in (rig.catalog, ten_catalogs(rig)):
         imported = _import(rig, path)
         usages.append((imported, rig.kernelgraph("imported", "export", rig.folder / "out.zst")))
         counts.append(rig.mongo["imported"]["runs"].count_documents({}))

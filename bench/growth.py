@@ -18,6 +18,8 @@ from websockets.asyncio.client import ClientConnection
 from bench import clients, factories, plans
 from bench.rig import DOSSIER, Rig, Row, elapsed_ms, memory, peak_megabytes, ratio
 from catalog.digests import digest_of_text
+from db.engine.migrations import FORMAT
+from db.engine.table import META
 from db.groups import GROUPS
 from db.runs import RUNS
 
@@ -222,6 +224,11 @@ def million(rig: Rig) -> Iterator[Row]:
             )
             for group in found
         )
+    # The upgrade to format 5 works out the copies' totals, and who leads each of their groups.
+    database[META].update_one(FORMAT, {"$set": {"version": 4}})
+    upgrade = rig.kernelgraph("million", "token", "list")
+    size = f"{copies * len(runs):,} runs"
+    yield Row(f"Adding up the totals of {size}", f"{upgrade.seconds:.0f} s", "", "", "", True)
     server = rig.server(rig.url("million"), response_cache="off", request_timeout=120)
 
     async def explained() -> list[plans.Plan]:
@@ -229,13 +236,12 @@ def million(rig: Rig) -> Iterator[Row]:
             return await plans.explain(ask, database)
 
     read = asyncio.run(explained())
-    scans, most = sum(p.scans_collection for p in read), max(p.documents_examined for p in read)
-    name = f"Commands that scan {copies * len(runs):,} runs"
+    scans, most = sum(p.scans_collection for p in read), max(p.runs_examined for p in read)
     yield Row(
-        name,
+        f"Commands that scan {size}, their groups or their totals",
         f"{scans} of {len(read)}",
         "",
-        f"{most:,} documents at most",
+        f"{most:,} runs read at most",
         "0",
         not scans and most < 10_000,
     )

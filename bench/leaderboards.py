@@ -12,7 +12,7 @@ from bench.waiting import NormalRequests, Waits
 
 VIEWERS, WRITES = 600, 20
 _GROUP_SIZE = 2000
-_FOLLOW = "subscription($group: ID) {{ {}(filter: {{comparisonGroup: $group}}) {{ cursor }} }}"
+_FOLLOW = "subscription($group: ID!) { groupChanged(group: $group) { cursor } }"
 
 
 class _Viewer:
@@ -68,13 +68,12 @@ async def _contest(server: Server, token: str, run: str, normal: NormalRequests)
         tasks: list[asyncio.Task[None]] = []
         for viewer in viewers:
             socket = await stack.enter_async_context(clients.socket(server.url, ping_interval=None))
-            for event in ("runPublished", "leaderChanged"):
-                await socket.start(_FOLLOW.format(event), group=group["id"])
+            await socket.start(_FOLLOW, group=group["id"])
             tasks += map(asyncio.create_task, (viewer.listen(socket), viewer.refresh()))
         await asyncio.sleep(2)
         with normal.timed() as waits:
             for number in range(WRITES):
-                # Every other run takes the lead, which sends each viewer a second event.
+                # Every other run takes the lead.
                 value = 900_000 - number if number % 2 else 2_000_000 + number
                 entry = factories.entry(value, "late", of=growth.CONTEST, size=_GROUP_SIZE)
                 await asyncio.gather(ask.publish(entry), asyncio.sleep(1))

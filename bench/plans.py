@@ -1,4 +1,4 @@
-"""Runs every kind of query, and asks MongoDB to explain each command that read the runs."""
+"""Runs every kind of query, and asks MongoDB to explain each command that read a large table."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -14,16 +14,19 @@ _SUBJECT = """{ runs(first: 1) { nodes {
 } } }"""
 _PAGE = "nodes { id rank } pageInfo { endCursor }"
 _BOARD = "totalCount edges { rank node { id } }"
+_BY = "by: {sourceAvailable: false}"
 _SERIES = """runs { nodes { id } } plot { values }
   level(base: "0000000", baseCommittedAt: "2030-01-01T00:00:00Z") { value }"""
-_COMMAND_KEYS = ("find", "aggregate", "filter", "sort", "limit", "skip", "hint", "pipeline")
+_LARGE = ("runs", "groups", "totals")
+_COMMANDS = ("find", "aggregate", "distinct")
+_ARGUMENTS = ("filter", "sort", "limit", "skip", "hint", "pipeline", "key", "query")
 
 
 @dataclass(frozen=True)
 class Plan:
     query: str
     scans_collection: bool
-    documents_examined: int
+    runs_examined: int
 
 
 async def queries(ask: Ask) -> list[str]:
@@ -55,6 +58,9 @@ async def queries(ask: Ask) -> list[str]:
         f'runsBy(name: "{project}") {{ totalCount nodes {{ id }} }}',
         "records { totalCount nodes { previous { id } } }",
         'placement(value: "1 s") { nextToBeat { id } } spread { count }',
+        f"leaderboard(last: 25) {{ {_BOARD} }} contested licenses sources {{ slug }}",
+        f"records({_BY}) {{ totalCount }} spread({_BY}) {{ count }} distinctions {{ key }}",
+        f'placement(value: "1 s", {_BY}) {{ rank }}',
     ]
     return [
         f'{{ run(id: "{id[7:21]}") {{ rankAsOf(at: "{at}") warnings {{ code }} }} }}',
@@ -71,6 +77,47 @@ async def queries(ask: Ask) -> list[str]:
         "{ shared { totalCount } } }",
         f'{{ project(slug: "{project}") {{ series {{ nodes {{ {_SERIES} }} }} }} }}',
         "{ gpus { runCount } operations { nodes { comparisonGroups { totalCount } } } }",
+        *(
+            f"{{ runs(filter: {{{each}}}, orderBy: {order}, {size}: 25) {{ {_PAGE} }} }}"
+            for each in filters
+            for order, size in (("NEWEST_PUBLISHED", "first"), ("OLDEST_OBSERVED", "last"))
+        ),
+        f'{{ runs(before: "{cursor}") {{ {_PAGE} }} }}',
+        "{ records(last: 25) { nodes { improvement } } }",
+        f'{{ run(id: "{id}") {{ tied confirmedBy {{ id }} rerunOf {{ id }} }} }}',
+        f'{{ implementation(id: "{code}") {{ runs {{ totalCount {_PAGE} }} }} }}',
+        *_directory(project, operation, group),
+    ]
+
+
+def _directory(project: str, operation: str, group: str) -> list[str]:
+    """The lists of everything but runs."""
+    groups, counts = "totalCount nodes { id }", "leadCount contestedLeadCount"
+    filters = [
+        "",
+        'gpu: "b200"',
+        'gpu: "nvidia", minimumRanked: 2',
+        'source: "sol-execbench"',
+        f'operation: "{operation}"',
+        f'project: "{project}"',
+        f'ledBy: "{project}"',
+    ]
+    return [
+        *(
+            f"{{ comparisonGroups(filter: {{{each}}}, orderBy: {order}) {{ {groups} }} }}"
+            for each in filters
+            for order in ("null", "MOST_RANKED", "NEWEST_RECORD")
+        ),
+        *(
+            f"{{ projects(orderBy: {order}) {{ totalCount nodes {{ runCount {counts} }} }} }}"
+            for order in ("MOST_LEADS", "MOST_CONTESTED_LEADS", "MOST_RUNS", "NAME")
+        ),
+        f'{{ project(slug: "{project}") {{ {counts} bestRun(group: "{group}") {{ id }} }} }}',
+        f"""{{ gpu(name: "b200") {{ runCount groupCount families {{ runCount }}
+          leaders {{ totalCount nodes {{ {counts} }} }} comparisonGroups {{ {groups} }} }} }}""",
+        "{ sources { runCount } families { name } models { operations { totalCount } } }",
+        '{ operations(gpu: "b200", measured: true, orderBy: FAMILY) { totalCount } }',
+        f'{{ operation(id: "{operation}") {{ gpus namesakes {{ id }} plottedGroups {{ id }} }} }}',
     ]
 
 
@@ -78,17 +125,20 @@ async def explain(ask: Ask, database: Database[Any]) -> list[Plan]:
     plans = []
     # An index's bounds may be dates past Python's range.
     lenient: CodecOptions[Any] = CodecOptions(datetime_conversion=DatetimeConversion.DATETIME_AUTO)
+    tables = {"ns": {"$in": [f"{database.name}.{name}" for name in _LARGE]}}
     for query in await queries(ask):
         database.command("profile", 2)
         await ask(query)
         database.command("profile", 0)
-        for entry in database["system.profile"].find({"ns": f"{database.name}.runs"}):
-            sent = {key: entry["command"][key] for key in _COMMAND_KEYS if key in entry["command"]}
+        for entry in database["system.profile"].find(tables):
+            command = entry["command"]
+            sent = {key: command[key] for key in (*_COMMANDS, *_ARGUMENTS) if key in command}
             if sent:
                 sent |= {"cursor": {}} if "pipeline" in sent else {}
                 explained = database.command(
                     "explain", sent, verbosity="queryPlanner", codec_options=lenient
                 )
-                plans.append(Plan(query, "COLLSCAN" in repr(explained), entry["docsExamined"]))
+                read = entry["docsExamined"] if entry["ns"].endswith(".runs") else 0
+                plans.append(Plan(query, "COLLSCAN" in repr(explained), read))
         database["system.profile"].drop()
     return plans

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 import orjson
 
 from bench import clients
-from bench.rig import DOSSIER, HERE, ROUNDS, Rig, Row, body, ratio
-from server.pages.documents import document
+from bench.rig import DOSSIER, HERE, Rig, Row, body
 
 _SEARCH = """query($text: String!) { search(query: $text) { groups { totalCount nodes {
   id title rankedCount leader { id implementation { name } primaryMeasurement { display } }
@@ -92,13 +91,3 @@ def pages(rig: Rig) -> Iterator[Row]:
 
     lines = [body(_PAGE, after=cursor) for cursor in asyncio.run(cursors())]
     yield rig.share_of_floor("A page of 50 runs with ranks, uncached", rig.uncached, lines, 0.03)
-
-
-def run_page(rig: Rig) -> Iterator[Row]:
-    query = document("run")
-    ids, url = random.Random(1).sample(rig.run_ids, 1000), rig.uncached.url
-    kinds = ([f"/runs/{id}" for id in ids], [body(query, id=id) for id in ids])
-    rig.rate(url, kinds[0])
-    rounds = [[1000 / rig.rate(url, lines) for lines in kinds] for _ in range(ROUNDS)]
-    page, alone = map(statistics.median, zip(*rounds, strict=True))
-    yield ratio("The run page, against its query", page * 1000, alone * 1000, "µs", 2)

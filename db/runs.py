@@ -27,6 +27,8 @@ from db.workloads import WORKLOADS
 NEWEST = ("-observed_at", "-_id")
 OLDEST = ("observed_at", "_id")
 PUBLISHED = ("-published_at", "-_id")
+# With the time of observation in this index, a filter on that time reads no run.
+_BY_PUBLICATION = (*PUBLISHED, "observed_at")
 BOARD = ("board", "score", "order", "low", "high")
 RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
 RECORDS = (*NEWEST, RECORD_UNTIL)
@@ -61,8 +63,8 @@ RUNS = Table(
     [
         index(*NEWEST),
         *(index(name, *NEWEST) for name in _FILTERS),
-        index(*PUBLISHED),
-        *(index(name, *PUBLISHED) for name in _WIDE_FILTERS),
+        index(*_BY_PUBLICATION),
+        *(index(name, *_BY_PUBLICATION) for name in _WIDE_FILTERS),
         index("upstream_id", having="upstream_id"),
         index("reruns.run", having="reruns.run"),
         index(*BOARD, having="board"),
@@ -158,9 +160,9 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
 def _index_by_publication(query: Document, newest: Sort) -> Sort:
     leading = newest[0][0]
     if leading in _WIDE_FILTERS:
-        return keys(leading, *PUBLISHED)
+        return keys(leading, *_BY_PUBLICATION)
     keeps_most = leading == "status" and query["status"] == RunStatus.PASSED
-    return keys(*PUBLISHED) if keeps_most or leading not in _FILTERS else newest
+    return keys(*_BY_PUBLICATION) if keeps_most or leading not in _FILTERS else newest
 
 
 async def page_ids(

@@ -14,10 +14,10 @@ async def test_no_query_scans_the_runs(api, database):
             )
         )
     found = await plans.explain(api, database)
-    assert len(found) > 40
+    assert len(found) > 140
     assert [plan.query for plan in found if plan.scans_collection] == []
     # One operation has 100 of the 1,200 runs, and no query needs more than that.
-    assert [plan for plan in found if plan.documents_examined > 101] == []
+    assert [plan for plan in found if plan.runs_examined > 101] == []
 
 
 async def test_a_warm_read_of_a_run_takes_two_commands_at_most(api, database):
@@ -36,7 +36,7 @@ async def test_no_query_on_a_long_series_reads_its_runs(api, database):
     await api.publish(*(at_commit(n, 1000 + n, size=size) for n in range(300) for size in (1, 2)))
     found = [plan for plan in await plans.explain(api, database) if "series" in plan.query]
     assert len(found) >= 4
-    assert [plan for plan in found if plan.scans_collection or plan.documents_examined] == []
+    assert [plan for plan in found if plan.scans_collection or plan.runs_examined] == []
     # These read several series or groups in one command, which is not sent to the runs.
     query = """{ project(slug: "kernel") { series { nodes {
       noise group { runsBy(name: "kernel", first: 1) { pageInfo { hasNextPage } } } } } } }"""
