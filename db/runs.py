@@ -10,6 +10,7 @@ from catalog.links import Link, LinkedBy
 from catalog.manifests.run import RunStatus
 from catalog.ranking import LadderEntry
 from catalog.runs import Run
+from catalog.times import END_OF_TIME
 from db.engine.changes import Changes
 from db.engine.client import Document
 from db.engine.query import Finder
@@ -170,7 +171,11 @@ async def page_ids(
 ) -> list[str]:
     """Gives only ids, which the index holds, since the runs themselves are often cached."""
     query, index = selected(selection)
-    index = _index_by_publication(query, index) if order == PUBLISHED else index
+    if order == PUBLISHED:
+        index = _index_by_publication(query, index)
+        if index == keys(*_BY_PUBLICATION):
+            # MongoDB filters within an index only if the query names the index's first field.
+            query["published_at"] = {"$lte": END_OF_TIME}
     pipeline = span.stages(query, keys(*order))
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)
     return [row["_id"] for row in rows]
