@@ -17,11 +17,12 @@ query($text: String!, $first: Int!) {
     understood { key value }
     problems
     groups { totalCount nodes { ...Group } }
+    operations(first: $first) { nodes { groupCount operation { name } } }
     near { group { ...Group } mismatches { path values } }
   }
 }
 fragment Group on ComparisonGroup {
-  id title rankedCount url
+  id title rankedCount url distinctions { key value }
   leader { id implementation { name } primaryMeasurement { value unit display } warnings { code } }
 }"""
 
@@ -55,6 +56,9 @@ def search(
             for group in groups["nodes"]
         ]
         say_table([*headings, "Warnings"], rows)
+    matches = found["operations"]["nodes"]
+    if unmeasured := [each["operation"]["name"] for each in matches if not each["groupCount"]]:
+        say(f"Not measured yet: {', '.join(unmeasured)}")
     if found["near"]:
         say()
         say("Near misses")
@@ -65,7 +69,9 @@ def search(
 def _group_row(group: dict[str, Any]) -> list[object]:
     leader = group["leader"]
     name, result = (leader["implementation"] or {}).get("name"), leader["primaryMeasurement"]
-    return [group["title"], group["rankedCount"], name, result["display"], short(leader["id"])]
+    apart = (f"{each['key']} = {each['value']}" for each in group["distinctions"])
+    title = " · ".join([group["title"], *apart])
+    return [title, group["rankedCount"], name, result["display"], short(leader["id"])]
 
 
 def _misses(near: dict[str, Any]) -> str:

@@ -5,7 +5,7 @@ import json
 import pytest
 import zstandard
 
-from bench.factories import bundle, digest, entry, id_of, manifest
+from bench.factories import bundle, digest, entry, id_of, manifest, operation
 from tests.sources import examples
 from tests.support import Cli, counts, serving_files
 
@@ -234,6 +234,17 @@ def test_search_and_compare_print_tables_or_json(cli):
     assert "3.000×" in compared
     assert "protocol.harness.version" in compared
     assert "No run has the id" in str(cli("compare", id_of(made[0]), "0" * 12).exception)
+
+
+def test_search_tells_lookalikes_apart_and_names_what_is_not_measured(cli):
+    other = entry()
+    page = other["runs"][0]
+    page["environment"]["spec"]["hardware"]["formFactor"] = "SXM"
+    page["run"]["spec"]["environmentDigest"] = digest(page["environment"])
+    cli.imports(cli.file("a.json", [bundle(entry(), other), operation("rmsnorm-fused")]))
+    printed = cli("search", "rmsnorm").stdout
+    assert "formFactor = SXM" in printed and "formFactor = none" in printed
+    assert "Not measured yet: RMSNorm fused" in printed
 
 
 def test_a_token_is_shown_once_and_stored_as_a_hash(cli, database):
