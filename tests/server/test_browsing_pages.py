@@ -254,8 +254,11 @@ def test_a_leaderboard_pages_both_ways_with_digits_that_differ(server, get):
 
 
 def test_a_group_without_a_ranked_run_says_why_each_has_none(server, get):
-    [id] = publish(server, entry(5, "broken", of=operation("unranked"), status="timeout"))
-    assert "not passed timeout" in words(get(board_of(server, id)))
+    failed = {"status": "timeout", "sourceNative": {"source": "sol-execbench"}}
+    [id] = publish(server, entry(5, "broken", of=operation("unranked"), **failed))
+    page = get(board_of(server, id))
+    assert "not passed timeout" in words(page)
+    assert 'href="/sources/sol-execbench"' in page.text
 
 
 def test_an_implementation_is_shown_against_each_groups_leader(server, get):
