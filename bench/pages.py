@@ -57,7 +57,7 @@ def _query_of(client: httpx.Client, path: str) -> str:
     """A page's footer opens its query in GraphiQL, and the feed has that of its page."""
     if badge := re.fullmatch(r"/badges/runs/(.*)\.svg", path):
         return body(document("run_badge"), id=badge[1])
-    page = client.get(path.removesuffix(".atom")).raise_for_status().text
+    page = client.get(path.replace(".atom", "?order=published")).raise_for_status().text
     [link] = re.findall(r'href="/graphql\?([^"]*)">Open this page', page)
     given = dict(parse_qsl(html.unescape(link)))
     return body(given["query"], **orjson.loads(given["variables"]))

@@ -83,6 +83,10 @@ async def queries(ask: Ask) -> list[str]:
             for order, size in (("NEWEST_PUBLISHED", "first"), ("OLDEST_OBSERVED", "last"))
         ),
         f'{{ runs(before: "{cursor}") {{ {_PAGE} }} }}',
+        *(
+            f"{{ records(filter: {{{each}}}, orderBy: NEWEST_PUBLISHED) {{ edges {{ cursor }} }} }}"
+            for each in filters
+        ),
         "{ records(last: 25) { nodes { improvement } } }",
         f'{{ run(id: "{id}") {{ tied confirmedBy {{ id }} rerunOf {{ id }} }} }}',
         f'{{ implementation(id: "{code}") {{ runs {{ totalCount {_PAGE} }} }} }}',

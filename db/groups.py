@@ -46,7 +46,7 @@ async def page_ids(reader: Reader, query: Document, order: Sequence[str], span: 
 
 
 async def ranked_by_operation(reader: Reader, operations: Sequence[str]) -> dict[str, list[Group]]:
-    """Each operation's groups that have a ranked run, the most contested first."""
+    """Each operation's groups that have a ranked run, the largest first."""
     query = {"operation": {"$in": operations}, "ranked_count": {"$gt": 0}}
     found: dict[str, list[Group]] = {operation: [] for operation in operations}
     for group in sorted(await reader.find(GROUPS, query), key=lambda g: (-g.ranked_count, g.id)):

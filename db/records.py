@@ -11,30 +11,30 @@ from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.spans import Span
 from db.engine.table import Sort, keys
-from db.runs import NEWEST, OLDEST, RECORD_UNTIL, RECORDS, RUNS, selected
+from db.runs import NEWEST, PUBLISHED, PUBLISHED_RECORDS, RECORD_UNTIL, RECORDS, RUNS, selected_in
 
 
-def _selected_records(selection: Selection) -> tuple[Document, Sort]:
-    query, index = selected(selection)
+def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Document, Sort]:
+    query, index = selected_in(selection, order)
     if "group" in query:
         index = keys("group", RECORD_UNTIL)
     elif not query.keys() & {"implementation", "project", "operation"}:
-        index = keys(*[name for name in ("source", "gpu") if name in query][:1], *RECORDS)
+        leading = [name for name in ("source", "gpu") if name in query][:1]
+        index = keys(*leading, *PUBLISHED_RECORDS if order == PUBLISHED else RECORDS)
     if query.get("status", RunStatus.PASSED) != RunStatus.PASSED:
         query["observed_at"] = {"$in": []}  # Only a run that passed can be a record.
     return {**query, RECORD_UNTIL: {"$exists": True, "$gte": datetime.min}}, index  # noqa: DTZ901
 
 
 async def page(
-    reader: Reader, selection: Selection, span: Span, *, oldest_first: bool
+    reader: Reader, selection: Selection, order: tuple[str, ...], span: Span
 ) -> list[Run]:
-    query, index = _selected_records(selection)
-    sort = keys(*OLDEST if oldest_first else NEWEST)
-    return await reader.page(RUNS, query, sort, span, hint=index)
+    query, index = _selected_records(selection, order)
+    return await reader.page(RUNS, query, keys(*order), span, hint=index)
 
 
 async def count(reader: Reader, selection: Selection) -> int:
-    query, index = _selected_records(selection)
+    query, index = _selected_records(selection, NEWEST)
     return await reader.count(RUNS, query, hint=index)
 
 

@@ -33,6 +33,7 @@ _BY_PUBLICATION = (*PUBLISHED, "observed_at")
 BOARD = ("board", "score", "order", "low", "high")
 RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
 RECORDS = (*NEWEST, RECORD_UNTIL)
+PUBLISHED_RECORDS = (*_BY_PUBLICATION, RECORD_UNTIL)
 IN_SERIES = ("series", "-position", "-_id", "score")
 BY_COMMIT = ("commit.sha", "group")
 # A list of runs reads the index of the first of these that it filters by, so the most selective
@@ -70,7 +71,11 @@ RUNS = Table(
         index("reruns.run", having="reruns.run"),
         index(*BOARD, having="board"),
         index("group", RECORD_UNTIL, having=RECORD_UNTIL),
-        *(index(*by, *RECORDS, having=RECORD_UNTIL) for by in ([], ["source"], ["gpu"])),
+        *(
+            index(*by, *order, having=RECORD_UNTIL)
+            for by in ([], ["source"], ["gpu"])
+            for order in (RECORDS, PUBLISHED_RECORDS)
+        ),
         index("board", "entrant", having="board"),
         index("project", "board"),
         index(*IN_SERIES, having="series"),
@@ -158,24 +163,25 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     return query, keys(*leading, *NEWEST)
 
 
-def _index_by_publication(query: Document, newest: Sort) -> Sort:
-    leading = newest[0][0]
+def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Document, Sort]:
+    """Like `selected`, with the index that serves this order."""
+    query, index = selected(selection)
+    leading = index[0][0]
+    if order != PUBLISHED:
+        return query, index
+    # MongoDB filters within an index only if the query names the index's first field.
+    query["published_at"] = {"$lte": END_OF_TIME}
     if leading in _WIDE_FILTERS:
-        return keys(leading, *_BY_PUBLICATION)
+        return query, keys(leading, *_BY_PUBLICATION)
     keeps_most = leading == "status" and query["status"] == RunStatus.PASSED
-    return keys(*_BY_PUBLICATION) if keeps_most or leading not in _FILTERS else newest
+    return query, keys(*_BY_PUBLICATION) if keeps_most or leading not in _FILTERS else index
 
 
 async def page_ids(
     reader: Reader, selection: Selection, order: tuple[str, ...], span: Span
 ) -> list[str]:
     """Gives only ids, which the index holds, since the runs themselves are often cached."""
-    query, index = selected(selection)
-    if order == PUBLISHED:
-        index = _index_by_publication(query, index)
-        if index == keys(*_BY_PUBLICATION):
-            # MongoDB filters within an index only if the query names the index's first field.
-            query["published_at"] = {"$lte": END_OF_TIME}
+    query, index = selected_in(selection, order)
     pipeline = span.stages(query, keys(*order))
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)
     return [row["_id"] for row in rows]

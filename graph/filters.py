@@ -9,6 +9,7 @@ from catalog.filters import RunFilter, StandingsFilter
 from catalog.manifests import RunStatus
 from catalog.runs import EvidenceLevel
 from graph.common.fields import about, described
+from resolvers.runs import RunOrder
 
 # An enum must be described before its first use, and these filters come before `Run`.
 strawberry.enum(RunStatus, description="How a run ended. Only one that passed can rank.")
@@ -19,6 +20,12 @@ strawberry.enum(
     "holders.",
 )
 
+strawberry.enum(RunOrder, description="By when runs were measured, or by when they were published.")
+GPU_FILTER = (
+    "Whole words: `b200` finds B200, and not GB200. "
+    "A GPU's `product` in double quotes finds only that GPU."
+)
+
 
 @strawberry.input(name="RunFilter", description="A run must meet every field that is given.")
 class RunFilterInput:
@@ -27,7 +34,7 @@ class RunFilterInput:
     implementation: strawberry.ID | None = described("A digest.", default=None)
     project: str | None = described("A slug.", default=None)
     source: str | None = described("A slug.", default=None)
-    gpu: str | None = described("Whole words: `b200` finds B200, and not GB200.", default=None)
+    gpu: str | None = described(GPU_FILTER, default=None)
     status: RunStatus | None = described("How it ended.", default=None)
     observed_after: datetime | None = described("Strictly after this.", default=None)
     observed_before: datetime | None = described("Strictly before this.", default=None)

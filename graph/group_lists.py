@@ -7,6 +7,7 @@ import strawberry
 from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, QUERY, SCAN, cost
 from graph.common.fields import Info, about, described
+from graph.filters import GPU_FILTER
 from graph.groups import ComparisonGroup
 from resolvers import group_lists, groups
 from resolvers.common.paging import Paging
@@ -25,7 +26,7 @@ class GroupFilterInput:
     environments: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
     workloads: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
     operation: strawberry.ID | None = described("A digest, slug or alias.", default=None)
-    gpu: str | None = described("Whole words: `b200` finds B200, and not GB200.", default=None)
+    gpu: str | None = described(GPU_FILTER, default=None)
     source: str | None = described(
         "The slug of a source that has a ranked run in it.", default=None
     )

@@ -1,17 +1,18 @@
 """Records: the runs that were once the best of their group."""
 
-from typing import Self
+from typing import Annotated, Self
 
 import strawberry
 
 import graph.runs
 from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import LOOKUP, QUERY, SCAN, cost
-from graph.common.fields import Info
+from graph.common.fields import Info, about
 from graph.common.lazy import LazyRun
 from graph.filters import Filter, run_filter
 from resolvers import comparisons, records, runs
 from resolvers.common.paging import Paging
+from resolvers.runs import RunOrder
 
 
 @strawberry.type(description="A run that was better than all observed before it in its group.")
@@ -43,13 +44,14 @@ class Record:
 @strawberry.type
 class RecordQueries:
     @strawberry.field(
-        description="The records of all groups, newest observation first.",
+        description="The records of all groups, by default newest observation first.",
         metadata=cost(QUERY, counting=SCAN),
     )
     async def records(
         self,
         info: Info,
         filter: Filter = None,
+        order_by: Annotated[RunOrder | None, about("How to sort them.")] = None,
         first: First = None,
         after: After = None,
         last: Last = None,
@@ -57,5 +59,6 @@ class RecordQueries:
     ) -> Connection[Record]:
         selection = await runs.select(info.context, run_filter(filter))
         paging = Paging(first, after, last, before)
-        page = await records.page(info.context, selection, paging, oldest_first=False)
+        order = order_by or RunOrder.NEWEST_OBSERVED
+        page = await records.page(info.context, selection, order, paging)
         return Connection(page=page, wrap=Record.of)

@@ -16,8 +16,6 @@ from resolvers import comparisons, runs
 from resolvers.common.paging import Paging
 from resolvers.runs import RunOrder
 
-strawberry.enum(RunOrder, description="By when runs were measured, or by when they were published.")
-
 
 @strawberry.type(description="A run was published.")
 class RunEvent(LoggedEvent):

@@ -21,7 +21,11 @@ GPUS = Summary(ENVIRONMENTS, lambda cache: environments.gpus(cache.reader))
 
 
 async def gpus_named(context: Context, name: str) -> list[str]:
-    return [each for each in await context.cache.get(GPUS) if gpus.matches(name, each)]
+    """In double quotes, a stored name finds only itself, and not the longer names that hold it."""
+    products = await context.cache.get(GPUS)
+    if name[:1] == name[-1:] == '"' and name[1:-1] in products:
+        return [name[1:-1]]
+    return [each for each in products if gpus.matches(name, each)]
 
 
 async def by_digest(context: Context, paging: Paging) -> Page[Environment]:

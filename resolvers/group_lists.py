@@ -1,7 +1,7 @@
 """Lists of comparison groups: those that meet a filter, and those of an operation."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -32,6 +32,7 @@ class GroupOrder(Enum):
 
 class OperationGroupOrder(Enum):
     MOST_RANKED = "most_ranked"
+    CONTESTED_FIRST = "contested_first"
     GPU_AND_SHAPE = "gpu_and_shape"
 
 
@@ -121,6 +122,17 @@ def _by_gpu_and_shape(group: Group) -> Key:
     return [cut(group.gpu), group.metric or "", is_one_shape, sizes, group.id]
 
 
+# Each order has the word that its cursors are signed with, and its key.
+_SORTS: dict[OperationGroupOrder, tuple[str, Callable[[Group], Key]]] = {
+    OperationGroupOrder.MOST_RANKED: ("groups", _most_ranked),
+    OperationGroupOrder.CONTESTED_FIRST: (
+        "contests",
+        lambda g: [not g.contested, *_most_ranked(g)],
+    ),
+    OperationGroupOrder.GPU_AND_SHAPE: ("shapes", _by_gpu_and_shape),
+}
+
+
 async def _of_operation(
     context: Context, operation: Operation, gpu: str | None, *, namesakes: bool
 ) -> list[Group]:
@@ -141,17 +153,17 @@ async def of_operation(
     *,
     namesakes: bool,
 ) -> Page[Group]:
-    by_shape = order is OperationGroupOrder.GPU_AND_SHAPE
-    window = context.window(f"{'shapes' if by_shape else 'groups'} of {operation.id}", paging)
+    scope, key = _SORTS[order]
+    window = context.window(f"{scope} of {operation.id}", paging)
     found = await _of_operation(context, operation, gpu, namesakes=namesakes)
-    key = _by_gpu_and_shape if by_shape else _most_ranked
-    return window.over(sorted(found, key=key) if by_shape or namesakes else found, key)
+    is_sorted = order is OperationGroupOrder.MOST_RANKED and not namesakes
+    return window.over(found if is_sorted else sorted(found, key=key), key)
 
 
 async def plotted(
     context: Context, operation: Operation, gpu: str | None, *, namesakes: bool
 ) -> list[Group]:
-    """Where there are too many, each GPU keeps its most contested, so that none vanishes."""
+    """Where there are too many, each GPU keeps its largest, so that none vanishes."""
     found = await _of_operation(context, operation, gpu, namesakes=namesakes)
     by_gpu = defaultdict[str, list[Group]](list)
     for group in found:

@@ -11,9 +11,16 @@ from db import records
 from db.runs import RUNS
 from resolvers import ranks
 from resolvers.common.context import Context
-from resolvers.common.paging import Page, Paging, by_observation
+from resolvers.common.paging import Page, Paging
+from resolvers.runs import RunOrder
 
 _MOST_FILTERED = 1000
+# Cursors are signed with these words, so they must never change.
+_CURSOR_SCOPES = {
+    RunOrder.NEWEST_OBSERVED: "records False",
+    RunOrder.OLDEST_OBSERVED: "records True",
+    RunOrder.NEWEST_PUBLISHED: "records by publication",
+}
 
 
 class Record(NamedTuple):
@@ -22,13 +29,13 @@ class Record(NamedTuple):
 
 
 async def page(
-    context: Context, selection: Selection, paging: Paging, *, oldest_first: bool
+    context: Context, selection: Selection, order: RunOrder, paging: Paging
 ) -> Page[Record]:
-    window, reader = context.window(f"records {oldest_first}", paging), context.store.reader
-    found = await records.page(reader, selection, window.span_by_time(), oldest_first=oldest_first)
+    window, reader = context.window(_CURSOR_SCOPES[order], paging), context.store.reader
+    found = await records.page(reader, selection, order.value, window.span_by_time())
     return window.page(
         [Record(run, run.record_span.previous if run.record_span else None) for run in found],
-        lambda record: by_observation(record.run),
+        lambda record: order.key(record.run),
         partial(records.count, reader, selection),
     )
 
@@ -37,7 +44,8 @@ async def of_group(
     context: Context, group: Group, by: StandingsFilter, paging: Paging
 ) -> Page[Record]:
     if by == StandingsFilter():
-        return await page(context, Selection((("group", (group.id,)),)), paging, oldest_first=True)
+        selection = Selection((("group", (group.id,)),))
+        return await page(context, selection, RunOrder.OLDEST_OBSERVED, paging)
     window = context.window(f"records of {group.id}", paging)
     board = await ranks.board_by(context, group, by)
     query = {"group": group.id, "board": group.id, **board.among}

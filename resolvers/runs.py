@@ -65,6 +65,10 @@ class RunOrder(Enum):
     OLDEST_OBSERVED = runs.OLDEST
     NEWEST_PUBLISHED = runs.PUBLISHED
 
+    def key(self, run: Run) -> Key:
+        is_published = self is RunOrder.NEWEST_PUBLISHED
+        return [run.published_at, run.id] if is_published else by_observation(run)
+
 
 async def _page_ids(cache: Cache, key: tuple[Selection, tuple[str, ...], Span]) -> list[str]:
     return await runs.page_ids(cache.reader, *key)
@@ -141,12 +145,7 @@ async def page(context: Context, filter: RunFilter, order: RunOrder, paging: Pag
     selection = await select(context, filter)
     ids = await context.cache[_PAGES].require((selection, order.value, window.span_by_time()))
     found = await context.cache[RUNS].require_many(ids)
-    key = _by_publication if order is RunOrder.NEWEST_PUBLISHED else by_observation
-    return window.page(found, key, partial(runs.count, reader, selection))
-
-
-def _by_publication(run: Run) -> Key:
-    return [run.published_at, run.id]
+    return window.page(found, order.key, partial(runs.count, reader, selection))
 
 
 async def matching(context: Context, filter: RunFilter, ids: list[str]) -> set[str]:

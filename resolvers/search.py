@@ -53,6 +53,9 @@ async def search(context: Context, text: str, paging: Paging) -> Search:
     await share.take()
     candidates = [(match, groups[match.entry.operation.id]) for match in matches]
     criteria = await search_criteria.completed(context, criteria, candidates)
+    # An empty search lists everything, but one that was not understood at all must find nothing.
+    if text.strip() and not criteria.query.understood:
+        candidates = []
     exact = [
         ([*fit, -group.ranked_count, group.id], group)
         async for match, found in share.over(candidates)
@@ -77,7 +80,13 @@ async def by_operation(context: Context, found: Search, paging: Paging) -> Page[
         exact[pair[1].operation].append(pair)
     query = criteria.query
     # An operation with no groups cannot meet a filter on groups. A GPU alone may still be a wish.
-    is_narrowed = criteria.slugs or query.axes or query.ranges or (criteria.gpus and found.exact)
+    is_narrowed = (
+        criteria.slugs
+        or query.axes
+        or query.ranges
+        or query.texts
+        or (criteria.gpus and found.exact)
+    )
     lists_unmeasured = bool(query.words) and not is_narrowed
     matched = {}
     async for match, groups in context.time_share.over(found.candidates):

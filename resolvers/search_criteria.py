@@ -7,7 +7,7 @@ from functools import partial
 
 from catalog.errors import quoted
 from catalog.groups import Group
-from catalog.search.index import Entry, Index, Match, dtypes_of
+from catalog.search.index import Entry, Index, Match, Stated
 from catalog.search.matching import Criteria
 from catalog.search.names import Names
 from catalog.search.parsing import Known, parse
@@ -45,14 +45,19 @@ async def _projects(cache: Cache) -> Names:
     return await computed(len(names), partial(Names, names))
 
 
-async def _read_dtypes(cache: Cache, ids: list[str]) -> dict[str, frozenset[str]]:
+async def _read_stated(cache: Cache, ids: list[str]) -> dict[str, Stated]:
     found = await cache.reader.by_id(WORKLOADS, ids)
-    return {id: dtypes_of(workload) async for id, workload in paced(found.items())}
+    return {id: Stated.of(workload) async for id, workload in paced(found.items())}
 
 
 _INDEX = Summary(OPERATIONS, _index)
 _NAMES = Summary(ENVIRONMENTS, _gpus), Summary(SOURCES, _sources), Summary(PROJECTS, _projects)
-_DTYPES = Lookup(fetch=_read_dtypes, stale_by=None, cache_share=0.02, weigh=lambda dtypes: 0)
+_STATED = Lookup(
+    fetch=_read_stated,
+    stale_by=None,
+    cache_share=0.02,
+    weigh=lambda stated: 300 * len(stated.texts),
+)
 
 
 async def known_names(context: Context) -> Known:
@@ -94,8 +99,7 @@ async def _slugs(context: Context, query: Query, kind: Kind, names: Names) -> fr
 
 
 async def matches(context: Context, query: Query, index: Index) -> list[Match]:
-    # An empty search lists everything, but one that was not understood at all must find nothing.
-    found = index.matches(query.words) if query.understood or not query.text.strip() else []
+    found = index.matches(query.words)
     if "operation" not in query.filters:
         return found
     wanted = set()
@@ -108,7 +112,7 @@ async def matches(context: Context, query: Query, index: Index) -> list[Match]:
 
 
 async def completed(context: Context, criteria: Criteria, candidates: Candidates) -> Criteria:
-    """Adds what only the candidates can tell: their workloads' types, and which axes they have."""
+    """Adds what only the candidates can tell: their workloads' words, and which axes they have."""
     if criteria.query.axes or criteria.query.ranges:
         found = [
             axes
@@ -116,11 +120,16 @@ async def completed(context: Context, criteria: Criteria, candidates: Candidates
             for axes in _axes(match.entry, groups)
         ]
         _check_axes(criteria.query, set(found))
-    untyped = (groups for match, groups in candidates if criteria.needs_workloads(match.entry))
-    dtypes = await context.cache[_DTYPES].load_many(
-        each.workload for groups in untyped for each in groups
+    needed = (groups for match, groups in candidates if criteria.needs_workloads(match.entry))
+    stated = await context.cache[_STATED].load_many(
+        each.workload for groups in needed for each in groups
     )
-    return replace(criteria, workload_dtypes=dtypes)
+    query = criteria.query
+    for name in list(query.texts):
+        if not any(name in each.texts for each in stated.values()):
+            value = query.texts.pop(name)[0]
+            query.complain(f"The axis {name} needs a whole number, not {quoted(value)}.")
+    return replace(criteria, workloads=stated)
 
 
 def _axes(entry: Entry, groups: list[Group]) -> set[str]:

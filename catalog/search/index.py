@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Self
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from catalog import names
 from catalog.limits import cut_names
+from catalog.operation_names import MODEL_TAG
 from catalog.operations import Operation
 from catalog.search import vocabulary
 from catalog.workloads import Workload
@@ -29,6 +31,7 @@ class Entry:
     dtypes: frozenset[str]
     main_dtypes: frozenset[str]  # those that it computes in, and not only stores or returns
     is_typed: bool  # Without types in its signature, each workload may state its own.
+    tags: frozenset[str]  # in lower case
     constants: dict[str, int]
     terms: dict[str, int]  # each word that finds the operation, with its penalty
 
@@ -52,11 +55,27 @@ class Index:
         for id, entry in self.entries.items():
             for term, penalty in entry.terms.items():
                 self._postings[term][id] = penalty
-        self.families = sorted({entry.operation.family for entry in self.entries.values()})
+        entries = self.entries.values()
+        tags = {tag for entry in entries for tag in entry.tags}
+        # These are the values that each filter can have.
+        self.choices = {
+            "family": sorted({entry.operation.family for entry in entries}),
+            "dtype": sorted(set(vocabulary.DTYPES).union(*(entry.dtypes for entry in entries))),
+            "tag": sorted(tags),
+            "model": sorted(
+                tag.removeprefix(MODEL_TAG) for tag in tags if tag.startswith(MODEL_TAG)
+            ),
+        }
         self._forwards = sorted(self._postings)
         self._backwards = sorted(term[::-1] for term in self._postings)
         self._spellable = [term for term in self._postings if term.isalpha()]
         self._spellable += [key[0] for key in vocabulary.CANONICAL if "".join(key).isalpha()]
+
+    def has(self, filter: str, value: str) -> bool:
+        if filter == "dtype" and vocabulary.dtypes_in(value):
+            return True
+        spellings = (value, names.slugify(value), "_".join(vocabulary.words(value)))
+        return any(each in self.choices[filter] for each in spellings)
 
     def knows(self, word: str) -> bool:
         """Whether the word can be part of a search for an operation, as it stands."""
@@ -108,8 +127,11 @@ class Index:
                     or term == f"{word}s"
                     or word not in vocabulary.CANONICAL_WORDS
                 ):
+                    # In a tag, `qwen` finds `qwen3`, but `conv` does not find `convnext`.
+                    is_version = term.removeprefix(word)[0].isdigit()
                     for id, penalty in self._postings[term].items():
-                        found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
+                        if penalty < IN_TAGS or is_version:
+                            found[id] = min(penalty + PART_OF_NAME, found.get(id, TYPO))
         return found
 
 
@@ -143,7 +165,14 @@ def _entry(operation: Operation) -> Entry:
         terms[term] = min(penalty, terms.get(term, penalty))
     dtypes = frozenset(named | in_signature | spelt_out)
     return Entry(
-        operation, frozenset(subject), dtypes, frozenset(main), bool(in_signature), constants, terms
+        operation=operation,
+        subject=frozenset(subject),
+        dtypes=dtypes,
+        main_dtypes=frozenset(main),
+        is_typed=bool(in_signature),
+        tags=frozenset(tag.lower() for tag in cut_names(operation.tags)),
+        constants=constants,
+        terms=terms,
     )
 
 
@@ -164,8 +193,17 @@ def _terms(operation: Operation, constants: dict[str, int]) -> Iterator[tuple[st
             yield word, IN_TAGS
 
 
-def dtypes_of(workload: Workload) -> frozenset[str]:
-    """The types that a workload's parameters name, such as `dtype = torch.bfloat16`."""
-    stated = [text for text in names.parameters(workload).values() if vocabulary.dtypes_in(text)]
-    spelt_out = {"_".join(vocabulary.words(text.removeprefix("torch."))) for text in stated}
-    return frozenset(vocabulary.dtypes_in(" . ".join(stated)) | spelt_out)
+@dataclass(frozen=True)
+class Stated:
+    """What a workload's parameters say beyond whole numbers, such as `dtype = torch.bfloat16`."""
+
+    texts: dict[str, str]
+    dtypes: frozenset[str]
+
+    @classmethod
+    def of(cls, workload: Workload) -> Self:
+        given = names.parameters(workload).items()
+        texts = {name.lower(): text.lower() for name, text in given if not text.isdigit()}
+        typed = [text for text in texts.values() if vocabulary.dtypes_in(text)]
+        spelt_out = {"_".join(vocabulary.words(text.removeprefix("torch."))) for text in typed}
+        return cls(texts, frozenset(vocabulary.dtypes_in(" . ".join(typed)) | spelt_out))

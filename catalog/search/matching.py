@@ -8,9 +8,12 @@ from catalog.differences import Difference
 from catalog.groups import Group
 from catalog.limits import cut
 from catalog.names import slugify
-from catalog.search.index import LESSER_DTYPE, Entry, Match
+from catalog.operation_names import MODEL_TAG
+from catalog.search.index import LESSER_DTYPE, Entry, Match, Stated
 from catalog.search.query import Query
 from catalog.search.vocabulary import dtypes_in
+
+_NOTHING = Stated({}, frozenset())
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,12 @@ class Criteria:
     # Maps the `project` and `source` filters, if given, to the slugs that they name.
     slugs: Mapping[str, frozenset[str]]
     entered: frozenset[str]  # the groups in which those projects rank
-    workload_dtypes: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    workloads: Mapping[str, Stated] = field(default_factory=dict)
 
     def needs_workloads(self, entry: Entry) -> bool:
-        """Whether only its workloads can tell if an operation has the types that are asked for."""
-        return not entry.is_typed and not entry.dtypes.issuperset(
-            self.query.filters.get("dtype", ())
-        )
+        """Whether only its workloads can tell if an operation has what is asked for."""
+        lacks_dtypes = not entry.dtypes.issuperset(self.query.filters.get("dtype", ()))
+        return bool(self.query.texts) or (lacks_dtypes and not entry.is_typed)
 
     def fit(self, match: Match) -> list[int]:
         entry, (penalty, left_out) = match.entry, match.fit
@@ -48,12 +50,17 @@ class Criteria:
             yield from self._dtype_misses(entry.dtypes)
         if "family" in filters and family not in map(slugify, filters["family"]):
             yield Miss(Difference("family", [self._asked("family"), family]))
+        for name, prefix in (("tag", ""), ("model", MODEL_TAG)):
+            if name in filters and entry.tags.isdisjoint(prefix + each for each in filters[name]):
+                yield Miss(Difference(name, [self._asked(name), None]))
 
     def group_misses(self, entry: Entry, group: Group) -> Iterator[Miss]:
+        stated = self.workloads.get(group.workload, _NOTHING)
         if not entry.is_typed:
-            yield from self._dtype_misses(
-                entry.dtypes.union(self.workload_dtypes.get(group.workload, ()))
-            )
+            yield from self._dtype_misses(entry.dtypes | stated.dtypes)
+        for name, wanted in self.query.texts.items():
+            if (found := stated.texts.get(name)) not in wanted:
+                yield Miss(Difference(name, [" or ".join(wanted), found]))
         if "gpu" in self.query.filters and group.gpu not in self.gpus:
             yield Miss(Difference("gpu", [self._asked("gpu"), group.gpu]))
         if "project" in self.slugs and group.id not in self.entered:

@@ -25,7 +25,7 @@ class Names:
         self._by_words.pop("", None)
 
     def find(self, text: str) -> list[str]:
-        """The keys of those that go by this name. Punctuation counts only where it tells."""
+        """The keys that go by this name. Without an exact match, punctuation is ignored."""
         found = self._exact.get(text.strip().casefold()) or self._by_words.get(
             " ".join(pieces(text))
         )
@@ -41,9 +41,10 @@ class Names:
 
 def names_a_gpu(word: str, products: Iterable[str]) -> bool:
     """A known model counts even with no runs, so that the search can offer near misses."""
-    if word.isalpha() or word.isdigit():
+    if word.isalpha() or (word.isdigit() and len(word) != 4):  # 3090 may be a GPU, but 80 is not.
         return False
-    return gpus.find(word) is not None or any(gpus.matches(word, each) for each in products)
+    is_known = not word.isdigit() and gpus.find(word) is not None
+    return is_known or any(gpus.matches(word, each) for each in products)
 
 
 def gpu_phrase(words: Sequence[str], at: int, products: Iterable[str]) -> slice:

@@ -10,7 +10,8 @@ from catalog.search.index import Index
 from catalog.search.names import Names, gpu_phrase, names_a_gpu
 from catalog.search.query import Query, Range, likely, term
 
-FILTERS = ("gpu", "dtype", "family", "source", "project", "operation")
+FILTERS = ("gpu", "dtype", "family", "source", "project", "operation", "model", "tag")
+_ANY_CASE = ("gpu", "dtype", "family", "model", "tag")
 LONGEST_TEXT = 500
 _ALSO_MEANT = {"device": "gpu", "hardware": "gpu", "arch": "gpu", "type": "dtype"} | {
     "precision": "dtype",
@@ -21,6 +22,8 @@ _ALSO_MEANT = {"device": "gpu", "hardware": "gpu", "arch": "gpu", "type": "dtype
 _TERM = re.compile(
     r"""(?<!\w)(\w+)(?:(:)|\s*([<>]=?(?=\s*-?\d)|[=≤≥]))\s*(?:["“]([^"”]*)["”]?|([^\s,;]*))"""
 )
+_LOWER_BOUND = re.compile(r"(?<![\w=<>≤≥])(\d+)\s*(<=?|≤)\s*([^\W\d]\w*)(?=\s*[<≤])")
+_MIRRORED = str.maketrans("<≤", ">≥")
 _ARCHITECTURE = re.compile(r"\((sm_|gfx)\w+\)")  # It is printed after a GPU's name.
 
 
@@ -41,13 +44,16 @@ def parse(text: str, known: Known) -> Query:
     if len(text) > LONGEST_TEXT:
         raise LimitExceeded(f"A search has at most {LONGEST_TEXT} characters, not {len(text):,}")
     query = Query(text)
+    # `1<m<9` becomes `m>1 m<9`.
+    text = _LOWER_BOUND.sub(lambda m: f"{m[3]}{m[2].translate(_MIRRORED)}{m[1]} {m[3]}", text)
     for found in _TERM.finditer(text):
         value = (found[4] or found[5] or "").strip()
         _read_term(query, known, found[0], found[1].lower(), found[2] or found[3], value)
     plain = _ARCHITECTURE.sub(" ", _TERM.sub(" ", text))
     words = vocabulary.pieces(re.sub(r"(?i)\brtx\s+(?=\w*\d{4})", "rtx", plain))
-    is_whole = not _take_gpus(query, known, words)
-    _take_names(query, known, words, is_whole=is_whole)
+    all_words = list(words)
+    _take_gpus(query, known, words)
+    _take_names(query, known, words, all_words)
     _note_dtypes(query, words)
     for word in dict.fromkeys(vocabulary.words(" ".join(words))):
         if word not in vocabulary.DTYPES and word not in vocabulary.FILLER:
@@ -56,15 +62,19 @@ def parse(text: str, known: Known) -> Query:
     return query
 
 
+def has_filter(text: str, name: str) -> bool:
+    return any(found[1].lower() == name for found in _TERM.finditer(text[:LONGEST_TEXT]))
+
+
 def _note_dtypes(query: Query, words: list[str]) -> None:
     for word in vocabulary.words(" ".join(words)):
         if word in vocabulary.DTYPES:
             query.add_filter("dtype", word)
 
 
-def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
-    """Moves each GPU's name from the words to the filters, and says whether there was one."""
-    products, at, count = known.gpus.by_key, 0, len(words)
+def _take_gpus(query: Query, known: Known, words: list[str]) -> None:
+    """Moves each GPU's name from the words to the filters."""
+    products, at = known.gpus.by_key, 0
     while at < len(words):
         model = words[at]
         if not names_a_gpu(model, products) or _is_a_word(model, words, known):
@@ -81,20 +91,21 @@ def _take_gpus(query: Query, known: Known, words: list[str]) -> bool:
         query.add_filter("gpu", name)
         del words[phrase]
         at = phrase.start
-    return len(words) < count
 
 
 def _is_a_word(model: str, words: list[str], known: Known) -> bool:
     """`h20` names a GPU, but in `gqa decode h20` it counts heads, unless a run is on that GPU."""
     if model in vocabulary.CANONICAL_WORDS:
         return True
+    if model.isdigit():
+        return known.operations.knows(model)
     if known.gpus_named(model) or not known.operations.knows(model):
         return False
     asked = set(vocabulary.words(" ".join(words)))
     return any(match.entry.subject & asked for match in known.operations.matches([model]))
 
 
-def _take_names(query: Query, known: Known, words: list[str], *, is_whole: bool) -> None:
+def _take_names(query: Query, known: Known, words: list[str], all_words: list[str]) -> None:
     """Does the same for other names. One word among others may be chance, so it is left."""
     for kind, names in (
         ("gpu", known.gpus),
@@ -103,7 +114,7 @@ def _take_names(query: Query, known: Known, words: list[str], *, is_whole: bool)
     ):
         for phrase in names.phrases(words):
             name = words[phrase]
-            is_alone = is_whole and name == words
+            is_alone = name == all_words
             if (is_alone or len(name) > 1) and not all(map(known.operations.knows, name)):
                 printed = names.by_key[names.find(" ".join(name))[0]]
                 query.add_filter(kind, printed)
@@ -153,7 +164,7 @@ def _read_term(query: Query, known: Known, typed: str, name: str, sign: str, val
     is_number = re.fullmatch(r"-?[0-9]{1,15}", value)
     if name in FILTERS and sign in ":=":
         if value:
-            query.add_filter(name, value.lower() if name in ("gpu", "dtype", "family") else value)
+            query.add_filter(name, value.lower() if name in _ANY_CASE else value)
             _check_filter(query, known, typed, name, value)
         else:
             query.complain(f"The filter {name}: has no value.")
@@ -172,6 +183,8 @@ def _read_term(query: Query, known: Known, typed: str, name: str, sign: str, val
     elif sign == ":":
         listed = ", ".join(f"{each}:" for each in FILTERS)
         query.complain(f"Unknown filter {quoted(name)}. The filters are {listed} and AXIS=N.")
+    elif sign == "=" and value:
+        query.texts.setdefault(name, []).append(value.lower())
     else:
         query.complain(f"The axis {name} needs a whole number, not {quoted(value)}.")
 
@@ -183,10 +196,11 @@ def _narrowed(allowed: Range, sign: str, number: int) -> Range:
 
 
 def _check_filter(query: Query, known: Known, typed: str, name: str, value: str) -> None:
-    """The database has the last word on the other filters."""
+    """Projects, sources and operations are checked later, where the database can be read."""
+    index, wanted = known.operations, value.lower()
     if name == "gpu" and not known.gpus_named(value):
         meant = (term(name, each) for each in _likely_gpus(value, known))
-        query.complain(f"No run is on a GPU named {quoted(value.lower())}.", typed, meant)
-    elif name == "family" and value.lower().replace("_", "-") not in known.operations.families:
-        meant = (term(name, each) for each in likely(value, known.operations.families))
-        query.complain(f"No family is named {quoted(value.lower())}.", typed, meant)
+        query.complain(f"No run is on a GPU named {quoted(wanted)}.", typed, meant)
+    elif name in index.choices and not index.has(name, wanted):
+        meant = (term(name, each) for each in likely(value, index.choices[name]))
+        query.complain(f"No {name} is named {quoted(wanted)}.", typed, meant)

@@ -40,6 +40,7 @@ class Query:
     # A group must match any one value of each filter, except `dtype`, where it must match all.
     filters: dict[str, list[str]] = field(default_factory=dict)
     axes: dict[str, list[int]] = field(default_factory=dict)
+    texts: dict[str, list[str]] = field(default_factory=dict)  # such as `pass=backward`
     ranges: dict[str, Range] = field(default_factory=dict)
     corrections: list[tuple[str, str]] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -52,6 +53,7 @@ class Query:
             *(("typo", f"{word} → {meant}") for word, meant in self.corrections),
             *((name, value) for name, values in self.filters.items() for value in values),
             *((name, str(value)) for name, values in self.axes.items() for value in values),
+            *((name, value) for name, values in self.texts.items() for value in values),
             *((name, str(allowed)) for name, allowed in self.ranges.items()),
         ]
 

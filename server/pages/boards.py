@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from catalog import units
 from catalog.errors import Invalid, quoted
 from catalog.runs import EvidenceLevel
 from catalog.times import parse_instant
@@ -35,6 +36,15 @@ def _standings_filter(given: dict[str, str]) -> tuple[dict[str, Any], dict[str, 
     return {name: value for name, value in by.items() if value and name not in errors}, errors
 
 
+def _to_beat(group: dict[str, Any], typed: str) -> str | None:
+    """The result that is next to beat, with enough digits to differ from the one that was typed."""
+    if not (run := (group.get("placement") or {}).get("nextToBeat")):
+        return None
+    value, unit = run["primaryMeasurement"]["value"], run["primaryMeasurement"]["unit"]
+    placed = units.Quantity.parse(typed).in_unit(unit)
+    return units.displays_apart([(value, unit), (placed, unit)])[value, unit]
+
+
 async def group(visit: Visit) -> Reply:
     given, id = visit.parameters, visit.request.path_params["id"]
     by, errors = _standings_filter(given)
@@ -63,6 +73,7 @@ async def group(visit: Visit) -> Reply:
         group=found,
         filtered=bool(by),
         errors=errors,
+        to_beat=_to_beat(found, given.get("value", "")),
         plots=list(filter(None, [plots.record_history(found), plots.spread(found)])),
     )
 
@@ -73,7 +84,7 @@ async def standings(visit: Visit) -> Reply:
         advice = "Name the groups in the address, as in /standings?group=ID&group=ID."
         raise Problem(400, "Standings need groups", advice)
     by, errors = _standings_filter(visit.parameters)
-    for name, cause in errors.items():
-        raise Problem(400, "That cannot be shown", f"{name}: {cause}.")
+    if causes := " ".join(f"{name}: {cause}." for name, cause in errors.items()):
+        raise Problem(400, "That cannot be shown", causes)
     await visit.ask("standings", groups=ids, by=by, **visit.paging(100))
     return visit.page("standings", by=by, ids=ids)

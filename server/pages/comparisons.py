@@ -1,7 +1,7 @@
 """The page that shows runs side by side."""
 
 from catalog.errors import quoted
-from resolvers.comparisons import FEWEST_RUNS
+from resolvers.comparisons import FEWEST_RUNS, MOST_RUNS
 from server.pages import runs
 from server.pages.visits import Visit
 from server.transport.replies import Reply
@@ -9,12 +9,14 @@ from server.transport.replies import Reply
 
 async def compare(visit: Visit) -> Reply:
     typed = [text.strip() for text in visit.request.query_params.getlist("run") if text.strip()]
-    ids = [runs.id_in(text) or "" for text in typed]
+    del typed[2 * MOST_RUNS :]  # Each field links to all the others, so their number needs a limit.
+    ids = [runs.id_in(text) or "" for text in typed[:MOST_RUNS]]
     data = await visit.ask("compare", ids=ids, several=len(ids) >= FEWEST_RUNS)
     errors = {
         place: f"No run has the id {quoted(id)}" if id else "This is no run’s id or address"
         for place, (id, run) in enumerate(zip(ids, data["runsById"], strict=True))
         if run is None
     }
-    status = 404 if errors else 200
+    errors |= dict.fromkeys(range(MOST_RUNS, len(typed)), f"Only {MOST_RUNS} runs are compared")
+    status = 400 if len(typed) > MOST_RUNS else 404 if errors else 200
     return visit.page("compare", status, compare=data.get("compare"), typed=typed, errors=errors)

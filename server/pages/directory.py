@@ -33,7 +33,13 @@ async def implementation(visit: Visit) -> Reply:
 
 
 async def gpu(visit: Visit) -> Reply:
-    return await _one(visit, "gpu", "No run is on a GPU named", page_size=10)
+    try:
+        return await _one(visit, "gpu", "No run is on a GPU named", page_size=10)
+    except Problem:
+        # `/gpus/` is the page of a GPU with an empty name, but only if there is one.
+        if visit.request.path_params["name"]:
+            raise
+        return visit.redirect("/gpus")
 
 
 async def source(visit: Visit) -> Reply:

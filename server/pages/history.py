@@ -24,7 +24,7 @@ async def of_project(visit: Visit) -> Reply:
         "history",
         slug=slug,
         branch=given.get("branch"),
-        gpu=given.get("gpu"),
+        gpu=visit.gpu,
         **visit.paging(50),
     )
     if data["project"] is None:

@@ -12,15 +12,15 @@ _MEASURED = {"yes": True, "no": False}
 
 async def operations(visit: Visit) -> Reply:
     given = visit.parameters
-    wanted: dict[str, Any] = {name: given.get(name) for name in ("family", "tag", "gpu")}
+    wanted: dict[str, Any] = {name: given.get(name) for name in ("family", "tag")}
     measured = _MEASURED.get(given.get("measured", ""))
-    await visit.ask("operations", **wanted, measured=measured, **visit.paging(50))
+    await visit.ask("operations", **wanted, gpu=visit.gpu, measured=measured, **visit.paging(50))
     return visit.page("operations")
 
 
 async def operation(visit: Visit) -> Reply:
     given, slug = visit.parameters, visit.request.path_params["slug"]
-    data = await visit.ask("operation", id=slug, gpu=given.get("gpu"), **visit.paging(100))
+    data = await visit.ask("operation", id=slug, gpu=visit.gpu, **visit.paging(100))
     if data["operation"] is None:
         raise Problem(404, f"No operation is named {quoted(slug)}", "Try searching for it.")
     points = shape_plots.points_of(data["operation"]["plottedGroups"])
@@ -36,8 +36,9 @@ async def models(visit: Visit) -> Reply:
 
 
 async def model(visit: Visit) -> Reply:
-    slug, gpu = visit.request.path_params["slug"], visit.parameters.get("gpu")
-    if (await visit.ask("model", slug=slug, gpu=gpu, **visit.paging(50)))["model"] is None:
+    if not (slug := visit.request.path_params["slug"]):
+        return visit.redirect("/models")
+    if (await visit.ask("model", slug=slug, gpu=visit.gpu, **visit.paging(50)))["model"] is None:
         raise Problem(
             404, f"No model has the slug {quoted(slug)}", "The list of models has them all."
         )

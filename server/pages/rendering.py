@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 import jinja2
 import orjson
@@ -110,6 +110,8 @@ _TESTS = {
 }
 _FILTERS: dict[str, Callable[..., Any]] = {
     "local": _local,
+    # An operation's URL ends in its slug, or in its digest if another operation holds that slug.
+    "address": lambda url: unquote(url.rpartition("/")[2]),
     "short": digests.short,
     "day": lambda instant: instant[:10],
     "words": lambda name: name.replace("_", " ").lower(),

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
+from catalog.search.parsing import has_filter
 from server.code_flow import CALLBACK
 from server.pages import (
     badges,
@@ -35,7 +36,7 @@ async def search(visit: Visit) -> Reply:
     if id := runs.id_in(text):
         return visit.redirect(f"/runs/{id}")
     # With an operation chosen there is nothing to gather its groups under.
-    is_flat = "operation:" in text.lower()
+    is_flat = has_filter(text, "operation")
     await visit.ask("search", text=text, flat=is_flat, **visit.paging(25 if is_flat else 10))
     return visit.page("search", flat=is_flat)
 

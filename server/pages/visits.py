@@ -58,6 +58,11 @@ class Visit:
             return quote(path.rpartition("/")[0], safe="/:") or "/"
         return quote(path, safe="/:") + (f"?{query.decode('latin-1')}" if query else "")
 
+    @property
+    def gpu(self) -> str | None:
+        """The address's GPU as a filter. With quotes, a link to one GPU shows no other."""
+        return f'"{self.parameters["gpu"]}"' if "gpu" in self.parameters else None
+
     def paging(self, size: int | None = None) -> dict[str, Any]:
         """The variables for the page of a list that the address asks for."""
         if before := self.parameters.get("before"):

@@ -156,6 +156,16 @@ async def test_namesakes_go_by_one_name_but_a_held_token_cannot_join_them(api, r
     assert len((await api(query, id="rms-norm"))["namesakes"]) == 2
 
 
+async def test_a_contested_group_comes_before_a_larger_one_of_one_project(api):
+    lone, *_ = await api.publish(*(entry(n, "alone") for n in (1, 2, 3)))
+    rival, _ = await api.publish(entry(1, "a", size=2), entry(2, "b", size=2))
+    query = """query($order: OperationGroupOrder) { operation(id: "rmsnorm") {
+      comparisonGroups(orderBy: $order) { nodes { leader { id } } } } }"""
+    for order, wanted in ((None, [lone, rival]), ("CONTESTED_FIRST", [rival, lone])):
+        found = (await api(query, order=order))["comparisonGroups"]["nodes"]
+        assert [each["leader"]["id"] for each in found] == wanted
+
+
 async def test_a_filter_applies_to_the_spread_the_records_and_the_placement(api, runs):
     by = 'by: {source: "sol-execbench"}'
     fields = f"""spread({by}) {{ count best {{ id }} }}

@@ -70,6 +70,12 @@ async def filled(api):
         ("gemm source:flashinfer", 0, "No source", ["gemm source:flashinfer-bench"]),
         ("gpu:b20", 0, "No run is on a GPU", ["gpu:B200"]),
         ("gemm operation:plain-gemm a100", 3, None, []),
+        ("gemm 1024<batch_size<=8192", 2, None, []),
+        ("model:gemma-3", 1, None, []),
+        ("gemm tag:model:gemma-3", 0, None, []),
+        ("model:gemma", 0, "No model", ["model:gemma-3"]),
+        ("gemm dtype:bf17", 0, "No dtype", ["gemm dtype:bf16"]),
+        ("batch_size=few", 0, "needs a whole number", []),
     ],
 )
 async def test_a_search_answers_what_it_can_and_names_the_rest(
@@ -106,6 +112,27 @@ async def test_on_an_empty_database_no_word_is_corrected_to_itself(api):
         "understood": [{"key": "words"}],
         "problems": ["No operation has the word 'rmsnorm'."],
     }
+
+
+async def test_a_gpu_is_found_by_its_number_and_a_tag_only_by_whole_words(api):
+    gpus = ("NVIDIA GeForce RTX 3090", "AMD Radeon RX 7900 XTX")
+    await api.publish(*(entry(gpu=gpu) for gpu in gpus))
+    for text in ("rmsnorm 3090", "Radeon RX 7900 XTX", "rtx 3090"):
+        found = await search(api, text)
+        assert (found["count"], found["problems"]) == (1, []), text
+    await tag(api, "rmsnorm", "model:convnext-qwen3")
+    assert [(await search(api, text))["count"] for text in ("conv", "qwen")] == [0, 2]
+
+
+def test_a_workloads_word_is_searched_as_it_is_printed(cli):
+    table = cli.file("t.csv", "pass,mine\nforward,5\nbackward,7\n")
+    cli.imports(table, "--gpu=B200", "--unit=us", "--axes=pass", "--operation=rmsnorm")
+    found = cli.query(
+        """{ search(query: "rmsnorm pass = Backward") {
+          problems groups { nodes { title } } near { mismatches { values } } } }"""
+    )
+    assert ["pass = backward" in each["title"] for each in found["groups"]["nodes"]] == [True]
+    assert found["near"] == [{"mismatches": [{"values": ["backward", "forward"]}]}]
 
 
 def test_a_type_is_also_read_from_the_workload(cli):

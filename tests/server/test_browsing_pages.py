@@ -126,6 +126,8 @@ def test_compare_takes_addresses_and_marks_a_bad_id_at_its_field(server, get):
     assert "0.500×" in words(get(html.unescape(swap)))
     page = get("/compare", params={"run": [first, "zzz", "0" * 12]})
     assert re.findall(r'id="run-(\d)-error"', page.text) == ["1", "2"]
+    page = get("/compare", params={"run": [first, second] * 4 + [first]})
+    assert (page.status_code, re.findall(r'id="run-(\d)-error"', page.text)) == (400, ["8"])
 
 
 def test_a_rerun_says_whether_it_confirms_and_links_to_its_original(server, get):
@@ -139,6 +141,8 @@ def test_a_rerun_says_whether_it_confirms_and_links_to_its_original(server, get)
     assert f'rerun of <a href="/runs/{original}"' in page.text and "which it confirms" in words(
         page
     )
+    retract(server, original)
+    assert "That run has no rank: retracted" in words(get(f"/runs/{id_of(again)}"))
     retract(server, id_of(again))
     assert "retracted, so it does not confirm this run" in words(get(f"/runs/{original}"))
 
@@ -246,6 +250,8 @@ def test_a_leaderboard_pages_both_ways_with_digits_that_differ(server, get):
     page = get(f"{board_of(server, ids[0])}?around={ids[30][7:19]}")
     assert len(set(re.findall(r"<strong>(14\.\d+ µs)", page.text))) == 25
     assert re.search(r'aria-current="true"[^>]*>\s*<td class="figure">31<', page.text)
+    placed = get(f"{board_of(server, ids[0])}?value=14.2+us")
+    assert re.search(r"The next to beat is k49.* at 14\.199 µs", words(placed))
     [back] = re.findall(r'rel="prev" href="([^"]*)"', page.text)
     ranks = re.findall(
         r'<tr>\s*<td class="figure">(\d+)<', get(page.url.join(html.unescape(back))).text
@@ -276,6 +282,23 @@ def test_an_implementation_is_shown_against_each_groups_leader(server, get):
         r"= 64.*5 ns the only run.*this run.*= 128.*30 ns 2 of 2 1\.500× rival.*20 ns",
         words(get(url)),
     )
+
+
+def test_a_link_to_one_gpu_shows_no_other_whose_name_holds_its_own(server, get):
+    of, gpus = operation("exact"), ("NVIDIA Y7", "NVIDIA Y7 PCIe")
+    publish(server, *(entry(of=of, gpu=gpu) for gpu in gpus))
+    for path in ("/records", "/operations/exact"):
+        for asked, shown in (("NVIDIA Y7", 1), ("y7", 2)):
+            assert words(get(path, params={"gpu": asked})).count("1.00 µs") == shown, path
+
+
+def test_a_record_that_is_published_late_leads_the_feed_with_its_warnings(server, get):
+    publish(server, entry(of=operation("recent"), at="2026-06-01T00:00:00Z"))
+    [late] = publish(server, entry(of=operation("late"), at="2020-01-01T00:00:00Z"))
+    newest = ElementTree.fromstring(get("/records.atom").content).find("entry", ATOM)
+    assert newest.findtext("id", None, ATOM).endswith(late)
+    assert "beats no other project" in newest.findtext("summary", None, ATOM)
+    assert "uncontested" in words(get("/records?operation=late"))
 
 
 def test_users_text_stays_text_in_the_feed_and_the_badges(server, get):
@@ -326,6 +349,11 @@ def test_users_text_stays_text_in_the_feed_and_the_badges(server, get):
 )
 def test_an_unknown_name_is_a_404(get, path):
     assert get(path).status_code == 404
+
+
+@pytest.mark.parametrize("path", ["/gpus", "/models", "/projects"])
+def test_a_list_may_end_in_a_slash(get, path):
+    assert get(f"{path}/").url.path == path
 
 
 def test_an_empty_server_says_how_to_load_data_and_its_rate_limit_is_a_page(new_url, tmp_path):
