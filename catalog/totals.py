@@ -18,7 +18,7 @@ from catalog.limits import cut
 from catalog.projects import Project
 from catalog.runs import Run
 
-COUNTS = ("records", "runs", "groups", "operations", "leads", "contested_leads")
+COUNTS = ("references", "runs", "groups", "operations", "leads", "contested_leads")
 
 
 class Kind(StrEnum):
@@ -49,7 +49,7 @@ class Total:
     kind: Kind
     key: str
     gpu: str
-    records: int = 0  # that name a project or a source. Without any, it no longer exists.
+    references: int = 0  # Records that name a project or a source. Without any, it is gone.
     runs: int = 0  # neither retracted nor superseded
     groups: int = 0  # that have a ranked run
     operations: int = 0  # that have such runs
@@ -94,11 +94,11 @@ def _shares_of(record: Counted) -> Iterator[_Share]:
         case Run():
             for kind, key in ((Kind.PROJECT, record.project), (Kind.SOURCE, record.source)):
                 if key:
-                    yield Subject(kind, key), {"records": 1, "runs": not record.withdrawn}
+                    yield Subject(kind, key), {"references": 1, "runs": not record.withdrawn}
         case Group():
             yield from _shares_of_group(record)
         case Implementation(project=str(slug)) | Project(id=slug):
-            yield Subject(Kind.PROJECT, slug), {"records": 1}
+            yield Subject(Kind.PROJECT, slug), {"references": 1}
         case Total(kind=Kind.OPERATION):
             # An operation counts once however many groups it has, so GPUs sum these totals.
             is_measured = bool(record.key and record.runs)

@@ -35,6 +35,10 @@ async def of_workloads(changes: Changes, workloads: Collection[str]) -> list[Gro
     return await changes.find(GROUPS, {"workload": {"$in": list(workloads)}})
 
 
+async def of_operations(changes: Changes, operations: Collection[str]) -> list[Group]:
+    return await changes.find(GROUPS, {"operation": {"$in": list(operations)}})
+
+
 def selected(allowed: Iterable[tuple[str, Collection[str]]], fewest_ranked: int) -> Document:
     wanted = {name: {"$in": list(values)} for name, values in allowed}
     return {**wanted, "ranked_count": {"$gte": max(fewest_ranked, 1)}}

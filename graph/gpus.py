@@ -101,7 +101,7 @@ class GpuCoverage:
         before: Before = None,
     ) -> Connection[ComparisonGroup]:
         own, paging = (
-            group_lists.Selection.where("gpu", self.product),
+            group_lists.GroupSelection.where("gpu", self.product),
             Paging(first, after, last, before),
         )
         page = await group_lists.page(info.context, own, order_by, paging)

@@ -12,7 +12,7 @@ from graph.common.fields import Info, about
 from graph.filters import RunFilterInput, run_filter
 from graph.groups import ComparisonGroup
 from graph.runs import Run
-from resolvers import groups, ranks
+from resolvers import group_events, ranks
 
 strawberry.enum(LeaderCause, description="What moved a group's lead.")
 
@@ -64,8 +64,8 @@ class GroupSubscriptions:
             yield LeaderEvent(position=entry.id, event=entry.event)
 
     @strawberry.subscription(
-        description="Each write that adds, withdraws, reruns or attests to one of a group's runs, "
-        "brings its workload or an implementation, or renames a project that ranks in it."
+        description="Each write that changes what a group's board shows: one of its runs, or the "
+        "name of a kernel, a project or the operation."
     )
     async def group_changed(
         self,
@@ -73,5 +73,5 @@ class GroupSubscriptions:
         group: Annotated[strawberry.ID, about("Its id or its comparison key.")],
         after: Since = None,
     ) -> AsyncGenerator[GroupEvent, None]:
-        async for position, id in groups.changed(info.context, group, after):
+        async for position, id in group_events.changed(info.context, group, after):
             yield GroupEvent(position=position, group_id=id)

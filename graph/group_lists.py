@@ -22,7 +22,9 @@ GroupSorting: TypeAlias = Annotated[GroupOrder | None, about("Without it, they c
 
 @strawberry.input(name="GroupFilter", description="A group must meet every part that is given.")
 class GroupFilterInput:
-    ids: list[strawberry.ID] | None = described("Up to 100 groups.", default=None)
+    ids: list[strawberry.ID] | None = described(
+        "Up to 100 ids, and no comparison keys.", default=None
+    )
     environments: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
     workloads: list[strawberry.ID] | None = described("Up to 100 digests.", default=None)
     operation: strawberry.ID | None = described("A digest, slug or alias.", default=None)

@@ -50,7 +50,9 @@ class ComparisonGroup(Node):
     comparison_key: Digest | None = described("KernelIndex's key. Null while `workload` is.")
     profile: ComparisonProfile = described("How its runs tie.")
     ranked_count: int = described("How many of its runs have a rank.")
-    contested: bool = described("Whether more than one project ranks in it.")
+    contested: bool = described(
+        "Whether more than one project ranks in it. A kernel without a project counts as its own."
+    )
 
     @classmethod
     def of(cls, record: catalog.groups.Group) -> Self:

@@ -120,8 +120,8 @@ class SearchResult:
         return Connection(page=page, wrap=lambda record: OperationMatch(record=record))
 
     @strawberry.field(
-        description="What meets every filter: best match, then most contested. Without arguments "
-        "of its own, it has those of `search`.",
+        description="What meets every filter: best match, then most ranked runs. Without a size "
+        "or an `after` of its own, it has that of `search`.",
         metadata=cost(inherits_size=True),
     )
     def groups(

@@ -35,14 +35,17 @@ async def exactly(context: Context, products: Iterable[str]) -> list[Total]:
 
 async def named(context: Context, name: str) -> Total | None:
     """By its stored name, by another of its names, or by words that only it has."""
-    if found := await totals.of(context, Kind.GPU, name):
-        return found
+    stored = await totals.of(context, Kind.GPU, name)
+    if stored and stored.runs:
+        return stored
     close = await exactly(context, await environments.gpus_named(context, name))
-    close = [each for each in close if gpus.identity(each.key) == gpus.identity(name)] or close
-    if len(close) > 1:
+    same = [each for each in close if gpus.identity(each.key) == gpus.identity(name)]
+    close = same or [each for each in close if each.runs] or close
+    if len({gpus.identity(each.key) for each in close}) > 1:
         listed = ", ".join(quoted(each.key) for each in close[:_MOST_NAMED])
         raise Invalid(f"name: {quoted(name)} fits {len(close)} GPUs, such as {listed}")
-    return close[0] if close else None
+    # Anyone may publish another spelling of a GPU, which must not hide the usual one.
+    return max(close, key=lambda each: each.runs, default=stored)
 
 
 async def families(context: Context, gpu: str) -> list[Total]:

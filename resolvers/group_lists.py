@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice, zip_longest
 
 from catalog.digests import as_digest
+from catalog.errors import Invalid
 from catalog.groups import Group
 from catalog.limits import cut
 from catalog.operations import Operation
@@ -50,18 +51,20 @@ class GroupFilter:
 
 
 @dataclass(frozen=True)
-class Selection:
+class GroupSelection:
     """A filter with its names looked up: the values that each field of a group may have."""
 
     allowed: tuple[tuple[str, frozenset[str]], ...]
     fewest_ranked: int = 1
 
     @classmethod
-    def where(cls, field: str, value: str) -> "Selection":
+    def where(cls, field: str, value: str) -> "GroupSelection":
         return cls(((field, frozenset([value])),))
 
 
-async def select(context: Context, filter: GroupFilter) -> Selection:
+async def select(context: Context, filter: GroupFilter) -> GroupSelection:
+    if (filter.minimum_ranked or 0) < 0:
+        raise Invalid(f"filter.minimumRanked: must be 0 or more, not {filter.minimum_ranked}")
     lists = {"_id": "ids", "environment": "environments", "workload": "workloads"}
     allowed = {
         field: frozenset(inputs.digests(given, f"filter.{name}"))
@@ -80,10 +83,10 @@ async def select(context: Context, filter: GroupFilter) -> Selection:
         allowed["gpu"] = frozenset(await environments.gpus_named(context, filter.gpu))
     exact = {"sources": filter.source, "led_by": filter.led_by}
     allowed |= {field: frozenset([value]) for field, value in exact.items() if value is not None}
-    return Selection(tuple(allowed.items()), filter.minimum_ranked or 1)
+    return GroupSelection(tuple(allowed.items()), filter.minimum_ranked or 1)
 
 
-async def _read_ids(cache: Cache, key: tuple[Selection, tuple[str, ...], Span]) -> list[str]:
+async def _read_ids(cache: Cache, key: tuple[GroupSelection, tuple[str, ...], Span]) -> list[str]:
     selection, order, span = key
     query = groups.selected(selection.allowed, selection.fewest_ranked)
     return await groups.page_ids(cache.reader, query, order, span)
@@ -97,8 +100,15 @@ _PAGES = Lookup(
 )
 
 
+_KEYS: dict[GroupOrder | None, Callable[[Group], Key]] = {
+    None: lambda group: [group.id],
+    GroupOrder.MOST_RANKED: lambda group: [group.ranked_count, group.id],
+    GroupOrder.NEWEST_RECORD: lambda group: [group.record_at, group.id],
+}
+
+
 async def page(
-    context: Context, selection: Selection, order: GroupOrder | None, paging: Paging
+    context: Context, selection: GroupSelection, order: GroupOrder | None, paging: Paging
 ) -> Page[Group]:
     """Without an order they come by id, which no write can change."""
     window = context.window(f"groups by {order.name}" if order else "groups", paging)
@@ -109,28 +119,28 @@ async def page(
     )
     query = groups.selected(selection.allowed, selection.fewest_ranked)
     total = partial(context.store.reader.count, GROUPS, query)
-    return window.page(found, lambda each: [getattr(each, f.lstrip("-_")) for f in fields], total)
+    return window.page(found, _KEYS[order], total)
 
 
 def _most_ranked(group: Group) -> Key:
     return [-group.ranked_count, group.id]
 
 
-def _by_gpu_and_shape(group: Group) -> Key:
-    sizes = [values[0] for values in islice(group.axes.values(), _AXES_SORTED_BY)]
-    is_one_shape = all(len(values) == 1 for values in group.axes.values())
-    return [cut(group.gpu), group.metric or "", is_one_shape, sizes, group.id]
+def _contested_first(group: Group) -> Key:
+    return [not group.contested, *_most_ranked(group)]
 
 
-# Each order has the word that its cursors are signed with, and its key.
-_SORTS: dict[OperationGroupOrder, tuple[str, Callable[[Group], Key]]] = {
-    OperationGroupOrder.MOST_RANKED: ("groups", _most_ranked),
-    OperationGroupOrder.CONTESTED_FIRST: (
-        "contests",
-        lambda g: [not g.contested, *_most_ranked(g)],
-    ),
-    OperationGroupOrder.GPU_AND_SHAPE: ("shapes", _by_gpu_and_shape),
-}
+def _by_gpu_and_shape(operation: Operation) -> Callable[[Group], Key]:
+    """Workloads may list their axes in any order, so that of the operation counts."""
+    places = {name: place for place, name in enumerate(operation.shown.spec.axes)}
+
+    def key(group: Group) -> Key:
+        names = sorted(group.axes, key=lambda name: (places.get(name, len(places)), name))
+        sizes = [group.axes[name][0] for name in names[:_AXES_SORTED_BY]]
+        is_one_shape = all(len(values) == 1 for values in group.axes.values())
+        return [cut(group.gpu), group.metric or "", is_one_shape, sizes, group.id]
+
+    return key
 
 
 async def _of_operation(
@@ -153,7 +163,12 @@ async def of_operation(
     *,
     namesakes: bool,
 ) -> Page[Group]:
-    scope, key = _SORTS[order]
+    # Each order has the word that its cursors are signed with, and its key.
+    scope, key = {
+        OperationGroupOrder.MOST_RANKED: ("groups", _most_ranked),
+        OperationGroupOrder.CONTESTED_FIRST: ("contests", _contested_first),
+        OperationGroupOrder.GPU_AND_SHAPE: ("shapes", _by_gpu_and_shape(operation)),
+    }[order]
     window = context.window(f"{scope} of {operation.id}", paging)
     found = await _of_operation(context, operation, gpu, namesakes=namesakes)
     is_sorted = order is OperationGroupOrder.MOST_RANKED and not namesakes
@@ -169,4 +184,4 @@ async def plotted(
     for group in found:
         by_gpu[group.gpu].append(group)
     in_turn = (group for row in zip_longest(*by_gpu.values()) for group in row if group)
-    return sorted(islice(in_turn, MOST_PLOTTED), key=_by_gpu_and_shape)
+    return sorted(islice(in_turn, MOST_PLOTTED), key=_by_gpu_and_shape(operation))

@@ -1,18 +1,13 @@
 """Finding comparison groups, and saying what they are."""
 
-from collections.abc import AsyncIterator, Collection
-
 from catalog import digests, names
 from catalog.digests import as_digest
-from catalog.errors import NotFound, quoted
-from catalog.groups import Group, GroupChanged
+from catalog.groups import Group
 from catalog.operations import Operation
-from catalog.projects import ProjectRenamed
 from db import groups
 from db.groups import GROUPS
 from db.operations import OPERATIONS
 from db.workloads import WORKLOADS
-from resolvers import events, projects
 from resolvers.cache.cache import Lookup
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Public
@@ -56,26 +51,6 @@ async def _operation_and_label(context: Context, group: Group) -> tuple[Operatio
     if workload is None:
         return None, f"Workload {digests.short(group.workload)}"
     return await context.cache[OPERATIONS].load(workload.operation), names.workload_label(workload)
-
-
-async def changed(context: Context, name: str, after: str | None) -> AsyncIterator[tuple[int, str]]:
-    """The position in the log of each change to what a group's board shows, with the group's id."""
-    group = await named(context, name)
-    if group is None:
-        raise NotFound(f"group: no comparison group has the id {quoted(name)}")
-    kinds: tuple[type[GroupChanged | ProjectRenamed], ...] = (GroupChanged, ProjectRenamed)
-    async for entries in events.follow(context, kinds, after):
-        for entry in entries:
-            if group.id in await _groups_changed_by(context, entry.event):
-                yield entry.id, group.id
-
-
-async def _groups_changed_by(
-    context: Context, event: GroupChanged | ProjectRenamed
-) -> Collection[str]:
-    if isinstance(event, GroupChanged):
-        return (event.group,)
-    return await context.cache[projects.GROUPS_RANKED_IN].require(event.project)
 
 
 def url(context: Context, group: Group) -> str:

@@ -56,15 +56,15 @@ class TopOfBoard:
             head = found
         return await computed(len(head), partial(leader_of, head, native=native))
 
-    async def has_rival(self, entrant: str, changed: dict[str, Run], left: list[Run]) -> bool:
-        """Whether another entrant will rank. `left` has the changed runs that were ranked."""
+    async def has_rival(self, entrant: str, changed: dict[str, Run], altered: list[Run]) -> bool:
+        """Whether another entrant will rank. `altered` has the changed runs that had a rank."""
         if any(run.eligible and run.entrant != entrant for run in changed.values()):
             return True
         if self._leader is None or (self._leader.entrant == entrant and not self._group.contested):
-            return False
-        if not left:  # The stored runs all stay, and they are not all this entrant's.
-            return True
-        without = [run.id for run in left]
+            return False  # No stored run that ranks is another entrant's.
+        if not altered:
+            return True  # Some are, and all of them stay as they are.
+        without = [run.id for run in altered]
         return await standings.has_rival(self._reader, self._group.id, entrant, without=without)
 
     async def _first_rank(

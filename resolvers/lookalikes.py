@@ -1,55 +1,68 @@
 """Tells a group apart from those that read the same in a list."""
 
+from collections import defaultdict
+
 from catalog import differences, names
 from catalog.groups import Group
+from db import groups
+from db.engine.pacing import paced
 from db.operations import OPERATIONS
 from db.protocols import PROTOCOLS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
 from resolvers import comparisons, operations
+from resolvers.cache.cache import Cache, Lookup
 from resolvers.common.context import Context
-from resolvers.groups import OF_OPERATION
 
 _MOST_COMPARED = 7
 
+# This is what a list shows of a group: its GPU, its workload's label, and its harness and version.
+_Look = tuple[str, str, str, str | None]
+_Leaders = dict[_Look, dict[str, str]]  # For each look, a few groups' ids with their leaders'.
+
+
+async def _look(cache: Cache, group: Group) -> _Look:
+    harness = (await cache[PROTOCOLS].require(group.protocol)).shown.spec.harness
+    label = names.workload_label(await cache[WORKLOADS].require(group.workload))
+    return group.gpu, label, harness.name, harness.version
+
+
+async def _read_leaders(cache: Cache, ids: list[str]) -> dict[str, _Leaders]:
+    ranked = await groups.ranked_by_operation(cache.reader, ids)
+    every = [group for found in ranked.values() for group in found]
+    await cache[WORKLOADS].load_many(group.workload for group in every)
+    await cache[PROTOCOLS].load_many(group.protocol for group in every)
+    leaders: dict[str, _Leaders] = {id: defaultdict(dict) for id in ids}
+    async for group in paced(every):
+        same = leaders[group.operation or ""][await _look(cache, group)]
+        if group.leader and len(same) <= _MOST_COMPARED:
+            same[group.id] = group.leader
+    return leaders
+
+
+_OF_OPERATION = Lookup(
+    fetch=_read_leaders,
+    stale_by=groups.BY_OPERATION,
+    cache_share=0.02,
+    weigh=lambda looks: 800 * len(looks),
+)
+
 
 async def distinctions(context: Context, group: Group) -> list[tuple[str, str]]:
-    others = await _lookalikes(context, group)
-    if not others or not group.leader:
-        return []
-    leaders = [each.leader for each in (group, *others) if each.leader]
-    runs = await context.cache[RUNS].require_many(leaders)
-    own, *theirs = [await comparisons.setting_of(context, run) for run in runs]
-    return differences.distinctions(own, theirs)
-
-
-async def _lookalikes(context: Context, group: Group) -> list[Group]:
     cache = context.cache
     operation = await cache[OPERATIONS].load(group.operation) if group.operation else None
-    if operation is None:
+    if operation is None or group.leader is None:
         return []
-    named = [operation, *await operations.namesakes(context, operation)]
-    is_suite = (await cache[WORKLOADS].require(group.workload)).suite
-    # A single case's label shows its axes, so most groups are ruled out without reading anything.
-    close = [
-        other
-        for found in await cache[OF_OPERATION].require_many([each.id for each in named])
-        for other in found
-        if (is_suite or other.axes == group.axes)
-        and other.gpu == group.gpu
-        and other.id != group.id
+    named = [each.id for each in (operation, *await operations.namesakes(context, operation))]
+    look = await _look(cache, group)
+    others = [
+        leader
+        for looks in await cache[_OF_OPERATION].require_many(named)
+        for id, leader in looks.get(look, {}).items()
+        if id != group.id
     ]
-    if not close:
+    if not others:
         return []
-    await cache[WORKLOADS].load_many(other.workload for other in close)
-    own = await _look(context, group)
-    same = [
-        each async for each in context.time_share.over(close) if await _look(context, each) == own
-    ]
-    return same[:_MOST_COMPARED]
-
-
-async def _look(context: Context, group: Group) -> tuple[str, str, str | None]:
-    harness = (await context.cache[PROTOCOLS].require(group.protocol)).shown.spec.harness
-    label = names.workload_label(await context.cache[WORKLOADS].require(group.workload))
-    return label, harness.name, harness.version
+    runs = await cache[RUNS].require_many([group.leader, *others[:_MOST_COMPARED]])
+    own, *theirs = [await comparisons.setting_of(context, run) for run in runs]
+    return differences.distinctions(own, theirs)

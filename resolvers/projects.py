@@ -66,7 +66,7 @@ async def page(context: Context, order: ProjectOrder, paging: Paging) -> Page[tu
     """Each project's slug and name."""
     window = context.window(f"projects by {order.name}", paging)
     page = await totals.page(
-        context, totals.Listing(Kind.PROJECT, order.value, having="records"), window
+        context, totals.Listing(Kind.PROJECT, order.value, having="references"), window
     )
     by_slug = {each.key: each for each in page.items}
     known = await context.cache[PROJECTS].load_many(by_slug)

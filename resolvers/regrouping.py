@@ -11,7 +11,7 @@ from operator import attrgetter
 
 import db.runs
 from catalog.evidence import evidence_level
-from catalog.groups import Group, GroupChanged, LeaderChanged
+from catalog.groups import Group, LeaderChanged
 from catalog.ranking import LadderChange, entries_of, record_spans_of
 from catalog.runs import Run
 from db import boards, records
@@ -22,7 +22,7 @@ from db.engine.tasks import computed
 from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
-from resolvers import links, series_upkeep, totals
+from resolvers import group_events, links, series_upkeep, totals
 from resolvers.leaders import Step, TopOfBoard, cause_of_change
 
 
@@ -33,7 +33,8 @@ class _GroupChange:
     by_write: dict[Changes, list[Step]] = field(default_factory=lambda: defaultdict(list))
     entered: list[Run] = field(default_factory=list)  # the runs that gain a rank
     left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
-    were_ranked: list[Run] = field(default_factory=list)  # those, and the ones that keep theirs
+    # These had a rank and have changed, whether or not they keep it. They are as they were before.
+    altered: list[Run] = field(default_factory=list)
     record: Run | None = None  # its standing record afterwards, if `contenders` has any runs
 
     @property
@@ -89,10 +90,7 @@ async def regroup(commit: Commit) -> None:
         board = TopOfBoard(commit.reader, group, leaders[group.leader] if group.leader else None)
         await _update_group(commit, group, change, board)
     await totals.follow(commit)
-    for write in commit.writes:
-        touched = {run.group for run in write.records[RUNS].values()} | write.records[GROUPS].keys()
-        for id in sorted(touched - write.created[GROUPS]):
-            write.log(GroupChanged(group=id))
+    await group_events.log(commit)
 
 
 async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
@@ -113,7 +111,7 @@ async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
         elif was_ranked and not run.eligible:
             by_group[run.group].left.append(stored[run.id])
         if was_ranked and _standing(run) != _standing(stored[run.id]):
-            by_group[run.group].were_ranked.append(stored[run.id])
+            by_group[run.group].altered.append(stored[run.id])
     return by_group
 
 
@@ -145,7 +143,7 @@ async def _update_group(
         if (now := group.leader) != previous:
             cause = cause_of_change(steps, now, previous)
             write.log(LeaderChanged(group=group.id, leader=now, previous=previous, cause=cause))
-    contested = bool(leader and await board.has_rival(leader.entrant, changed, change.were_ranked))
+    contested = bool(leader and await board.has_rival(leader.entrant, changed, change.altered))
     group = replace(group, contested=contested)
     if change.contenders:
         group = replace(group, record_at=change.record.observed_at if change.record else None)

@@ -13,7 +13,7 @@ from db import reports
 from db.engine.changes import Changes
 from db.reports import REPORTS
 from resolvers import runs
-from resolvers.common import inputs
+from resolvers.common import inputs, rights
 from resolvers.common.context import Context
 from resolvers.common.noun import NotExported, Noun, Private
 from resolvers.common.paging import Page, Paging
@@ -60,7 +60,9 @@ async def create(context: Context, draft: Draft) -> Report:
         said = (run.id, draft.reason, detail, evidence_url, contact)
         for first in await reports.with_key(changes, filer, key) if key else ():
             if said == (first.run, first.reason, first.detail, first.evidence_url, first.contact):
-                return replace(first, state=ReportState.OPEN, note=None)
+                # Only a moderator may learn what became of a report.
+                sees_all = rights.allows(context.viewer, Act.HANDLE_REPORTS)
+                return first if sees_all else replace(first, state=ReportState.OPEN, note=None)
         since = changes.at - timedelta(hours=1)
         if context.viewer is None and await reports.count_filed_since(changes, filer, since) >= cap:
             raise RateLimited(

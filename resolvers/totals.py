@@ -34,7 +34,7 @@ _COUNTED: tuple[Table[Any], ...] = (RUNS, GROUPS, IMPLEMENTATIONS, PROJECTS)
 
 
 async def follow(commit: Commit) -> None:
-    """The groups must have been updated."""
+    """Adds a commit's changes to the totals, once its groups have been updated."""
     shares = Shares()
     for table in _COUNTED:
         if changed := commit.records.get(table):
@@ -44,6 +44,7 @@ async def follow(commit: Commit) -> None:
         # Their runs may have come first, and have then counted for no family.
         for total in await totals.of_operations(commit, new_operations):
             shares.touch(Subject(total.kind, total.key, total.gpu))
+    # The totals of GPUs and families are sums of those of operations, so they need a second pass.
     sums = await _add(commit, shares)
     await _add(commit, sums)
 
@@ -54,7 +55,7 @@ def _replace(shares: Shares, old: Iterable[Any], new: Iterable[Any]) -> None:
 
 
 async def _add(commit: Commit, shares: Shares) -> Shares:
-    """Gives how the changed totals' own shares have changed."""
+    """Stores the new totals, and gives what must in turn be added to the sums of totals."""
     ids = {subject: subject.id for subject in shares}
     stored, sums = await commit.get(TOTALS, ids.values()), Shares()
     before = {of: stored.get(id) or Total.empty(of) for of, id in ids.items()}
@@ -79,7 +80,7 @@ async def of(context: Context, kind: Kind, key: str) -> Total | None:
 
 async def exists(context: Context, kind: Kind, slug: str) -> bool:
     """Whether any record names this project or source."""
-    return bool((total := await of(context, kind, slug)) and total.records)
+    return bool((total := await of(context, kind, slug)) and total.references)
 
 
 @dataclass(frozen=True)

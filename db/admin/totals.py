@@ -36,7 +36,7 @@ async def add_totals(connection: Connection) -> None:
     await _count(reader, IMPLEMENTATIONS, shares)
     names = await _field_of_each(reader, PROJECTS, "name")
     for slug in names:
-        shares[Subject(Kind.PROJECT, slug)]["records"] += 1
+        shares[Subject(Kind.PROJECT, slug)]["references"] += 1
     totals = from_scratch(shares, names, await _field_of_each(reader, OPERATIONS, "family"))
     await reader.database[TOTALS.name].delete_many({})
     if totals:
@@ -84,7 +84,7 @@ async def _count(reader: Reader, table: Table[Any], shares: Shares) -> None:
     """Adds a table's shares in the totals of projects and sources."""
     stands = {"$cond": [{"$or": ["$retraction", "$supersession"]}, 0, 1]} if table is RUNS else 0
     by = {kind.value: f"${kind}" for kind in (Kind.PROJECT, Kind.SOURCE)}
-    sums = {"_id": by, "records": {"$sum": 1}, "runs": {"$sum": stands}}
+    sums = {"_id": by, "references": {"$sum": 1}, "runs": {"$sum": stands}}
     for row in await reader.aggregate(table, [{"$group": sums}]):
         for kind, key in row.pop("_id").items():
             if key:

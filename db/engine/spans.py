@@ -38,13 +38,15 @@ def past(query: Document, sort: Sort, key: Sequence[Any] | None) -> Document:
     """Keeps what follows a key of one or two fields."""
     if not key:
         return query
+    assert len(key) <= 2, "With more fields, the last would also need the middle ones to be equal"
     parts = [
         (name, "$gt" if direction > 0 else "$lt", value)
         for (name, direction), value in zip(sort, key, strict=True)
     ]
     beyond = [{name: {comparison: value}} for name, comparison, value in parts]
     name, comparison, value = parts[0]
-    return {"$and": [query, {name: {f"{comparison}e": value}}, {"$or": beyond}]}
+    not_before = {name: {"$gte" if comparison == "$gt" else "$lte": value}}
+    return {"$and": [query, not_before, {"$or": beyond}]}
 
 
 def _reversed(sort: Sort) -> Sort:

@@ -76,10 +76,10 @@ class Paging(NamedTuple):
     before: str | None = None
 
     def or_else(self, outer: "Paging") -> "Paging":
-        """Takes the size from `outer` if it has none, and likewise the cursors."""
+        """Takes the size from `outer` if it has none, and likewise `after`."""
         sized = self if (self.first, self.last) != (None, None) else outer
-        placed = self if (self.after, self.before) != (None, None) else outer
-        return Paging(sized.first, placed.after, sized.last, placed.before)
+        after = outer.after if self.after is None else self.after
+        return Paging(sized.first, after, sized.last, self.before)
 
 
 class Window:

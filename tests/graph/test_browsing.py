@@ -1,8 +1,10 @@
 """Projects, GPUs, sources, models and groups can be listed, and their counts follow each write."""
 
+import copy
+
 import pytest
 
-from bench.factories import bundle, digest, entry, id_of, operation
+from bench.factories import bundle, digest, entry, id_of, manifest, operation
 from tests.db.released import FORMATS, restore
 from tests.support import open_api, tag, unverified
 
@@ -205,6 +207,47 @@ async def test_a_group_changes_with_anything_that_its_board_shows_and_nothing_el
         assert [(await heard())["data"]["groupChanged"]["cursor"] for _ in writes] == cursors
     async with api.subscribe(query, id="nothing") as heard:
         assert "no comparison group has the id" in (await heard())["errors"][0]["message"]
+
+
+@pytest.mark.parametrize("late", ["projects", "operations", "implementations"])
+async def test_a_group_changes_with_a_name_that_comes_late(api, late):
+    made = entry(10, "team") | {"projects": [manifest("SoftwareProject", "team", {"name": "Team"})]}
+    if late == "implementations":
+        held = copy.deepcopy(made)
+        held[late][0]["manifest"]["metadata"]["title"] = "Another name"
+        await api.send(held, token=await api.held("team"))
+    else:
+        await api.send({kind: records for kind, records in made.items() if kind != late})
+    shown = "id title leader { implementation { name project { name } } }"
+    before = await api.group(id_of(made), shown)
+    query = "subscription($id: ID!) { groupChanged(group: $id) { cursor } }"
+    async with api.subscribe(query, id=before["id"]) as heard:
+        await api.send({late: made[late]})
+        assert (await heard())["data"]["groupChanged"]["cursor"] == await api("{ eventCursor }")
+    assert await api.group(id_of(made), shown) != before
+
+
+async def test_another_spelling_of_a_gpu_does_not_hide_the_usual_one(api):
+    async def found(name):
+        return (await api(f'{{ gpu(name: "{name}") {{ product }} }}'))["product"]
+
+    await api.publish(entry(1), entry(2), entry(gpu="Nvidia B200"))
+    assert [await found("b200"), await found("Nvidia B200")] == ["NVIDIA B200", "Nvidia B200"]
+    await api.retract(*await api.publish(entry(gpu="b200")))
+    assert await found("b200") == "NVIDIA B200"
+
+
+async def test_shapes_are_sorted_by_the_operations_axes_however_a_workload_lists_them(api):
+    of = operation()
+    of["spec"]["axes"]["n"] = {"role": "variable", "type": "integer"}
+    for size in (1, 2, 3, 4):
+        made, axes = entry(size, of=of), [("batch_size", size), ("n", 10 - size)]
+        made["workloads"][0]["spec"]["axes"] = dict(axes if size % 2 else axes[::-1])
+        made["runs"][0]["run"]["spec"]["workloadDigest"] = digest(made["workloads"][0])
+        await api.publish(made)
+    fields = "plottedGroups { leader { primaryMeasurement { value } } }"
+    found = (await api(f'{{ operation(id: "rmsnorm") {{ {fields} }} }}'))["plottedGroups"]
+    assert [each["leader"]["primaryMeasurement"]["value"] for each in found] == [1, 2, 3, 4]
 
 
 def detailed():

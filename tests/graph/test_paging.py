@@ -179,6 +179,7 @@ async def test_a_searchs_groups_take_its_arguments_unless_they_have_their_own(ap
     assert await cursors(f'first: 2, after: "{whole[0]}"') == whole[1:3]
     assert await cursors("first: 2", "(last: 1)") == whole[-1:]
     assert await cursors("first: 2", f'(after: "{whole[1]}")') == whole[2:4]
+    assert await cursors(f'after: "{whole[0]}"', f'(before: "{whole[3]}")') == whole[1:3]
 
 
 @pytest.mark.parametrize(
