@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 
+import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -27,3 +28,9 @@ def browser():
         )
         yield opened
         opened.close()
+
+
+@pytest.fixture
+def get(server):
+    with httpx.Client(base_url=server.url, follow_redirects=True) as client:
+        yield client.get

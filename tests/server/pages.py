@@ -1,6 +1,12 @@
 """What the tests of pages share."""
 
+import html
+import re
+
 import httpx
+
+from bench.clients import PUBLISH
+from bench.factories import bundle, id_of
 
 MARKUP = '<img src=x onerror="alert(1)"></title></svg>'
 
@@ -13,6 +19,25 @@ def ask(server, query, **variables):
             httpx.post(f"{server.url}/graphql", json=asked, headers=headers).json()["data"].values()
         )
     )
+
+
+def words(reply):
+    main = reply.text.partition("<main")[2].partition("</main>")[0]
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", main)).split())
+
+
+def publish(server, *entries):
+    assert ask(server, PUBLISH, bundle=bundle(*entries))["userErrors"] == []
+    return [id_of(each) for each in entries]
+
+
+def board_of(server, run):
+    found = ask(server, f'{{ run(id: "{run}") {{ comparisonGroup {{ id }} }} }}')
+    return f"/groups/{found['comparisonGroup']['id']}"
+
+
+def retract(server, id):
+    ask(server, f'mutation {{ runRetract(id: "{id}", reason: "It cheated") {{ run {{ id }} }} }}')
 
 
 def assert_accessible(page, paths, node_folder, scheme, width):
