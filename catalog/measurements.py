@@ -99,10 +99,11 @@ def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
     """Returns the best figure that a run gives for its own spread, as a share of its value."""
     mad = spec.timing.latency_ns.mad if spec.timing else None
     low, high = primary.confidence95 or (0, 0)
+    figures = by_statistic(spec)
     spread = (
-        standard_deviation(spec, primary)
+        stated_as(DEVIATIONS, figures, primary)
         or (mad and _DEVIATIONS_IN_MAD * mad)
-        or stated_as(("range",), by_statistic(spec), primary)
+        or stated_as(("range",), figures, primary)
         or (high - low) / 2
     )
     return abs(spread) / primary.value if spread and primary.value > 0 else None
