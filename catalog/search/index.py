@@ -72,10 +72,11 @@ class Index:
         self._spellable += [key[0] for key in vocabulary.CANONICAL if "".join(key).isalpha()]
 
     def has(self, filter: str, value: str) -> bool:
-        if filter == "dtype" and vocabulary.dtypes_in(value):
-            return True
-        spellings = (value, names.slugify(value), "_".join(vocabulary.words(value)))
-        return any(each in self.choices[filter] for each in spellings)
+        """It spells the value as matching does, or a filter could miss without a word."""
+        if filter == "dtype":
+            spelt_out = "_".join(vocabulary.words(value))
+            return bool(vocabulary.dtypes_in(value)) or spelt_out in self.choices[filter]
+        return (names.slugify(value) if filter == "family" else value) in self.choices[filter]
 
     def knows(self, word: str) -> bool:
         """Whether the word can be part of a search for an operation, as it stands."""

@@ -10,7 +10,9 @@ from catalog.search.index import Index
 from catalog.search.names import Names, gpu_phrase, names_a_gpu
 from catalog.search.query import Query, Range, likely, term
 
-FILTERS = ("gpu", "dtype", "family", "source", "project", "operation", "model", "tag")
+# Only these may be written with `=` too, since a workload may have a parameter such as `model`.
+_WITH_EITHER_SIGN = ("gpu", "dtype", "family", "source", "project")
+FILTERS = (*_WITH_EITHER_SIGN, "operation", "model", "tag")
 _ANY_CASE = ("gpu", "dtype", "family", "model", "tag")
 LONGEST_TEXT = 500
 _ALSO_MEANT = {"device": "gpu", "hardware": "gpu", "arch": "gpu", "type": "dtype"} | {
@@ -63,7 +65,8 @@ def parse(text: str, known: Known) -> Query:
 
 
 def has_filter(text: str, name: str) -> bool:
-    return any(found[1].lower() == name for found in _TERM.finditer(text[:LONGEST_TEXT]))
+    """Whether the text has `name:`."""
+    return any(each[1].lower() == name and each[2] for each in _TERM.finditer(text[:LONGEST_TEXT]))
 
 
 def _note_dtypes(query: Query, words: list[str]) -> None:
@@ -162,7 +165,7 @@ def _likely_gpus(name: str, known: Known) -> list[str]:
 
 def _read_term(query: Query, known: Known, typed: str, name: str, sign: str, value: str) -> None:
     is_number = re.fullmatch(r"-?[0-9]{1,15}", value)
-    if name in FILTERS and sign in ":=":
+    if (name in FILTERS and sign == ":") or (name in _WITH_EITHER_SIGN and sign == "="):
         if value:
             query.add_filter(name, value.lower() if name in _ANY_CASE else value)
             _check_filter(query, known, typed, name, value)

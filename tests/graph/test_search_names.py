@@ -74,6 +74,8 @@ async def filled(api):
         ("model:gemma-3", 1, None, []),
         ("gemm tag:model:gemma-3", 0, None, []),
         ("model:gemma", 0, "No model", ["model:gemma-3"]),
+        ("model:gemma_3", 0, "No model", ["model:gemma-3"]),
+        ("gemm model=7", 0, "has the axis 'model'", []),
         ("gemm dtype:bf17", 0, "No dtype", ["gemm dtype:bf16"]),
         ("batch_size=few", 0, "needs a whole number", []),
     ],
