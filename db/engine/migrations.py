@@ -15,11 +15,20 @@ from catalog.times import now
 from db.admin.implementations import add_content_digests, add_names
 from db.admin.owners import add_owners
 from db.admin.rates import rank_rates_again
+from db.admin.run_dates import date_runs
+from db.admin.series import join_series
+from db.admin.subjects import hide_subjects
 from db.admin.totals import add_totals
 from db.engine.client import Connection, Database, Document
 from db.engine.table import COUNTERS, META, Table
 
 Migration = Callable[[Connection], Awaitable[None]]
+
+
+async def _to_format_7(connection: Connection) -> None:
+    for part in (hide_subjects, date_runs, join_series):
+        await part(connection)
+
 
 # MIGRATIONS[n] takes format n + 1 to n + 2. A step may be cut off, so it must be safe to repeat.
 MIGRATIONS: tuple[Migration, ...] = (
@@ -28,6 +37,7 @@ MIGRATIONS: tuple[Migration, ...] = (
     add_names,
     add_totals,
     add_content_digests,
+    _to_format_7,
 )
 FORMAT = {"_id": "format"}
 _LEASE = timedelta(seconds=10)

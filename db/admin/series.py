@@ -1,0 +1,7 @@
+"""A part of the step to storage format 7."""
+
+from db.engine.client import Connection
+
+
+async def join_series(connection: Connection) -> None:
+    return
