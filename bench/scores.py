@@ -16,15 +16,17 @@ from typing import NamedTuple
 
 from bench.rig import Rig, Row
 from catalog import noise, steps
+from catalog.bars import Bar
 from catalog.batch import Item
 from catalog.runs import Run
+from catalog.units import Direction
 from cli.gate.tolerances import DEFAULT
 from sources.files import File
 from sources.reading import Hints, Known
 from sources.recognition import recognise_all
 
 Values = Sequence[float]
-Limit = Callable[[Values], float]  # the highest value that passes after this history
+Gate = Callable[[Values], Callable[[float], bool]]  # After a history, it says which values fail.
 Finder = Callable[[list[Values]], list[list[int]]]
 _SLOWDOWN = 1.1
 _OTAVA = """
@@ -38,8 +40,8 @@ def read_history(path: Path) -> list[Values]:
     """Each benchmark's values, in the order of the file."""
     by_group = defaultdict[str, list[float]](list)
     for found in recognise_all([File(path.name, path)], Hints(gpu="A100")).read(Known()):
-        if isinstance(found, Item) and isinstance(run := found.record, Run):
-            by_group[run.group].append(run.score)
+        if isinstance(found, Item) and isinstance(run := found.record, Run) and run.primary:
+            by_group[run.group].append(run.primary.finest)
     return list(by_group.values())
 
 
@@ -58,37 +60,41 @@ def noisy_history() -> list[Values]:
     return [one() for _ in range(56)]
 
 
-def our_limit(history: Values) -> float:
+def our_gate(history: Values) -> Callable[[float], bool]:
     recent = history[-noise.RECENT_COMMITS :]
-    return noise.level_of(recent) * noise.threshold(noise.noise_of(recent), DEFAULT)
+    bar = Bar(baseline=0, direction=Direction.LOWER_IS_BETTER, tolerance=DEFAULT).on_series(recent)
+    return lambda value: (bar.at_newest(recent, value) or bar).fails(value)
 
 
-def t_test_limit(history: Values) -> float:
+def t_test_gate(history: Values) -> Callable[[float], bool]:
     """Student's t at 0.99, from the first terms of its series in the normal quantile."""
     recent, z = history[-64:], NormalDist().inv_cdf(0.99)
-    return fmean(recent) + (z + (z**3 + z) / (4 * (len(recent) - 1))) * stdev(recent)
+    limit = fmean(recent) + (z + (z**3 + z) / (4 * (len(recent) - 1))) * stdev(recent)
+    return lambda value: value > limit
 
 
 class GateScore(NamedTuple):
     cases_failed: float
     caught: float
+    doublings_caught: float
     commits_failed_twice: float
     caught_twice: float
 
 
-def gate_score(history: list[Values], limit: Limit) -> GateScore:
+def gate_score(history: list[Values], gate: Gate) -> GateScore:
     cases = [
-        (at, values[at], min(values[at : at + 2]), limit(values[:at]))
+        (at, values[at], min(values[at : at + 2]), gate(values[:at]))
         for values in history
         for at in range(30, len(values) - 6)
         if abs(median(values[at + 2 : at + 7]) / median(values[at - 5 : at]) - 1) < 0.02
     ]
     commits = {at for at, *_ in cases}
     return GateScore(
-        fmean(once > most for _, once, _, most in cases),
-        fmean(once * _SLOWDOWN > most for _, once, _, most in cases),
-        len({at for at, _, twice, most in cases if twice > most}) / len(commits),
-        fmean(twice * _SLOWDOWN > most for _, _, twice, most in cases),
+        fmean(fails(once) for _, once, _, fails in cases),
+        fmean(fails(once * _SLOWDOWN) for _, once, _, fails in cases),
+        fmean(fails(once * 2) for _, once, _, fails in cases),
+        len({at for at, _, twice, fails in cases if fails(twice)}) / len(commits),
+        fmean(fails(twice * _SLOWDOWN) for _, _, twice, fails in cases),
     )
 
 
@@ -134,12 +140,13 @@ def scores(rig: Rig) -> Iterator[Row]:
         raise SystemExit("This row needs SAMPLES, and OTAVA: a Python that has apache-otava")
     real = read_history(Path(os.environ["SAMPLES"], "history/data.js.gz"))
     for name, history in (("CUDA.jl", real), ("Noisy", noisy_history())):
-        gate, t_test = gate_score(history, our_limit), gate_score(history, t_test_limit)
+        gate, t_test = gate_score(history, our_gate), gate_score(history, t_test_gate)
         found, otava = step_score(history, our_steps), step_score(history, otavas_steps)
         figures = zip((*gate, *found), (*t_test, *otava), strict=True)
         goals = {
             "unchanged cases failed": 0.02,
             "10% slowdowns caught": 0.83,
+            "doublings caught": 0.96,
             "unchanged commits failed, on two measurements": 0.1,
             "10% slowdowns caught, on two measurements": 0.79,
             "quiet windows with a change": otava[0],
@@ -147,4 +154,6 @@ def scores(rig: Rig) -> Iterator[Row]:
         }
         for (what, goal), (ours, peer) in zip(goals.items(), figures, strict=True):
             wanted = goal if history is real else None
-            yield _row(f"{name}: {what}", ours, peer, wanted, at_most="10%" not in what)
+            yield _row(
+                f"{name}: {what}", ours, peer, wanted, at_most="failed" in what or "quiet" in what
+            )

@@ -8,7 +8,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Self
 
-from catalog import digests
+from catalog import digests, units
 from catalog.events import Event, Subject
 from catalog.limits import cut
 from catalog.measurements import NO_METRIC
@@ -116,6 +116,11 @@ class Group:
     @property
     def unit(self) -> str | None:
         return self._metric_parts[2]
+
+    @property
+    def direction(self) -> units.Direction:
+        parts = self.metric_key.split(":")
+        return units.direction_of(parts[-1], parts[0])
 
 
 class LeaderCause(StrEnum):

@@ -7,6 +7,7 @@ from functools import partial
 
 from catalog import commits, steps
 from catalog.events import Event, Subject
+from catalog.measurements import ROUNDING
 from catalog.series import Point, Series, index_at
 
 # A run affects the steps within REACH commits of it, and finding those takes REACH more.
@@ -89,13 +90,21 @@ def revised(
 
 def _changes_in(series: Series, points: Sequence[Point]) -> list[LevelChange]:
     found = steps.find_steps([point.value for point in points])
-    return [_change_at(series, points, step) for step in found]
+    # Only a value of which more is better has a negative score.
+    sign = -1 if found and min(point.score for point in points) < 0 else 1
+    return [_change_at(series, points, each, sign) for each in found if _is_real(each, points)]
 
 
-def _change_at(series: Series, points: Sequence[Point], step: steps.Step) -> LevelChange:
+def _is_real(step: steps.Step, points: Sequence[Point]) -> bool:
+    """From 1 ns to 2 ns may be from 1.49 to 1.51, if only the whole nanoseconds were stored."""
+    error = ROUNDING * (points[step.at - 1].coarse + points[step.at].coarse)
+    low, high = sorted((step.before, step.after))
+    return not error or high - error >= low * math.exp(steps.SMALLEST_STEP)
+
+
+def _change_at(series: Series, points: Sequence[Point], step: steps.Step, sign: int) -> LevelChange:
     point = points[step.at]
-    rise = max(-_LARGEST_LOG, min(math.log(step.after) - math.log(step.before), _LARGEST_LOG))
-    worse = rise if point.score > 0 else -rise  # A rate has a negative score.
+    worse = sign * max(-_LARGEST_LOG, min(step.rise, _LARGEST_LOG))
     return LevelChange(
         id=f"{series.id}:{series.version}:{point.sha}",
         series=series.id,

@@ -1,16 +1,22 @@
 """What a run measured, and which of its measurements it is ranked by."""
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from catalog import units
-from catalog.manifests.run import RunSpec, Timing
+from catalog.manifests.run import BenchmarkRun, RunSpec, Timing
 from catalog.units import Direction
 
 NO_METRIC = "none"
 DEVIATIONS = ("std", "stddev", "stdev")
 _DEVIATIONS_IN_MAD = 1.4826  # This holds for normal noise.
+# A manifest's times are whole nanoseconds. This label has what the file said of a short one.
+UNROUNDED_LABEL = "unrounded_ns"
+# Below this many nanoseconds, rounding may move a time by more than half a percent.
+_COARSE_BELOW = 100
+ROUNDING = 0.5  # the most that rounding moves a time, in nanoseconds
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,7 @@ class Measurement:
     value: float
     sample_count: int | None = None
     confidence95: tuple[float, float] | None = None
+    unrounded: float | None = None
 
     @property
     def key(self) -> str:
@@ -30,32 +37,67 @@ class Measurement:
     def nanoseconds(self) -> float | None:
         return units.convert(self.value, self.unit, "ns")
 
+    @property
+    def direction(self) -> Direction:
+        return units.direction_of(self.unit, self.metric)
+
+    @property
+    def finest(self) -> float:
+        """Ranks go by `value`, which is in the digest. Series, ratios and the gate go by this."""
+        return self.value if self.unrounded is None else self.unrounded
+
+    @property
+    def is_coarse(self) -> bool:
+        """Whether it is a short time of which only the whole nanoseconds are known."""
+        return self.unrounded is None and is_coarse(self.value, self.unit)
+
     @cached_property
     def display(self) -> str:
-        return units.display(self.value, self.unit)
+        return units.display(self.finest, self.unit)
 
     @property
     def plausible(self) -> bool:
         nanoseconds = self.nanoseconds
         return self.value > 0 if nanoseconds is None else nanoseconds >= 1
 
+    @property
+    def is_result(self) -> bool:
+        """No kernel takes no time or has no rate, but one may well allocate nothing."""
+        if units.kind_of(self.unit) == "time":
+            return self.plausible or bool(self.unrounded)
+        may_be_zero = units.direction_of(self.unit) is Direction.LOWER_IS_BETTER
+        return self.value >= 0 if may_be_zero else self.value > 0
+
     def times_behind(self, baseline: "Measurement") -> float | None:
         """Returns a ratio, above 1 if worse than the baseline, or None if they are incomparable."""
-        value = units.convert(self.value, self.unit, baseline.unit)
+        value = units.convert(self.finest, self.unit, baseline.unit)
         if value is None or self.metric != baseline.metric:
             return None
-        return times_behind(value, baseline.value, baseline.unit)
+        return times_behind(value, baseline.finest, baseline.direction)
 
 
 ByStatistic = dict[tuple[str, str], Measurement]  # The key is a metric and a statistic.
 
 
-def times_behind(value: float, baseline: float, unit: str) -> float | None:
+def is_coarse(value: float, unit: str) -> bool:
+    return unit == "ns" and value < _COARSE_BELOW and value == round(value)
+
+
+def times_behind(value: float, baseline: float, direction: Direction) -> float | None:
     if value <= 0 or baseline <= 0:
         return None
-    lower_wins = units.direction_of(unit) is Direction.LOWER_IS_BETTER
-    ratio = value / baseline if lower_wins else baseline / value
+    ratio = value / baseline if direction is Direction.LOWER_IS_BETTER else baseline / value
     return ratio if 0 < ratio < math.inf else None
+
+
+def primary_with_label(run: BenchmarkRun) -> Measurement | None:
+    """A label is outside the digest, so it counts only if it rounds to the manifest's time."""
+    primary, label = primary_measurement(run.spec), (run.metadata.labels or {}).get(UNROUNDED_LABEL)
+    if primary and label and run.spec.timing:
+        with suppress(ValueError):
+            if float(label) > 0 and abs(float(label) - primary.value) <= ROUNDING:
+                return replace(primary, unrounded=float(label))
+    return primary
 
 
 def primary_measurement(spec: RunSpec) -> Measurement | None:
@@ -106,7 +148,7 @@ def reported_noise(spec: RunSpec, primary: Measurement) -> float | None:
         or stated_as(("range",), figures, primary)
         or (high - low) / 2
     )
-    return abs(spread) / primary.value if spread and primary.value > 0 else None
+    return abs(spread) / primary.finest if spread and primary.finest > 0 else None
 
 
 def by_statistic(spec: RunSpec) -> ByStatistic:

@@ -1,4 +1,4 @@
-"""A series' recent level and its noise, and how far a new result may lie from that level.
+"""A series' recent level and its noise.
 
 The work is done on logarithms, so that one rule serves times and rates of any size.
 """
@@ -6,13 +6,16 @@ The work is done on logarithms, so that one rule serves times and rates of any s
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from statistics import NormalDist, median
+from statistics import median
 
-RECENT_COMMITS = 20  # The noise is taken from this many.
+RECENT_COMMITS = 30  # The noise is taken from this many.
 FEWEST_COMMITS = 8
 LEVEL_COMMITS = 5
-DEVIATIONS = 2.7  # This many times the noise is still no change.
-_IGNORED_SHARE, _FEWEST_IGNORED = 0.15, 2
+# This many times the noise is still no change. For normal noise it is twice the 90th percentile.
+DEVIATIONS = 2.56
+_NEIGHBOURS = 3  # A value is held against the median of itself and this many on each side.
+_PERCENTILE, _FEWEST_SPIKES = 0.9, 2
+_PAST_WORST = 0.05
 _LARGEST_NOISE = 5.0
 
 
@@ -21,22 +24,43 @@ def level_of(values: Sequence[float]) -> float:
     return median(values[-LEVEL_COMMITS:])
 
 
-def noise_of(values: Sequence[float]) -> float | None:
-    """The standard deviation of one value, as a share. Too few values give None.
+def offset_of(values: Sequence[float]) -> float:
+    """Zero has no logarithm, so values that include it are all raised by the least of the rest."""
+    return min((abs(each) for each in values if each), default=1) if 0 in values else 0
 
-    It comes from the differences between neighbours, of which a step makes one large and a spike
-    two. Those are ignored, and the next largest sets the scale. The median difference would miss
-    the noise of a runner that is slow for one commit in four.
+
+def logs_of(values: Sequence[float]) -> list[float]:
+    offset = offset_of(values)
+    return [math.log(abs(each) + offset) for each in values]
+
+
+def excesses_of(scores: Sequence[float]) -> list[float]:
+    """How much worse each score is than those around it. A lasting step leaves no excess."""
+    sign = -1 if min(scores) < 0 else 1
+    logs = [sign * each for each in logs_of(scores)]
+    return [
+        each - median(logs[max(at - _NEIGHBOURS, 0) : at + _NEIGHBOURS + 1])
+        for at, each in enumerate(logs)
+    ]
+
+
+def noise_of(scores: Sequence[float]) -> float | None:
+    """The standard deviation of one score, as a share. Too few scores give None.
+
+    A runner's spikes are slow ones, so only the worse side is measured. Its worst tenth is left
+    out, since a threshold that allowed for rare spikes would let any slowdown through.
     """
-    if len(values) < FEWEST_COMMITS:
+    if (count := len(scores)) < FEWEST_COMMITS:
         return None
-    differences = sorted(abs(b - a) for a, b in pairwise(map(math.log, values)))
-    rank = len(differences) - max(_FEWEST_IGNORED, round(_IGNORED_SHARE * len(differences)))
-    # This is what that difference would be, were the noise normal with a deviation of 1.
-    expected = NormalDist(0, math.sqrt(2)).inv_cdf((1 + rank / (len(differences) + 1)) / 2)
-    return min(differences[rank - 1] / expected, _LARGEST_NOISE)
+    excesses = sorted(excesses_of(scores))
+    usual = excesses[min(int(_PERCENTILE * (count - 1)), count - 1 - _FEWEST_SPIKES)]
+    # Where spikes are common, doubling them would allow far more than has ever been seen.
+    allowed = min(2 * usual, excesses[-1] + _PAST_WORST)
+    # A percentile of few values is often too low, so the gaps between neighbours set a floor.
+    gap = median(abs(b - a) for a, b in pairwise(logs_of(scores)))
+    return min(max(allowed, gap * (1 + 24 / count)) / DEVIATIONS, _LARGEST_NOISE)
 
 
-def threshold(noise: float | None, tolerance: float = 0) -> float:
-    """How many times worse than the level a result may be."""
-    return max(1 + tolerance, math.exp(DEVIATIONS * min(noise or 0, _LARGEST_NOISE)))
+def threshold(noise: float | None) -> float:
+    """How many times worse than the level this noise may make a result."""
+    return math.exp(DEVIATIONS * min(noise or 0, _LARGEST_NOISE))

@@ -10,6 +10,8 @@ from catalog.events import Event, Subject
 from catalog.limits import MOST_ENTRIES
 from catalog.stored import Stored
 
+UNSPECIFIED = "unspecified"  # the one argument of an operation that a file only names
+
 
 @dataclass(frozen=True, kw_only=True)
 class Operation(Stored[manifests.OperationSpec]):
@@ -30,6 +32,19 @@ class Operation(Stored[manifests.OperationSpec]):
     @classmethod
     def derive(cls, manifest: manifests.OperationSpec) -> dict[str, Any]:
         return {"slug": manifest.metadata.name, "family": manifest.spec.family}
+
+    @property
+    def only_name(self) -> str | None:
+        """The name that it was built from, if its file did not describe its inputs."""
+        spec = self.shown.spec
+        is_described = [argument.name for argument in spec.inputs] != [UNSPECIFIED]
+        return None if is_described else spec.semantics.expression
+
+    @property
+    def inputs(self) -> object:
+        """What another operation of its name must share with it, to stand for it."""
+        spec = self.manifest.spec
+        return spec.constants(), {each.name: (each.tensor, each.scalar) for each in spec.inputs}
 
     def merged_with(self, offered: Self) -> Self:
         """Adds the names that the same operation has come with again, while there is room."""

@@ -21,7 +21,7 @@ from catalog.measurements import (
     ByStatistic,
     Measurement,
     by_statistic,
-    primary_measurement,
+    primary_with_label,
 )
 from catalog.moderation import (
     ModerationAct,
@@ -33,7 +33,6 @@ from catalog.moderation import (
 from catalog.series import series_id
 from catalog.stored import Stored, stored_as
 from catalog.times import END_OF_TIME, now, parse_instant
-from catalog.units import Direction, direction_of
 from catalog.workloads import Workload
 
 # A run's `observed_at` label has this value where its file gave no time.
@@ -80,11 +79,6 @@ def unconfirmed_level(source_available: bool, has_artifacts: bool) -> EvidenceLe
     return EvidenceLevel.REPRODUCIBLE if reproducible else EvidenceLevel.REPORTED
 
 
-def score_of(value: float, unit: str) -> float:
-    """Negates a rate, so that a lower score always wins. Applied twice, it gives the value."""
-    return float(value if direction_of(unit) is Direction.LOWER_IS_BETTER else -value)
-
-
 @dataclass(frozen=True, kw_only=True)
 class Run(Stored[BenchmarkRun]):
     kinds = (BenchmarkRun,)
@@ -121,6 +115,8 @@ class Run(Stored[BenchmarkRun]):
     source_available: bool = False
     license: str | None = None
     series_name: str | None = None  # Only a run with a commit has one.
+    # The other group in which its benchmark's series began. See `catalog/series_joins.py`.
+    series_group: str | None = None
 
     evidence: EvidenceLevel = EvidenceLevel.REPORTED
     record_span: Annotated[RecordSpan | None, stored_as("reign")] = None
@@ -130,7 +126,7 @@ class Run(Stored[BenchmarkRun]):
     @classmethod
     def derive(cls, manifest: BenchmarkRun) -> dict[str, Any]:
         spec = manifest.spec
-        primary = primary_measurement(spec)
+        primary = primary_with_label(manifest)
         return {
             "group": digests.group_id(
                 spec.workload_digest,
@@ -246,6 +242,12 @@ class Run(Stored[BenchmarkRun]):
         return not self.ineligible_reasons
 
     @property
+    def has_result(self) -> bool:
+        """Whether series and the gate count it. They count a size of 0, which has no rank."""
+        only_zero = self.ineligible_reasons == [IneligibleReason.IMPLAUSIBLE_VALUE]
+        return self.eligible or bool(only_zero and self.primary and self.primary.is_result)
+
+    @property
     def withdrawn(self) -> bool:
         return bool(self.retraction or self.supersession)
 
@@ -255,7 +257,7 @@ class Run(Stored[BenchmarkRun]):
 
     @cached_property
     def score(self) -> float:
-        return score_of(self.primary.value, self.primary.unit) if self.primary else math.inf
+        return self.primary.direction.score(self.primary.value) if self.primary else math.inf
 
     @cached_property
     def order(self) -> str:
@@ -270,11 +272,12 @@ class Run(Stored[BenchmarkRun]):
 
     @cached_property
     def series(self) -> dict[str, str]:
-        """The id of each series that it is in, with its branch. Only a ranked run is in any."""
-        if not (self.commit and self.project and self.series_name and self.eligible):
+        """The id of each series that it is in, with its branch."""
+        if not (self.commit and self.project and self.series_name and self.has_result):
             return {}
+        group = self.series_group or self.group
         return {
-            series_id(self.project, self.series_name, branch, self.group): branch
+            series_id(self.project, self.series_name, branch, group): branch
             for branch in self.commit.branches
         }
 

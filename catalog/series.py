@@ -1,4 +1,4 @@
-"""A series: one implementation of one project, on one branch, in one comparison group."""
+"""A series: one implementation of one project, on one branch, on one benchmark."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from catalog import commits, digests, names
 
 PREFIX = "series:"
+_MOST_LATER_GROUPS = 20
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,8 @@ class Series:
     project: str
     name: str  # the implementation's
     branch: str
-    group: str
+    group: str  # the one in which it began
+    later_groups: tuple[str, ...] = ()  # the newest of those in which it went on
     workload: str
     environment: str
     gpu: str
@@ -41,6 +43,10 @@ class Series:
     stale: Stale | None = None
     searched: int = 0  # the version that its stored changes were found in
     regressed_at: str | None = None  # the position of its newest regression
+
+    def later_groups_with(self, group: str) -> tuple[str, ...]:
+        is_known = group == self.group or group in self.later_groups
+        return self.later_groups if is_known else (*self.later_groups, group)[-_MOST_LATER_GROUPS:]
 
 
 def name_key(project: str, name: str) -> str:
@@ -58,7 +64,8 @@ class Point(NamedTuple):
 
     position: str
     run: str
-    score: float
+    score: float  # with the fractions of a nanosecond, where those are known
+    coarse: bool = False  # See `Measurement.is_coarse`.
 
     @property
     def sha(self) -> str:
@@ -85,4 +92,4 @@ def points_of(measured: Iterable[Point]) -> list[Point]:
 def _point(runs: list[Point]) -> Point:
     middle = median(each.score for each in runs)
     nearest = min(runs, key=lambda each: abs(each.score - middle))
-    return Point(runs[0].position, nearest.run, middle)
+    return Point(runs[0].position, nearest.run, middle, nearest.coarse)

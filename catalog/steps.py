@@ -1,4 +1,4 @@
-"""Finds the lasting steps in a sequence of positive values.
+"""Finds the lasting steps in a sequence of values, none of which is negative.
 
 Each place is tried as the border between a stretch before it and one after it, at several lengths.
 The strongest border is taken first, and no weaker one may use a stretch that crosses it. So a step
@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 _LENGTHS = (5, 6, 8, 11, 15, 20)
 SHORTEST, LONGEST = _LENGTHS[0], _LENGTHS[-1]
 _SPIKE = 3  # So many values at another level are no step.
-_SMALLEST_STEP = math.log(1.04)
+SMALLEST_STEP = math.log(1.04)
 # Even a very quiet series drifts, so none is taken to have less noise than this.
 _LEAST_NOISE = 0.01
 # A value counts as at most this share of the step beyond either level, which disarms spikes.
@@ -26,6 +26,7 @@ _OVERSHOOT = 0.25
 # Twice the logarithm of how much likelier two levels must be than one.
 _LEAST_EVIDENCE = 20
 _AT_ONCE = 5000
+_ZERO = 1e-300  # It stands for 0, which has no logarithm.
 
 Floats = NDArray[np.float64]
 
@@ -35,9 +36,15 @@ class Step(NamedTuple):
     before: float
     after: float
 
+    @property
+    def rise(self) -> float:
+        """The logarithm of the levels' ratio. It is infinite where one of them is 0."""
+        before, after = (math.log(v) if v else -math.inf for v in (self.before, self.after))
+        return 0 if before == after else after - before
+
 
 def find_steps(values: Sequence[float]) -> list[Step]:
-    borders = _borders(np.log(np.asarray(values, dtype=float)))
+    borders = _borders(np.log(np.maximum(np.asarray(values, dtype=float), _ZERO)))
     ends = [0, *borders, len(values)]
     steps = (
         Step(
@@ -48,15 +55,11 @@ def find_steps(values: Sequence[float]) -> list[Step]:
         for start, at, end in zip(ends, borders, ends[2:], strict=False)
     )
     # Over these longer stretches, a step that short ones showed may turn out to be nothing.
-    return [
-        step
-        for step in steps
-        if abs(math.log(step.after) - math.log(step.before)) >= _SMALLEST_STEP
-    ]
+    return [step for step in steps if abs(step.rise) >= SMALLEST_STEP]
 
 
 def _borders(logs: Floats) -> list[int]:
-    if len(logs) < 2 * SHORTEST or np.ptp(logs) < _SMALLEST_STEP:
+    if len(logs) < 2 * SHORTEST or np.ptp(logs) < SMALLEST_STEP:
         return []
     # These are the medians of the stretches that end before each place, and that start at it.
     ending = np.full((len(_LENGTHS), len(logs) + 1), np.nan)
@@ -64,7 +67,7 @@ def _borders(logs: Floats) -> list[int]:
     for row, length in enumerate(each for each in _LENGTHS if each <= len(logs)):
         medians = np.median(sliding_window_view(logs, length), axis=1)
         ending[row, length:] = starting[row, : len(medians)] = medians
-    left, right, at = np.nonzero(np.abs(starting - ending[:, None]) >= _SMALLEST_STEP)
+    left, right, at = np.nonzero(np.abs(starting - ending[:, None]) >= SMALLEST_STEP)
     before, after = ending[left, at], starting[right, at]
     left, right = np.take(_LENGTHS, left), np.take(_LENGTHS, right)
 

@@ -18,6 +18,14 @@ class Direction(StrEnum):
     LOWER_IS_BETTER = "lower"
     HIGHER_IS_BETTER = "higher"
 
+    def score(self, value: float) -> float:
+        """Negates a value of which more is better, so that a lower score always wins."""
+        return float(value if self is Direction.LOWER_IS_BETTER else -value)
+
+
+# A metric with this ending ranks its highest value first, where its unit does not tell.
+HIGHER_ENDING = "_higher_is_better"
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -64,6 +72,7 @@ _SPELLINGS = {
     "x": "speedup",
     "×": "speedup",
 }
+_PERCENT = re.compile(r"(?:%|percent)(?: ?(?:of )?([a-z][a-z0-9 ]*))?")
 _PER = re.compile(r"\s*(/|\bper\b)\s*")
 # Only a capital B says bytes: Gbps may be bits.
 _BYTES_PER_SECOND = re.compile(r"([kKMGT]i?B)ps")
@@ -93,10 +102,12 @@ def unit_token(text: str) -> str:
     token = _PER.sub("_", re.sub("[µ\N{GREEK SMALL LETTER MU}]", "u", token))
     token = re.sub(r"_sec(ond)?$", "_s", token)
     token = _SPELLINGS.get(token, token)
+    if ("%" in token or " " in token) and (share := _PERCENT.fullmatch(token)):
+        token = f"percent_of_{share[1].replace(' ', '_')}" if share[1] else "percent"
     if token == "gbps":
         raise Invalid(f"{quoted(text)} may mean bits or bytes. For bytes, write GB/s")
     if not re.fullmatch(r"[a-z][a-z0-9_]*", token):
-        raise Invalid(f"{quoted(text)} is not a unit. Known units: {' '.join(UNITS)}")
+        raise Invalid(f"{quoted(text)} is not a unit. Known units: {' '.join(UNITS)} %")
     return token
 
 
@@ -107,23 +118,28 @@ def is_rate(unit: str) -> bool:
     return bool(_RATE.fullmatch(unit)) and not _NAMES_A_TIME.fullmatch(unit)
 
 
-def doubt_about(unit: str) -> str | None:
-    known = unit in UNITS or is_rate(unit)
-    return None if known else f"The unit {cut(unit)} is unknown, so lower is taken to be better."
+def tells_direction(unit: str) -> bool:
+    """A count or a percentage does not: it may be of cache hits, or of misses."""
+    return unit in UNITS or is_rate(unit)
 
 
 def kind_of(unit: str) -> str:
     return UNITS[unit].kind if unit in UNITS else unit
 
 
-def direction_of(unit: str) -> Direction:
-    higher_wins = UNITS[unit].kind not in ("time", "size") if unit in UNITS else is_rate(unit)
+def direction_of(unit: str, metric: str = "") -> Direction:
+    if unit in UNITS:
+        higher_wins = UNITS[unit].kind not in ("time", "size")
+    else:
+        higher_wins = is_rate(unit) or metric.endswith(HIGHER_ENDING)
     return Direction.HIGHER_IS_BETTER if higher_wins else Direction.LOWER_IS_BETTER
 
 
 def symbol_of(unit: str) -> str:
     if unit in UNITS:
         return UNITS[unit].symbol
+    if unit == "percent" or unit.startswith("percent_of_"):
+        return cut(unit.replace("percent", "%", 1).replace("_", " "))
     if not is_rate(unit):
         return cut(unit)
     return cut(unit.upper() if unit.endswith("ops") else re.sub(r"_(per_)?s$", "/s", unit))
@@ -187,7 +203,7 @@ def display(value: float, unit: str, more_digits: int = 0) -> str:
     if unit == "speedup":
         return f"{_rounded(value, more_digits)}×"
     if unit not in UNITS or UNITS[unit].kind != "time":
-        return f"{_rounded(value, more_digits)} {symbol_of(unit)}"
+        return f"{_rounded(value, more_digits)} {symbol_of(unit)}".replace(" %", "%")
     nanoseconds = value * UNITS[unit].scale
     if abs(nanoseconds) < 999.5:
         return f"{nanoseconds:.{3 + more_digits}g} ns"

@@ -7,7 +7,7 @@ from catalog import units
 from catalog.measurements import Measurement, standard_deviation, times_behind
 from catalog.ranking import Ladder
 from catalog.roofline import Bound, Efficiency
-from catalog.runs import Run, score_of
+from catalog.runs import Run
 
 OUTLIER_GROUP_SIZE = 5
 OUTLIER_RATIO = 2
@@ -62,8 +62,8 @@ def warnings_of(
 
 
 def _outlier(primary: Measurement, ladder: Ladder) -> Iterator[RankWarning]:
-    runner_up = score_of(ladder.best(2), primary.unit)
-    lead = times_behind(runner_up, primary.value, primary.unit)
+    runner_up = abs(ladder.best(2))
+    lead = times_behind(runner_up, primary.value, primary.direction)
     if lead and lead >= OUTLIER_RATIO:
         yield RankWarning(
             "OUTLIER",
@@ -88,7 +88,7 @@ def _within_noise(
     neighbours = [(rank - 1, ladder.worst(rank - 1))] if rank > 1 else []
     neighbours += [(rank + 1, ladder.best(rank + 1))] if rank < ladder.ranks else []
     for other, score in sorted(neighbours, key=lambda each: abs(each[1] - run.score)):
-        value = score_of(score, primary.unit)
+        value = abs(score)
         for (low, high), spread in spreads:
             if low <= value <= high:
                 yield RankWarning(

@@ -7,6 +7,8 @@ def counted(number: int, noun: str) -> str:
 
 def times_worse_in_words(ratio: float) -> str:
     size, way = (ratio, "worse") if ratio > 1 else (1 / ratio, "better")
+    if size > 1e300:  # A change from or to 0 has such a ratio, since JSON has no infinity.
+        return f"∞× {way}"
     return f"{size - 1:.1%} {way}" if size < 2 else f"{size:.3g}× {way}"
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from catalog import commits
+from catalog.bars import NOTABLE
 from catalog.words import counted
 from cli.common import git
 from cli.common import hints as flags
@@ -52,6 +53,7 @@ def check(
     format: flags.Format = None,
     gpu: flags.Gpu = None,
     unit: flags.Unit = None,
+    better: flags.Better = None,
     operation: flags.Operation = None,
     axes: flags.Axes = None,
     implementation: flags.Implementation = None,
@@ -66,7 +68,7 @@ def check(
     decimal_mark: flags.DecimalMark = None,
     lists: flags.Lists = None,
 ) -> None:
-    """Hold a result file against stored runs. Exits 1 on a regression, or if nothing matched."""
+    """Hold a result file against stored runs. Exits 1 on a regression, or a lost baseline."""
     hints, tolerances = flags.hints_from(context.params), Tolerances(tolerance or ())
     target, settings = _target(against, against_branch, base), Settings.load()
 
@@ -82,25 +84,29 @@ def check(
         warn(f"Warning: no case matches the pattern {pattern} of --tolerance.")
     cases, missing = checked.cases, checked.not_measured
     verdicts = Counter(each.verdict for each in cases)
-    bad = verdicts["regression"] + verdicts["failed"] + (len(missing) if require_all else 0)
+    bad = any(each.fails for each in cases) or (require_all and missing)
+    noisy, lost = sum(each.tooNoisy for each in cases), sum(each.new is False for each in cases)
     matched = sum(each.baselineRun is not None for each in cases)
     passed = bool(matched and not bad and not inputs.refusals)
     if as_json:
         rows = {"cases": list(map(asdict, cases)), "notMeasured": list(map(asdict, missing))}
-        say_json({"passed": passed, "tolerance": tolerances.default, **rows})
+        say_json({"passed": passed, "tolerance": tolerances.default, "tooNoisy": noisy, **rows})
     else:
         uniform = not target.is_branch and tolerances.are_uniform
         print_cases([*cases, *missing], markdown=markdown, thresholds=not uniform)
         alone = [(each.case, each.elsewhere) for each in cases if each.elsewhere]
         print_elsewhere(alone, markdown=markdown)
         past = f" past {tolerances.default * 100:g}%" if uniform else ""
+        remarks = {
+            "that the branch measures found no baseline, which fails the check": lost,
+            f"too noisy to show a {NOTABLE:.0%} slowdown": noisy,
+            "of the baseline not measured": len(missing),
+        }
         say(
             f"{counted(verdicts['regression'], 'regression')}{past} in "
             f"{counted(matched, 'matched case')} against {target}; "
             f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match."
-            + (
-                f" {counted(len(missing), 'case')} of the baseline not measured." if missing else ""
-            ),
+            + "".join(f" {counted(n, 'case')} {what}." for what, n in remarks.items() if n),
             markdown=markdown,
         )
     if verdicts["no match"] and not matched:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from catalog import commits, units
+from catalog import commits, noise, units
 from catalog.digests import short
 from catalog.errors import NotFound, quoted
 from catalog.series import PREFIX
@@ -135,7 +135,7 @@ def _print_series(series: Any) -> None:
 
 
 def _small_plot(values: list[float]) -> str:
-    logs = [math.log(value) for value in values]
+    logs = noise.logs_of(values)
     low = min(logs, default=0)
     span = max(max(logs, default=0) - low, _FLAT)
     return "".join(_BARS[round((each - low) / span * (len(_BARS) - 1))] for each in logs)
@@ -144,8 +144,8 @@ def _small_plot(values: list[float]) -> str:
 def _level(series: Any) -> str | None:
     if (level := series["level"]) is None:
         return None
-    noise = "" if level["noise"] is None else f" ±{level['noise']:.1%}"
-    return units.display(level["value"], series["group"]["unit"]) + noise
+    spread = "" if level["noise"] is None else f" ±{level['noise']:.1%}"
+    return units.display(level["value"], series["group"]["unit"]) + spread
 
 
 def _size(change: Any) -> str | None:

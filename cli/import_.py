@@ -17,7 +17,7 @@ from cli.common.destinations import open_destination
 from cli.common.elsewhere import print_elsewhere
 from cli.common.flags import AsJson, ServerUrl
 from cli.common.holding import for_project, held_project
-from cli.common.inputs import Inputs, gathered, warn_of
+from cli.common.inputs import Inputs, gathered, warn_of, warn_of_notes
 from cli.common.output import rank_of, say, say_json, say_table, warn
 from cli.common.ranks import Placed
 from cli.common.reading import read_files, without_texts
@@ -41,6 +41,7 @@ def import_(
     format: flags.Format = None,
     gpu: flags.Gpu = None,
     unit: flags.Unit = None,
+    better: flags.Better = None,
     operation: flags.Operation = None,
     axes: flags.Axes = None,
     implementation: flags.Implementation = None,
@@ -122,11 +123,7 @@ class _Meter:
 
 
 def _print_problems(summary: Summary) -> None:
-    notes = list(summary.notes)
-    for note in notes[:SHOWN]:
-        warn(f"Warning: {note}")
-    if len(notes) > SHOWN:
-        warn(f"... and {counted(len(notes) - SHOWN, 'more warning')}, which --json lists.")
+    warn_of_notes(list(summary.notes))
     for refusal in summary.refusals[:_REFUSALS_PRINTED]:
         warn_of(refusal)
     if summary.refusal_count > _REFUSALS_PRINTED:

@@ -1,4 +1,4 @@
-"""Finds the ranked runs of a group that go by a name."""
+"""Finds the runs of a group that go by a name."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from db.engine.spans import Span
 from db.engine.table import keys
 from db.groups import GROUPS
 from db.implementations import IMPLEMENTATIONS
-from db.runs import BOARD, RUNS
+from db.runs import BOARD, RUNS, ZEROS
 
 _DIGITS = re.compile(r"(?:sha256:)?([0-9a-f]{12,64})")
 
@@ -55,15 +55,16 @@ def _stages(wanted: Named | None) -> list[Document]:
 
 
 async def best_ids(
-    reader: Reader, groups: Collection[str], wanted: Named | None, span: Span
+    reader: Reader, groups: Collection[str], wanted: Named | None, span: Span, zeros: bool
 ) -> dict[str, list[str]]:
     pipeline = span.stages({}, keys("score", "order"), *_stages(wanted))
     pipeline.append({"$project": {"_id": 1}})
-    found = await reader.for_each(GROUPS, groups, RUNS, "board", pipeline)
+    found = await reader.for_each(GROUPS, groups, RUNS, "zero" if zeros else "board", pipeline)
     return {group: [row["_id"] for row in rows] for group, rows in found.items()}
 
 
-async def count(reader: Reader, group: str, wanted: Named | None) -> int:
-    pipeline: list[Document] = [{"$match": {"board": group}}, *_stages(wanted), {"$count": "n"}]
-    rows = await reader.aggregate(RUNS, pipeline, hint=keys(*BOARD))
+async def count(reader: Reader, group: str, wanted: Named | None, zeros: bool) -> int:
+    index = ZEROS if zeros else BOARD
+    pipeline: list[Document] = [{"$match": {index[0]: group}}, *_stages(wanted), {"$count": "n"}]
+    rows = await reader.aggregate(RUNS, pipeline, hint=keys(*index))
     return rows[0]["n"] if rows else 0

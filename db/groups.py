@@ -41,7 +41,7 @@ async def of_operations(changes: Changes, operations: Collection[str]) -> list[G
 
 def selected(allowed: Iterable[tuple[str, Collection[str]]], fewest_ranked: int) -> Document:
     wanted = {name: {"$in": list(values)} for name, values in allowed}
-    return {**wanted, "ranked_count": {"$gte": max(fewest_ranked, 1)}}
+    return {**wanted, "ranked_count": {"$gte": fewest_ranked}}
 
 
 async def page_ids(reader: Reader, query: Document, order: Sequence[str], span: Span) -> list[str]:

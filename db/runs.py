@@ -32,10 +32,11 @@ PUBLISHED = ("-published_at", "-_id")
 # With the time of observation in this index, a filter on that time reads no run.
 _BY_PUBLICATION = (*PUBLISHED, "observed_at")
 BOARD = ("board", "score", "order", "low", "high")
+ZEROS = ("zero", "score", "order")
 RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
 RECORDS = (*NEWEST, RECORD_UNTIL)
 PUBLISHED_RECORDS = (*_BY_PUBLICATION, RECORD_UNTIL)
-IN_SERIES = ("series", "-position", "-_id", "score")
+IN_SERIES = ("series", "-position", "-_id", "score", "primary.unit", "primary.unrounded")
 BY_COMMIT = ("commit.sha", "group")
 # A list of runs reads the index of the first of these that it filters by, so the most selective
 # comes first.
@@ -45,9 +46,12 @@ _WIDE_FILTERS = ("project", "source", "gpu")
 
 
 def _board_fields(run: Run) -> Document:
-    """Only an eligible run has `board` and `series`, so their indexes hold only ranked runs."""
-    if not run.eligible:
+    """Only a ranked run has `board`. A result of 0 has its group in `zero` instead."""
+    if not run.has_result:
         return {}
+    in_series = {"series": list(run.series), "position": run.position} if run.series else {}
+    if not run.eligible:
+        return {"zero": run.group, "score": run.score, "order": run.order, **in_series}
     entry = LadderEntry.of(run)
     return {
         "board": run.group,
@@ -56,7 +60,7 @@ def _board_fields(run: Run) -> Document:
         "low": entry.low,
         "high": entry.high,
         "entrant": run.entrant,
-        **({"series": list(run.series), "position": run.position} if run.series else {}),
+        **in_series,
     }
 
 
@@ -71,6 +75,7 @@ RUNS = Table(
         index("upstream_id", having="upstream_id"),
         index("reruns.run", having="reruns.run"),
         index(*BOARD, having="board"),
+        index(*ZEROS, having="zero"),
         index("group", RECORD_UNTIL, having=RECORD_UNTIL),
         *(
             index(*by, *order, having=RECORD_UNTIL)

@@ -1,14 +1,25 @@
 """The series' collection, and the queries for a series' runs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any
 
+from catalog.groups import Group
+from catalog.limits import cut
+from catalog.measurements import is_coarse
+from catalog.runs import Run
 from catalog.series import Point, Series, points_of
+from catalog.series_joins import Benchmark
+from db.engine.changes import Changes
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.spans import Span
 from db.engine.table import Table, index, keys
 from db.engine.tasks import computed
+from db.environments import ENVIRONMENTS
+from db.groups import GROUPS
+from db.operations import OPERATIONS
 from db.runs import BY_COMMIT, IN_SERIES, RUNS
+from db.workloads import WORKLOADS
 
 _MOST_RUNS_READ = 100_000
 _MOST_RUNS_SIDE_BY_SIDE = 1000
@@ -39,6 +50,23 @@ SERIES = Table(
 )
 
 
+def begun_by(run: Run, id: str, origin: Group | None = None) -> Series:
+    first = origin or run
+    assert run.project and run.series_name and first.gpu is not None
+    return Series(
+        id=id,
+        project=run.project,
+        name=run.series_name,
+        branch=run.series[id],
+        group=run.series_group or run.group,
+        workload=first.workload,
+        environment=first.environment,
+        gpu=first.gpu,
+        operation=first.operation,
+        label=cut(str(run.heading)).casefold(),
+    )
+
+
 def selected(project: str, allowed: Mapping[str, Collection[str]]) -> Document:
     """A series whose runs have all been withdrawn is in no list."""
     wanted = {name: {"$in": list(values)} for name, values in allowed.items()}
@@ -53,6 +81,45 @@ async def on_same_workload(reader: Reader, series: Series) -> list[Series]:
     """The project's series of that workload and branch in other groups."""
     query = selected(series.project, {"branch": [series.branch], "workload": [series.workload]})
     return await reader.find(SERIES, query | {"group": {"$ne": series.group}}, limit=_MOST_RELATED)
+
+
+async def beside(
+    changes: Changes, runs: Sequence[Run], operations: Collection[str]
+) -> list[Series]:
+    """Those of these runs' projects and branches that have their workloads, or these operations."""
+    query = {
+        "project": {"$in": sorted({run.project or "" for run in runs})},
+        "branch": {"$in": sorted({branch for run in runs for branch in run.series.values()})},
+        "run_count": {"$gt": 0},
+        "$or": [
+            {"workload": {"$in": sorted({run.workload for run in runs})}},
+            {"operation": {"$in": sorted(operations)}},
+        ],
+    }
+    return await changes.find(SERIES, query, hint=keys("project", "branch", "by_name"))
+
+
+async def going_on_with(reader: Reader, series: Series) -> list[Series]:
+    """Those of its project and branch that have runs of its group, though they began elsewhere."""
+    query = selected(series.project, {"branch": [series.branch], "later_groups": [series.group]})
+    return await reader.find(SERIES, query, limit=_MOST_RELATED)
+
+
+async def benchmarks(
+    by_id: Callable[[Table[Any], Iterable[str]], Awaitable[dict[str, Any]]], ids: Iterable[str]
+) -> dict[str, Benchmark]:
+    """A group whose workload or operation is not stored yet is left out."""
+    groups = [group for group in (await by_id(GROUPS, ids)).values() if group.operation]
+    operations = await by_id(OPERATIONS, (group.operation for group in groups))
+    workloads = await by_id(WORKLOADS, (group.workload for group in groups))
+    environments = await by_id(ENVIRONMENTS, (group.environment for group in groups))
+    return {
+        group.id: Benchmark(
+            group, operation, workloads[group.workload], environments[group.environment]
+        )
+        for group in groups
+        if (operation := operations.get(group.operation))
+    }
 
 
 async def branches(reader: Reader, project: str, limit: int) -> list[str]:
@@ -83,11 +150,17 @@ async def stale_ids(reader: Reader, project: str) -> list[str]:
 
 def _newest_runs(condition: Document, span: Span) -> list[Document]:
     """The index holds all that this gives, so no run is read."""
-    return [*span.stages(condition, _NEWEST), {"$project": {"position": 1, "score": 1}}]
+    fields = {"position": 1, "score": 1, "unit": "$primary.unit", "finer": "$primary.unrounded"}
+    return [*span.stages(condition, _NEWEST), {"$project": fields}]
 
 
 def _measured(rows: list[Document]) -> list[Point]:
-    return [Point(row["position"], row["_id"], row["score"]) for row in rows]
+    return [
+        Point(row["position"], row["_id"], row["finer"])
+        if row.get("finer")
+        else Point(row["position"], row["_id"], row["score"], is_coarse(row["score"], row["unit"]))
+        for row in rows
+    ]
 
 
 async def _measured_in(

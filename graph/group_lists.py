@@ -34,7 +34,10 @@ class GroupFilterInput:
     )
     project: str | None = described("The slug of a project that ranks in it.", default=None)
     led_by: str | None = described("The slug of its #1's project.", default=None)
-    minimum_ranked: int | None = described("It has this many ranked runs or more.", default=None)
+    minimum_ranked: int | None = described(
+        "It has this many ranked runs or more. With `ids`, 0 lets in those that have none.",
+        default=None,
+    )
 
 
 @strawberry.type

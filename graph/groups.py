@@ -8,7 +8,6 @@ import strawberry
 import catalog.groups
 import graph.runs
 import graph.workloads
-from catalog import units
 from catalog.limits import cut
 from catalog.ranking import POLICY
 from catalog.units import Direction
@@ -28,7 +27,7 @@ from graph.sources import Source
 from resolvers import baselines, groups, lookalikes, ranks, records, sources
 from resolvers.common.paging import LARGEST_PAGE, Paging
 
-strawberry.enum(Direction, description="Which way is better, which follows from the unit.")
+strawberry.enum(Direction, description="Which way is better.")
 
 
 @strawberry.enum(
@@ -103,7 +102,7 @@ class ComparisonGroup(Node):
 
     @strawberry.field(description="Which way is better. Null where `metric` is.")
     def direction(self) -> Direction | None:
-        return units.direction_of(self.record.unit) if self.record.unit else None
+        return self.record.direction if self.record.unit else None
 
     @strawberry.field(description="The version of the ranking rules.")
     def ranking_policy(self) -> str:
@@ -188,13 +187,18 @@ class ComparisonGroup(Node):
         project: Annotated[
             str | None, about("If it has an implementation of that name, only that one counts.")
         ] = None,
+        zeros: Annotated[
+            bool, about("Instead of ranked runs, those with a result of 0, which have no rank.")
+        ] = False,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[LazyRun]:
         paging = Paging(first, after, last, before)
-        page = await baselines.runs_by(info.context, self.record, name, project, paging)
+        page = await baselines.runs_by(
+            info.context, self.record, name, project, paging, zeros=zeros
+        )
         return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(

@@ -20,7 +20,10 @@ class Change:
     record: strawberry.Private[LevelChange]
     before: float = described("The old level: the median of up to 20 commits, in the group's unit.")
     after: float = described("The new level, likewise.")
-    times_worse: float = described("The new level against the old. Below 1 for an improvement.")
+    times_worse: float = described(
+        "The new level against the old. Below 1 for an improvement. Where a level is 0, it is "
+        "above 1e300 or below 1e-300."
+    )
     regression: bool = described("Whether the new level is the worse.")
 
     @classmethod

@@ -28,7 +28,10 @@ class Measurement:
     metric: str = described("What was measured, such as `latency`.")
     statistic: str = described("How samples were summed up, such as `median`.")
     unit: str = described("A lower-case token, such as `ns` or `tflops`.")
-    value: float = described("As reported, in `unit`.")
+    value: float = described("As reported, in `unit`. A harness's time is in whole nanoseconds.")
+    unrounded: float | None = described(
+        "A primary time under 1 µs, as its file gave it. Series and ratios use it; ranks do not."
+    )
 
     @classmethod
     def of(cls, record: measurements.Measurement, run: Run | None = None) -> Self:
@@ -39,6 +42,7 @@ class Measurement:
             statistic=cut(record.statistic),
             unit=cut(record.unit),
             value=record.value,
+            unrounded=record.unrounded,
         )
 
     @strawberry.field(description="The value in nanoseconds. Null unless it is a time.")

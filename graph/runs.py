@@ -198,7 +198,7 @@ class Run(Node):
         return Commit.of(*found) if found else None
 
     @strawberry.field(
-        description="One for each branch of its commit. Empty where it has no rank.",
+        description="One for each branch of its commit. Empty where it failed or was withdrawn.",
         metadata=cost(LOOKUP, items=2),
     )
     async def series(self, info: Info) -> list[LazySeries]:

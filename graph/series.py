@@ -11,6 +11,7 @@ import graph.level_changes
 import graph.projects
 import graph.runs
 from catalog import commits
+from db.groups import GROUPS
 from graph.common.connections import After, Before, Connection, First, Last
 from graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
 from graph.common.fields import Info, Regression, about, described
@@ -27,7 +28,7 @@ class Level:
     record: strawberry.Private[series.Level]
     value: float = described("The median of the last 5 commits, in the group's unit.")
     noise: float | None = described(_NOISE)
-    commits: int = described("How many commits the noise is taken from: 20 at most.")
+    commits: int = described("How many commits the noise is taken from: 30 at most.")
     position: str = described("Of two levels of a project, the later commit has the greater.")
 
     @classmethod
@@ -36,13 +37,27 @@ class Level:
             record=record,
             value=record.value,
             noise=record.noise,
-            commits=record.commits,
-            position=record.newest.position,
+            commits=len(record.recent),
+            position=record.recent[-1].position,
         )
 
     @strawberry.field(description="The recent run nearest to `value`.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> LazyRun:
         return await graph.runs.Run.require(info, self.record.typical.run)
+
+    @strawberry.field(description="A run of its newest commit.", metadata=cost(LOOKUP))
+    async def newest_run(self, info: Info) -> LazyRun:
+        return await graph.runs.Run.require(info, self.record.recent[-1].run)
+
+    @strawberry.field(description="Those commits' values, oldest first.", metadata=cost(items=30))
+    def values(self) -> list[float]:
+        return [point.value for point in self.record.recent]
+
+    @strawberry.field(
+        description="Whether `value` is under 100 ns, and only its whole nanoseconds are known."
+    )
+    def coarse(self) -> bool:
+        return self.record.typical.coarse
 
 
 @strawberry.type(description="The commits of a plot that lie between two changes.")
@@ -98,9 +113,7 @@ class SeriesPlot:
         return list(map(Stretch.of, found))
 
 
-@strawberry.type(
-    description="One implementation of one project, on one branch, in one comparison group."
-)
+@strawberry.type(description="One implementation of one project, on one branch, on one benchmark.")
 class Series(Node):
     noun = series.NOUN
     record: strawberry.Private[catalog.series.Series]
@@ -116,11 +129,20 @@ class Series(Node):
     async def project(self, info: Info) -> LazyProject:
         return await graph.projects.Project.with_slug(info, self.record.project)
 
-    @strawberry.field(description="The group that its runs rank in.", metadata=cost(LOOKUP))
+    @strawberry.field(description="The group in which it began.", metadata=cost(LOOKUP))
     async def group(self, info: Info) -> LazyGroup:
         return await graph.groups.ComparisonGroup.require(info, self.record.group)
 
-    @strawberry.field(description="Its ranked runs, newest commit first.", metadata=cost(QUERY))
+    @strawberry.field(
+        description="Up to 20 other groups in which it went on, after the benchmark's name had "
+        "passed to another operation, or a driver had reserved more memory. Usually none.",
+        metadata=cost(LOOKUP, items=1),
+    )
+    async def later_groups(self, info: Info) -> list[LazyGroup]:
+        found = await info.context.cache[GROUPS].require_many(list(self.record.later_groups))
+        return list(map(graph.groups.ComparisonGroup.of, found))
+
+    @strawberry.field(description="Its runs, newest commit first.", metadata=cost(QUERY))
     async def runs(
         self,
         info: Info,
@@ -209,7 +231,7 @@ class Series(Node):
 
 @strawberry.type
 class SeriesQueries:
-    @strawberry.field(description="One series.", metadata=cost(LOOKUP))
+    @strawberry.field(description="One series.", metadata=cost(QUERY))
     async def series(
         self, info: Info, id: Annotated[strawberry.ID, about("Its id.")]
     ) -> Series | None:

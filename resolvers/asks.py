@@ -13,7 +13,7 @@ from catalog.errors import Invalid, quoted
 from catalog.filters import StandingsFilter
 from catalog.groups import Group
 from catalog.limits import LONGEST_LABEL, cut
-from catalog.runs import Run, score_of
+from catalog.runs import Run
 from catalog.search.index import LESSER_DTYPE, Entry, Match
 from catalog.search.matching import Criteria, Miss
 from catalog.search.parsing import Known
@@ -215,7 +215,7 @@ def _best_first(run: Run) -> tuple[bool, str, float, str]:
     assert run.primary, "A ranked run has a primary measurement."
     unit, kind = run.primary.unit, units.kind_of(run.primary.unit)
     scale = units.UNITS[unit].scale if unit in units.UNITS else 1
-    return kind != "time", kind, score_of(run.primary.value * scale, unit), run.order
+    return kind != "time", kind, run.score * scale, run.order
 
 
 def _left_open(exact: list[_Found], workloads: dict[str, Workload]) -> Iterator[str]:

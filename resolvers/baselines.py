@@ -17,6 +17,7 @@ from resolvers.common.paging import Page, Paging
 class _Asked(NamedTuple):
     wanted: baselines.Named | None
     span: Span
+    zeros: bool
 
 
 async def _read_best(cache: Cache, groups: list[str], asked: _Asked) -> dict[str, list[str]]:
@@ -45,14 +46,16 @@ async def runs_by(
     name: str | None,
     project: str | None,
     paging: Paging,
+    *,
+    zeros: bool,
 ) -> Page[Run]:
     window = context.window(f"runs by name in {group.id}", paging)
     reader, wanted = context.store.reader, None
     if name is not None:
         wanted = await context.cache[_NAMED].require((name.casefold(), project))
-    ids = await context.cache[_BEST].require((group.id, _Asked(wanted, window.span)))
+    ids = await context.cache[_BEST].require((group.id, _Asked(wanted, window.span, zeros)))
     return window.page(
         await context.cache[RUNS].require_many(ids),
         lambda run: [run.score, run.order],
-        partial(baselines.count, reader, group.id, wanted),
+        partial(baselines.count, reader, group.id, wanted, zeros),
     )

@@ -44,7 +44,8 @@ class Measurements:
 
 def agree(stored: Run, offered: Run) -> bool:
     """The status counts too, so that a later disqualification is not taken for a duplicate."""
-    return (stored.score, stored.status) == (offered.score, offered.status)
+    unrounded = {run.primary and run.primary.unrounded for run in (stored, offered)} - {None}
+    return (stored.score, stored.status) == (offered.score, offered.status) and len(unrounded) < 2
 
 
 async def stored_like(changes: Changes, runs: Sequence[Run]) -> Measurements:

@@ -131,8 +131,8 @@ def _times_behind(run: Run, other: Run) -> float | None:
     own, theirs = run.primary, other.primary
     if not (own and theirs) or (own.metric != theirs.metric and not own.nanoseconds):
         return None
-    value = units.convert(own.value, own.unit, theirs.unit)
-    return None if value is None else times_behind(value, theirs.value, theirs.unit)
+    value = units.convert(own.finest, own.unit, theirs.unit)
+    return None if value is None else times_behind(value, theirs.finest, theirs.direction)
 
 
 def _differences(

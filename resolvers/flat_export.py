@@ -17,7 +17,7 @@ from catalog.ranking import Ladder
 from catalog.roofline import Roofline
 from catalog.runs import Run
 from catalog.sources import Source, source_named
-from catalog.units import Direction, direction_of
+from catalog.units import Direction
 from catalog.workloads import Workload
 from db import boards
 from db.engine.reader import Reader
@@ -146,7 +146,7 @@ def _cells(run: Run, ladder: Ladder, named: _Named) -> Sequence[Cell]:
         unit=unit,
         metric=run.primary.metric if run.primary else None,
         statistic=run.primary.statistic if run.primary else None,
-        lower_is_better=direction_of(unit) is Direction.LOWER_IS_BETTER if unit else None,
+        lower_is_better=run.primary.direction is Direction.LOWER_IS_BETTER if run.primary else None,
         efficiency=efficiency.fraction if efficiency else None,
         bound=efficiency.limit.bound.value if efficiency else None,
         status=run.status.value,

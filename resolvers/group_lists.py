@@ -83,7 +83,8 @@ async def select(context: Context, filter: GroupFilter) -> GroupSelection:
         allowed["gpu"] = frozenset(await environments.gpus_named(context, filter.gpu))
     exact = {"sources": filter.source, "led_by": filter.led_by}
     allowed |= {field: frozenset([value]) for field, value in exact.items() if value is not None}
-    return GroupSelection(tuple(allowed.items()), filter.minimum_ranked or 1)
+    with_unranked = filter.minimum_ranked == 0 and filter.ids is not None
+    return GroupSelection(tuple(allowed.items()), filter.minimum_ranked or int(not with_unranked))
 
 
 async def _read_ids(cache: Cache, key: tuple[GroupSelection, tuple[str, ...], Span]) -> list[str]:

@@ -10,7 +10,6 @@ from functools import partial
 from itertools import islice
 from typing import Protocol
 
-from catalog import units
 from catalog.batch import FollowUp, Item, Outcome, PlainRow, Refusal
 from db.engine.turns import Crowded
 from resolvers import batches, links, restoring, storing
@@ -53,9 +52,6 @@ class Summary:
         self.notes |= dict.fromkeys(outcome.notes)
         self.notes |= dict.fromkeys(map(str, outcome.texts_refused))
         self.sample += [run.id for run in outcome.created[: SHOWN - len(self.sample)]]
-        for unit in {run.primary.unit for run in outcome.created if run.primary}:
-            if doubt := units.doubt_about(unit):
-                self.notes[doubt] = None
 
 
 class Destination(Protocol):

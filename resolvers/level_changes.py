@@ -86,10 +86,10 @@ async def stretches(context: Context, of: Series, points: Sequence[Point]) -> li
 
 def _stretches(points: Sequence[Point], changes: Sequence[LevelChange]) -> list[Stretch]:
     starts = {index_at(points, each.position): each for each in changes if each.standing}
-    values = [point.value for point in points]
-    overall, stretches = noise.noise_of(values), []
+    scores = [point.score for point in points]
+    overall, stretches = noise.noise_of(scores), []
     for start, end in pairwise(sorted({0, *starts, len(points)})):
-        own = noise.noise_of(part := values[start:end])
+        own = noise.noise_of(part := scores[start:end])
         spread = overall if own is None else own
-        stretches.append(Stretch(start, end, median(part), spread, starts.get(start)))
+        stretches.append(Stretch(start, end, abs(median(part)), spread, starts.get(start)))
     return stretches

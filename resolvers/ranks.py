@@ -11,7 +11,7 @@ from catalog.filters import RunFilter, StandingsFilter
 from catalog.groups import Group, LeaderChanged
 from catalog.measurements import times_behind
 from catalog.ranking import Ladder
-from catalog.runs import Run, score_of
+from catalog.runs import Run
 from catalog.warnings import RankWarning, against_hardware, warnings_of
 from db import standings
 from db.boards import Board
@@ -164,8 +164,7 @@ def _leads(run: Run, ladder: Ladder) -> bool:
 
 
 def _ratio(score: float, baseline: float, group: Group) -> float | None:
-    unit = group.unit or ""
-    return times_behind(score_of(score, unit), score_of(baseline, unit), unit)
+    return times_behind(abs(score), abs(baseline), group.direction)
 
 
 async def placement(
@@ -179,7 +178,7 @@ async def placement(
         raise Invalid(f"{quoted(value)} is under a nanosecond, and would not be ranked")
     if group.unit == "ns":
         measured = units.whole_nanoseconds(measured, "ns")
-    score = score_of(measured, group.unit)
+    score = group.direction.score(measured)
     board = await board_by(context, group, by)
     ladder = board.ladder.with_value(score)
     rank, leader, ahead = ladder.rank(score), next(iter(await board.page(Span(1))), None), None

@@ -22,7 +22,7 @@ from db.engine.tasks import computed
 from db.groups import GROUPS
 from db.runs import RUNS
 from db.workloads import WORKLOADS
-from resolvers import group_events, links, series_upkeep, totals
+from resolvers import group_events, links, series_joins, series_upkeep, totals
 from resolvers.leaders import Step, TopOfBoard, cause_of_change
 
 
@@ -47,6 +47,7 @@ async def settle(changes: Changes) -> None:
     """The last step of every write. It does what a later write of the same commit may look at."""
     await _derive_evidence(changes)
     await _begin_groups(changes)
+    await series_joins.join(changes)
     await series_upkeep.follow_runs(changes)
 
 

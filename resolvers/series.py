@@ -77,7 +77,17 @@ _POSITIONS = Lookup(
 
 
 async def named(context: Context, id: str) -> Series | None:
-    return await context.find(NOUN, PREFIX + id.strip().lower().removeprefix(PREFIX))
+    """The id of one that was joined to another gives that other."""
+    found = await context.find(NOUN, PREFIX + id.strip().lower().removeprefix(PREFIX))
+    if found is None or found.run_count:
+        return found
+    joined = await db.series.going_on_with(context.store.reader, found)
+    return next(iter(_of_same_code(found, joined)), found)
+
+
+def _of_same_code(series: Series, others: Sequence[Series]) -> list[Series]:
+    key = name_key(series.project, series.name)
+    return [each for each in others if name_key(each.project, each.name) == key]
 
 
 async def of_project(
@@ -116,8 +126,7 @@ async def branches(context: Context, project: str) -> list[str]:
 async def elsewhere(context: Context, series: Series, paging: Paging) -> Page[Series]:
     """The same benchmark under other environments and protocols."""
     found = await db.series.on_same_workload(context.store.reader, series)
-    key = name_key(series.project, series.name)
-    same = [each for each in found if name_key(each.project, each.name) == key]
+    same = _of_same_code(series, found)
     window = context.window(f"series like {series.id}", paging)
     return window.over(sorted(same, key=_by_gpu), _by_gpu)
 
@@ -147,9 +156,8 @@ async def plotted(context: Context, series: Series, commits: int | None) -> list
 class Level:
     value: float
     noise: float | None
-    commits: int
+    recent: list[Point]  # oldest first
     typical: Point  # the recent commit that is nearest to the value
-    newest: Point
 
 
 async def level(
@@ -163,7 +171,7 @@ async def level(
     values = [point.value for point in recent]
     value = noise.level_of(values)
     typical = min(reversed(recent[-noise.LEVEL_COMMITS :]), key=lambda p: abs(p.value - value))
-    return Level(value, noise.noise_of(values), len(recent), typical, recent[-1])
+    return Level(value, noise.noise_of([point.score for point in recent]), recent, typical)
 
 
 async def _position(context: Context, project: str, base: str, time: datetime | None) -> str:

@@ -6,13 +6,13 @@ It only counts the runs, and notes what is stale. `resolvers/detection.py` does 
 from dataclasses import replace
 from datetime import datetime
 
-from catalog.limits import cut
 from catalog.runs import Run
-from catalog.series import Series, Stale
+from catalog.series import Stale
 from db.engine.changes import Changes
 from db.engine.pacing import paced
+from db.groups import GROUPS
 from db.runs import RUNS
-from db.series import SERIES
+from db.series import SERIES, begun_by
 
 
 async def follow_runs(changes: Changes) -> None:
@@ -29,12 +29,14 @@ async def follow_runs(changes: Changes) -> None:
     if not moves:
         return
     stored = await changes.get(SERIES, (id for _, id, _ in moves))
+    origins = await changes.get(GROUPS, filter(None, (run.series_group for run, *_ in moves)))
     updated = dict(stored)
     async for run, id, count in paced(moves):
-        series = updated.get(id) or _begun_by(run, id)
+        series = updated.get(id) or begun_by(run, id, origins.get(run.series_group or ""))
         updated[id] = replace(
             series,
             operation=series.operation or run.operation,
+            later_groups=series.later_groups_with(run.group),
             run_count=series.run_count + count,
             version=changes.version,
             stale=_with_run(series.stale, run, changes.at),
@@ -46,21 +48,6 @@ async def follow_runs(changes: Changes) -> None:
 def _places(run: Run | None) -> set[tuple[str, str | None, str | None]]:
     """A run that changes in none of this leaves its series as they are."""
     return {(id, run.position, run.operation) for id in run.series} if run else set()
-
-
-def _begun_by(run: Run, id: str) -> Series:
-    assert run.project and run.series_name and run.gpu is not None
-    return Series(
-        id=id,
-        project=run.project,
-        name=run.series_name,
-        branch=run.series[id],
-        group=run.group,
-        workload=run.workload,
-        environment=run.environment,
-        gpu=run.gpu,
-        label=cut(str(run.heading)).casefold(),
-    )
 
 
 def _with_run(stale: Stale | None, run: Run, at: datetime) -> Stale:

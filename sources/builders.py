@@ -36,7 +36,7 @@ from catalog.manifests.workload import (
     Tolerance,
 )
 from catalog.names import slugify
-from catalog.operations import Operation
+from catalog.operations import UNSPECIFIED, Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
 from catalog.workloads import Workload
@@ -102,7 +102,7 @@ def operation_manifest(described: Metadata, signature: Signature) -> manifests.O
 @lru_cache(_CACHED)
 def named_operation(name: str, slug: str | None = None, *, family: str = UNKNOWN) -> Operation:
     """An operation whose inputs and outputs the file does not describe."""
-    unspecified = [Argument(name="unspecified")]
+    unspecified = [Argument(name=UNSPECIFIED)]
     signature = Signature(
         family=family,
         axes={},

@@ -20,6 +20,7 @@ from catalog.operations import Operation
 from catalog.protocols import Protocol
 from catalog.runs import Run
 from catalog.times import now
+from catalog.units import Direction
 from catalog.workloads import Workload
 from sources import hardware
 from sources.files import File
@@ -46,6 +47,7 @@ class Note:
     """A warning for the person who imports. The same text is shown only once."""
 
     text: str
+    about_storing: bool = False  # A check stores nothing, so it leaves such a note out.
 
 
 Found = Item | Refusal | NotRead | Skipped | Note
@@ -69,6 +71,7 @@ class Hints:
     format: str | None = None
     gpu: str | None = None
     unit: str | None = None
+    better: Direction | None = None
     operation: str | None = None
     axes: str | None = None
     implementation: str | None = None
@@ -128,6 +131,8 @@ class Known:
     suites: Mapping[str, Sequence[Workload]] = field(default_factory=dict)
     environments: Mapping[str, KnownEnvironment] = field(default_factory=dict)
     sources: Collection[str] = ()
+    # Each operation that keeps a name only for this project, with the one that has it for others.
+    passed_over: Mapping[str, Operation] = field(default_factory=dict)
 
 
 class Needs(IntEnum):
@@ -147,6 +152,7 @@ class Reading:
         self.boards: dict[int, str] = {}  # the name of each KernelBot leaderboard
         self.chosen_environments: dict[Hashable, Environment] = {}
         self._known = known or Known()
+        self.passed_over = self._known.passed_over
         self._sources = set(self._known.sources)
         self.environments: dict[str, KnownEnvironment] = {}
         self._spellings: dict[str, dict[str, None]] = {}

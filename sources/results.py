@@ -1,14 +1,14 @@
 """One result of a harness: what it measured, and the run that it becomes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from catalog import units
 from catalog.batch import Item, Place
 from catalog.commits import Commit
 from catalog.environments import Environment
-from catalog.errors import Invalid
+from catalog.errors import Invalid, quoted
 from catalog.manifests import API_VERSION, BenchmarkRun, RunStatus
 from catalog.manifests.base import SAFE_INTEGER
 from catalog.manifests.run import (
@@ -19,18 +19,21 @@ from catalog.manifests.run import (
     SourceNative,
     Timing,
 )
+from catalog.measurements import UNROUNDED_LABEL
 from catalog.names import slugify
 from catalog.operations import Operation
 from catalog.protocols import Protocol
 from catalog.runs import UNDATED, Run
 from catalog.times import format_instant
+from catalog.units import Direction
 from catalog.workloads import Workload
-from sources import builders
+from sources import builders, directions
 from sources.commits import hinted_commit
 from sources.reading import CodeOwner, Found, Note, Reading
 
 # These are converted to GB/s, so that files in different units share a group.
 IN_GB_S = {"mb_s": 1e-3, "mib_s": 2**20 / 1e9, "gib_s": 2**30 / 1e9, "tib_s": 2**40 / 1e9}
+_UNROUNDED_BELOW = 1000  # Rounding a longer time changes none of the digits that are shown.
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,10 @@ class Measured:
 
     timing: Timing | None = None
     measurements: Sequence[ReportedMeasurement] = ()
+    unrounded: float | None = None  # its primary time in nanoseconds, if that is a short one
 
     def plus(self, measurement: ReportedMeasurement) -> "Measured":
-        return Measured(self.timing, [*self.measurements, measurement])
+        return replace(self, measurements=[*self.measurements, measurement])
 
 
 def nanoseconds(value: float, unit: str) -> int:
@@ -51,15 +55,23 @@ def nanoseconds(value: float, unit: str) -> int:
     return whole
 
 
+def timed(statistic: str, unit: str, samples: int | None, **times: float | None) -> Measured:
+    """`times` are named as the fields of `Latency`, and the first is the primary one."""
+    given = {name: time for name, time in times.items() if time is not None}
+    latency = Latency.model_validate({name: nanoseconds(t, unit) for name, t in given.items()})
+    timing = Timing(primary_statistic=statistic, samples=samples, latency_ns=latency)
+    primary = units.convert(next(iter(given.values())), unit, "ns") or 0
+    return Measured(timing, unrounded=primary if 0 < primary < _UNROUNDED_BELOW else None)
+
+
 def measured(value: float, unit: str, statistic: str, samples: int | None = None) -> Measured:
     """Stores any time in nanoseconds, so that files in different units share a group."""
     if unit in IN_GB_S:
         value, unit = value * IN_GB_S[unit], "gb_s"
     kind = units.kind_of(unit)
     if kind == "time":
-        time = nanoseconds(value, unit)
-        latency = Latency(mean=time) if statistic == "mean" else Latency(median=time)
-        return Measured(Timing(primary_statistic=statistic, samples=samples, latency_ns=latency))
+        field = "mean" if statistic == "mean" else "median"
+        return timed(statistic, unit, samples, **{field: value})
     metric = "memory" if kind == "size" else slugify(kind, "_")
     figure = ReportedMeasurement(metric=metric, statistic=statistic, value=value, unit=unit)
     return Measured(measurements=[figure])
@@ -84,6 +96,7 @@ class Result:
     status: RunStatus = RunStatus.PASSED
     correctness: Correctness | None = None
     source_native: SourceNative | None = None
+    better: Direction | None = None  # as the file says
     # Only a history has these. For any other file they come from the flags.
     commit: Commit | None = None
     repository: str | None = None
@@ -104,13 +117,22 @@ class Result:
             entrant = builders.at_commit(entrant, commit.sha, repository)
         implementation, project = entrant
         labels = {name: text for name, text in self.labels.items() if text is not None}
+        if self.measured.unrounded:
+            labels[UNROUNDED_LABEL] = units.format_number(self.measured.unrounded)
         observed_at = self.observed_at or reading.hints.observed_at
         if observed_at is None:
             labels["observed_at"] = UNDATED
         if observed_at is None and not (commit and commit.committed_at):
             yield Note(
                 f"{place.file} gives no time of observation, so new runs get the time of their "
-                "first import. Pass --observed-at to set one."
+                "first import. Pass --observed-at to set one.",
+                about_storing=True,
+            )
+        if other := reading.passed_over.get(self.operation.id):
+            yield Note(
+                f"The project's runs of {quoted(str(self.operation.heading))} stay with its "
+                f"earlier ones. To rank with the other operation of that name, call it {other.id}.",
+                about_storing=True,
             )
         described = builders.metadata(
             self.title or f"{implementation.heading} · {self.workload.heading}",
@@ -130,12 +152,11 @@ class Result:
             source_native=self.source_native,
             observed_at=format_instant(observed_at or reading.started),
         )
-        run = Run.of(
-            BenchmarkRun(
-                api_version=API_VERSION, kind="BenchmarkRun", metadata=described, spec=spec
-            ),
-            commit=commit,
+        manifest = BenchmarkRun(
+            api_version=API_VERSION, kind="BenchmarkRun", metadata=described, spec=spec
         )
+        better = self.better or reading.hints.better
+        run = Run.of(directions.stating(manifest, better), commit=commit)
         conditions = (self.operation, self.workload, self.protocol, self.environment)
         for record in (*conditions, project, implementation):
             yield Item(place, record)

@@ -27,6 +27,9 @@ def _flag(name: str, help: str) -> Any:
 Format: TypeAlias = Annotated[str | None, _flag("--format", f"One of {', '.join(BY_NAME)}.")]
 Gpu: TypeAlias = Annotated[str | None, _flag("--gpu", "The GPU, such as B200.")]
 Unit: TypeAlias = Annotated[str | None, _flag("--unit", "Of a table's values: ms, TFLOPS, GB/s.")]
+Better: TypeAlias = Annotated[
+    str | None, _flag("--better", "higher or lower, for a unit that does not say, such as %.")
+]
 Operation: TypeAlias = Annotated[str | None, _flag("--operation", "The operation's slug.")]
 Axes: TypeAlias = Annotated[
     list[str] | None, _flag("--axes", "A table's axis columns, and fixed axes: M,N,K,dtype=bf16.")
@@ -82,6 +85,13 @@ def _format(name: str) -> str:
     return name
 
 
+def _better(way: str) -> units.Direction:
+    try:
+        return units.Direction(way.strip().lower())
+    except ValueError:
+        raise Invalid("choose higher or lower") from None
+
+
 def _level(number: int) -> int:
     if not 1 <= number <= _HIGHEST_LEVEL:
         raise Invalid(f"must be from 1 to {_HIGHEST_LEVEL}, not {number}")
@@ -109,6 +119,7 @@ def _software(given: list[str]) -> dict[str, str]:
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     "format": _format,
     "unit": units.unit_token,
+    "better": _better,
     "axes": ",".join,
     "observed_at": parse_instant,
     "software": _software,

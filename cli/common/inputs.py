@@ -17,7 +17,9 @@ from rich.progress import Progress
 
 from catalog.batch import Place, Refusal
 from catalog.errors import ExpectedError, Invalid, LimitExceeded
+from catalog.words import counted
 from cli.common.output import progress_bars, warn
+from resolvers.importing import SHOWN
 from server.settings import Settings
 from sources.files import File
 
@@ -131,6 +133,13 @@ def _without_secrets(name: str) -> str:
         return name
     host = parts.netloc.rpartition("@")[2]
     return f"{parts.scheme}://{host}{parts.path}" if host else name
+
+
+def warn_of_notes(notes: list[str]) -> None:
+    for note in notes[:SHOWN]:
+        warn(f"Warning: {note}")
+    if len(notes) > SHOWN:
+        warn(f"... and {counted(len(notes) - SHOWN, 'more warning')}, which `import --json` lists.")
 
 
 def warn_of(refusal: Refusal) -> None:

@@ -1,6 +1,7 @@
 """Reads result files, having first fetched the stored records that they may name."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -14,6 +15,7 @@ from catalog.source_texts import SourceText
 from catalog.times import parse_instant
 from catalog.workloads import Workload
 from cli.common.api import Api
+from cli.common.holding import stored_slug
 from sources import hardware
 from sources.files import File
 from sources.reading import Found, Hints, Known, KnownEnvironment, Needs
@@ -35,11 +37,18 @@ query($after: String) {
 }"""
 _SOURCES = "{ sources { slug } }"
 _HOLDER = "query($name: ID!) { operation(id: $name) { id } }"
+_RECORDED = """
+query($project: String!, $id: ID!) {
+  comparisonGroups(filter: {project: $project, operation: $id}, first: 1) { nodes { id } }
+  project(slug: $project) { series(operation: $id, first: 1) { nodes { id } } }
+}"""
 
 
 async def read_files(api: Api, files: list[File], hints: Hints) -> Iterator[Found]:
     recognised = await asyncio.to_thread(recognise_all, files, hints)
     known = await _fetch_operations(api) if recognised.needs >= Needs.OPERATIONS else Known()
+    if known.operations and (owner := hints.project or hints.implementation):
+        known = await _as_recorded(api, known, await stored_slug(api, owner))
     if recognised.needs >= Needs.ENVIRONMENTS:
         sources = [each["slug"] for each in (await api.data(_SOURCES))["sources"]]
         known = replace(known, environments=await _fetch_environments(api), sources=sources)
@@ -85,6 +94,30 @@ async def _fetch_operations(api: Api) -> Known:
         holder = (await api.data(_HOLDER, name=name))["operation"]["id"]
         operations[name] = operations.get(holder, operations[name])
     return Known(operations, suites)
+
+
+async def _as_recorded(api: Api, known: Known, project: str) -> Known:
+    """A name keeps the meaning that it had when the project recorded under it."""
+    claims = defaultdict[str, dict[str, Operation]](dict)
+    for operation in known.operations.values():
+        for name in (operation.slug, *operation.aliases):
+            claims[name][operation.id] = operation
+    recorded: dict[str, bool] = {}
+
+    async def has_runs(operation: Operation) -> bool:
+        if operation.id not in recorded:
+            found = await api.data(_RECORDED, project=project, id=operation.id)
+            has_series = found["project"] and found["project"]["series"]["nodes"]
+            recorded[operation.id] = bool(has_series or found["comparisonGroups"]["nodes"])
+        return recorded[operation.id]
+
+    operations, passed_over = dict(known.operations), {}
+    for name in list(claims):
+        holder = operations[name]
+        for id, other in sorted((claims[name] | claims[slugify(name)]).items()):
+            if id != holder.id and await has_runs(other) and not await has_runs(holder):
+                operations[name], passed_over[id] = other, holder
+    return replace(known, operations=operations, passed_over=passed_over)
 
 
 def _stored(node: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from catalog import units
 from catalog.batch import Item, Outcome, Refusal
 from catalog.environments import Environment
 from catalog.errors import ExpectedError
@@ -17,6 +18,7 @@ from catalog.workloads import Workload
 from cli.common.api import Api
 from cli.common.ranks import PLACE, Placed, fetch_ranks
 from resolvers import batches
+from sources import directions
 from sources.commits import commit_json
 
 _PUBLISH = """
@@ -138,4 +140,8 @@ def _entry(record: Stored[Any]) -> Any:
 
 
 def _run_entry(run: Run) -> Any:
-    return {"run": run.json(), "commit": commit_json(run.commit)} if run.commit else run.json()
+    manifest = run.json()
+    if run.primary and not units.tells_direction(run.primary.unit):
+        # A run from an earlier export has a direction, but does not state it.
+        manifest = directions.stating(run.manifest, run.primary.direction).as_json()
+    return {"run": manifest, "commit": commit_json(run.commit)} if run.commit else manifest

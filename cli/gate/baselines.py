@@ -1,6 +1,6 @@
 """What a new run is held against, whichever way that is found."""
 
-from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -15,15 +15,19 @@ fragment Group on ComparisonGroup {
 }"""
 _NAMES = """
 query($ids: [ID!]) {
-  comparisonGroups(filter: {ids: $ids}, first: 100) { nodes { id caseName(brief: false) } }
+  comparisonGroups(filter: {ids: $ids, minimumRanked: 0}, first: 100) {
+    nodes { id caseName(brief: false) }
+  }
 }"""
 
 
 @dataclass(frozen=True)
 class History:
-    noise: float | None
-    commits: int
+    branch: str
+    values: tuple[float, ...]  # of its recent commits, oldest first
+    coarse: bool
     position: str  # of its newest commit
+    newest_run: str
     url: str
 
 
@@ -57,8 +61,8 @@ class Baselines(Protocol):
     async def beside(self, runs: Sequence[Run]) -> list[Baseline]:
         """Those that `of` paired with no run, though they have a run's environment and protocol."""
 
-    def on_workloads(self, workloads: Sequence[str]) -> AsyncIterator[Baseline]:
-        """Those of up to 100 workloads, under any conditions."""
+    async def near(self, unmatched: Sequence[Run]) -> dict[str, list[Baseline]]:
+        """For each of these runs' ids, those of its benchmark under other conditions."""
 
 
 def chunks(ids: Iterable[str]) -> Iterator[list[str]]:

@@ -6,13 +6,21 @@ from dataclasses import dataclass
 from typing import Any
 
 from catalog.measurements import Measurement
-from catalog.runs import INPUT_FILES, WORKLOAD_UUID, Run, score_of
+from catalog.runs import INPUT_FILES, WORKLOAD_UUID, Run
+from catalog.units import Direction
 from cli.common.api import Api
 from cli.common.output import warn
 from cli.gate.baselines import GROUP, PAGE, Baseline, chunks
 
 LEADER = "leader"
 _WHOLE_BOARDS_AT_ONCE = 20
+_MOST_NEAR = 500
+_RUN = """
+fragment Run on Run {
+  id implementationDigest implementation { name project { slug } }
+  primaryMeasurement { metric statistic unit value unrounded }
+  labels { key value }
+}"""
 _BOARDS = f"""
 query(
   $filter: GroupFilter, $groups: Int!, $after: String,
@@ -29,12 +37,16 @@ query(
       }}
     }}
   }}
-}}
-fragment Run on Run {{
-  id implementationDigest implementation {{ name project {{ slug }} }}
-  primaryMeasurement {{ metric statistic unit value }}
-  labels {{ key value }}
-}}{GROUP}"""
+}}{_RUN}{GROUP}"""
+_ZEROS = f"""
+query($ids: [ID!]!, $name: String, $project: String) {{
+  comparisonGroups(filter: {{ids: $ids, minimumRanked: 0}}, first: 100) {{
+    nodes {{
+      ...Group
+      runsBy(name: $name, project: $project, zeros: true, first: 1) {{ nodes {{ ...Run }} }}
+    }}
+  }}
+}}{_RUN}{GROUP}"""
 _GROUPS = """
 query($filter: GroupFilter, $after: String) {
   comparisonGroups(filter: $filter, first: 100, after: $after) {
@@ -79,6 +91,7 @@ class ByName:
             for ids in chunks(groups):
                 async for each in self._read({"ids": ids}, whole=whole):
                     self._boards[each.group].append(each)
+        await self._add_zeros(runs)
         places, merged = _places(runs), merged_groups(runs)
         found = [_paired(r, self._boards[r.group], places[r.group, r.implementation]) for r in runs]
         if any(each and each.group in merged and not each.uuid for each in found):
@@ -88,6 +101,16 @@ class ByName:
             )
         self._warn_of_namesakes([each for each in found if each])
         return list(found)
+
+    async def _add_zeros(self, runs: Sequence[Run]) -> None:
+        """A result of 0 is on no board, though it may well be the best."""
+        for ids in chunks(run.group for run in runs):
+            found = await self._api.data(_ZEROS, ids=ids, name=self._name, project=self._project)
+            for group in found["comparisonGroups"]["nodes"]:
+                for run in group["runsBy"]["nodes"]:
+                    zero, board = _stored(group, run), self._boards[group["id"]]
+                    is_best = zero.measurement.direction is Direction.LOWER_IS_BETTER
+                    board.insert(0 if is_best else len(board), zero)
 
     def _warn_of_namesakes(self, found: Sequence[Baseline]) -> None:
         name = (self._name or "").casefold()
@@ -122,8 +145,15 @@ class ByName:
                     if is_alike and group["id"] not in self._boards:
                         yield group["id"]
 
-    def on_workloads(self, workloads: Sequence[str]) -> AsyncIterator[Baseline]:
-        return self._read({"workloads": workloads})
+    async def near(self, unmatched: Sequence[Run]) -> dict[str, list[Baseline]]:
+        """Only the first 100 workloads are looked at, since the rest mostly have the same cause."""
+        by_workload, seen = defaultdict[str | None, list[Baseline]](list), 0
+        if workloads := next(chunks(run.workload for run in unmatched), None):
+            async for each in self._read({"workloads": workloads}):
+                by_workload[each.workload].append(each)
+                if (seen := seen + 1) == _MOST_NEAR:
+                    break
+        return {run.id: by_workload[run.workload] for run in unmatched}
 
     async def _read(self, wanted: dict[str, Any], *, whole: bool = False) -> AsyncIterator[_Stored]:
         """Each group's runs that have the name, best first: all of them, or only the best."""
@@ -164,14 +194,10 @@ def _stored(group: dict[str, Any], run: dict[str, Any]) -> _Stored:
 def _places(runs: Sequence[Run]) -> dict[tuple[str, str], dict[str | None, int]]:
     """For each group and implementation, it numbers the workloads from the fastest, which is 0."""
     places = defaultdict[tuple[str, str], dict[str | None, int]](dict)
-    for run in sorted(runs, key=_score):
+    for run in sorted(runs, key=lambda each: each.score if each.primary else 0):
         numbered = places[run.group, run.implementation]
         numbered.setdefault(workload_uuid(run), len(numbered))
     return places
-
-
-def _score(run: Run) -> float:
-    return score_of(run.primary.value, run.primary.unit) if run.primary else 0
 
 
 def _paired(run: Run, board: list[_Stored], places: dict[str | None, int]) -> _Stored | None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from catalog import measurements, names, noise, units
-from catalog.measurements import Measurement
+from catalog.bars import NOTABLE, Bar
+from catalog.measurements import ROUNDING, Measurement
 from catalog.runs import Run
-from catalog.units import Direction
 from catalog.words import counted
 from cli.common.elsewhere import Elsewhere
-from cli.gate.baselines import Baseline, History
+from cli.gate.baselines import Baseline
 from cli.gate.by_name import workload_uuid
 from cli.gate.tolerances import Tolerances
 
@@ -37,6 +37,12 @@ class Case:
     seriesUrl: str | None = None
     why: str | None = None
     elsewhere: Elsewhere | None = None
+    new: bool | None = None  # For no match on a branch: the branch does not measure it at all.
+    tooNoisy: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in ("regression", "failed") or self.new is False
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Judge:
         code = self.records.get(run.implementation)
         return names.implementation_name(code) if code else ""
 
-    def case(self, run: Run, stored: Baseline | None, why_none: str | None) -> Case:
+    def case(self, run: Run, stored: Baseline | None = None) -> Case:
         workload, environment = self.records.get(run.workload), self.records.get(run.environment)
         operation = workload and self.records.get(workload.operation)
         name = names.case_name(
@@ -61,48 +67,72 @@ class Judge:
         tolerance = self.tolerances.of(name, names.case_name(operation))
         shown = run.primary.display if run.primary else None
         case = Case(name, self.implementation_of(run), shown, "failed")
-        if not run.eligible or run.primary is None:
+        if not run.has_result or run.primary is None:
             return case
         deviation = measurements.reported_noise(run.manifest.spec, run.primary)
         case = replace(case, deviation=deviation and round(deviation, 6))
         if stored is None:
-            return replace(case, verdict="no match", why=why_none)
+            return replace(case, verdict="no match")
         return _held_against(case, run.primary, stored, tolerance)
 
 
 def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: float) -> Case:
-    ratio = round(result.times_behind(stored.measurement) or math.inf, 9)
-    threshold, better = 1 + tolerance, 1 - tolerance
-    if history := stored.history:
-        spread = case.deviation if history.noise is None else history.noise
-        threshold = noise.threshold(spread, tolerance)
-        better = 1 / threshold
-        why = _why(history, case.deviation, by_noise=threshold > 1 + tolerance)
-        case = replace(case, noise=history.noise, seriesUrl=history.url, why=why)
-    value, unit = stored.measurement.value, stored.measurement.unit
-    lower_wins = units.direction_of(unit) is Direction.LOWER_IS_BETTER
+    history, value, run = stored.history, result.finest, stored.run
+    bar = Bar(
+        baseline=stored.measurement.finest,
+        direction=result.direction,
+        tolerance=tolerance,
+        baseline_error=ROUNDING * (history.coarse if history else stored.measurement.is_coarse),
+        result_error=ROUNDING * result.is_coarse,
+    )
+    reasons, is_better = [], bar.times_worse(value) < 1 - tolerance
+    if history:
+        bar = replace(bar, noise=case.deviation).on_series(history.values)
+        reasons.append(_rule(bar, len(history.values)))
+        if newest := bar.at_newest(history.values, value):
+            reasons.insert(0, f"{history.branch} {_already_slow(bar, newest, value, result.unit)}")
+            bar, run = newest, history.newest_run
+        own_noise = bar.noise if len(history.values) >= noise.FEWEST_COMMITS else None
+        case = replace(case, noise=own_noise, seriesUrl=history.url)
+    is_rounded = bar.baseline_error or bar.result_error
+    if history or is_rounded:
+        is_better = bar.is_beaten_by(value)
+    if is_rounded:
+        reasons.append("it allows for a time that was rounded to whole nanoseconds")
+    if bar.is_too_noisy:
+        reasons.insert(0, f"too noisy to show a {NOTABLE:.0%} slowdown")
+    ratio, threshold = bar.times_worse(value), bar.times_worse(bar.limit)
     return replace(
         case,
-        verdict="regression" if ratio > threshold else "better" if ratio < better else "ok",
-        baseline=stored.measurement.display,
-        baselineRun=stored.run,
+        verdict="regression" if bar.fails(value) else "better" if is_better else "ok",
+        baseline=units.display(bar.baseline, result.unit),
+        baselineRun=run,
         baselineProject=stored.project,
-        ratio=ratio,
-        threshold=round(threshold, 9),
-        limit=units.display(value * threshold if lower_wins else value / threshold, unit),
+        ratio=ratio if math.isfinite(ratio) else None,
+        threshold=threshold if math.isfinite(threshold) else None,
+        limit=units.display(bar.limit, result.unit),
+        why="; ".join(reasons) or None,
+        tooNoisy=bar.is_too_noisy,
     )
 
 
-def _why(history: History, deviation: float | None, *, by_noise: bool) -> str:
-    commits = counted(history.commits, "commit")
-    if history.noise is not None:
-        spread = f"its noise of {history.noise:.1%} over {commits}"
-    elif deviation:
-        spread = f"the file's noise of {deviation:.1%}"
+def _already_slow(level: Bar, newest: Bar, value: float, unit: str) -> str:
+    was, now = (units.display(bar.baseline, unit) for bar in (level, newest))
+    state = "has slowed too" if newest.fails(value) else "is already this slow"
+    return f"{state}: its newest commit has {now}, and its level was {was}"
+
+
+def _rule(bar: Bar, count: int) -> str:
+    commits, is_enough = counted(count, "commit"), count >= noise.FEWEST_COMMITS
+    if is_enough:
+        spread = f"its noise of {bar.noise:.1%} over {commits}"
+    elif bar.noise:
+        spread = f"the file's noise of {bar.noise:.1%}"
     else:
         return f"too little history ({commits}), and the file reports no noise: the tolerance"
+    by_noise = noise.threshold(bar.noise) > 1 + bar.tolerance
     rule = f"{noise.DEVIATIONS} × {spread}" if by_noise else f"the tolerance, which covers {spread}"
-    return rule if history.noise is not None else f"too little history ({commits}): {rule}"
+    return rule if is_enough else f"too little history ({commits}): {rule}"
 
 
 def not_measured(name: str, stored: Baseline) -> Case:

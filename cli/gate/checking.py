@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any
 
-from catalog import units, warnings
+from catalog import warnings
 from catalog.batch import Item, Refusal
 from catalog.computations import Computation
 from catalog.errors import Invalid
@@ -16,7 +16,7 @@ from catalog.runs import Run
 from cli.common import elsewhere
 from cli.common.api import Api
 from cli.common.holding import held_project, stored_slug
-from cli.common.inputs import Inputs
+from cli.common.inputs import Inputs, warn_of_notes
 from cli.common.output import warn
 from cli.common.reading import read_files, without_texts
 from cli.gate import baselines, cases
@@ -26,7 +26,7 @@ from cli.gate.by_name import ByName, merged_groups
 from cli.gate.cases import Case, Judge
 from cli.gate.near_misses import NearMisses
 from cli.gate.tolerances import Tolerances
-from sources.reading import Found, Hints, Skipped
+from sources.reading import Found, Hints, Note, Skipped
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,8 @@ async def check_files(
         raise Invalid("--against-branch needs --project, to say whose branch it is.")
     found = await asyncio.to_thread(list, without_texts(await read_files(api, inputs.files, hints)))
     inputs.refusals += [each for each in found if isinstance(each, Refusal)]
+    notes = (each.text for each in found if isinstance(each, Note) and not each.about_storing)
+    warn_of_notes(list(dict.fromkeys(notes)))
     crashes = _report_skipped(found)
     given = (each.record for each in found if isinstance(each, Item))
     records: dict[str, Any] = {getattr(record, "id", ""): record for record in given}
@@ -76,8 +78,9 @@ async def check_files(
         source = by_branch = ByBranch(api, project, against.name, against.base, records)
         picked = _best_of_files(found, picked, by_branch.series_of)
     pairs = list(zip(picked, await source.of(picked), strict=True))
-    unmatched = [run for run, stored in pairs if run.eligible and stored is None]
-    reasons = await NearMisses(api, records).explain(unmatched, source)
+    unmatched = [run for run, stored in pairs if run.has_result and stored is None]
+    near = await source.near(unmatched)
+    reasons = await NearMisses(api, records).explain(unmatched, near)
     _warn_of_the_impossible(picked, records, judge)
     best = await elsewhere.of_unstored(api, unmatched, records)
     missing = _without_failures(await source.beside(runs), runs)
@@ -85,12 +88,21 @@ async def check_files(
         own = {judge.implementation_of(run).casefold() for run in picked}
         missing = [each for each in missing if each.implementation.casefold() in own]
     names = await baselines.case_names(api, (each.group for each in missing))
+
+    def case(run: Run, stored: Baseline | None) -> Case:
+        judged = judge.case(run, stored)
+        if run.id not in near:
+            return judged
+        judged = replace(judged, why=reasons.get(run.id), elsewhere=best.get(run.id))
+        if not against.is_branch:
+            return judged
+        if not near[run.id]:
+            return replace(judged, new=True, why=f"it is new to {against.name}")
+        why = filter(None, [f"{against.name} measures it, so this fails", judged.why])
+        return replace(judged, new=False, why=": ".join(why))
+
     return Checked(
-        crashes
-        + [
-            replace(judge.case(run, stored, reasons.get(run.id)), elsewhere=best.get(run.id))
-            for run, stored in pairs
-        ],
+        crashes + [case(run, stored) for run, stored in pairs],
         [cases.not_measured(names.get(each.group, each.group), each) for each in missing],
     )
 
@@ -105,7 +117,7 @@ def _warn_of_the_impossible(runs: Sequence[Run], records: Mapping[str, Any], jud
         computation = Computation.of(operation, workload)
         if roofline := computation and Roofline.of(computation, environment):
             for warning in warnings.against_hardware(roofline.efficiency(run)):
-                warn(f"Warning: {judge.case(run, None, None).case}: {warning.message}")
+                warn(f"Warning: {judge.case(run).case}: {warning.message}")
 
 
 def _best_of_files(
@@ -124,30 +136,28 @@ def _best_of_files(
 
 
 def _failed_then_best(run: Run) -> tuple[bool, float]:
-    return run.eligible, run.score
+    value = run.primary.direction.score(run.primary.finest) if run.primary else 0
+    return run.has_result, value
 
 
 def _as_one(runs: list[Run]) -> Run:
     """A file may have a case twice, as from two like GPUs. Its series would get their median."""
     first = min(runs, key=_failed_then_best)
-    if len(runs) == 1 or not (first.eligible and first.primary):
+    if len(runs) == 1 or not (first.has_result and first.primary):
         return first
-    value = median(abs(run.score) for run in runs)
-    return replace(first, primary=replace(first.primary, value=value))
+    value = median(run.primary.finest for run in runs if run.primary)
+    unrounded = value if first.primary.unrounded else None
+    return replace(first, primary=replace(first.primary, value=value, unrounded=unrounded))
 
 
 def _without_failures(missing: Iterable[Baseline], runs: Sequence[Run]) -> list[Baseline]:
     """A case that failed has a row already, though with no result it is in another group."""
-    failed = {run.workload for run in runs if not run.eligible}
+    failed = {run.workload for run in runs if not run.has_result}
     return [each for each in missing if each.workload not in failed]
 
 
 def _report_skipped(found: list[Found]) -> list[Case]:
     """Warns of what was skipped. A crash leaves no run to judge, so it becomes a failed case."""
-    runs = [each.record for each in found if isinstance(each, Item)]
-    used = {run.primary.unit for run in runs if isinstance(run, Run) and run.primary}
-    for doubt in filter(None, map(units.doubt_about, sorted(used))):
-        warn(f"Warning: {doubt}")
     skipped = Counter(each for each in found if isinstance(each, Skipped))
     for each, count in skipped.items():
         warn(f"Skipped {count:,}: {each.why}.")

@@ -1,5 +1,6 @@
 """Prints the cases, worst first."""
 
+import math
 from collections.abc import Callable
 
 from cli.common.output import say, say_markdown_table, say_table
@@ -11,8 +12,10 @@ _COLUMNS: dict[str, Callable[[Case], object]] = {
     "Implementation": lambda case: case.implementation,
     "Result": lambda case: case.result,
     "Baseline": lambda case: case.baseline,
-    "Ratio": lambda case: case.ratio and f"{case.ratio:.3f}×",
-    "Threshold": lambda case: case.threshold and f"{case.threshold:.3f}× ({case.limit})",
+    "Ratio": lambda case: case.limit and ("∞" if case.ratio is None else f"{case.ratio:.3f}×"),
+    "Threshold": lambda case: (
+        f"{case.threshold:.3f}× ({case.limit})" if case.threshold else case.limit
+    ),
     "Verdict": lambda case: case.verdict,
     "Deviation": lambda case: case.deviation and f"±{case.deviation:.1%}",
     "Why": lambda case: case.why,
@@ -34,4 +37,6 @@ def print_cases(cases: list[Case], *, markdown: bool, thresholds: bool) -> None:
 
 
 def _badness(case: Case) -> tuple[int, float]:
-    return [*_VERDICTS, case.verdict].index(case.verdict), -(case.ratio or 0)
+    verdict = "failed" if case.new is False else case.verdict
+    ratio = math.inf if case.limit and case.ratio is None else case.ratio or 0
+    return [*_VERDICTS, verdict].index(verdict), -ratio

@@ -92,7 +92,7 @@ class Verification:
         except _DAMAGE as error:
             return None, [f"{name}: cannot be read ({' '.join(str(error).split())[:300]})"]
         found = {**vars(record), **{key: document.get(key) for key in table.computed(record)}}
-        for key in document.keys() & {"board", "series"}:
+        for key in document.keys() & {"board", "zero", "series"}:
             found[key] = document[key]
             expected.setdefault(key, None)
         wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}

@@ -87,7 +87,7 @@ def _gpu_and_shape(run: dict[str, Any]) -> tuple[str, str]:
 def _apart(runs: Iterable[dict[str, Any]]) -> dict[str, str]:
     """Each run's result by its id, with enough digits to tell it from the others."""
     measured = {run["id"]: run["primaryMeasurement"] for run in runs}
-    pairs = {id: (each["value"], each["unit"]) for id, each in measured.items() if each}
+    pairs = {id: (m.get("unrounded") or m["value"], m["unit"]) for id, m in measured.items() if m}
     shown = units.displays_apart(pairs.values())
     return {id: shown[pair] for id, pair in pairs.items()}
 

@@ -84,7 +84,7 @@ class SmallPlot:
 
 
 def small(data: Data) -> SmallPlot:
-    logs = [math.log(value) for value in data["values"]] or [0]
+    logs = noise.logs_of(data["values"]) or [0]
     middle, span = (max(logs) + min(logs)) / 2, max(max(logs) - min(logs), math.log(_FLAT))
 
     def x(index: int) -> float:

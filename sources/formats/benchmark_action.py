@@ -23,6 +23,7 @@ from catalog.words import counted
 from sources import text
 from sources.files import File
 from sources.formats import plain_list
+from sources.formats.aggregates import without_aggregates
 from sources.reading import Format, Found, Note, Reading
 from sources.refusals import Lacking, each_record, parsed
 from sources.results import Result
@@ -106,7 +107,8 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     for place, upload in uploads:
         read = partial(_bench, upload, known[upload.commit.id], repository)
         benches = ((place.at("benches", index), each) for index, each in enumerate(upload.benches))
-        yield from each_record(benches, read, reading)
+        entries = without_aggregates(benches, of_google=upload.tool == "googlecpp")
+        yield from each_record(entries, read, reading)
 
 
 def _commits(uploads: list[_Upload], reading: Reading) -> dict[str, Commit]:
@@ -131,8 +133,10 @@ def _bench(
     data: object,
     reading: Reading,
 ) -> Iterator[Found]:
+    result = plain_list.result_of(validated(plain_list.Entry, data), reading)
     result = replace(
-        plain_list.result_of(validated(plain_list.Entry, data), reading),
+        result,
+        better=result.better or reading.hints.better or _DIRECTIONS.get(upload.tool or ""),
         observed_at=upload.date or upload.commit.timestamp,
         commit=commit,
         repository=repository,
@@ -145,11 +149,10 @@ def _bench(
 def _doubts_on_direction(place: Place, upload: _Upload, result: Result) -> Iterator[Note]:
     unit = "ns" if result.measured.timing else result.measured.measurements[0].unit
     ours = units.direction_of(unit)
-    if _DIRECTIONS.get(upload.tool or "", ours) is not ours:
+    if units.tells_direction(unit) and _DIRECTIONS.get(upload.tool or "", ours) is not ours:
         yield Note(
-            f"{place.file} says {upload.tool}, but for the unit {units.symbol_of(unit)} we take "
-            f"{ours.name.lower().replace('_', ' ')}. Those benchmarks' regressions will show as "
-            "improvements. Give them a unit that says which way is better, such as ms or items/s."
+            f"{place.file} says {upload.tool}, but for the unit {units.symbol_of(unit)} "
+            f"{ours} is always better, and that is what counts."
         )
 
 

@@ -135,17 +135,10 @@ def _operation(row: _Definition, expression: str | None) -> Operation:
     return Operation.of(manifest, aliases=(row.name,), tags=tuple(row.tags))
 
 
-def _inputs(operation: Operation) -> object:
-    """What a stored operation must share with a definition to stand for it."""
-    spec = operation.manifest.spec
-    inputs = {argument.name: (argument.tensor, argument.scalar) for argument in spec.inputs}
-    return spec.constants(), inputs
-
-
 def _definition(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     row = validated(_Definition, data)
     built, stored = _operation(row, None), reading.operation(row.name, slugify(row.name))
-    if stored and _inputs(stored) == _inputs(built):
+    if stored and stored.inputs == built.inputs:
         reading.define(place.file, row.name, stored)
         return
     same_digest = reading.operation(built.id)

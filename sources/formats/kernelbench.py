@@ -14,7 +14,7 @@ from catalog.batch import Place, Refusal
 from catalog.errors import Invalid, quoted
 from catalog.manifests import RunStatus
 from catalog.manifests.protocol import Harness, Method, ProtocolSpec
-from catalog.manifests.run import Latency, ReportedMeasurement, Timing
+from catalog.manifests.run import ReportedMeasurement
 from catalog.operations import Operation
 from catalog.protocols import Protocol
 from catalog.validation import validated
@@ -23,7 +23,7 @@ from sources.files import File, lowered
 from sources.parameters import Parameters
 from sources.reading import Format, Found, Hints, Note, Reading
 from sources.refusals import FlagsNeeded, each_record
-from sources.results import Measured, Result, deviation, nanoseconds
+from sources.results import Measured, Result, deviation, nanoseconds, timed
 from sources.rows import Number, Row, Text, Time, Whole
 
 _LEVEL = re.compile(r"level_?([0-9]{1,9})", re.I)
@@ -41,11 +41,10 @@ class _Stats(Row):
     hardware: Text | None = None
 
     def measured(self, mean: float) -> Measured:
-        low, high = (None if ms is None else nanoseconds(ms, "ms") for ms in (self.min, self.max))
-        latency = Latency(mean=nanoseconds(mean, "ms"), minimum=low, maximum=high)
-        timing = Timing(primary_statistic="mean", samples=self.num_trials, latency_ns=latency)
-        spread = [] if self.std is None else [deviation(nanoseconds(self.std, "ms"))]
-        return Measured(timing, spread)
+        figures = timed(
+            "mean", "ms", self.num_trials, mean=mean, minimum=self.min, maximum=self.max
+        )
+        return figures if self.std is None else figures.plus(deviation(nanoseconds(self.std, "ms")))
 
 
 class _Baseline(_Stats):

@@ -17,7 +17,7 @@ from catalog.manifests.protocol import (
     Method,
     ProtocolSpec,
 )
-from catalog.manifests.run import Latency, ReportedMeasurement, SourceNative, Timing
+from catalog.manifests.run import ReportedMeasurement, SourceNative
 from catalog.manifests.workload import Tolerance
 from catalog.names import slugify
 from catalog.operations import Operation
@@ -39,7 +39,7 @@ from sources.formats.kernelbot_rows import (
 from sources.parameters import Parameters
 from sources.reading import Format, Found, Note, Reading, Skipped
 from sources.refusals import FlagsNeeded, all_or_refusal, each_record, in_field
-from sources.results import Measured, Result, deviation, nanoseconds
+from sources.results import Measured, Result, deviation, timed
 
 _COMPARATOR = "kernelbot_eval"
 _REPEAT = Skipped("secret runs, and other repeats of a submission on one GPU")
@@ -197,13 +197,8 @@ def _measured(shape: Shape) -> Measured:
     if shape.mean is None:
         return Measured()
     samples = shape.runs or None
-    latency = Latency(
-        mean=nanoseconds(shape.mean, "ns"),
-        minimum=None if shape.best is None else nanoseconds(shape.best, "ns"),
-        maximum=None if shape.worst is None else nanoseconds(shape.worst, "ns"),
-    )
-    timed = Measured(Timing(primary_statistic="mean", samples=samples, latency_ns=latency))
-    return timed if shape.std is None else timed.plus(deviation(shape.std, samples))
+    figures = timed("mean", "ns", samples, mean=shape.mean, minimum=shape.best, maximum=shape.worst)
+    return figures if shape.std is None else figures.plus(deviation(shape.std, samples))
 
 
 def _score(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import get_args
 
+from catalog import units
 from catalog.batch import Item, Place, Refusal
 from catalog.environments import Environment
 from catalog.errors import quoted
@@ -19,6 +20,7 @@ from catalog.runs import Run
 from catalog.source_texts import SourceText
 from catalog.validation import validated
 from catalog.workloads import Workload
+from sources import directions
 from sources.commits import GivenCommit, hinted_commit
 from sources.files import File
 from sources.reading import Format, Found, Needs, Reading
@@ -58,9 +60,9 @@ def read_value(place: Place, value: object, reading: Reading) -> Iterator[Found]
     elif not isinstance(value, dict):
         yield Refusal(place, f"expected a manifest or a bundle, not {quoted(value)}")
     elif "kind" in value or "apiVersion" in value:
-        yield from all_or_refusal(
-            place, _lone(place, value), is_run=value.get("kind") == "BenchmarkRun"
-        )
+        is_run = value.get("kind") == "BenchmarkRun"
+        read = _run(place, value, reading) if is_run else _lone(place, value)
+        yield from all_or_refusal(place, read, is_run=is_run)
     elif "run" in value:
         yield from all_or_refusal(place, _run(place, value, reading), is_run=True)
     else:
@@ -119,11 +121,19 @@ def _source_text(place: Place, entry: object, reading: Reading) -> Iterator[Item
 
 def _run(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
     if _is_bare(entry):
-        yield Item(place, Run.parse(entry))
+        yield _directed(Item(place, Run.parse(entry)), reading)
         return
     page = {name: part for name, part in validated(_RunEntry, entry) if part is not None}
     facts = {"commit": page["commit"].as_commit()} if "commit" in page else None
-    yield from read_run_page(place, page, reading, facts)
+    yield from (_directed(each, reading) for each in read_run_page(place, page, reading, facts))
+
+
+def _directed(item: Item, reading: Reading) -> Item:
+    run = item.record
+    if not (isinstance(run, Run) and run.primary) or units.tells_direction(run.primary.unit):
+        return item
+    manifest = directions.stating(run.manifest, reading.hints.better)
+    return replace(item, record=Run.of(manifest, commit=run.commit))
 
 
 _LISTS = {

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from catalog import units
 from catalog.batch import Item, Place
@@ -14,17 +14,19 @@ from catalog.manifests.run import ReportedMeasurement
 from catalog.names import slugify
 from catalog.operations import Operation
 from catalog.runs import Run
+from catalog.units import Direction
 from catalog.validation import validated
 from catalog.work import BYTES_LABEL, FLOPS_LABEL
 from sources import builders, environments
 from sources.files import File, lowered
+from sources.formats.aggregates import without_aggregates
 from sources.parameters import Parameters
 from sources.reading import Format, Found, Note, Reading
 from sources.refusals import FlagsNeeded, each_record, in_field
 from sources.results import Measured, Result, measured
 from sources.rows import Number, Row, Text
 
-_SPELLINGS = {"%": "percent", "nsec": "ns", "kilobytes": "kB", "megabytes": "MB", "gigabytes": "GB"}
+_SPELLINGS = {"nsec": "ns", "kilobytes": "kB", "megabytes": "MB", "gigabytes": "GB"}
 _PER_CALL = re.compile(r"(.+?) ?(?:/|\bper\b) ?(?:iter|iteration|op|call)", re.IGNORECASE)
 _RANGE = re.compile(
     r"(?:(?P<deviation>std ?(?:dev)?|stdev) ?[:=]?|±|\+/?-)? ?"
@@ -35,12 +37,14 @@ _RANGE = re.compile(
 
 
 _Count = Annotated[Number, Field(ge=0, lt=1e30)]
+_Better = Annotated[Direction, Field(strict=False), BeforeValidator(lambda way: str(way).lower())]
 
 
 class Entry(Row):
     name: Text
     value: Number
     unit: Text | None = None
+    better: _Better | None = None
     parameters: dict[str, object] = {}
     implementation: Text | None = None
     range: object = None
@@ -56,6 +60,16 @@ def result_of(entry: Entry, reading: Reading) -> Result:
     name = entry.implementation or hints.implementation or hints.project or builders.UNKNOWN
     with in_field("unit"):
         unit = _unit(entry.unit or hints.unit or "")
+    if (
+        entry.better
+        and units.tells_direction(unit)
+        and entry.better is not units.direction_of(unit)
+    ):
+        raise Invalid(
+            f"better: is {entry.better}, but for {units.symbol_of(unit)} it is always "
+            f"{units.direction_of(unit)}",
+            field=["better"],
+        )
     with in_field("parameters"):
         parameters = Parameters.of(entry.parameters, hints.fixed_axes)
     with in_field("value"):
@@ -69,6 +83,7 @@ def result_of(entry: Entry, reading: Reading) -> Result:
         entrant=builders.named_entrant(name, operation, hints.project, symbol=name.casefold()),
         observed_at=None,
         measured=_with_range(figures, spread or "", entry.value, unit),
+        better=entry.better,
         description=_text(entry.extra),
         labels={
             "range": spread and spread[:200],
@@ -87,9 +102,8 @@ def _operation(name: str, reading: Reading) -> Operation:
     own, found = builders.named_operation(name), reading.operation(name)
     if found is None or name not in (found.id, found.slug, *found.aliases):
         return own
-    built_from = found.shown.spec.semantics.expression or ""
     only_slugs_agree = (
-        slugify(built_from) == name and builders.named_operation(built_from).id == found.id
+        found.only_name not in (None, name) and slugify(found.only_name or "") == name
     )
     return own if only_slugs_agree else found
 
@@ -131,7 +145,7 @@ def _width(number: float, written_unit: str | None, value: float, unit: str) -> 
     """A range in the value's unit, or None if its own unit does not convert to that."""
     if written_unit == "%":
         # Beside a value in percent, it may be a share of the value or a number of points.
-        return None if unit == "percent" else abs(value) * number / 100
+        return None if unit.startswith("percent") else abs(value) * number / 100
     try:
         return units.convert(number, _unit(written_unit), unit) if written_unit else number
     except Invalid:
@@ -169,7 +183,7 @@ def check_flags(file: File, reading: Reading) -> Iterator[Note]:
 def _read(file: File, reading: Reading) -> Iterator[Found]:
     yield from check_flags(file, reading)
     seen = set()
-    for found in each_record(file.records(), _entry, reading):
+    for found in each_record(without_aggregates(file.records()), _entry, reading):
         if isinstance(found, Item) and isinstance(run := found.record, Run):
             if (run.group, run.implementation) in seen:
                 yield Note(

@@ -66,8 +66,9 @@ def test_a_noisy_runner_causes_few_changes():
 def test_the_scores_on_cuda_jl_reach_their_goals(shared):
     history = scores.read_history(shared / "samples/history/data.js.gz")
     assert (len(history), sum(map(len, history))) == (56, 18_592)
-    gate = scores.gate_score(history, scores.our_limit)
+    gate = scores.gate_score(history, scores.our_gate)
     assert gate.cases_failed <= 0.02 and gate.caught >= 0.83
+    assert gate.doublings_caught >= 0.96
     assert gate.commits_failed_twice <= 0.1 and gate.caught_twice >= 0.79
     alarms, exact = scores.step_score(history, scores.our_steps)
     assert alarms <= 0.027 and exact >= 0.935

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from catalog import units
 from catalog.batch import Place
 from catalog.errors import Invalid, quoted
-from catalog.manifests.run import Latency, Timing
-from sources.results import Measured, deviation, nanoseconds
+from sources.results import Measured, deviation, nanoseconds, timed
 from sources.rows import Row, Text, Time, Whole
 
 _SUFFIXES = ("mean", "median", "stddev", "cv")
@@ -77,12 +76,10 @@ class Benchmark:
         }
         if "mean" not in found:
             raise Invalid(f"{quoted(self.name)} has neither a repetition nor a mean")
-        whole = {name: nanoseconds(time, "ns") for name, time in found.items()}
-        spread = whole.pop("stddev", None)
+        spread = found.pop("stddev", None)
         samples = len(times) or self.aggregates["mean"].repetitions or None
-        latency = Latency.model_validate(whole)
-        timing = Timing(primary_statistic="mean", samples=samples, latency_ns=latency)
-        return Measured(timing, [] if spread is None else [deviation(spread)])
+        figures = timed("mean", "ns", samples, mean=found.pop("mean"), **found)
+        return figures if spread is None else figures.plus(deviation(nanoseconds(spread, "ns")))
 
 
 def _statistics(times: Sequence[float]) -> dict[str, float]:

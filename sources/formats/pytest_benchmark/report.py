@@ -8,7 +8,6 @@ from pydantic import Field
 
 from catalog.batch import Place, Refusal
 from catalog.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
-from catalog.manifests.run import Latency, Timing
 from catalog.names import slugify, token
 from catalog.protocols import Protocol
 from catalog.validation import validated
@@ -19,7 +18,7 @@ from sources.naming import Naming, keyed, split
 from sources.parameters import Parameters
 from sources.reading import Format, Found, Reading
 from sources.refusals import FlagsNeeded, each_record, parsed
-from sources.results import Measured, Result, deviation, nanoseconds
+from sources.results import Measured, Result, deviation, nanoseconds, timed
 from sources.rows import Instant, Row, Text, Time, Whole
 
 
@@ -33,16 +32,11 @@ class _Stats(Row):
 
     def measured(self) -> Measured:
         times = {"mean": self.mean, "median": self.median, "minimum": self.min, "maximum": self.max}
-        whole = {name: nanoseconds(time, "s") for name, time in times.items() if time is not None}
-        timing = Timing(
-            primary_statistic="mean",
-            samples=self.rounds or None,
-            latency_ns=Latency.model_validate(whole),
-        )
+        figures = timed("mean", "s", self.rounds or None, **times)
         # One round has no deviation, though the harness writes 0.
         if self.stddev is None or self.rounds == 1:
-            return Measured(timing)
-        return Measured(timing, [deviation(nanoseconds(self.stddev, "s"))])
+            return figures
+        return figures.plus(deviation(nanoseconds(self.stddev, "s")))
 
 
 class _Options(Row):
