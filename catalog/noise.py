@@ -11,8 +11,8 @@ from statistics import median
 RECENT_COMMITS = 30  # The noise is taken from this many.
 FEWEST_COMMITS = 8
 LEVEL_COMMITS = 5
-# This many times the noise is still no change. For normal noise it is twice the 90th percentile.
-DEVIATIONS = 2.56
+# This many times the noise is still no change. For normal noise, `noise_of` allows about that.
+DEVIATIONS = 2.3
 _NEIGHBOURS = 3  # A value is held against the median of itself and this many on each side.
 _PERCENTILE, _FEWEST_SPIKES = 0.9, 2
 _PAST_WORST = 0.05

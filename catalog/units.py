@@ -91,6 +91,7 @@ _NAMES_A_TIME = re.compile(
     r"|(\w+_)?(\w*time|latency|duration|elapsed|wall|cpu|gpu|kernel|total|mean|avg|median|min|max"
     rf"|p[0-9]+|pass|fwd|bwd|forward|backward|train|eval|compile)_({_SECOND}|{_OTHER_TIME})"
 )
+_TIME_FOR_EACH = re.compile(r"(ns|us|ms|s|sec|seconds)_\w+")  # as in `ms/token`
 _QUANTITY = re.compile(r"([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?\s*([^\d\s.,].*)")
 _MOST_DIGITS_FOR_ALL, _MOST_MORE_DIGITS = 2, 12
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
@@ -120,7 +121,7 @@ def is_rate(unit: str) -> bool:
 
 def tells_direction(unit: str) -> bool:
     """A count or a percentage does not: it may be of cache hits, or of misses."""
-    return unit in UNITS or is_rate(unit)
+    return unit in UNITS or is_rate(unit) or bool(_TIME_FOR_EACH.fullmatch(unit))
 
 
 def kind_of(unit: str) -> str:
@@ -131,7 +132,9 @@ def direction_of(unit: str, metric: str = "") -> Direction:
     if unit in UNITS:
         higher_wins = UNITS[unit].kind not in ("time", "size")
     else:
-        higher_wins = is_rate(unit) or metric.endswith(HIGHER_ENDING)
+        higher_wins = is_rate(unit) or (
+            metric.endswith(HIGHER_ENDING) and not tells_direction(unit)
+        )
     return Direction.HIGHER_IS_BETTER if higher_wins else Direction.LOWER_IS_BETTER
 
 

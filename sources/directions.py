@@ -18,6 +18,8 @@ def stating(run: BenchmarkRun, better: Direction | None) -> BenchmarkRun:
     metric = figures[0].metric
     if metric.endswith(HIGHER_ENDING) or labels.get(_LABEL) == Direction.LOWER_IS_BETTER:
         return run
+    if better is None and figures[0].value < 0:
+        return run  # It is never ranked or judged.
     if better is None:
         raise Invalid(
             f"the unit '{units.symbol_of(figures[0].unit)}' does not say which way is better. Pass "

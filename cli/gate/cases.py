@@ -100,7 +100,7 @@ def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: 
     if is_rounded:
         reasons.append("it allows for a time that was rounded to whole nanoseconds")
     if bar.is_too_noisy:
-        reasons.insert(0, f"too noisy to show a {NOTABLE:.0%} slowdown")
+        reasons.append(f"too noisy to show a {NOTABLE:.0%} slowdown")
     ratio, threshold = bar.times_worse(value), bar.times_worse(bar.limit)
     return replace(
         case,

@@ -93,7 +93,7 @@ def test_a_licence_that_is_no_spdx_expression_allows_only_itself(text, wanted, a
 )
 def test_any_rate_is_better_when_higher(unit):
     assert units.direction_of(unit) is units.Direction.HIGHER_IS_BETTER
-    assert units.doubt_about(unit) is None
+    assert units.tells_direction(unit)
 
 
 @pytest.mark.parametrize(

@@ -1,40 +1,13 @@
 """`kernelgraph check`, against a branch and against a name."""
 
-import json
 import random
 
 import pytest
 
 from bench.factories import at_commit, benchmark_data, bundle, entry, sha_of, time_of
+from tests.cli.gate import BRANCH, FLAGS, by_case, check, missing, past, results
 from tests.repository import Repository
 from tests.sources import examples
-
-FLAGS = ["--gpu=B200", "--project=acme"]
-BRANCH = [*FLAGS, "--against-branch=main"]
-
-
-def past(cli, unit="us", **history):
-    cli.imports(cli.file("past.json", benchmark_data(history, unit)), *FLAGS)
-
-
-def results(cli, file="new.json", unit="us", spread=None, **values):
-    entries = [{"name": k, "value": v, "unit": unit, "range": spread} for k, v in values.items()]
-    return cli.file(file, entries)
-
-
-def check(cli, *arguments):
-    result = cli("check", "--json", *arguments)
-    answer = json.loads(result.stdout)
-    assert result.exit_code == (0 if answer["passed"] else 1)
-    return answer
-
-
-def by_case(answer, field="verdict"):
-    return {each["case"].split(" · ")[0]: each[field] for each in answer["cases"]}
-
-
-def missing(answer):
-    return sorted(each["case"] for each in answer["notMeasured"])
 
 
 def noisy(count, spread, seed=1):
@@ -70,7 +43,7 @@ def test_each_case_is_held_against_its_own_level_and_noise(cli):
     }
     quiet, why = answer["cases"][0], by_case(answer, "why")
     assert (quiet["baseline"], quiet["threshold"], quiet["limit"]) == ("100.0 µs", 1.05, "105.0 µs")
-    assert why["quiet"].startswith("the tolerance") and why["noisy"].startswith("2.7 × its noise")
+    assert why["quiet"].startswith("the tolerance") and why["noisy"].startswith("2.3 × its noise")
     row = cli("check", file, *BRANCH, "--markdown").stdout.splitlines()[2]
     assert "| 106.0 µs | 100.0 µs | 1.060× | 1.050× (105.0 µs) | regression | the tolerance" in row
 

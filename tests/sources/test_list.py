@@ -5,9 +5,12 @@ import pytest
 
 from bench.factories import entry, operation
 from catalog.measurements import all_measurements
+from catalog.units import Direction
 from tests.sources.examples_list import ENTRIES
 from tests.sources.reading import read
 from tests.support import counts
+
+LOWER = Direction.LOWER_IS_BETTER
 
 
 def one(name="softmax", value=10, unit="us", **more):
@@ -68,10 +71,11 @@ def test_flags_give_what_an_entry_lacks(tmp_path):
         ("MB/s", (0.01, "gb_s")),
         ("%", (10, "percent")),
         ("Percent", (10, "percent")),
+        ("% of peak", (10, "percent_of_peak")),
     ],
 )
 def test_units_are_read_as_the_actions_tools_write_them(tmp_path, unit, stored):
-    [run] = read(tmp_path, [one(unit=unit)], gpu="B200").runs
+    [run] = read(tmp_path, [one(unit=unit)], gpu="B200", better=LOWER).runs
     assert (run.value, run.unit) == stored
 
 
@@ -92,7 +96,7 @@ def test_units_are_read_as_the_actions_tools_write_them(tmp_path, unit, stored):
     ],
 )
 def test_a_range_is_kept_and_is_a_deviation_only_if_it_says_so(tmp_path, written, unit, spread):
-    [run] = read(tmp_path, [one(unit=unit, range=written)], gpu="B200").runs
+    [run] = read(tmp_path, [one(unit=unit, range=written)], gpu="B200", better=LOWER).runs
     assert figures(run)[1:] == spread
     assert run.record.manifest.metadata.labels["range"] == str(written)
 
@@ -158,11 +162,10 @@ def test_a_list_ranks_with_a_table_and_adds_nothing_the_second_time(cli):
         one(parameters={"N": 64}, implementation="Triton"),
         one("decode", 5, "ops/sec", implementation="Slow"),
         one("decode", 9, "ops/sec", implementation="Fast"),
-        one("load", 50, "Percent"),
+        one("load", 50, "Percent", better="lower"),
     ]
     first = cli.imports(cli.file("list.json", entries), "--gpu=B200")
     assert first["runs"] == counts(created=4)
-    assert sum("is unknown, so lower" in warning for warning in first["warnings"]) == 1
     runs = cli.runs("rank implementation { name }")
     ranks = {run["implementation"]["name"]: run["rank"] for run in runs}
     assert ranks == {"Triton": 1, "Torch": 2, "Fast": 1, "Slow": 2, "unknown": 1}
