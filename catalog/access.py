@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from catalog.digests import digest_of_text
+from catalog.digests import PREFIX, digest_of_text
 
-_TOKEN, _OIDC = "token:", "oidc:"
+# A viewer's id starts with one of these. It is plain only until `subjects.Mask` has hidden it.
+_TOKEN, PLAIN, HIDDEN = "token:", "oidc:", "subject:"
+# A hidden holder's key has the form of a digest, and these zeros tell it from a plain hash.
+HIDDEN_KEY = PREFIX + "0" * 16
 LONGEST_NAME = 100
 
 
@@ -19,7 +22,7 @@ class Scope(StrEnum):
 
 @dataclass(frozen=True)
 class Viewer:
-    # The id starts with `token:` or `oidc:`, so that two people with one name stay apart.
+    # The id says where the viewer comes from, so that two people with one name stay apart.
     id: str
     name: str
     scopes: tuple[Scope, ...]
@@ -35,12 +38,12 @@ class Viewer:
     def of_subject(
         cls, sub: str, name: str | None, scopes: tuple[Scope, ...], projects: tuple[str, ...] | None
     ) -> "Viewer":
-        return cls(_OIDC + sub, (name or sub)[:LONGEST_NAME], scopes, projects)
+        return cls(PLAIN + sub, (name or sub)[:LONGEST_NAME], scopes, projects)
 
     @property
     def public_name(self) -> str | None:
         """None where the issuer gave no name but the `sub`, which is not ours to show."""
-        return None if self.id[: len(_OIDC) + LONGEST_NAME] == _OIDC + self.name else self.name
+        return None if self.id.startswith(HIDDEN) and self.name == pseudonym(self.id) else self.name
 
     def has(self, scope: Scope | None) -> bool:
         """Moderating is power over what is another's, so a held viewer never has that in full."""
@@ -53,5 +56,21 @@ def token_name(holder: str | None) -> str | None:
 
 
 def holder_key(holder: str) -> str:
-    """Stands for a viewer's id where that would be published, since it may hold a `sub`."""
+    """What a run keeps of its publisher's id."""
+    if holder.startswith(HIDDEN):
+        return HIDDEN_KEY + holder.removeprefix(HIDDEN)
     return digest_of_text(holder)
+
+
+def hidden_holder_of(key: str) -> str | None:
+    """Undoes `holder_key`, which is possible only for a hidden holder."""
+    return HIDDEN + key.removeprefix(HIDDEN_KEY) if key.startswith(HIDDEN_KEY) else None
+
+
+def is_sub(name: str, sub: str) -> bool:
+    """Issuers often give an e-mail address as both, and not always in the same case."""
+    return name[:LONGEST_NAME].casefold() == sub[:LONGEST_NAME].casefold()
+
+
+def pseudonym(hidden: str) -> str:
+    return f"user {hidden[-8:]}"

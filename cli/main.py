@@ -42,6 +42,7 @@ COMMANDS = {
     "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",
     "schema": "Print the GraphQL schema.",
     "token": "Manage bearer tokens.",
+    "secret": "Print the secret that lets OpenID users keep what they own on another server.",
     "webhook": "Manage the addresses that alerts are posted to.",
 }
 

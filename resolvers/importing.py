@@ -12,7 +12,7 @@ from typing import Protocol
 
 from catalog.batch import FollowUp, Item, Outcome, PlainRow, Refusal
 from db.engine.turns import Crowded
-from resolvers import batches, links, restoring, storing
+from resolvers import batches, links, restoring, storing, subjects
 from resolvers.common.context import Context
 from resolvers.tokens import OPERATOR
 from sources.reading import Found, Note, NotRead, Skipped
@@ -58,6 +58,7 @@ class Destination(Protocol):
     """A database, or a server that writes to one. Either way, `storing.add` does the storing."""
 
     batch_bytes: float
+    notes: set[str]  # warnings about the import as a whole
 
     async def store(self, items: Sequence[Item]) -> Outcome: ...
 
@@ -74,9 +75,10 @@ class DatabaseDestination:
         self._context, self._dry_run = context, dry_run
         # A dry run stores nothing, so it is one batch, or later records would miss earlier ones.
         self.batch_bytes = float("inf") if dry_run else 2 << 20
+        self.notes: set[str] = set()
 
     async def store(self, items: Sequence[Item]) -> Outcome:
-        work = partial(storing.add, items=items)
+        work = partial(storing.add, items=await self._without_subjects(items))
         if self._dry_run:
             outcome, changes = await self._context.store.dry_run(work)
             if not changes.empty:
@@ -87,8 +89,14 @@ class DatabaseDestination:
     async def store_if_quiet(self, items: Sequence[Item]) -> Outcome:
         if self._dry_run:
             return await self.store(items)
-        work = partial(storing.add, items=items)
+        work = partial(storing.add, items=await self._without_subjects(items))
         return await self._completed(await self._context.store.write_if_quiet(work, OPERATOR))
+
+    async def _without_subjects(self, items: Sequence[Item]) -> Sequence[Item]:
+        secret = self._context.subject_secret
+        if await subjects.has_strangers(secret, items):
+            self.notes.add(subjects.OTHER_SECRET)
+        return await subjects.hidden(secret, items, dry_run=self._dry_run)
 
     async def _completed(self, outcome: Outcome) -> Outcome:
         await links.finish(self._context.store, outcome.links)
@@ -97,6 +105,7 @@ class DatabaseDestination:
         return outcome
 
     async def restore(self, items: Sequence[Item]) -> list[Refusal]:
+        items = await self._without_subjects(items)
         if self._dry_run:
             return []
         work = partial(restoring.restore, items=items)
@@ -126,6 +135,7 @@ class Importer:
         while batch := list(islice(follow_ups, _FOLLOW_UPS_AT_ONCE)):
             for refusal in await self._destination.restore(batch):
                 self.summary.refuse(refusal)
+        self.summary.notes |= dict.fromkeys(self._destination.notes)
         return self.summary
 
     async def _store(self, batch: list[Item]) -> list[tuple[Item, Refusal]]:

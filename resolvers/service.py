@@ -5,6 +5,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from db.engine.commit import Upkeep
 from db.engine.store import Store, connect
+from db.subject_secret import SubjectSecret
 from resolvers import viewers
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
@@ -19,13 +20,14 @@ class Service:
     def __init__(self, store: Store, feed: Feed, options: Options) -> None:
         self.store, self.feed, self.options = store, feed, options
         self.cache = Cache(store.reader, NOUNS, options.cache_bytes, options.fetch_seconds)
+        self._subject_secret = SubjectSecret(store.connection)
         feed.on_write.append(lambda write: self.cache.apply(write.hints))
 
     async def context(self, caller: Caller) -> Context:
         """A context that sees every write acknowledged before this call, on any server."""
         await self.feed.catch_up()
-        position = self.feed.position
-        context = Context(self.store, self.feed, self.options, self.cache, position, caller)
+        position, secret = self.feed.position, self._subject_secret
+        context = Context(self.store, self.feed, self.options, self.cache, secret, position, caller)
         await viewers.identify(context)
         return context
 

@@ -46,9 +46,13 @@ async def with_token(context: Context, token: str) -> str:
 
 
 async def with_grant(context: Context, grant: Grant) -> str:
-    secret = secrets.token_urlsafe(32)
+    secret, grant = secrets.token_urlsafe(32), await _hidden(context, grant)
     await _add(context, _granted(_new(secret, grant.viewer), grant, secret))
     return secret
+
+
+async def _hidden(context: Context, grant: Grant) -> Grant:
+    return replace(grant, viewer=await context.hidden(grant.viewer))
 
 
 def _new(secret: str, viewer: Viewer) -> SignIn:
@@ -118,7 +122,7 @@ async def _renew(context: Context, due: SignIn, secret: str) -> Viewer:
         raise Unauthenticated(_ENDED)
     refresh_token = _cipher(secret).decrypt(due.sealed_refresh_token).decode()
     try:
-        grant = await context.options.renew(refresh_token)
+        grant = await _hidden(context, await context.options.renew(refresh_token))
         renewed = _granted(due, grant, secret) if grant.viewer.id == due.viewer.id else None
     except Unauthenticated:
         renewed = None

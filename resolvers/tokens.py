@@ -79,7 +79,7 @@ def issuer_of(context: Context, secret: str) -> Issuer | None:
 async def viewer_of(context: Context, secret: str) -> Viewer:
     """Raises `Unauthenticated` where the token is not valid."""
     if issuer := issuer_of(context, secret):
-        return await issuer.verify(secret)
+        return await context.hidden(await issuer.verify(secret))
     return await holder_of(context, digest_of_text(secret))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
+from db import subject_secret
 from db.admin.embedded import EmbeddedMongo
 from db.admin.mongod import find_mongod
 from db.engine.store import Store
@@ -26,8 +27,11 @@ def mongo_url(settings: Settings) -> Iterator[str]:
 
 @asynccontextmanager
 async def configured_store(settings: Settings) -> AsyncIterator[Store]:
+    suffix = "_demo" if settings.demo else ""
     with mongo_url(settings) as url:
-        async with open_store(url, "_demo" if settings.demo else "") as store:
+        if settings.subject_secret:
+            await subject_secret.give(url, suffix, settings.subject_secret.get_secret_value())
+        async with open_store(url, suffix) as store:
             yield store
 
 

@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from catalog.access import Scope
 from catalog.errors import Invalid, quoted
 from catalog.projects import is_project_slug
+from catalog.subjects import SHORTEST_SECRET
 from db.admin.mongod import CHANNEL
 from graph.execution.limits import Limits
 from resolvers.common.context import Options
@@ -77,6 +78,14 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _long_secret(secret: SecretStr) -> SecretStr:
+    """Anyone who can sign in could try guesses at it against their own id in an export."""
+    text = secret.get_secret_value().strip()
+    if len(text) < SHORTEST_SECRET:
+        raise ValueError(f"must have at least {SHORTEST_SECRET} characters, and be random")
+    return SecretStr(text)
+
+
 def _network(text: str) -> str:
     return str(ipaddress.ip_network(text, strict=False))
 
@@ -130,6 +139,7 @@ class Settings(BaseSettings):
     oidc_client_id: str | None = None
     oidc_client_secret: SecretStr | None = None
     oidc_sign_in_scopes: Words = []
+    subject_secret: Annotated[SecretStr, AfterValidator(_long_secret)] | None = None
 
     rate_limit: Annotated[tuple[int, int] | None, NoDecode, BeforeValidator(_rate)] = (1200, 60)
     anonymous_reports_per_hour: PositiveInt = Options.anonymous_reports_per_hour
@@ -153,6 +163,21 @@ class Settings(BaseSettings):
         for name, needed in _NEEDS.items():
             if getattr(self, name) and not getattr(self, needed):
                 raise ValueError(f"{PREFIX}{name.upper()} needs {PREFIX}{needed.upper()} too")
+        return self
+
+    @model_validator(mode="after")
+    def _grants_nothing_to_strangers(self) -> Self:
+        """A public issuer gives anyone a token, and only its project then keeps it out."""
+        wide = {scope for scope, value in self.oidc_grants.items() if "*" in value}
+        if (
+            self.oidc_claim == "sub"
+            and wide
+            and (wide != {Scope.PUBLISH} or not self.oidc_projects)
+        ):
+            raise ValueError(
+                f"{PREFIX}OIDC_GRANTS: a `sub` with * may grant only publish, and needs "
+                f"{PREFIX}OIDC_PROJECTS to say whose tokens count"
+            )
         return self
 
     @classmethod

@@ -48,6 +48,7 @@ class ServerDestination:
         self.api, self._dry_run = api, dry_run
         # The server stores a bundle whole, and its other writers wait meanwhile.
         self.batch_bytes: float = 200_000 if dry_run else batches.SMALL_BYTES
+        self.notes: set[str] = set()
         self._dry_run_ranks: dict[str, Placed] = {}
         # These protocols and environments go with every batch, since a dry run stores none.
         self._settings: dict[str, Any] = {}

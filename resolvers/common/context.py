@@ -9,6 +9,7 @@ from catalog.errors import Forbidden, Unauthenticated
 from db.engine.changes import Changes, Work
 from db.engine.store import Store
 from db.engine.table import R
+from db.subject_secret import SubjectSecret
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
 from resolvers.common import rights
@@ -54,6 +55,7 @@ class Context:
     feed: Feed
     options: Options
     shared_cache: Cache
+    subject_secret: SubjectSecret
     position: int  # The operation sees every write up to this entry of the events log.
     caller: Caller
     viewer: Viewer | None = None
@@ -83,6 +85,10 @@ class Context:
         """Raises where the server is private, and the viewer may not read it."""
         if self.options.private:
             self.require(Act.READ_PRIVATE_SERVER)
+
+    async def hidden(self, viewer: Viewer) -> Viewer:
+        """An issuer's viewer as we know them, which is not by their `sub`."""
+        return (await self.subject_secret.mask()).viewer(viewer)
 
     async def find(self, noun: Noun[R], id: str) -> R | None:
         """A record that the viewer may not see is treated as one that does not exist."""

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import math
+import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +14,7 @@ from typing import Any
 import httpx
 import jwt
 
-from catalog.access import Scope, Viewer
+from catalog.access import Scope, Viewer, is_sub
 from catalog.errors import Unauthenticated, Unavailable
 from catalog.projects import is_project_slug
 from catalog.sign_ins import LONGEST_SIGN_IN
@@ -43,8 +44,9 @@ class ClaimRules:
     projects: Mapping[str, str] = field(default_factory=dict)
 
     def viewer(self, claims: Claims) -> Viewer:
+        """Its id holds the `sub`, so it must go through `subjects.Mask` before it is used."""
         granted = _values(claims, self.scope_claim)
-        scopes = [scope for scope, value in self.grants.items() if value in granted]
+        scopes = [scope for scope, value in self.grants.items() if self._is_among(value, granted)]
         projects = None
         if self.project_claim and (values := _values(claims, self.project_claim)):
             slugs = [self.projects.get(each, "") for each in values] if self.projects else values
@@ -53,7 +55,15 @@ class ClaimRules:
             # A token must not become a trusted importer's by lacking a claim.
             scopes = [scope for scope in scopes if scope is not Scope.PUBLISH]
         names = (str(name) for each in self.name_claims if (name := _claim(claims, each)))
-        return Viewer.of_subject(claims["sub"], next(names, None), tuple(scopes), projects)
+        shown = next((name for name in names if not is_sub(name, claims["sub"])), None)
+        return Viewer.of_subject(claims["sub"], shown, tuple(scopes), projects)
+
+    def _is_among(self, value: str, claimed: list[str]) -> bool:
+        """In a `sub`, `*` is any text without a colon, since GitHub names a repository two ways."""
+        if self.scope_claim != "sub":
+            return value in claimed
+        pattern = "[^:]+".join(map(re.escape, value.split("*")))
+        return any(re.fullmatch(pattern, each) for each in claimed)
 
 
 def _claim(claims: Claims, name: str) -> Any:

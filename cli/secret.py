@@ -1,0 +1,13 @@
+"""`kernelgraph secret`."""
+
+from cli.common.database import with_store
+from cli.common.output import say
+from db.subject_secret import SubjectSecret
+
+
+def secret() -> None:
+    """Print the secret that lets OpenID users keep what they own on another server.
+
+    Set it there as KERNELGRAPH_SUBJECT_SECRET before you import this database's export.
+    """
+    say(with_store(lambda store: SubjectSecret(store.connection).mask()).secret)

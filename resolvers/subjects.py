@@ -1,0 +1,78 @@
+"""Hides the OpenID subjects that an earlier export names, on their way into the database."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from catalog.access import HIDDEN, hidden_holder_of
+from catalog.attestations import Attestation
+from catalog.batch import Item, Reran, Superseded
+from catalog.moderation import Retraction, Supersession
+from catalog.runs import Run
+from catalog.subjects import Mask, is_plain, is_plain_key
+from db.subject_secret import SubjectSecret
+
+_Withdrawal = TypeVar("_Withdrawal", Retraction, Supersession)
+OTHER_SECRET = (
+    "The export has records of OpenID users, who own them only where KERNELGRAPH_SUBJECT_SECRET "
+    "is what `kernelgraph secret` prints on the old server. This database does not have that secret."
+)
+
+
+async def hidden(secret: SubjectSecret, items: Sequence[Item], *, dry_run: bool) -> Sequence[Item]:
+    if not any(map(_names_a_subject, items)):
+        return items
+    # A dry run stores nothing, and so must not make the database's secret.
+    mask = (await secret.stored() or Mask(secrets.token_hex())) if dry_run else await secret.mask()
+    return [_hidden(item, mask) for item in items]
+
+
+async def has_strangers(secret: SubjectSecret, items: Sequence[Item]) -> bool:
+    """Whether any of these belongs to a subject that was hidden with another secret."""
+    holders = {
+        each for item in items for each in _holders(item) if each and each.startswith(HIDDEN)
+    }
+    if not holders:
+        return False
+    mask = await secret.stored()
+    return mask is None or not all(map(mask.made, holders))
+
+
+def _holders(item: Item) -> Iterator[str | None]:
+    match item.record:
+        case Run() as run:
+            yield run.publisher and hidden_holder_of(run.publisher)
+            yield run.retraction.actor if run.retraction else None
+        case Superseded(supersession=made):
+            yield made.actor
+        case Reran(rerun=rerun):
+            yield rerun.holder
+        case Attestation(holder=holder):
+            yield holder
+
+
+def _names_a_subject(item: Item) -> bool:
+    if isinstance(run := item.record, Run) and is_plain_key(run.publisher, run.published_by):
+        return True
+    return any(map(is_plain, _holders(item)))
+
+
+def _hidden(item: Item, mask: Mask) -> Item:
+    match item.record:
+        case Run() as run:
+            key = run.publisher and mask.publisher(run.publisher, run.published_by)
+            retraction = run.retraction and _by_hidden(run.retraction, mask)
+            return replace(item, record=replace(run, publisher=key, retraction=retraction))
+        case Superseded(run=id, supersession=made):
+            return replace(item, record=Superseded(id, _by_hidden(made, mask)))
+        case Reran(run=id, rerun=rerun):
+            return replace(item, record=Reran(id, replace(rerun, holder=mask.holder(rerun.holder))))
+        case Attestation(holder=holder, author=author) as said:
+            said = replace(said, holder=mask.holder(holder), author=mask.name(holder, author))
+            return replace(item, record=said)
+    return item
+
+
+def _by_hidden(made: _Withdrawal, mask: Mask) -> _Withdrawal:
+    return replace(made, actor=made.actor and mask.holder(made.actor))
