@@ -10,6 +10,7 @@ from resolvers import (
     operations,
     projects,
     protocols,
+    quotas,
     reports,
     runs,
     series,
@@ -43,6 +44,7 @@ NOUNS: tuple[AnyNoun, ...] = (
     reports.NOUN,
     tokens.NOUN,
     sign_ins.NOUN,
+    quotas.NOUN,
     webhooks.NOUN,
     webhooks.DELIVERY_NOUN,
 )

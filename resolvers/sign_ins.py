@@ -81,7 +81,7 @@ async def _add(context: Context, new: SignIn) -> None:
         changes.add(SIGN_INS, new)
 
     context.viewer = new.viewer
-    await context.write(work)
+    await context.write(work, free=True)
 
 
 async def end(context: Context, secret: str) -> None:
@@ -89,7 +89,7 @@ async def end(context: Context, secret: str) -> None:
         if (found := await changes.one(SIGN_INS, digest_of_text(secret))) and not found.ended:
             changes.put(SIGN_INS, replace(found, ended=True, sealed_refresh_token=None))
 
-    await context.write(work)
+    await context.write(work, free=True)
 
 
 async def viewer_of(context: Context, secret: str) -> Viewer:
@@ -135,7 +135,7 @@ async def _renew(context: Context, due: SignIn, secret: str) -> Viewer:
         if stored and not stored.ended and (renewed or stored == due):
             changes.put(SIGN_INS, renewed or replace(due, sealed_refresh_token=None))
 
-    await context.write(work)
+    await context.write(work, free=True)
     current = await _current(context, secret)
     if current.sealed_refresh_token is None and _is_due(current):
         raise Unauthenticated(_ENDED)

@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from catalog.access import Scope
 from catalog.errors import Invalid, quoted
 from catalog.projects import is_project_slug
+from catalog.quotas import Quota
 from catalog.subjects import SHORTEST_SECRET
 from db.admin.mongod import CHANNEL
 from graph.execution.limits import Limits
@@ -143,6 +144,8 @@ class Settings(BaseSettings):
 
     rate_limit: Annotated[tuple[int, int] | None, NoDecode, BeforeValidator(_rate)] = (1200, 60)
     anonymous_reports_per_hour: PositiveInt = Options.anonymous_reports_per_hour
+    held_runs_per_day: PositiveInt = Quota.runs
+    held_bytes_per_day: PositiveInt = Quota.bytes
     request_timeout: PositiveFloat = Limits.seconds
     max_request_bytes: PositiveInt = 4 << 20
     max_reply_bytes: PositiveInt = Limits.reply_bytes
@@ -209,6 +212,7 @@ class Settings(BaseSettings):
             cache_bytes=self.record_cache << 20,
             fetch_seconds=self.request_timeout,
             anonymous_reports_per_hour=self.anonymous_reports_per_hour,
+            held_quota=Quota(self.held_runs_per_day, self.held_bytes_per_day),
             issuer=issuer,
         )
 

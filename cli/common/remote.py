@@ -112,6 +112,9 @@ class ServerDestination:
                     case _ if error["code"] == "UNAUTHENTICATED":
                         advice = "Set KERNELGRAPH_TOKEN to a token with the scope publish."
                         raise ExpectedError(f"The server refused. {error['message']}. {advice}")
+                    case _ if error["code"] == "RATE_LIMITED":
+                        advice = "What it took before is kept, and importing again adds the rest."
+                        raise ExpectedError(f"The server refused. {error['message']}. {advice}")
                     case _:
                         raise ExpectedError(f"The server refused. {error['message']}.")
             if not refused:

@@ -2,14 +2,17 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from catalog.access import Viewer
 from catalog.errors import Forbidden, Unauthenticated
+from catalog.quotas import Quota
 from db.engine.changes import Changes, Work
 from db.engine.store import Store
 from db.engine.table import R
 from db.subject_secret import SubjectSecret
+from resolvers import quotas
 from resolvers.cache.cache import Cache
 from resolvers.cache.feed import Feed
 from resolvers.common import rights
@@ -28,6 +31,7 @@ class Options:
     cache_bytes: int = 128 << 20
     fetch_seconds: float = 10  # for a read that fills the cache, which requests may share
     anonymous_reports_per_hour: int = 20
+    held_quota: Quota = field(default_factory=Quota)
     issuer: Issuer | None = None
     renew: Callable[[str], Awaitable[Grant]] | None = None  # It spends an issuer's refresh token.
     private: bool = False  # Whether reading needs a token.
@@ -95,8 +99,13 @@ class Context:
         record = await self.cache[noun.table].load(id)
         return record if record and noun.is_visible(record, self.viewer) else None
 
-    async def write(self, work: Work[T], *, large: bool = False) -> T:
-        """Stores a write as the viewer. The rest of the operation sees what was written."""
+    async def write(self, work: Work[T], *, large: bool = False, free: bool = False) -> T:
+        """Stores a write as the viewer. The rest of the operation sees what was written.
+
+        Unless it is `free`, it counts towards a held viewer's quota.
+        """
+        if self.viewer and self.viewer.projects is not None and not free:
+            work = partial(quotas.charged, self.options.held_quota, self.viewer.id, work)
         result = await self.store.write(work, self.viewer.id if self.viewer else None, large=large)
         await self.feed.catch_up()
         return result
