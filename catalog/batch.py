@@ -12,7 +12,7 @@ from catalog.operations import Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
 from catalog.runs import Rerun, Run
-from catalog.source_texts import SourceText
+from catalog.source_texts import RemovedText, SourceText
 from catalog.sources import Source
 from catalog.workloads import Workload
 
@@ -65,7 +65,7 @@ class Place:
 @dataclass(frozen=True)
 class Item:
     place: Place
-    record: Reference | Run | FollowUp
+    record: Reference | Run | RemovedText | FollowUp
     # A run from a result file may be stored already under another digest, and then counts once.
     count_once: bool = False
     restored: bool = False  # It comes from an export, and so was once accepted by a database.

@@ -7,9 +7,13 @@ nothing links the two, and either may be stored first.
 from dataclasses import dataclass, field
 from typing import Self
 
+from pydantic import AwareDatetime
+
 from catalog.digests import digest_of_text
 from catalog.errors import Invalid
+from catalog.events import Event, Subject
 from catalog.limits import over_limit
+from catalog.manifests.base import Digest
 
 MOST_BYTES = 1 << 20
 
@@ -36,3 +40,27 @@ class SourceText:
         if stated_digest not in (None, digest):
             raise Invalid(f"the text's digest is {digest}, and not {stated_digest}")
         return cls(id=digest, text=text)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemovedText:
+    """It takes an erased text's place, so the text counts as stored and is not added again."""
+
+    id: Digest
+    removed_at: AwareDatetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class BorrowedText:
+    """A text that was stored before any implementation stated it, and that a held token then did.
+
+    Anyone can state a digest, so that gives the token's project no right to remove the text.
+    """
+
+    id: Digest
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceTextRemoved(Event, kind="source_text_removed"):
+    text: Subject
+    reason: str

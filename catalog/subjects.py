@@ -17,7 +17,7 @@ def is_plain(holder: str | None) -> bool:
 
 
 def is_plain_key(key: str | None, published_by: str | None) -> bool:
-    """Whether a run's `publisher` is the plain hash of a subject. A token's follows from its name."""
+    """Whether a run's `publisher` is a subject's plain hash. A token's follows from its name."""
     if key is None or hidden_holder_of(key):
         return False
     return key != holder_key(Viewer.of_token(published_by or "", (), None).id)

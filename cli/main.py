@@ -41,6 +41,7 @@ COMMANDS = {
     "verify": "Recompute every digest, key and group from the stored manifests.",
     "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",
     "schema": "Print the GraphQL schema.",
+    "source": "Manage stored files of code.",
     "token": "Manage bearer tokens.",
     "secret": "Print the secret that lets OpenID users keep what they own on another server.",
     "webhook": "Manage the addresses that alerts are posted to.",

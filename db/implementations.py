@@ -39,5 +39,24 @@ async def is_named_by(changes: Changes, digest: str, projects: Collection[str]) 
     return await changes.first(IMPLEMENTATIONS, query) is not None
 
 
+async def is_named(changes: Changes, digest: str) -> bool:
+    return await changes.first(IMPLEMENTATIONS, {"content_digest": digest}) is not None
+
+
+async def is_confirmed_code(changes: Changes, digest: str) -> bool:
+    """Whether a trusted importer has brought an implementation whose code has this digest."""
+    query = {"content_digest": digest, "provisional": {"$in": [False, None]}}
+    return await changes.first(IMPLEMENTATIONS, query) is not None
+
+
+async def first_and_last_project(changes: Changes, digest: str) -> set[str | None]:
+    """Of those whose code has this digest. Two reads tell whether they all have one project."""
+    ends = [
+        await changes.first(IMPLEMENTATIONS, {"content_digest": digest}, sort=keys(order))
+        for order in ("project", "-project")
+    ]
+    return {each.project for each in ends if each}
+
+
 async def projects_having(reader: Reader, name: str) -> list[str]:
     return await reader.distinct(IMPLEMENTATIONS, "project", {"name": name})

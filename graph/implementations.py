@@ -1,5 +1,6 @@
 """Implementations."""
 
+from datetime import datetime
 from typing import Annotated, Self
 
 import strawberry
@@ -67,6 +68,12 @@ class Implementation(Manifested):
                 SourceFile(name=stored.file_name, digest=Digest(digest), license=stored.license)
             ]
         return []
+
+    @strawberry.field(
+        description="When its code was removed from this server, if it was.", metadata=cost(LOOKUP)
+    )
+    async def source_removed_at(self, info: Info) -> datetime | None:
+        return await source_texts.removed_at(info.context, self.stored)
 
     @strawberry.field(description="The first install command that its manifest states.")
     def install_command(self) -> str | None:

@@ -30,6 +30,7 @@ from graph.reports import ReportMutations, ReportQueries
 from graph.run_lists import RunQueries, RunSubscriptions
 from graph.search import SearchQueries
 from graph.series import SeriesQueries
+from graph.source_texts import SourceTextMutations
 from graph.sources import SourceQueries
 from graph.tokens import TokenQueries
 from graph.workloads import WorkloadQueries
@@ -69,6 +70,7 @@ class Query(
 
 @strawberry.type(description="Writes. Each is all or nothing.")
 class Mutation(
+    SourceTextMutations,
     OperationMutations,
     ProjectMutations,
     CorrectionMutations,

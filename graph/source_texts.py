@@ -1,11 +1,14 @@
 """The files of an implementation's code."""
 
+from typing import Annotated
+
 import strawberry
 
-from graph.common.costs import TEXT, cost
-from graph.common.fields import Info, described
+from graph.common.costs import TEXT, WRITE, cost
+from graph.common.fields import Info, Reason, about, described
+from graph.common.payloads import USER_ERRORS, UserError, attempt
 from graph.common.scalars import Digest
-from resolvers import source_texts
+from resolvers import source_texts, text_removal
 
 
 @strawberry.type(description="A file of an implementation's code.")
@@ -19,3 +22,22 @@ class SourceFile:
     )
     async def text(self, info: Info) -> str:
         return await source_texts.text_of(info.context, self.digest)
+
+
+@strawberry.type(description="The result of removing a text.")
+class SourceTextPayload:
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
+
+
+@strawberry.type
+class SourceTextMutations:
+    @strawberry.mutation(
+        description="Erases a stored file of code for good. Its digest stays in the manifests that "
+        "state it. For moderators, and for the one project that has it.",
+        metadata=cost(WRITE),
+    )
+    async def source_text_remove(
+        self, info: Info, digest: Annotated[Digest, about("Its SHA-256.")], reason: Reason
+    ) -> SourceTextPayload:
+        _, errors = await attempt(info, text_removal.remove(info.context, digest, reason))
+        return SourceTextPayload(user_errors=errors)

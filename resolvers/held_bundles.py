@@ -20,7 +20,7 @@ from db.engine.changes import Changes
 from db.engine.pacing import paced
 from db.implementations import IMPLEMENTATIONS
 from db.projects import PROJECTS
-from resolvers import projects
+from resolvers import projects, text_removal
 from resolvers.common.context import Context
 from resolvers.common.rights import Act, OfProject
 
@@ -29,7 +29,8 @@ async def admit(context: Context, act: Act, items: list[Item], changes: Changes)
     """Gives the items as provisional records. It refuses them all if one is another's."""
     owners = await _owners(changes, items)
     # Each of these implementations is checked too, so it is the token's own or all is refused.
-    stated = {i.record.content_digest for i in items if isinstance(i.record, Implementation)}
+    offered = [item.record for item in items if isinstance(item.record, Implementation)]
+    stated = {each.content_digest for each in offered}
     refusals = []
     async for item in paced(items):
         try:
@@ -40,6 +41,7 @@ async def admit(context: Context, act: Act, items: list[Item], changes: Changes)
             refusals.append(Refusal(item.place, str(error)))
     if refusals:
         raise Refused(refusals, Forbidden)
+    await text_removal.note_borrowed(changes, offered)
     return [_provisional(item, owners) async for item in paced(items)]
 
 

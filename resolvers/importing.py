@@ -10,16 +10,23 @@ from functools import partial
 from itertools import islice
 from typing import Protocol
 
+from pydantic import TypeAdapter
+
 from catalog.batch import FollowUp, Item, Outcome, PlainRow, Refusal
+from catalog.errors import Invalid
+from catalog.source_texts import RemovedText
+from db.engine.changes import Changes
 from db.engine.turns import Crowded
-from resolvers import batches, links, restoring, storing, subjects
+from resolvers import batches, links, restoring, storing, subjects, text_removal
 from resolvers.common.context import Context
+from resolvers.source_texts import REMOVED_TABLE
 from resolvers.tokens import OPERATOR
 from sources.reading import Found, Note, NotRead, Skipped
 
 _KEPT = 1000
 _BATCHES_AHEAD = 2
 _FOLLOW_UPS_AT_ONCE = 50
+_REMOVAL = TypeAdapter(RemovedText)
 SHOWN = 20
 
 
@@ -68,6 +75,13 @@ class Destination(Protocol):
     async def restore(self, items: Sequence[Item]) -> list[Refusal]: ...
 
 
+async def _add(items: Sequence[Item], changes: Changes) -> Outcome:
+    notes = await text_removal.restore(changes, items)
+    outcome = await storing.add(changes, items)
+    outcome.notes += notes
+    return outcome
+
+
 class DatabaseDestination:
     """Each batch is one transaction, so an interrupted import can simply be run again."""
 
@@ -78,7 +92,7 @@ class DatabaseDestination:
         self.notes: set[str] = set()
 
     async def store(self, items: Sequence[Item]) -> Outcome:
-        work = partial(storing.add, items=await self._without_subjects(items))
+        work = partial(_add, await self._without_subjects(items))
         if self._dry_run:
             outcome, changes = await self._context.store.dry_run(work)
             if not changes.empty:
@@ -89,7 +103,7 @@ class DatabaseDestination:
     async def store_if_quiet(self, items: Sequence[Item]) -> Outcome:
         if self._dry_run:
             return await self.store(items)
-        work = partial(storing.add, items=await self._without_subjects(items))
+        work = partial(_add, await self._without_subjects(items))
         return await self._completed(await self._context.store.write_if_quiet(work, OPERATOR))
 
     async def _without_subjects(self, items: Sequence[Item]) -> Sequence[Item]:
@@ -174,6 +188,12 @@ class Importer:
         """The items that go into batches. It counts or keeps all the rest."""
         for each in found:
             match each:
+                # A removal does not wait for the end, so an import that is cut off has it too.
+                case Item(record=PlainRow(table, row)) if table == REMOVED_TABLE:
+                    try:
+                        yield Item(each.place, restoring.read_row(_REMOVAL, row))
+                    except Invalid as error:
+                        self.summary.refuse(Refusal(each.place, str(error)))
                 case Item(record=PlainRow(table)) if table not in restoring.PLAIN_TABLES:
                     self.summary.not_read[table] += 1
                 case Item(record=record) if isinstance(record, FollowUp):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import orjson
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from catalog.attestations import Attestation
 from catalog.batch import Item, PlainRow, Refusal, Reran, Superseded
@@ -12,7 +12,7 @@ from catalog.errors import ExpectedError
 from catalog.validation import as_invalid
 from db.attestations import ATTESTATIONS
 from db.engine.changes import Changes
-from db.engine.table import Table
+from db.engine.table import R, Table
 from resolvers import attestations, corrections, runs
 from resolvers.common.noun import PlainRows
 from resolvers.nouns import NOUNS
@@ -42,10 +42,14 @@ async def restore(changes: Changes, items: Sequence[Item]) -> list[Refusal]:
     return refusals
 
 
-async def _restore_row(changes: Changes, table: Table[Any], row: object) -> None:
+def read_row(adapter: TypeAdapter[R], row: object) -> R:
     try:
-        record = table.adapter.validate_json(orjson.dumps(row))
+        return adapter.validate_json(orjson.dumps(row))
     except ValidationError as error:
         raise as_invalid(error) from None
+
+
+async def _restore_row(changes: Changes, table: Table[Any], row: object) -> None:
+    record = read_row(table.adapter, row)
     if await changes.one(table, record.id) is None:
         changes.add(table, record)

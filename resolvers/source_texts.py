@@ -1,13 +1,19 @@
 """Source texts: finding an implementation's code, and comparing that of two runs."""
 
 import asyncio
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
+import orjson
 
 import db.implementations
 import db.source_texts
 from catalog import source_diffs
+from catalog.errors import NotFound
 from catalog.implementations import Implementation
 from catalog.runs import Run
+from catalog.source_texts import RemovedText, SourceText
 from db.implementations import IMPLEMENTATIONS
 from db.source_texts import SOURCE_TEXTS
 from resolvers.cache.cache import Cache, Lookup, any_write_to
@@ -16,8 +22,16 @@ from resolvers.common.noun import Noun, Public, rows_by
 from sources.formats.export import writing
 
 MOST_NAMING = 20
+REMOVED_TABLE = "removed_texts"  # An export has the removals in a table of their own.
 # With a thread of their own, diffs take the memory of one, and no other work queues behind them.
 _DIFFS = ThreadPoolExecutor(1)
+
+
+def _rows(record: SourceText | RemovedText) -> Iterable[bytes]:
+    if isinstance(record, RemovedText):
+        return [writing.plain(REMOVED_TABLE, orjson.dumps(record))]
+    return writing.source_text(record)
+
 
 # One text can outweigh hundreds of records, so texts are read past the cache.
 NOUN = Noun(
@@ -25,13 +39,18 @@ NOUN = Noun(
     cache_share=0,
     node_prefix=None,
     privacy=Public(),
-    export=rows_by(writing.source_text),
+    export=rows_by(_rows),
 )
 
 
-async def _read_stored(cache: Cache, digests: list[str]) -> dict[str, bool]:
+async def _read_stored(cache: Cache, digests: list[str]) -> dict[str, bool | RemovedText]:
+    """True for each text that is stored."""
     stored = await db.source_texts.stored_among(cache.reader, digests)
-    return dict.fromkeys([*stored, *cache.pending(SOURCE_TEXTS)], True)
+    removed = await db.source_texts.removed_among(cache.reader, stored) if stored else []
+    found: dict[str, bool | RemovedText] = dict.fromkeys(stored, True)
+    for each in (*removed, *cache.pending(SOURCE_TEXTS).values()):
+        found[each.id] = each if isinstance(each, RemovedText) else True
+    return found
 
 
 _STORED = Lookup(
@@ -42,13 +61,22 @@ _STORED = Lookup(
 async def stored_digest(context: Context, implementation: Implementation) -> str | None:
     """The digest of its code, if that text is stored."""
     digest = implementation.content_digest
-    return digest if digest and await context.cache[_STORED].load(digest) else None
+    return digest if digest and await context.cache[_STORED].load(digest) is True else None
+
+
+async def removed_at(context: Context, implementation: Implementation) -> datetime | None:
+    digest = implementation.content_digest
+    found = digest and await context.cache[_STORED].load(digest)
+    return found.removed_at if isinstance(found, RemovedText) else None
 
 
 async def text_of(context: Context, digest: str) -> str:
-    """For a text that is known to be stored. None is ever changed or removed."""
+    """For a text that is known to have been stored."""
     found = context.cache.pending(SOURCE_TEXTS).get(digest)
-    return (found or (await context.store.reader.by_id(SOURCE_TEXTS, [digest]))[digest]).text
+    found = found or (await context.store.reader.by_id(SOURCE_TEXTS, [digest]))[digest]
+    if isinstance(found, RemovedText):
+        raise NotFound("The text has just been removed")
+    return found.text
 
 
 async def implementations_naming(context: Context, digest: str) -> list[Implementation]:

@@ -16,7 +16,7 @@ from db.subject_secret import SubjectSecret
 _Withdrawal = TypeVar("_Withdrawal", Retraction, Supersession)
 OTHER_SECRET = (
     "The export has records of OpenID users, who own them only where KERNELGRAPH_SUBJECT_SECRET "
-    "is what `kernelgraph secret` prints on the old server. This database does not have that secret."
+    "is what `kernelgraph secret` prints on the old server. This database lacks that secret."
 )
 
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import partial
 
+from db.source_texts import SOURCE_TEXTS
 from graph.execution.schema import ExtensionFactory, Schema
 from graph.schema import build_schema
+from resolvers.cache.feed import Write
 from resolvers.service import Service
 from server import tracing
 from server.metrics import MeasureOperations, Metrics
@@ -27,7 +29,8 @@ class Worker:
 
     @classmethod
     def over(cls, service: Service, settings: Settings) -> "Worker":
-        metrics = Metrics()
+        metrics, highlighter = Metrics(), Highlighter()
+        service.feed.on_write.append(partial(_forget_removed_texts, highlighter))
         service.feed.on_write.append(lambda write: metrics.note_write(write.at))
         extensions: list[ExtensionFactory] = [
             *tracing.extensions(),
@@ -40,5 +43,11 @@ class Worker:
             ResponseCache(service.feed, settings.response_cache, metrics),
             Clients(settings.rate_limit, settings.max_sockets_per_client),
             Requests(settings.file_limits(), service),
-            Highlighter(),
+            highlighter,
         )
+
+
+def _forget_removed_texts(highlighter: Highlighter, write: Write) -> None:
+    """A stored text is written again only to remove it."""
+    if SOURCE_TEXTS.name in write.hints.stale:
+        highlighter.forget(write.hints.stale[SOURCE_TEXTS.name])

@@ -12,7 +12,7 @@ from catalog.operations import Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
 from catalog.runs import Run
-from catalog.source_texts import SourceText
+from catalog.source_texts import RemovedText, SourceText
 from catalog.stored import Stored
 from catalog.workloads import Workload
 from cli.common.api import Api
@@ -68,6 +68,9 @@ class ServerDestination:
                 runs.append((item, record))
             elif isinstance(record, SourceText):
                 texts.append((item, record))
+            elif isinstance(record, RemovedText):
+                cause = f"the text {record.id} is removed, and {_NEEDS_THE_DATABASE}"
+                outcome.waiting.append((item, Refusal(item.place, cause)))
             elif isinstance(record, Protocol | Environment):
                 self._settings[record.id] = record
             elif type(record) in _LISTS:

@@ -46,7 +46,7 @@ def read_given(flags: Sequence[str], limits: FileLimits) -> list[Given]:
         if not path:
             raise Invalid(f"--source {flag}: names no file. Write FILE or NAME=FILE.")
         in_folder = os.path.isdir(path)
-        for each in sorted(Path(path).rglob("*.json")) if in_folder else [Path(path)]:
+        for each in _solutions_in(Path(path)) if in_folder else [Path(path)]:
             file = File(os.fsencode(each).decode(errors="replace"), each, limits, in_folder)
             try:
                 given += _read(file, name or None)
@@ -56,6 +56,15 @@ def read_given(flags: Sequence[str], limits: FileLimits) -> list[Given]:
         if in_folder and not any(Path(each.place.file).is_relative_to(path) for each in given):
             raise Invalid(f"--source {path}: is a folder with no trace's solution in it.")
     return given
+
+
+def _solutions_in(folder: Path) -> list[Path]:
+    """What is hidden is passed over, as in a folder of results, since it is often private."""
+    return sorted(
+        path
+        for path in folder.rglob("*.json")
+        if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
 
 
 def _read(file: File, name: str | None) -> Iterator[Given]:

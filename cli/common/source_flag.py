@@ -32,6 +32,9 @@ Sources: TypeAlias = Annotated[
 ]
 _Commits = dict[CodeOwner, set[str | None]]
 _NAMING = "query($digest: Digest!) { implementationsByContent(digest: $digest) { url name } }"
+_REMOVED = (
+    "query($digest: Digest!) { implementationsByContent(digest: $digest) { sourceRemovedAt } }"
+)
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,14 @@ async def attach(
         is_due = dry_run and summary.created if each.text.id in planned.stated else each.optional
         if not (pages or is_due):
             summary.refuse(Refusal(each.place, _why_unnamed(each, planned)))
-        for text, page in () if dry_run else pages.items():
+        for text, page in pages.items():
+            if await _is_removed(api, text):
+                summary.notes[f"{each.place} is not kept, because its text has been removed."] = (
+                    None
+                )
+                continue
+            if dry_run:
+                continue
             outcome = await destination.store([Item(each.place, text)])
             for refusal in outcome.texts_refused:
                 summary.refuse(refusal)
@@ -133,6 +143,12 @@ async def _page(api: Api, text: SourceText, given: Given, planned: Plan) -> str 
     wanted = (given.implementation or next(iter(owners), "")).casefold()
     naming.sort(key=lambda each: each["name"].casefold() != wanted)
     return naming[0]["url"] if naming else None
+
+
+async def _is_removed(api: Api, text: SourceText) -> bool:
+    # An older server has no such field, and then answers without data.
+    data = (await api.answer(_REMOVED, {"digest": text.id})).get("data") or {}
+    return any(each["sourceRemovedAt"] for each in data.get("implementationsByContent", ()))
 
 
 def _why_unnamed(given: Given, planned: Plan) -> str:

@@ -20,6 +20,7 @@ class Act(Enum):
     RECORD_RERUN = auto()
     RENAME_PROJECT = auto()
     REMOVE_ALIAS = auto()
+    REMOVE_TEXT = auto()
     HANDLE_REPORTS = auto()
 
 
@@ -29,6 +30,14 @@ class OfProject:
 
     what: str
     project: str | None
+
+
+@dataclass(frozen=True)
+class OfProjects:
+    """A subject that several projects may share, in which case none of them owns it."""
+
+    what: str
+    projects: set[str | None]
 
 
 # Any one of an act's scopes is enough.
@@ -43,10 +52,17 @@ _SCOPES = {
     Act.RECORD_RERUN: [Scope.RERUN],
     Act.RENAME_PROJECT: [Scope.MODERATE],
     Act.REMOVE_ALIAS: [Scope.MODERATE],
+    Act.REMOVE_TEXT: [Scope.MODERATE],
     Act.HANDLE_REPORTS: [Scope.MODERATE],
 }
 # A held viewer may do these to what is their own, with the scope publish or moderate.
-_OWNERS_ACTS = {Act.WITHDRAW_RUN, Act.NAME_SUCCESSOR, Act.REINSTATE_RUN, Act.RENAME_PROJECT}
+_OWNERS_ACTS = {
+    Act.WITHDRAW_RUN,
+    Act.NAME_SUCCESSOR,
+    Act.REINSTATE_RUN,
+    Act.RENAME_PROJECT,
+    Act.REMOVE_TEXT,
+}
 
 
 def check(viewer: Viewer, act: Act, subject: object = None) -> None:
@@ -89,6 +105,10 @@ def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
             owner = f"the project {quoted(project)}" if project else "no project"
             held = ", ".join(map(quoted, viewer.projects or ())) or "none"
             raise Forbidden(f"{what} belongs to {owner}, and the token is held to {held}")
+        case OfProjects(what, projects) if len(projects) > 1:
+            raise Forbidden(f"{what} is not one project's alone, so only a moderator may do this")
+        case OfProjects(what, projects):
+            _check_hold(viewer, act, OfProject(what, next(iter(projects), None)))
         case Run():
             _check_hold(viewer, act, OfProject("The run", subject.project))
             if act in (Act.WITHDRAW_RUN, Act.REINSTATE_RUN):

@@ -7,6 +7,7 @@ Pygments runs as a process of its own, and code that takes too long is shown wit
 import asyncio
 import sys
 from asyncio.subprocess import DEVNULL, PIPE
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -55,6 +56,12 @@ class Highlighter:
             return html
         finally:
             self._turn.release()
+
+    def forget(self, digests: Container[str] | None) -> None:
+        """None stands for all of them."""
+        for key in list(self._cache):
+            if digests is None or key[0] in digests:
+                self._cache.pop(key, None)
 
     async def _coloured(self, lexer: str, text: str) -> Markup | None:
         options = "nowrap=True,stripnl=False,encoding=utf-8"

@@ -7,6 +7,7 @@ from bench.factories import bundle, entry, id_of, operation
 from catalog.access import Scope
 from graph.schema import print_schema
 from resolvers import tokens
+from tests.source_code import sha256, with_text
 from tests.support import ERRORS
 
 VIEWERS = {
@@ -36,6 +37,7 @@ TABLE = {
     'runReinstate(id: "BY_OWNER", reason: "Why")': {"moderator", "owner"},
     'runReinstate(id: "BY_MODERATOR", reason: "Why")': {"moderator"},
     'projectRename(slug: "team", name: "New")': {*OWNERS, "colleague"},
+    'sourceTextRemove(digest: "TEXT", reason: "Why")': {*OWNERS, "colleague"},
     'operationAliasRemove(id: "rmsnorm", alias: "norm")': {"moderator"},
     'attestationCreate(input: {run: "RUN", type: REPRODUCED, body: "Yes"})': {
         "author",
@@ -57,11 +59,13 @@ async def stocked(api, token_of, round):
     await api.send({"operations": [{**operation(), "metadata": {"name": f"norm{round}"}}]})
     await api.retract(ids["BY_OWNER"], token_of["owner"])
     await api.retract(ids["BY_MODERATOR"])
+    text = f"# Round {round}"
+    await api.send(with_text(text, name="coded", project="team"), token=token_of["owner"])
     attested = await api.attest(ids["RUN"], author="author")
     report = f'reportCreate(input: {{run: "{ids["RUN"]}", reason: OTHER, detail: "Odd"}})'
     reported = await api(f"mutation {{ {report} {{ report {{ id }} }} }}", token_of["reader"])
     more = {"ATTESTATION": attested["attestation"]["id"], "REPORT": reported["report"]["id"]}
-    return ids | more | {"norm": f"norm{round}"}
+    return ids | more | {"norm": f"norm{round}", "TEXT": sha256(text)}
 
 
 def test_the_table_has_every_mutation():

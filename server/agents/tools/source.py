@@ -11,7 +11,9 @@ _QUERY = """
 query($id: ID!) {
   run(id: $id) {
     warnings { code message }
-    implementation { name url language license sourceUrl files { name digest text } }
+    implementation {
+      name url language license sourceUrl sourceRemovedAt files { name digest text }
+    }
   }
 }"""
 _PAGE_CHARACTERS = 16_000
@@ -40,11 +42,13 @@ class Source(Tool):
             warnings=warnings(run) + [_NO_LICENSE] * (not code["license"]),
             url=code["url"],
             source_url=code["sourceUrl"],
-            **self._part_of(code["files"]),
+            **self._part_of(code),
         )
 
-    def _part_of(self, files: list[Json]) -> Json:
-        if not files:
+    def _part_of(self, code: Json) -> Json:
+        if code["sourceRemovedAt"]:
+            return {"problems": ["Its text has been removed from this server."]}
+        if not (files := code["files"]):
             return {"problems": ["Its text is not stored here."]}
         [file] = files  # An implementation has one `contentDigest`.
         whole = file["text"]
