@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from datetime import datetime
 
 from catalog.source_texts import BorrowedText, RemovedText, SourceText
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.table import Table, index, keys
 
-_REMOVED = ("_id", "removed_at")
+_STATE = ("_id", "removed_at")
 
 
 class _TextTable(Table[SourceText | RemovedText]):
@@ -22,19 +23,15 @@ class _TextTable(Table[SourceText | RemovedText]):
         return super().load(document)
 
 
-SOURCE_TEXTS = _TextTable(
-    "source_texts", SourceText, [index(*_REMOVED, having="removed_at")], streamed_at_once=16
-)
+SOURCE_TEXTS = _TextTable("source_texts", SourceText, [index(*_STATE)], streamed_at_once=16)
 BORROWED_TEXTS = Table("borrowed_texts", BorrowedText)
 
 
-async def stored_among(reader: Reader, digests: Sequence[str]) -> list[str]:
-    """The removed ones too. The index answers this, so no text is read."""
-    return await reader.distinct(SOURCE_TEXTS, "_id", {"_id": {"$in": list(digests)}})
-
-
-async def removed_among(reader: Reader, digests: Sequence[str]) -> list[RemovedText]:
-    """The index has only removed texts, so no other is read."""
-    query = {"_id": {"$in": list(digests)}, "removed_at": {"$exists": True}}
-    found = await reader.find(SOURCE_TEXTS, query, hint=keys(*_REMOVED))
-    return [each for each in found if isinstance(each, RemovedText)]
+async def stored_among(reader: Reader, digests: Sequence[str]) -> dict[str, datetime | None]:
+    """Each has the time of its removal, if any. The index answers this, so no text is read."""
+    pipeline: list[Document] = [
+        {"$match": {"_id": {"$in": list(digests)}}},
+        {"$project": {"removed_at": 1}},
+    ]
+    rows = await reader.aggregate(SOURCE_TEXTS, pipeline, hint=keys(*_STATE))
+    return {row["_id"]: row.get("removed_at") for row in rows}

@@ -43,14 +43,12 @@ NOUN = Noun(
 )
 
 
-async def _read_stored(cache: Cache, digests: list[str]) -> dict[str, bool | RemovedText]:
-    """True for each text that is stored."""
+async def _read_stored(cache: Cache, digests: list[str]) -> dict[str, bool | datetime]:
+    """True for each text that is stored, and the time of its removal for each that was."""
     stored = await db.source_texts.stored_among(cache.reader, digests)
-    removed = await db.source_texts.removed_among(cache.reader, stored) if stored else []
-    found: dict[str, bool | RemovedText] = dict.fromkeys(stored, True)
-    for each in (*removed, *cache.pending(SOURCE_TEXTS).values()):
-        found[each.id] = each if isinstance(each, RemovedText) else True
-    return found
+    for each in cache.pending(SOURCE_TEXTS).values():
+        stored[each.id] = each.removed_at if isinstance(each, RemovedText) else None
+    return {digest: removed or True for digest, removed in stored.items()}
 
 
 _STORED = Lookup(
@@ -67,7 +65,7 @@ async def stored_digest(context: Context, implementation: Implementation) -> str
 async def removed_at(context: Context, implementation: Implementation) -> datetime | None:
     digest = implementation.content_digest
     found = digest and await context.cache[_STORED].load(digest)
-    return found.removed_at if isinstance(found, RemovedText) else None
+    return found if isinstance(found, datetime) else None
 
 
 async def text_of(context: Context, digest: str) -> str:
