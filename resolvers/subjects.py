@@ -43,7 +43,7 @@ def _holders(item: Item) -> Iterator[str | None]:
     match item.record:
         case Run() as run:
             yield run.publisher and hidden_holder_of(run.publisher)
-            yield run.retraction.actor if run.retraction else None
+            yield from (each.actor for each in run.withdrawals)
         case Superseded(supersession=made):
             yield made.actor
         case Reran(rerun=rerun):
@@ -63,7 +63,9 @@ def _hidden(item: Item, mask: Mask) -> Item:
         case Run() as run:
             key = run.publisher and mask.publisher(run.publisher, run.published_by)
             retraction = run.retraction and _by_hidden(run.retraction, mask)
-            return replace(item, record=replace(run, publisher=key, retraction=retraction))
+            supersession = run.supersession and _by_hidden(run.supersession, mask)
+            run = replace(run, publisher=key, retraction=retraction, supersession=supersession)
+            return replace(item, record=run)
         case Superseded(run=id, supersession=made):
             return replace(item, record=Superseded(id, _by_hidden(made, mask)))
         case Reran(run=id, rerun=rerun):
