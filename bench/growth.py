@@ -18,8 +18,7 @@ from websockets.asyncio.client import ClientConnection
 from bench import clients, factories, plans
 from bench.rig import DOSSIER, Rig, Row, elapsed_ms, memory, peak_megabytes, ratio
 from catalog.digests import digest_of_text
-from db.engine.migrations import FORMAT
-from db.engine.table import META
+from db.engine.table import FORMAT, META
 from db.groups import GROUPS
 from db.runs import RUNS
 

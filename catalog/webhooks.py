@@ -1,11 +1,14 @@
 """A webhook: an address that the operator has us post alerts to."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Self
 from urllib.parse import urlsplit
 
 from catalog.events import Event, Subject
+
+_LONG_AGO = datetime.fromtimestamp(0, UTC)
 
 
 class Alert(StrEnum):
@@ -35,6 +38,7 @@ class Webhook:
     created_at: datetime
     began_at: int  # It hears of the events after this position of the log.
     removed: bool = False
+    starts: int = 1  # Adding it counts as one, and so does each time that it is resumed.
 
     @property
     def host(self) -> str:
@@ -50,15 +54,28 @@ class Delivery:
     id: str
     position: int  # Every event up to this one has been dealt with.
     holder: str | None = None  # the server that is sending
-    until: datetime  # No other server may begin before this, which is also how backoff works.
+    free_at: datetime  # No other server may begin before this, which is also how backoff works.
     failures: int = 0  # in a row
     last_error: str | None = None
     failed_at: datetime | None = None
     delivered_at: datetime | None = None
+    stops: int = 0  # the webhook's `starts` when its receiver last said that it is gone
+
+    @classmethod
+    def first_of(cls, webhook: Webhook) -> Self:
+        return cls(id=webhook.id, position=webhook.began_at, free_at=_LONG_AGO)
+
+    def is_stopped(self, webhook: Webhook) -> bool:
+        return self.stops >= webhook.starts
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebhookAdded(Event, kind="webhook_added"):
+    name: Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class WebhookResumed(Event, kind="webhook_resumed"):
     name: Subject
 
 

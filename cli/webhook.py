@@ -26,16 +26,17 @@ webhook = typer.Typer(
     add_completion=False,
 )
 _Name = Annotated[str, typer.Argument(help="The name that `list` shows.")]
+_Format = Annotated[
+    Dialect | None,
+    typer.Option(case_sensitive=False, help="Slack's and Discord's addresses need none."),
+]
 
 
 @webhook.command()
 def add(
     url: Annotated[str, typer.Argument(help="The address to post to.")],
     name: Annotated[str | None, typer.Option(help="By default, webhook-1 and so on.")] = None,
-    format: Annotated[
-        Dialect | None,
-        typer.Option(case_sensitive=False, help="Slack's and Discord's addresses need none."),
-    ] = None,
+    format: _Format = None,
     event: Annotated[
         list[Alert] | None,
         typer.Option(case_sensitive=False, help="Repeat it for more. By default, all."),
@@ -63,7 +64,7 @@ def add(
 
     made = asyncio.run(run())
     if as_json:
-        say_json(_described(made, None) | {"secret": made.secret})
+        say_json(_described(made, Delivery.first_of(made)) | {"secret": made.secret})
         return
     say(f"Added {made.name}. A running server delivers its alerts.")
     say(f"Its secret, which is not shown again: {made.secret}")
@@ -84,16 +85,31 @@ def list_webhooks(as_json: AsJson = False) -> None:
                 " ".join(each["events"]),
                 " ".join(filter(None, (each[key] for key in ("project", "branch", "group")))),
                 each["deliveredAt"],
-                f"failed {each['failures']}× in a row" if each["failures"] else "ok",
+                _state(each),
                 each["lastError"] and f"{each['lastError']} ({each['failedAt']})",
             )
             for each in found
         ),
     )
+    for each in found:
+        if each["stopped"]:
+            say(_how_to_resume(each["name"]))
 
 
-def _described(hook: Webhook, delivery: Delivery | None) -> dict[str, Any]:
-    state = delivery or Delivery(id=hook.id, position=hook.began_at, until=hook.created_at)
+def _state(described: dict[str, Any]) -> str:
+    if described["stopped"]:
+        return "stopped"
+    return f"failed {described['failures']}× in a row" if described["failures"] else "ok"
+
+
+def _how_to_resume(name: str) -> str:
+    return (
+        f"{name} is stopped, and its messages wait. "
+        f"To send them, run `kernelgraph webhook resume {name} [NEW_URL]`."
+    )
+
+
+def _described(hook: Webhook, state: Delivery) -> dict[str, Any]:
     return {
         "name": hook.name,
         "host": hook.host,
@@ -104,10 +120,22 @@ def _described(hook: Webhook, delivery: Delivery | None) -> dict[str, Any]:
         "branch": hook.branch,
         "createdAt": format_instant(hook.created_at),
         "deliveredAt": state.delivered_at and format_instant(state.delivered_at),
+        "stopped": state.is_stopped(hook),
         "failures": state.failures,
         "lastError": state.last_error,
         "failedAt": state.failed_at and format_instant(state.failed_at),
     }
+
+
+@webhook.command()
+def resume(
+    name: _Name,
+    url: Annotated[str | None, typer.Argument(help="A new address to post to.")] = None,
+    format: _Format = None,
+) -> None:
+    """Start a stopped webhook again, from the first message that was not delivered."""
+    hook = with_store(lambda store: webhooks.resume(store, name, url, format))
+    say(f"Resumed {name}. A running server posts to {hook.host}, in the {hook.dialect} format.")
 
 
 @webhook.command()
@@ -120,7 +148,7 @@ def remove(name: _Name) -> None:
 @webhook.command()
 def test(name: _Name) -> None:
     """Post a signed test message now, from this machine."""
-    hook = with_store(lambda store: webhooks.named(store.reader, name))
+    hook, delivery = with_store(lambda store: webhooks.with_delivery(store, name))
     heading = [f"kernelgraph can reach the webhook {name}."]
     message = Message(f"msg_test_{secrets.token_hex(8)}", "test", now(), {"name": name}, heading)
 
@@ -132,3 +160,5 @@ def test(name: _Name) -> None:
         say(f"{hook.host} answered {asyncio.run(send())}.")
     except posting.Undelivered as error:
         raise ExpectedError(f"The message to {hook.host} failed: {error}.") from None
+    if delivery.is_stopped(hook):
+        warn(_how_to_resume(name))

@@ -5,18 +5,19 @@ deliveries follow. Times come from MongoDB's clock, so the servers' clocks need 
 """
 
 import secrets
-from contextlib import suppress
-from datetime import UTC, datetime
 
-from pymongo import ReturnDocument, errors
+from pymongo import ReturnDocument
 
+from catalog.times import END_OF_TIME
 from catalog.webhooks import Delivery, Webhook
 from db.engine.client import Connection, Document
+from db.engine.formats import CURRENT_FORMAT, STORAGE_FORMAT
 from db.engine.query import Finder
 from db.engine.table import Table, index
 
 WEBHOOKS = Table("webhooks", Webhook, [index("removed")])
-DELIVERIES = Table("deliveries", Delivery)
+# A server of storage format 6 would take the lease once `until` had passed.
+DELIVERIES = Table("deliveries", Delivery, computed=lambda _: {"until": END_OF_TIME})
 LEASE_SECONDS = 5
 
 
@@ -29,6 +30,11 @@ def _in(seconds: float) -> Document:
     return {"$add": ["$$NOW", round(seconds * 1000)]}
 
 
+def _failure(error: str, failures: int) -> Document:
+    told = {"last_error": {"$literal": error}, "failed_at": "$$NOW", "failures": failures}
+    return {**told, "holder": None}
+
+
 class Lease:
     """Each update but `take` does nothing once another server has taken over, and says so."""
 
@@ -36,32 +42,36 @@ class Lease:
         self._deliveries, self._webhook = connection.majority[DELIVERIES.name], webhook
         self._holder = secrets.token_hex(8)
 
-    async def begin(self) -> None:
-        long_ago = datetime.fromtimestamp(0, UTC)
-        first = Delivery(id=self._webhook.id, position=self._webhook.began_at, until=long_ago)
-        with suppress(errors.DuplicateKeyError):
-            await self._deliveries.insert_one(DELIVERIES.dump(first))
-
     async def take(self) -> Delivery | None:
+        free = {
+            "_id": self._webhook.id,
+            "$expr": {"$lte": ["$free_at", "$$NOW"]},
+            "stops": {"$not": {"$gte": self._webhook.starts}},
+            STORAGE_FORMAT: {"$not": {"$gt": CURRENT_FORMAT}},
+        }
         found = await self._deliveries.find_one_and_update(
-            {"_id": self._webhook.id, "$expr": {"$lte": ["$until", "$$NOW"]}},
-            [{"$set": {"holder": {"$literal": self._holder}, "until": _in(LEASE_SECONDS)}}],
+            free,
+            [{"$set": {"holder": {"$literal": self._holder}, "free_at": _in(LEASE_SECONDS)}}],
             return_document=ReturnDocument.AFTER,
         )
         return DELIVERIES.load(found) if found else None
 
     async def renew(self) -> bool:
-        return await self._set(until=_in(LEASE_SECONDS))
+        return await self._set(free_at=_in(LEASE_SECONDS))
 
     async def delivered(self, position: int) -> bool:
         return await self._set(position=position, failures=0, delivered_at="$$NOW")
 
     async def release(self, position: int) -> bool:
-        return await self._set(position=position, failures=0, holder=None, until="$$NOW")
+        return await self._set(position=position, failures=0, holder=None, free_at="$$NOW")
 
     async def fail(self, error: str, failures: int, wait: float) -> bool:
-        told = {"last_error": {"$literal": error}, "failed_at": "$$NOW", "failures": failures}
-        return await self._set(**told, holder=None, until=_in(wait))
+        return await self._set(**_failure(error, failures), free_at=_in(wait))
+
+    async def stop(self, error: str, failures: int) -> bool:
+        """No server can take the lease again until the webhook is resumed."""
+        failure = _failure(error, failures)
+        return await self._set(**failure, free_at="$$NOW", stops=self._webhook.starts)
 
     async def _set(self, **fields: object) -> bool:
         mine = {"_id": self._webhook.id, "holder": self._holder}

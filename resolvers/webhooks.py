@@ -1,4 +1,4 @@
-"""Adding and removing webhooks. The API offers neither, so only the operator sets an address."""
+"""Managing webhooks. The API offers none of it, so only the operator sets an address."""
 
 import base64
 import re
@@ -11,7 +11,15 @@ import httpx
 from catalog.errors import Conflict, Invalid, LimitExceeded, NotFound, quoted
 from catalog.ids import ordered_id
 from catalog.projects import is_project_slug
-from catalog.webhooks import Alert, Delivery, Dialect, Webhook, WebhookAdded, WebhookRemoved
+from catalog.webhooks import (
+    Alert,
+    Delivery,
+    Dialect,
+    Webhook,
+    WebhookAdded,
+    WebhookRemoved,
+    WebhookResumed,
+)
 from db import webhooks
 from db.engine.changes import Changes
 from db.engine.query import Finder
@@ -39,6 +47,8 @@ _LONGEST_URL = 2000
 _DIALECTS = {
     "hooks.slack.com": Dialect.SLACK,
     "discord.com": Dialect.DISCORD,
+    "canary.discord.com": Dialect.DISCORD,
+    "ptb.discord.com": Dialect.DISCORD,
     "discordapp.com": Dialect.DISCORD,
 }
 
@@ -85,6 +95,7 @@ async def add(store: Store, draft: Draft) -> Webhook:
             began_at=changes.version,
         )
         changes.add(WEBHOOKS, webhook)
+        changes.add(DELIVERIES, Delivery.first_of(webhook))
         changes.log(WebhookAdded(name=webhook.name))
         return webhook
 
@@ -110,6 +121,24 @@ async def named(finder: Finder, name: str) -> Webhook:
     raise NotFound(f"No webhook is named {quoted(name)}. `kernelgraph webhook list` names them.")
 
 
+async def resume(store: Store, name: str, url: str | None, dialect: Dialect | None) -> Webhook:
+    """It goes on from the first message that was not delivered, at `url` if one is given."""
+    if url is not None:
+        host = _host_of(url := url.strip())
+        dialect = dialect or _DIALECTS.get(host)
+
+    async def work(changes: Changes) -> Webhook:
+        old = await named(changes, name)
+        new = replace(
+            old, url=url or old.url, dialect=dialect or old.dialect, starts=old.starts + 1
+        )
+        changes.put(WEBHOOKS, new)
+        changes.log(WebhookResumed(name=name))
+        return new
+
+    return await store.write(work, OPERATOR)
+
+
 async def remove(store: Store, name: str) -> None:
     async def work(changes: Changes) -> None:
         webhook = await named(changes, name)
@@ -119,7 +148,12 @@ async def remove(store: Store, name: str) -> None:
     await store.write(work, OPERATOR)
 
 
-async def with_deliveries(store: Store) -> list[tuple[Webhook, Delivery | None]]:
+async def with_delivery(store: Store, name: str) -> tuple[Webhook, Delivery]:
+    webhook = await named(store.reader, name)
+    return webhook, (await store.reader.by_id(DELIVERIES, [webhook.id]))[webhook.id]
+
+
+async def with_deliveries(store: Store) -> list[tuple[Webhook, Delivery]]:
     found = await webhooks.active(store.reader)
     deliveries = await store.reader.by_id(DELIVERIES, (each.id for each in found))
-    return [(each, deliveries.get(each.id)) for each in found]
+    return [(each, deliveries[each.id]) for each in found]

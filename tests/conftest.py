@@ -9,6 +9,7 @@ from bench import clients
 from bench.processes import Server, command, mongod_path
 from db.admin.embedded import EmbeddedMongo
 from db.engine.log import EVENTS
+from db.engine.table import COUNTERS
 from resolvers.nouns import NOUNS
 from resolvers.service import open_store
 from tests.support import SHARED, Cli, api_over
@@ -37,7 +38,7 @@ def database(mongo):
     with MongoClient(mongo("shared"), tz_aware=True) as client:
         for table in [*(noun.table for noun in NOUNS), EVENTS]:
             client.shared[table.name].delete_many({})
-        client.shared.meta.update_one({"_id": "counters"}, {"$set": {"events": 0, "runs": 0}})
+        client.shared.meta.update_one(COUNTERS, {"$set": {"events": 0, "runs": 0}})
         yield client.shared
 
 

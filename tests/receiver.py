@@ -12,6 +12,7 @@ class Post(NamedTuple):
     body: bytes
     headers: dict
     at: float
+    path: str
 
 
 class Receiver:
@@ -23,7 +24,8 @@ class Receiver:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["content-length"]))
-                receiver.posts.append(post := Post(body, dict(self.headers), time.monotonic()))
+                post = Post(body, dict(self.headers), time.monotonic(), self.path)
+                receiver.posts.append(post)
                 if (status := answer(post)) < 300:
                     receiver.accepted.append(post)
                 with suppress(OSError):  # The sender may have been killed.

@@ -15,6 +15,7 @@ from catalog.events import Event, UnknownEvent, WriteBegan
 from catalog.ranking import LadderChange
 from db.engine.client import Connection, Document
 from db.engine.elections import Elections
+from db.engine.formats import STORAGE_FORMAT, refuse_later_format
 from db.engine.reader import CurrentReader
 from db.engine.table import Table, index, keys
 from db.engine.throttle import Throttle
@@ -56,6 +57,9 @@ class _LogTable(Table[LogEntry[Event]]):
         return document
 
     def load(self, document: Document) -> LogEntry[Event]:
+        if STORAGE_FORMAT in document:  # An upgrade began here.
+            refuse_later_format(document)
+            document = {**document, "stale": {}}
         kind = Event.by_kind.get(document["type"], UnknownEvent)
         try:
             event: Event = _adapter(kind).validate_python(document)
@@ -77,8 +81,9 @@ class Log:
         self._history = CurrentReader(connection.majority, elections, throttle)
 
     async def head(self) -> int:
-        last = await self._reader.first(EVENTS, {}, sort=keys("-_id"))
-        return last.id if last else 0
+        """The counters also show an upgrade, whose entry may already lie before the head."""
+        position: int = (await self._reader.counters())["events"]
+        return position
 
     async def after(self, position: int, limit: int) -> list[LogEntry[Event]]:
         query = {"_id": {"$gt": position}}

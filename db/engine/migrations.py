@@ -12,7 +12,9 @@ from pymongo import errors
 from catalog.digests import digest_of_text
 from catalog.errors import ExpectedError
 from catalog.times import now
+from db.admin.fence import raise_fence
 from db.admin.implementations import add_content_digests, add_names
+from db.admin.mending import count_series_again, may_need_mending
 from db.admin.owners import add_owners
 from db.admin.rates import rank_rates_again
 from db.admin.run_dates import date_runs
@@ -20,17 +22,18 @@ from db.admin.series import join_series
 from db.admin.subjects import hide_subjects
 from db.admin.totals import add_totals
 from db.engine.client import Connection, Database, Document
-from db.engine.table import COUNTERS, META, Table
+from db.engine.table import COUNTERS, FORMAT, META, Table
 
 Migration = Callable[[Connection], Awaitable[None]]
 
 
 async def _to_format_7(connection: Connection) -> None:
-    for part in (hide_subjects, date_runs, join_series):
+    for part in (count_series_again, hide_subjects, date_runs, join_series):
         await part(connection)
 
 
 # MIGRATIONS[n] takes format n + 1 to n + 2. A step may be cut off, so it must be safe to repeat.
+# Raise `CURRENT_FORMAT` with each new step.
 MIGRATIONS: tuple[Migration, ...] = (
     rank_rates_again,
     add_owners,
@@ -39,7 +42,6 @@ MIGRATIONS: tuple[Migration, ...] = (
     add_content_digests,
     _to_format_7,
 )
-FORMAT = {"_id": "format"}
 _LEASE = timedelta(seconds=10)
 
 
@@ -54,21 +56,38 @@ async def prepare(
         repr([(table.name, [each.document for each in table.indexes]) for table in tables])
     )
     found = await _read_format(database, current)
-    if found and (found["version"], found.get("indexes")) == (current, wanted_indexes):
+    if found and (_reached(found), found.get("indexes")) == (current, wanted_indexes):
         return found
     async with _lock(database):
         meta = database[META]
-        await meta.update_one(COUNTERS, {"$setOnInsert": {"events": 0, "runs": 0}}, upsert=True)
-        found = await _read_format(database, current)
-        if found is None:
-            found = {**FORMAT, "version": current, "secret": secrets.token_bytes(32)}
-            await meta.insert_one(found)
-        for version in range(found["version"], current):
+        found = await _read_format(database, current) or await _begin(database, current)
+        reached = _reached(found)
+        if found["version"] < current:
+            if await may_need_mending(connection):
+                reached = 1
+            await raise_fence(connection, {"version": current, "reached": reached})
+        for version in range(reached, current):
             await migrations[version - 1](connection)
-            await meta.update_one(FORMAT, {"$set": {"version": version + 1}})
+            await meta.update_one(FORMAT, {"$set": {"reached": version + 1}})
         await _create_collections(database, tables)
-        await meta.update_one(FORMAT, {"$set": {"indexes": wanted_indexes}})
+        await meta.update_one(
+            FORMAT, {"$set": {"indexes": wanted_indexes}, "$unset": {"reached": ""}}
+        )
     return {**found, "version": current}
+
+
+def _reached(found: Document) -> int:
+    """The format that the data is in. `version` runs ahead of it, to keep older releases out."""
+    reached: int = found.get("reached", found["version"])
+    return reached
+
+
+async def _begin(database: Database, current: int) -> Document:
+    counts = {"events": 0, "runs": 0}
+    await database[META].update_one(COUNTERS, {"$setOnInsert": counts}, upsert=True)
+    format = {**FORMAT, "version": current, "secret": secrets.token_bytes(32)}
+    await database[META].insert_one(format)
+    return format
 
 
 async def _read_format(database: Database, current: int) -> Document | None:

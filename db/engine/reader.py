@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from db.engine.client import Database, Document, Session
 from db.engine.elections import Elections
+from db.engine.formats import refuse_later_format
 from db.engine.pacing import paced
 from db.engine.spans import Span
 from db.engine.table import COUNTERS, META, R, Sort, Table
@@ -129,7 +130,9 @@ class Reader:
     async def counters(self) -> Document:
         """How many `runs` and `events` have been written."""
         find = partial(self._collection(META).find_one, COUNTERS, session=self.session)
-        return await self._read(lambda comment: find(comment=comment)) or {}
+        counters: Document = await self._read(lambda comment: find(comment=comment)) or {}
+        refuse_later_format(counters)
+        return counters
 
     async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
         async for chunk in self.documents(table, sort=sort):

@@ -20,7 +20,8 @@ R = TypeVar("R", bound=Identified)
 Sort = list[tuple[str, int]]
 
 META = "meta"
-COUNTERS = {"_id": "counters"}  # the document in META that counts the events and the runs
+FORMAT = {"_id": "format"}  # the document in META that has the storage format's version
+COUNTERS = {"_id": "counts"}  # the one that counts the events and the runs
 
 
 def keys(*names: str) -> Sort:

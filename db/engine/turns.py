@@ -7,15 +7,16 @@ a conflict, so event numbers follow the order of commits, and a write may check 
 import math
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
 from pymongo import errors
 
+from db.engine.abandoned import WRITE_CONFLICT, AbandonedTransactions
 from db.engine.client import Connection, Document, Session
 from db.engine.commit import Commit, Upkeep
+from db.engine.formats import refuse_later_format
 from db.engine.known import Known
 from db.engine.reader import Reader
 from db.engine.shared_reads import SharedReads
@@ -23,9 +24,6 @@ from db.engine.table import COUNTERS, META
 
 T = TypeVar("T")
 Fill = Callable[[Commit], Awaitable[T]]
-_WRITE_CONFLICT = 112
-_ABANDONED_SECONDS = 2.0
-_LOOK_EVERY_SECONDS = 0.25
 _QUIET_SECONDS = 3.0
 _MOST_KNOWN_BYTES = 4 << 20
 
@@ -46,8 +44,8 @@ class Turns:
     def __init__(self, connection: Connection, upkeep: Upkeep) -> None:
         self._connection, self._upkeep = connection, upkeep
         self._last_event: int | None = None  # where our latest commit left the log
-        self._others_wrote_at = self._looked_at = -math.inf
-        self._idle_since: dict[str, float] = {}
+        self._others_wrote_at = -math.inf
+        self._abandoned = AbandonedTransactions(connection)
         self._known: Known | None = None
 
     async def commit(self, fill: Fill[T]) -> T:
@@ -62,16 +60,13 @@ class Turns:
         return self._keep(await self._connection.transact(partial(self._if_quiet, fill)))
 
     async def _in_turn(self, fill: Fill[T], session: Session) -> _Sent[T]:
-        try:
+        async with self._abandoned.ended_on_conflict():
             counters = await self._connection.majority[META].find_one_and_update(
                 COUNTERS, {"$inc": {"events": 1}}, session=session
             )
+            refuse_later_format(counters)
             self._notice_others(counters)
             return await self._send(fill, session, counters)
-        except errors.OperationFailure as error:
-            if error.code == _WRITE_CONFLICT:
-                await self._end_abandoned_transactions()
-            raise
 
     async def _if_quiet(self, fill: Fill[T], session: Session) -> _Sent[T]:
         counters = await Reader(self._connection.majority, session).counters()
@@ -81,7 +76,7 @@ class Turns:
         try:
             return await self._send(fill, session, counters)
         except errors.OperationFailure as error:
-            if error.code != _WRITE_CONFLICT:
+            if error.code != WRITE_CONFLICT:
                 raise
             self._others_wrote_at = time.monotonic()
             raise Crowded from None
@@ -110,30 +105,3 @@ class Turns:
             sent.known.advance(sent.last_event, sent.commit.records)
             self._known = sent.known
         return sent.result
-
-    async def _end_abandoned_transactions(self) -> None:
-        """A killed process's transaction would block all writers for a minute, until it expires.
-
-        Ending a live one by mistake loses nothing, since its owner starts it again.
-        """
-        admin, moment = self._connection.admin, time.monotonic()
-        if moment - self._looked_at < _LOOK_EVERY_SECONDS:
-            return
-        self._looked_at = moment
-        idle = {
-            "type": "idleSession",
-            "appName": self._connection.app_name,
-            "transaction": {"$exists": True},
-        }
-        # A MongoDB user who may not end sessions has to wait for that minute.
-        with suppress(errors.OperationFailure):
-            pipeline: list[Document] = [{"$currentOp": {"idleSessions": True}}, {"$match": idle}]
-            seen, self._idle_since = self._idle_since, {}
-            for operation in await admin.aggregate(pipeline).to_list():
-                session_id, transaction = operation["lsid"]["id"], operation["transaction"]
-                state = repr(
-                    (session_id, transaction["parameters"], transaction["timeActiveMicros"])
-                )
-                self._idle_since[state] = seen.get(state, moment)
-                if moment - self._idle_since[state] > _ABANDONED_SECONDS:
-                    await admin.command("killSessions", [{"id": session_id}])

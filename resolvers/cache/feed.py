@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from catalog.errors import Unavailable
 from catalog.events import Event
 from db.engine.client import UNAVAILABLE, deadline, explained
+from db.engine.formats import Outdated
 from db.engine.log import CacheHints, E, Log, LogEntry
 from db.engine.tasks import Waiters
 
@@ -156,6 +157,10 @@ class Feed:
                 done.wake_all()
                 self._next_read.wake_all()
                 self._next_read = Waiters()
+                if isinstance(error, Outdated):
+                    # This never passes, so subscribers must go on at another server.
+                    self.close()
+                    return
                 await asyncio.sleep(0.1)
                 self._wanted.set()
             else:
@@ -166,7 +171,7 @@ class Feed:
 
     def _fail(self, error: Exception) -> None:
         expected = explained(error)
-        if not self._failure:
+        if not self._failure or isinstance(error, Outdated):
             logger.error("Cannot read the events log: %s", error, exc_info=not expected)
         self._failure = str(expected) if isinstance(expected, Unavailable) else UNAVAILABLE
 

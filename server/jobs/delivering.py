@@ -17,7 +17,7 @@ from db.webhooks import DELIVERIES, LEASE_SECONDS, WEBHOOKS, Lease
 from resolvers.common.context import Caller
 from resolvers.service import Service
 from server.jobs import messages, posting
-from server.jobs.posting import Undelivered
+from server.jobs.posting import Gone, Undelivered
 from server.jobs.retrying import until_done
 
 _LONGEST_WAIT_SECONDS = 300
@@ -31,16 +31,16 @@ async def deliver(service: Service) -> None:
     """Each webhook has a task of its own, so a dead receiver delays no other."""
     written = service.feed.signal_writes_to(WEBHOOKS.name)
     read = partial(db.webhooks.active, service.store.reader)
-    tasks: dict[str, asyncio.Task[None]] = {}
+    tasks: dict[Webhook, asyncio.Task[None]] = {}  # One that has changed gets a new task.
     async with asyncio.TaskGroup() as group:
         while True:
             written.clear()
-            active = {each.id: each for each in await until_done(read, "read the webhooks")}
-            for id in tasks.keys() - active.keys():
-                tasks.pop(id).cancel()
-            for id in active.keys() - tasks.keys():
-                serve = _Courier(service, active[id]).serve
-                tasks[id] = group.create_task(until_done(serve, f"serve {active[id].name}"))
+            active = set(await until_done(read, "read the webhooks"))
+            for webhook in tasks.keys() - active:
+                tasks.pop(webhook).cancel()
+            for webhook in active - tasks.keys():
+                serve = _Courier(service, webhook).serve
+                tasks[webhook] = group.create_task(until_done(serve, f"serve {webhook.name}"))
             await written.wait()
 
 
@@ -52,10 +52,11 @@ class _Courier:
 
     async def serve(self) -> None:
         feed, store = self._service.feed, self._service.store
-        await self._lease.begin()
         async with posting.client() as client:
             while not feed.closed:
                 stored = await store.reader.by_id(DELIVERIES, [self._webhook.id])
+                if stored[self._webhook.id].is_stopped(self._webhook):
+                    return
                 await feed.wait_for(self._kinds, stored[self._webhook.id].position)
                 if not (delivery := await self._lease.take()):
                     await asyncio.sleep(_LOOK_AGAIN_SECONDS)
@@ -85,6 +86,10 @@ class _Courier:
                 continue
             try:
                 await posting.post(client, webhook, message)
+            except Gone as error:
+                logger.warning("The webhook %s is stopped, since it %s.", webhook.name, error)
+                await self._lease.stop(str(error), failures + 1)
+                return
             except Undelivered as error:
                 wait = min(max(2 ** min(failures, 20), error.wait), _LONGEST_WAIT_SECONDS)
                 logger.warning("The webhook %s failed: %s", webhook.name, error)

@@ -5,7 +5,7 @@ from pathlib import Path
 from bson import json_util
 from pymongo import MongoClient
 
-from db.engine.migrations import FORMAT
+from db.engine.table import FORMAT
 
 FORMATS = Path(__file__).parent / "formats"
 

@@ -27,7 +27,10 @@ def released(request, new_url):
 
 async def test_a_released_format_opens_whole(new_url, released):
     async with open_store(new_url) as store, api_over(store) as api:
-        assert await api.answer(released["query"], released["token"]) == released["answer"]
+        answer = await api.answer(released["query"], released["token"])
+        # An upgrade adds to the log, so the cursor of the log's end moves.
+        cursor = {"eventCursor": await api("{ eventCursor }")}
+        assert answer == {"data": released["answer"]["data"] | cursor}
         later = await api(PUBLISH, released["token"], bundle=entry(1, "a later release's"))
         assert later["created"] == 1
         assert [fault async for fault in Verification(store.reader).faults()] == []
@@ -45,7 +48,7 @@ async def test_a_releases_cursors_go_on_from_where_they_were(new_url, released):
 
 async def test_each_event_of_a_release_is_typed_and_is_stored_as_it_was(new_url, released):
     async with open_store(new_url) as store:
-        entries = await store.log.after(0, 1000)
+        entries = await store.log.after(0, len(released["collections"]["events"]))
     assert UnknownEvent not in {type(logged.event) for logged in entries}
     for logged, document in zip(entries, released["collections"]["events"], strict=True):
         if logged.hints is None:

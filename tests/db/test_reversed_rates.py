@@ -116,7 +116,7 @@ async def test_an_upgrade_that_is_cut_off_is_finished_by_the_next_start(
     with pytest.raises(CutOff):
         async with open_store(new_url):
             pass
-    assert stored.meta.find_one("format")["version"] == 1
+    assert stored.meta.find_one("format")["reached"] == 1
     async with open_api(new_url) as api:
         await assert_ranked_right(api, released["runs"])
     assert stored.events.count_documents({"type": "leader_changed", "actor": "upgrade"}) == 5
@@ -143,22 +143,6 @@ async def test_a_cursor_into_a_reversed_board_is_refused_and_does_not_end_it(new
     async with open_api(new_url) as api:
         said = await api.error(query, id=released["runs"]["fast"], after=released["boardCursor"])
     assert "Start again from its first page" in said
-
-
-async def test_repeating_the_step_mends_what_an_old_server_wrote_after_it(
-    new_url, released, stored
-):
-    ids = released["runs"]
-    async with open_api(new_url) as api:
-        for run in released["collections"]["runs"]:
-            if run["_id"] == ids["slow"]:
-                stored.runs.replace_one({"_id": run["_id"]}, run)
-        assert await unverified(api.service.store) != []
-        assert (await api.board(ids["fast"]))[-1][1] == ids["slow"]
-        stored.meta.update_one({"_id": "format"}, {"$set": {"version": 1}})
-        async with open_store(new_url):
-            pass
-        await assert_ranked_right(api, ids)
 
 
 async def test_an_export_of_the_release_imports_with_the_right_ranks(new_url):

@@ -90,7 +90,7 @@ async def test_an_upgrade_that_is_cut_off_is_finished_by_the_next(new_url, relea
         async with open_store(new_url):
             pass
     with MongoClient(new_url) as client:
-        assert client.get_default_database().meta.find_one("format")["version"] == 2
+        assert client.get_default_database().meta.find_one("format")["reached"] == 2
     async with open_api(new_url) as api:
         await assert_whole(api, released["runs"])
 

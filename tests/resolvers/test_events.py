@@ -3,6 +3,7 @@ import pytest
 from bench.factories import entry
 from catalog.events import Event
 from catalog.times import now
+from db.engine.table import COUNTERS
 from tests.support import api_over
 
 PUBLISHED = "subscription($after: String) { runPublished(after: $after) { run { id } } }"
@@ -16,7 +17,7 @@ PUBLISHED = "subscription($after: String) { runPublished(after: $after) { run { 
 async def test_an_event_that_cannot_be_read_is_skipped(api, database, strange):
     await api.token()
     start = await api("{ eventCursor }")
-    position = database.meta.find_one_and_update({"_id": "counters"}, {"$inc": {"events": 1}})
+    position = database.meta.find_one_and_update(COUNTERS, {"$inc": {"events": 1}})
     database.events.insert_one({"_id": position["events"] + 1, "at": now(), **strange})
     assert await api("{ runs { totalCount } }") == {"totalCount": 0}
     [id] = await api.publish(entry())

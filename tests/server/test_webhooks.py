@@ -5,6 +5,7 @@ import re
 import threading
 from contextlib import ExitStack
 from itertools import pairwise
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from standardwebhooks import Webhook
@@ -14,6 +15,8 @@ from bench.factories import at_commit, benchmark_data, bundle, entry, id_of, sha
 from bench.processes import Server, free_port, wait_for
 from catalog.times import now
 from catalog.webhooks import Dialect
+from resolvers import webhooks
+from server.jobs import posting
 from server.jobs.dialects import Link, Message, body_of
 from tests.receiver import Receiver
 from tests.server.pages import ask
@@ -226,3 +229,80 @@ def test_a_webhook_is_never_exported_and_removing_it_forgets_its_secrets(cli, da
 def test_bad_input_is_refused_with_its_cause(cli, arguments, cause):
     assert cause in str(cli("webhook", *arguments).exception)
     assert listed(cli) == {}
+
+
+@pytest.mark.parametrize("status", [404, 410])
+def test_a_gone_receiver_is_asked_once_and_misses_nothing_when_resumed(
+    server, operator, tmp_path, status
+):
+    answer = [status]
+    with Receiver(lambda post: answer[0]) as gone, Receiver(lambda post: 500) as failing:
+        add(operator, gone.url, "--name=gone")
+        add(operator, failing.url, "--name=failing")
+        ids = [publish(server, entry(100 - n, size=status))[0] for n in range(2)]
+        wait_for(lambda: listed(operator)["gone"]["failures"], "the refusal")
+        # A server that starts now leaves it alone too, while it tries the other again.
+        with Server(tmp_path, mongo_url=server.settings["mongo_url"]):
+            ids += publish(server, entry(50, size=status))
+            tries = len(failing.posts)
+            wait_for(lambda: len(failing.posts) > tries, "another try of the other")
+        assert len(gone.posts) == 1
+        found, shown = listed(operator), operator("webhook", "list").stdout
+        assert (found["gone"]["stopped"], found["failing"]["stopped"]) == (True, False)
+        assert f"answered {status}" in shown and "webhook resume gone" in shown
+
+        answer[0] = 204
+        assert operator("webhook", "resume", "gone").exit_code == 0
+        wait_for(lambda: leaders(gone) == ids, "the messages that waited")
+        assert not listed(operator)["gone"]["stopped"]
+
+
+def test_a_webhook_resumes_at_a_new_address_with_its_secret_and_can_stop_again(server, operator):
+    with Receiver(lambda post: 410) as old, Receiver(lambda post: 404) as wrong, Receiver() as new:
+        secret = add(operator, old.url, "--name=team")["secret"]
+        ids = [publish(server, entry(100 - n, size=7))[0] for n in range(3)]
+        wait_for(lambda: listed(operator)["team"]["stopped"], "the first stop")
+        operator("webhook", "resume", "team", wrong.url)
+        wait_for(lambda: listed(operator)["team"]["stopped"], "the second stop")
+        said = operator("webhook", "resume", "team", new.url).stdout
+        wait_for(lambda: leaders(new) == ids, "the messages that waited")
+    assert (len(old.posts), len(wrong.posts)) == (1, 1)
+    assert all(Webhook(secret).verify(post.body, post.headers) for post in new.posts)
+    assert "secret-path" not in said + server.log.read_text()
+
+
+def test_a_test_that_reaches_a_stopped_webhook_says_that_it_stays_stopped(server, operator):
+    statuses = iter([404])
+    with Receiver(lambda post: next(statuses, 204)) as receiver:
+        add(operator, receiver.url, "--name=team")
+        publish(server, entry(size=8))
+        wait_for(lambda: listed(operator)["team"]["stopped"], "the stop")
+        assert "webhook resume team" in operator("webhook", "test", "team").stderr
+
+
+def test_resuming_with_a_bad_name_or_address_changes_nothing(cli):
+    add(cli, "http://127.0.0.1:1/hook", "--name=team")
+    before = listed(cli)
+    assert "No webhook is named" in str(cli("webhook", "resume", "nobody").exception)
+    assert "must be an http" in str(cli("webhook", "resume", "team", "").exception)
+    assert listed(cli) == before
+
+
+@pytest.mark.parametrize("version", ["", "/v6", "/v10"])
+async def test_discord_is_asked_to_confirm_and_to_count_its_waits_in_seconds(store, version):
+    headers = {}
+
+    def as_discord(post):
+        headers["retry-after"] = "2.5" if post.path.startswith("/api/v10/") else "2500"
+        return 429
+
+    with Receiver(as_discord, headers) as receiver:
+        url = receiver.url.replace("secret-path", f"api{version}/webhooks/1/token?thread_id=2")
+        hook = await webhooks.add(store, webhooks.Draft(url, dialect=Dialect.DISCORD))
+        async with posting.client() as client:
+            with pytest.raises(posting.Undelivered) as refusal:
+                await posting.post(client, hook, Message("id", "test", now(), {}, ["Hello"]))
+    assert refusal.value.wait == 2.5
+    sent = urlsplit(receiver.posts[0].path)
+    assert sent.path == "/api/v10/webhooks/1/token"
+    assert parse_qs(sent.query) == {"thread_id": ["2"], "wait": ["true"]}
