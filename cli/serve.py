@@ -6,6 +6,7 @@ import os
 import socket
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -15,6 +16,7 @@ from uvicorn.supervisors import Multiprocess
 from catalog.errors import ExpectedError
 from cli.common.database import with_store
 from cli.common.output import say
+from db.admin import privacy
 from db.engine.store import Store
 from server import logs, metrics
 from server.demo import history
@@ -63,7 +65,7 @@ def serve(
             os.environ[metrics.SHARED_FOLDER] = stack.enter_context(tempfile.TemporaryDirectory())
         settings = Settings.load()
         # Opening it here gives a clear error for a bad database, before any worker starts.
-        token = with_store(seed if settings.demo else _nothing, settings)
+        token = with_store(partial(_prepare, settings), settings)
         listener.listen(2048)
         _greet(address, token, settings)
         config = uvicorn.Config(
@@ -90,8 +92,17 @@ def serve(
             raise typer.Exit(1)
 
 
-async def _nothing(store: Store) -> str:
-    return ""
+async def _prepare(settings: Settings, store: Store) -> str:
+    """Gives the demo's token, if this is the demo."""
+    is_chosen = "read_access" in settings.model_fields_set
+    if settings.read_access == "token":
+        await privacy.note_private(store.connection)
+    elif not is_chosen and await privacy.was_private(store.connection):
+        raise ExpectedError(
+            f"This database has been served privately. Set {PREFIX}READ_ACCESS to token to keep "
+            "it so, or to public to let everyone read it."
+        )
+    return await seed(store) if settings.demo else ""
 
 
 def _listen(host: str, port: int) -> socket.socket:
