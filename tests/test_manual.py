@@ -106,11 +106,23 @@ echo "[{\\"name\\": \\"softmax\\", \\"value\\": ${value:-$(cat speed)}, \\"unit\
 """
 
 
+def as_for_a_fork(workflow, server):
+    """Sets the gate's environment as GitHub does for a fork, whose variables are all empty."""
+    [job] = workflow["jobs"].values()
+    given = {"GITHUB_STEP_SUMMARY": "summary.md"}
+    for level in (workflow, job, job["steps"][2]):
+        given |= level.get("env", {})
+    script = "\n".join(f"export {name}='{value}'" for name, value in given.items())
+    script = re.sub(r"\$\{\{ (vars|secrets)\.\w+ }}", "", script)
+    return script.replace("https://kernels.example.com", server.url)
+
+
 @pytest.mark.bulk
 def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
     page = ROOT / "docs/ci.md"
     token, past, record, gate, look, alert = blocks(page, "sh")
-    [job] = YAML(typ="safe").load(blocks(page, "yaml")[0])["jobs"].values()
+    workflow = YAML(typ="safe").load(blocks(page, "yaml")[0])
+    [job] = workflow["jobs"].values()
     measure, gate_in_job, record_in_job = (step["run"] for step in job["steps"][1:])
     repository = Repository(tmp_path / "kernels")
     (repository.folder / "spikes").touch()
@@ -127,9 +139,11 @@ def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
         verdicts = re.findall(r"(\d) regressions? in", run([exports, "echo 150 > spikes", gate]))
         assert verdicts == ["1", "0"]
 
+        run([as_for_a_fork(workflow, server), measure, gate_in_job])
+        assert "0 regressions in 1 matched" in (repository.folder / "summary.md").read_text()
         culprit = repository.commit(speed=113)
         with pytest.raises(AssertionError):
-            run([exports, measure, gate_in_job])
+            run([as_for_a_fork(workflow, server), measure, gate_in_job])
         assert "| regression |" in (repository.folder / "summary.md").read_text()
         for _ in range(5):
             run([exports, measure, record_in_job])

@@ -9,9 +9,21 @@ from catalog.errors import Invalid
 
 T = TypeVar("T")
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _not_empty(url: str | None) -> str | None:
+    if url == "":
+        raise typer.BadParameter(
+            "it is empty. If it comes from a variable of CI, a fork's pull request gets none"
+        )
+    return url
+
+
 ServerUrl: TypeAlias = Annotated[
     str | None,
-    typer.Option("--url", help="Work through this server's API, with KERNELGRAPH_TOKEN."),
+    typer.Option(
+        "--url", callback=_not_empty, help="Work through this server's API, with KERNELGRAPH_TOKEN."
+    ),
 ]
 
 

@@ -7,7 +7,9 @@ that it is given, and whatever could forge another is shown escaped.
 import io
 import logging
 import sys
+from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 
 import orjson
 import typer
@@ -16,12 +18,15 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
+from catalog.words import counted
 from server import escapes
 
 # In a pipe a row is never folded, or a name could begin a line that a CI runner obeys.
 _PIPE_WIDTH = 100_000
 _LONGEST_LINE = 2000
 _LONGEST_ERROR = 20_000
+# `check` prints up to two tables, and a comment on GitHub holds 65,536 characters.
+_LONGEST_MARKDOWN_TABLE = 30_000
 
 
 def escape_what_cannot_be_shown() -> None:
@@ -79,8 +84,15 @@ def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
 
 
 def say_markdown_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
-        typer.echo(f"| {' | '.join(escapes.as_markdown(_short(cell)) for cell in row)} |")
+    """It leaves out the last rows of a long table, so put those that matter first."""
+    lines = [
+        f"| {' | '.join(escapes.as_markdown(_short(cell)) for cell in row)} |"
+        for row in (headings, ["---"] * len(headings), *rows)
+    ]
+    shown = bisect_right(list(accumulate(len(line) + 1 for line in lines)), _LONGEST_MARKDOWN_TABLE)
+    typer.echo("\n".join(lines[:shown]))
+    if left_out := len(lines) - shown:
+        typer.echo(f"\n… and {counted(left_out, 'more row')}. `--json` gives them all.")
 
 
 def progress_bars() -> Progress:
