@@ -127,6 +127,13 @@ _AMD = {
     "gfx1201": ["AMD Radeon RX 9070 XT | 9070 XT"],
 }
 _BRANDS = {"nvidia", "geforce", "tesla", "amd", "instinct", "radeon"}
+# These words fit many GPUs. A number of one or two digits is a slot, as in `cuda:0`.
+_NO_MODEL = re.compile(
+    rf"{'|'.join(_BRANDS)}|intel|quadro|[gr]tx|corporation|tm|r"
+    r"|graphics|accelerator|adapter|card|series|generic|default|unknown|none|null|n/a"
+    r"|(gpu|device|cuda|hip|rocm|xpu)?[0-9]{0,2}"
+    r"|sm[0-9]*a?|gfx[0-9a-f]+|sramecc|xnack|0x[0-9a-f]+"
+)
 _LONGEST_NAME = 500  # No GPU has a longer name, and matching one would be slow.
 
 
@@ -182,6 +189,13 @@ def identity(name: str) -> str:
     """Gives one text for all the spellings of a GPU, even of one that is not listed."""
     gpu = find(name)
     return gpu.product if gpu else " ".join(_parts(name)) or name.strip().casefold()
+
+
+@lru_cache(1024)
+def names_no_model(name: str) -> bool:
+    """Whether it gives no more than a maker, a slot or an architecture, as some drivers do."""
+    words = re.findall(r"n/a|[^\W_]+", name.casefold().replace("sm_", "sm"))
+    return all(map(_NO_MODEL.fullmatch, words))
 
 
 def matches(asked: str, product: str) -> bool:

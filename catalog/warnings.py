@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from catalog import units
+from catalog import gpus, units
 from catalog.measurements import Measurement, standard_deviation, times_behind
 from catalog.ranking import Ladder
 from catalog.roofline import Bound, Efficiency
@@ -49,6 +49,11 @@ def warnings_of(
         yield RankWarning(
             "SELF_REPORTED",
             "It comes from no source, and ranks among runs that a source has published.",
+        )
+    if run.gpu and gpus.names_no_model(run.gpu):
+        yield RankWarning(
+            "UNNAMED_GPU",
+            "Its environment names no model of GPU, so its group may hold runs of different GPUs.",
         )
     if rank == 1 and ladder.ranks > 1 and ladder.size >= OUTLIER_GROUP_SIZE:
         yield from _outlier(run.primary, ladder)

@@ -52,6 +52,10 @@ class Protocol(Manifested):
     def timer(self) -> str:
         return self._method.timer
 
+    @strawberry.field(description="Why `timer` may not be the clock that it really read.")
+    def timer_caveat(self) -> str | None:
+        return self.stored.timer_caveat
+
     @strawberry.field(description="The statistic that it ranks by.")
     def primary_statistic(self) -> str:
         return self._method.primary_statistic

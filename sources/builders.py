@@ -40,6 +40,7 @@ from catalog.operations import UNSPECIFIED, Operation
 from catalog.projects import Project
 from catalog.protocols import Protocol
 from catalog.workloads import Workload
+from sources import private
 from sources.parameters import Parameters
 from sources.reading import Note, Reading
 
@@ -67,12 +68,16 @@ def metadata(
     labels: dict[str, str] | None = None,
     authors: list[Author] | None = None,
 ) -> Metadata:
-    """Cuts a long title or description short, so that it does not cost the file a record."""
+    """Cuts a long title or description short, so that it does not cost the file a record.
+
+    Descriptions and labels are published, and are in no digest, so they lose what is private.
+    """
+    description = private.without_folders_or_addresses(description or "")
     return Metadata(
         name=name or slugify(title),
         title=title[:200],
-        description=description[:2000] if description else None,
-        labels=labels or None,
+        description=description[:2000] or None,
+        labels={k: private.without_folders(v) for k, v in (labels or {}).items()} or None,
         authors=authors,
     )
 
@@ -148,7 +153,7 @@ def case(
         correctness=correctness or Tolerance(comparator=UNKNOWN),
     )
     shown = ", ".join(f"{k}={v}" for k, v in (parameters.axes | parameters.labels).items())
-    title = " · ".join(filter(None, (operation.slug, shown)))
+    title = " · ".join(filter(None, (operation.slug, private.without_folders(shown))))
     described = metadata(title, labels=parameters.labels)
     return _workload(
         manifests.WorkloadCase(

@@ -1,10 +1,16 @@
-"""Builds a run's environment, so that every spelling of a GPU leads to one comparison group."""
+"""Builds a run's environment, so that one GPU leads to one comparison group.
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+A reader passes the GPU that its file names, or else `--gpu`. The flag takes the place of a name
+that names no model. `flags.py` says where any other name overrules it.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from catalog.environments import Environment
+from catalog import gpus
+from catalog.environments import Environment, same_memory
+from catalog.errors import Invalid, quoted
 from catalog.manifests.environment import Framework, Hardware, Software
 from catalog.names import token
 from sources import builders, hardware
@@ -19,18 +25,22 @@ _FIELDS = {"os": "operating_system", "driver": "driver", "compiler": "compiler"}
 
 def named(reading: Reading, gpu: str, versions: Versions | None = None) -> Environment:
     """The environment of a file or a flag that only names its GPU. Most readers want this one."""
-    return _choose(reading, gpu, versions, hardware.named, hardware.named_in_format_1)
+    name = _or_flag(reading, gpu)
+    return _choose(reading, name, versions, hardware.named, hardware.named_in_format_1)
 
 
 def without_architecture(
     reading: Reading, gpu: str, versions: Versions | None = None
 ) -> Environment:
     """For traces and Liger, whose digests in the catalog and in databases have no architecture."""
-    return _choose(reading, gpu, versions, hardware.without_architecture, hardware.as_typed)
+    name = _or_flag(reading, gpu)
+    return _choose(reading, name, versions, hardware.without_architecture, hardware.as_typed)
 
 
 def of_runner(reading: Reading, runner: str) -> Environment:
-    name = hardware.RUNNER + runner
+    # The runner that is called `NVIDIA` is known to be a B200, so its name is enough.
+    is_known = gpus.find(hardware.of_runner(runner).product)
+    name = hardware.RUNNER + (runner if is_known else _or_flag(reading, runner))
     return _choose(reading, name, None, hardware.of_runner, hardware.of_runner_in_format_1)
 
 
@@ -55,32 +65,51 @@ class Device:
 
 
 def of_device(reading: Reading, device: Device) -> Environment:
-    return _choose(reading, device.name, None, device.named, device.as_typed)
+    """A total of memory that no environment has yet gives way to the oldest of the same GPU."""
+    device = replace(device, name=_or_flag(reading, device.name))
+    alike = (
+        replace(device, memory_bytes=total)
+        for total in reading.memories(device.name)
+        if same_memory(total, device.memory_bytes)
+    )
+    ways = [way for each in alike for way in (each.as_typed, each.named)]
+    return _choose(reading, device.name, None, device.named, device.as_typed, ways)
+
+
+def _or_flag(reading: Reading, gpu: str) -> str:
+    return (reading.hints.gpu or gpu) if gpus.names_no_model(gpu) else gpu
 
 
 def _choose(
-    reading: Reading, name: str, versions: Versions | None, build: _Build, in_format_1: _Build
+    reading: Reading,
+    name: str,
+    versions: Versions | None,
+    build: _Build,
+    in_format_1: _Build,
+    alike: Sequence[_Build] = (),
 ) -> Environment:
-    """Prefers a stored environment, under any spelling of the GPU."""
+    """Prefers a stored environment, under any spelling of the GPU, and then one that is `alike`."""
     asked = name, build, tuple((versions or {}).items())
     if asked not in reading.chosen_environments:
-        software, others = (
-            _software(versions or {}, reading.hints.software),
+        installed, others = (
+            software(versions or {}, reading.hints.software),
             reading.spellings(name),
         )
-        possible = (
-            builders.environment(way(spelling), software)
-            for spelling in (name, *others)
-            for way in (in_format_1, build)
-        )
-        new = builders.environment(build(next(iter(others), name)), software)
-        chosen = _oldest(reading, possible, new)
+        new = builders.environment(build(next(iter(others), name)), installed)
+
+        def stored(ways: Sequence[_Build]) -> Environment | None:
+            possible = (way(spelling) for spelling in (name, *others) for way in ways)
+            return _oldest(reading, (builders.environment(gpu, installed) for gpu in possible), new)
+
+        chosen = stored((in_format_1, build)) or stored(alike) or _unless_blank(reading, new)
         reading.remember(chosen)
         reading.chosen_environments[asked] = chosen
     return reading.chosen_environments[asked]
 
 
-def _oldest(reading: Reading, possible: Iterable[Environment], new: Environment) -> Environment:
+def _oldest(
+    reading: Reading, possible: Iterable[Environment], new: Environment
+) -> Environment | None:
     """An environment that is stored later, by anyone, must not draw a file away from its group."""
     dates = {}
     for each in possible:
@@ -89,10 +118,18 @@ def _oldest(reading: Reading, possible: Iterable[Environment], new: Environment)
                 return each  # It is older than any that has a date.
             # Two may have one date, if one command brought both. This reader then made `new`.
             dates[known.stored_at, each.id != new.id, each.id] = each
-    return dates[min(dates)] if dates else new
+    return dates[min(dates)] if dates else None
 
 
-def _software(of_file: Versions, of_flag: Mapping[str, str]) -> Software:
+def _unless_blank(reading: Reading, new: Environment) -> Environment:
+    """`unknown` says no more than an empty field. `AMD Radeon Graphics` is also a real GPU."""
+    has_maker = new.manifest.spec.hardware.vendor != builders.UNKNOWN
+    if not (reading.hints.gpu or has_maker) and gpus.names_no_model(new.gpu):
+        raise Invalid(f"{quoted(new.gpu)} does not say which GPU it is. Pass --gpu to name it")
+    return new
+
+
+def software(of_file: Versions, of_flag: Mapping[str, str]) -> Software:
     """Where both give a version, the file's is kept."""
     stated = {token(name): version for name, version in of_file.items() if version}
     added = {name: version for name, version in of_flag.items() if name not in stated}

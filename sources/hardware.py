@@ -67,6 +67,13 @@ def _on_runner(gpu: Hardware, form_factor: str) -> Hardware:
     )
 
 
+def is_called(gpu: Hardware, name: str) -> bool:
+    """Whether `name` is a spelling of the GPU, of its runner, or of it with its form factor."""
+    form = gpu.form_factor or ""
+    own = (gpu.product, form.removeprefix(RUNNER), f"{gpu.product} {form}")
+    return gpus.identity(name) in map(gpus.identity, own)
+
+
 def spelling(product: str, form_factor: str | None) -> str:
     """The name that a stored environment was built from: its runner's, or else its GPU's."""
     return form_factor if form_factor and form_factor.startswith(RUNNER) else product

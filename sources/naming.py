@@ -11,6 +11,7 @@ from catalog.operations import Operation
 from sources import builders
 from sources.reading import Hints, Note, Reading
 
+NAMING_FLAGS = ("operation", "implementation", "implementation_column")
 NO_PROGRAM = Note(
     "A file names no program, so each implementation has its benchmark's name. Pass "
     "--implementation to name the code that was measured."

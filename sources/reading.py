@@ -118,6 +118,7 @@ def listed(flag: str | None) -> list[str]:
 class KnownEnvironment:
     spelling: str  # the name of its GPU, as `hardware.spelling` gives it
     stored_at: datetime | None
+    memory_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,7 @@ class Reading:
         self._sources = set(self._known.sources)
         self.environments: dict[str, KnownEnvironment] = {}
         self._spellings: dict[str, dict[str, None]] = {}
+        self._memories: dict[str, dict[int | None, None]] = {}
         for id, environment in self._known.environments.items():
             self._add_environment(id, environment)
         self._definitions: dict[str, Operation] = {}  # the operation of each trace definition
@@ -180,15 +182,22 @@ class Reading:
         elif isinstance(record, Environment) and record.id not in self.environments:
             gpu = record.shown.spec.hardware
             spelling = hardware.spelling(gpu.product, gpu.form_factor)
-            self._add_environment(record.id, KnownEnvironment(spelling, self.started))
+            known = KnownEnvironment(spelling, self.started, gpu.memory_bytes)
+            self._add_environment(record.id, known)
 
     def _add_environment(self, id: str, known: KnownEnvironment) -> None:
         self.environments[id] = known
-        self._spellings.setdefault(gpus.identity(known.spelling), {})[known.spelling] = None
+        gpu = gpus.identity(known.spelling)
+        self._spellings.setdefault(gpu, {})[known.spelling] = None
+        self._memories.setdefault(gpu, {})[known.memory_bytes] = None
 
     def spellings(self, gpu: str) -> list[str]:
         """The names that this GPU has in the environments that are stored or have been read."""
         return list(self._spellings.get(gpus.identity(gpu), ()))
+
+    def memories(self, gpu: str) -> list[int | None]:
+        """The totals of memory that it has in those environments."""
+        return list(self._memories.get(gpus.identity(gpu), ()))
 
     def has_source(self, slug: str) -> bool:
         return slug in self._sources
@@ -237,6 +246,13 @@ class Reading:
         return record
 
 
+# Only some formats have a use for each of these fields of `Hints`.
+FORMATS_FLAGS = (
+    *("unit", "operation", "axes", "implementation", "implementation_column", "harness"),
+    *("level", "value", "columns", "suite"),
+)
+
+
 @dataclass(frozen=True)
 class Format:
     name: str
@@ -245,3 +261,5 @@ class Format:
     read: Callable[[File, Reading], Iterator[Found]]
     # Lower this only if `read` never looks at the rest, itself or through a builder.
     needs: Needs = Needs.OPERATIONS
+    # The import says so if it is given one of `FORMATS_FLAGS` that is not listed here.
+    takes: Collection[str] = FORMATS_FLAGS

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from catalog.batch import Item, Refusal
+from catalog.environments import Environment
 from catalog.errors import ExpectedError
 from catalog.limits import LONGEST_TEXT, cut
+from sources import flags
 from sources.files import File
 from sources.formats import BY_NAME, COMPANIONS, FORMATS
 from sources.reading import Format, Found, Hints, Known, Needs, NotRead, Reading
@@ -33,15 +35,24 @@ class Recognised:
         reading = Reading(self.hints, known)
         for format, file in self.files:
             try:
-                for found in format.read(file, reading):
-                    if isinstance(found, Item):
-                        reading.remember(found.record)
-                    yield found
+                yield from _read(format, file, reading)
             except (ExpectedError, OSError) as error:
                 yield _refusal(file, error)
             except ValidationError as error:
                 yield _refusal(file, as_expected(error))
             file.drop_parsed()
+
+
+def _read(format: Format, file: File, reading: Reading) -> Iterator[Found]:
+    yield from flags.unused(format, reading.hints)
+    environments = set[str]()
+    for found in format.read(file, reading):
+        if isinstance(found, Item):
+            reading.remember(record := found.record)
+            if isinstance(record, Environment) and record.id not in environments:
+                environments.add(record.id)
+                yield from flags.overruled(format, file, record, reading.hints)
+        yield found
 
 
 def recognise_all(files: Iterable[File], hints: Hints | None = None) -> Recognised:

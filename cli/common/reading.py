@@ -32,7 +32,7 @@ _ENVIRONMENTS = """
 query($after: String) {
   page: environments(first: 100, after: $after) {
     pageInfo { hasNextPage endCursor }
-    nodes { id storedAt hardware { product formFactor } }
+    nodes { id storedAt hardware { product formFactor memoryBytes } }
   }
 }"""
 _SOURCES = "{ sources { slug } }"
@@ -65,6 +65,7 @@ async def _fetch_environments(api: Api) -> dict[str, KnownEnvironment]:
         node["id"]: KnownEnvironment(
             hardware.spelling(node["hardware"]["product"], node["hardware"]["formFactor"]),
             node["storedAt"] and parse_instant(node["storedAt"]),
+            node["hardware"]["memoryBytes"],
         )
         async for node in api.nodes(_ENVIRONMENTS, "page")
     }

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, filterfalse
 
+from catalog import gpus
 from catalog.batch import Place
 from catalog.errors import Invalid, quoted
 from catalog.limits import cut
@@ -48,6 +49,7 @@ _AT_LAUNCH = {
     "enable_sm90_mixed_dtype_shuffle_test": ("false", "0"),
 }
 _TUNING = {*_COMPILED, *_AT_LAUNCH, *chain(*_SHAPES.values())}
+_GPU_TAG = re.compile(r"(gpu|device|card|hardware)(_?(name|model|type))?")
 _NOT_RUN = ("not_run", "not_supported", "invalid_problem", "misaligned_operand")
 
 
@@ -57,6 +59,15 @@ def _tags(table: Table) -> set[str]:
     own = [index for index, name in enumerate(names) if _REPORT.fullmatch(name)]
     outside = filter(None, names[: own[0]] + names[own[-1] + 1 :])
     return {name for name in outside if not (_PROBLEM.fullmatch(name) or name in _TUNING)}
+
+
+def _gpu(row: Cells, tags: set[str], flag: str) -> str:
+    """Joined files may be tagged with their GPUs. A tag that fits the flag leaves it as it is."""
+    for name in sorted(filter(_GPU_TAG.fullmatch, tags)):
+        tag = row.text(name)
+        if gpus.find(tag) and not (gpus.matches(tag, flag) or gpus.matches(flag, tag)):
+            return tag
+    return flag
 
 
 def _status(row: Cells) -> RunStatus | None:
@@ -153,7 +164,7 @@ def _row(
         operation=operation,
         workload=builders.case(operation, _problem(row, tags)),
         protocol=_protocol(),
-        environment=environments.named(reading, reading.hints.gpu or ""),
+        environment=environments.named(reading, _gpu(row, tags, reading.hints.gpu or "")),
         entrant=_entrant(row, operation, reading.hints.project),
         observed_at=None,
         measured=figures,
@@ -168,10 +179,8 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         raise Invalid(f"needs the CUTLASS profiler's columns {', '.join(_REQUIRED)}")
     if not reading.hints.gpu:
         raise FlagsNeeded({"--gpu NAME": "the GPU that it was measured on"})
-    if reading.hints.implementation:
-        yield Note(f"The rows of {file.name} name its implementations, and keep their names.")
-    if tags := _tags(table):
-        listed = cut(", ".join(sorted(tags)))
+    tags = _tags(table)
+    if listed := cut(", ".join(sorted(filterfalse(_GPU_TAG.fullmatch, tags)))):
         yield Note(f"These columns of {file.name} become labels, and keep no runs apart: {listed}.")
     rows = rows_of_one_header(table, "disposition")
     yield from each_record(rows, partial(_row, table, tags), reading)
@@ -183,4 +192,5 @@ FORMAT = Format(
     lambda file: Table.headed(file, *_REQUIRED) is not None,
     _read,
     needs=Needs.ENVIRONMENTS,
+    takes=(),
 )

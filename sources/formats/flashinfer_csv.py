@@ -11,12 +11,12 @@ from catalog.manifests import RunStatus
 from catalog.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
 from catalog.manifests.run import ReportedMeasurement
 from catalog.operations import Operation
-from catalog.protocols import Protocol
+from catalog.protocols import FLASHINFER_HARNESS, Protocol
 from sources import builders, environments
 from sources.cells import Cells, key_of, rows_of_one_header
 from sources.files import File
 from sources.parameters import Parameters
-from sources.reading import Format, Found, Hints, Needs, Note, Reading, Skipped
+from sources.reading import Format, Found, Hints, Needs, Reading, Skipped
 from sources.refusals import FlagsNeeded, each_record
 from sources.results import Measured, Result, deviation, measured, nanoseconds
 from sources.tables import Table
@@ -90,7 +90,7 @@ def _take(settings: dict[str, str], names: tuple[str, ...]) -> dict[str, str]:
 def _protocol(cupti: str, settings: dict[str, str]) -> Protocol:
     notes = ", ".join(f"{name}={value}" for name, value in settings.items())
     spec = ProtocolSpec(
-        harness=Harness(name="FlashInfer benchmark"),
+        harness=Harness(name=FLASHINFER_HARNESS),
         measurement=Method(timer=_TIMERS.get(cupti, builders.UNKNOWN), primary_statistic="median"),
         comparability=Comparability(family="flashinfer_benchmark", notes=notes or None),
     )
@@ -159,8 +159,6 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         raise Invalid(f"needs FlashInfer's columns {', '.join(_REQUIRED)}")
     if not reading.hints.gpu:
         raise FlagsNeeded({"--gpu NAME": "the GPU that it was measured on"})
-    if reading.hints.implementation:
-        yield Note(f"The rows of {file.name} name its implementations, and keep their names.")
     yield from each_record(rows_of_one_header(table, "median_time"), partial(_row, table), reading)
 
 
@@ -170,4 +168,5 @@ FORMAT = Format(
     lambda file: Table.headed(file, *_REQUIRED) is not None,
     _read,
     needs=Needs.ENVIRONMENTS,
+    takes=(),
 )

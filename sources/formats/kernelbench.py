@@ -118,7 +118,7 @@ class _Outcome:
     gpu: str | None
     status: RunStatus
     measured: Measured
-    error: object = None
+    remark: object = None
     warning: str | None = None
 
 
@@ -146,6 +146,7 @@ def _sample(level: int | None, key: str, data: object, hints: Hints) -> _Outcome
     sample = validated(_Sample, data)
     said, name = sample.metadata, hints.implementation or "KernelBench sample"
     suspect = "KernelBench flagged samples for an excessive speedup. They rank, so check them."
+    flagged = said.excessive_speedup and "KernelBench flagged it for an excessive speedup."
     return _Outcome(
         level,
         *_problem(key),
@@ -154,7 +155,7 @@ def _sample(level: int | None, key: str, data: object, hints: Hints) -> _Outcome
         gpu=sample.runtime_stats.hardware or said.hardware,
         status=sample.status,
         measured=sample.measured(),
-        error=said.compilation_error or said.crash or said.correctness_issue,
+        remark=said.compilation_error or said.crash or said.correctness_issue or flagged,
         warning=suspect if said.excessive_speedup else None,
     )
 
@@ -227,14 +228,18 @@ def _operation(outcome: _Outcome) -> Operation:
     return Operation.of(builders.operation_manifest(described, plain.manifest.spec))
 
 
-def _renumbering(operation: Operation, reading: Reading) -> Iterator[Note]:
+def _renumbered(operation: Operation, reading: Reading) -> Note | None:
+    """Says so if the number is another problem's, and no version keeps the two apart."""
     earlier = reading.operation(operation.id) or operation
     old, new = (str(each.heading).rpartition(" (")[0] for each in (earlier, operation))
-    if old and new and old.casefold() != new.casefold():
-        yield Note(
-            f"The problems {quoted(old)} and {quoted(new)} have one number, so their runs rank "
-            "together. To keep KernelBench's versions apart, pass --software kernelbench=VERSION."
-        )
+    if not (old and new) or old.casefold() == new.casefold():
+        return None
+    if "kernelbench" in reading.hints.software:
+        return None
+    return Note(
+        f"The problems {quoted(old)} and {quoted(new)} have one number. The second ranks apart, "
+        "from samples too. To rank each with its own samples, pass --software kernelbench=VERSION."
+    )
 
 
 @cache
@@ -260,7 +265,9 @@ def _run(shared: _Shared, place: Place, entry: _Entry, reading: Reading) -> Iter
             "only against each other. Pass --level N to rank them with baselines and other files."
         )
     operation = _operation(outcome)
-    yield from _renumbering(operation, reading)
+    if note := _renumbered(operation, reading):
+        parameters["problem"] = str(outcome.title).casefold()
+        yield note
     yield from Result(
         operation=operation,
         workload=builders.case(operation, Parameters.of(parameters)),
@@ -270,7 +277,7 @@ def _run(shared: _Shared, place: Place, entry: _Entry, reading: Reading) -> Iter
         observed_at=None,
         measured=outcome.measured,
         status=outcome.status,
-        description=str(outcome.error or ""),
+        description=str(outcome.remark or ""),
     ).records(place, reading)
 
 
@@ -298,4 +305,5 @@ FORMAT = Format(
     "KernelBench's baseline times, or its eval_results.json",
     _recognises,
     _read,
+    takes=("implementation", "level"),
 )

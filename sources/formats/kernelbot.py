@@ -249,6 +249,7 @@ def _format(
         lambda file, reading: each_record(
             file.records("rows"), partial(read, Submissions(file)), reading
         ),
+        takes=("operation",),
     )
 
 

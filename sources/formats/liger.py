@@ -145,5 +145,10 @@ def _recognises(file: File) -> bool:
 
 
 FORMAT = Format(
-    "liger", "Liger-Kernel's benchmark CSV", _recognises, _read, needs=Needs.ENVIRONMENTS
+    "liger",
+    "Liger-Kernel's benchmark CSV",
+    _recognises,
+    _read,
+    needs=Needs.ENVIRONMENTS,
+    takes=("unit", "harness"),
 )

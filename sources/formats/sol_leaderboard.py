@@ -139,4 +139,5 @@ FORMAT = Format(
     "a reply of the SOL-ExecBench leaderboard",
     _recognises,
     lambda file, reading: each_record(file.records(*_ENVELOPE), _submission, reading),
+    takes=(),
 )

@@ -246,4 +246,5 @@ FORMAT = Format(
     "traces or workloads of FlashInfer-Bench or SOL-ExecBench",
     _recognises,
     lambda file, reading: each_record(file.records(), partial(_trace, {}), reading),
+    takes=("operation", "implementation"),
 )

@@ -164,11 +164,11 @@ def test_rows_have_their_own_names_their_deviation_and_why_they_match_nothing(cl
         names, 0.2
     )
     assert "| ok | ±20.0% |" in cli("check", file, "--project=acme", mode, "--markdown").stdout
-    smaller = cli.file("new.json", nvbench("累加", memory=84_987_740_160))
+    smaller = cli.file("new.json", nvbench("累加", memory=42_000_000_000))
     [case] = check(cli, smaller, "--project=acme", mode)["cases"]
     assert case["verdict"] == "no match"
     assert (
-        "environment.hardware.memoryBytes is 84987740160 here and 85000000000 there" in case["why"]
+        "environment.hardware.memoryBytes is 42000000000 here and 85000000000 there" in case["why"]
     )
 
 

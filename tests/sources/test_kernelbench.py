@@ -41,6 +41,14 @@ def test_two_problems_with_one_number_are_warned_of(cli):
     assert "'Conv' and 'Product' have one number" in warnings("50_Product.py")
 
 
+@pytest.mark.parametrize("flags", [[], ["--software=kernelbench=0.1"]])
+def test_two_problems_with_one_number_rank_apart_and_each_adds_nothing_again(cli, flags):
+    first = [cli.file("a.json", {"level1": {"50_Conv.py": stats(1)}})]
+    second = [cli.file("b.json", {"level1": {"50_Product.py": stats(2)}}), *flags]
+    assert [cli.imports(*each)["ranks"][0]["of"] for each in (first, second)] == [1, 1]
+    assert [cli.imports(*each)["runs"] for each in (first, second)] == [counts(unchanged=1)] * 2
+
+
 def test_times_are_milliseconds(tmp_path):
     [run] = read(tmp_path, {"1": [sample(1.5) | {"ref_runtime": 3.0}]}, level=1).runs
     assert {each.key: each.value for each in all_measurements(run.record.manifest.spec)} == {

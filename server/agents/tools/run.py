@@ -17,7 +17,7 @@ query($id: ID!) {
     commit { sha }
     series { id }
     environment { software { key value } }
-    protocol { timer }
+    protocol { timer timerCaveat }
     comparisonGroup { url }
     source { license attribution url }
     attestationSummary { reproduced couldNotReproduce regressionObserved }
@@ -50,6 +50,7 @@ class Run(Tool):
             commit=run["commit"] and run["commit"]["sha"],
             series=[each["id"] for each in run["series"]],
             timer=run["protocol"]["timer"],
+            timer_caveat=run["protocol"]["timerCaveat"],
             software={each["key"]: each["value"] for each in run["environment"]["software"]},
             credit=stated(**run["source"] or {}),
             leaderboard=run["comparisonGroup"]["url"],

@@ -11,6 +11,7 @@ from catalog.validation import validated
 from sources.files import File
 from sources.formats.google_benchmark import runs
 from sources.formats.google_benchmark.benchmarks import Entry
+from sources.naming import NAMING_FLAGS
 from sources.reading import Format, Found, Reading
 from sources.refusals import parsed
 from sources.rows import Row
@@ -83,10 +84,12 @@ def _is_json(file: File) -> bool:
     return file.has_keys("benchmarks", "context")
 
 
-JSON = Format("google-benchmark", "Google Benchmark's JSON", _is_json, _read_json)
+_TAKES = (*NAMING_FLAGS, "unit")
+JSON = Format("google-benchmark", "Google Benchmark's JSON", _is_json, _read_json, takes=_TAKES)
 CSV = Format(
     "google-benchmark-csv",
     "Google Benchmark's CSV",
     lambda file: Table.headed(file, *_REQUIRED) is not None,
     _read_csv,
+    takes=_TAKES,
 )

@@ -5,8 +5,9 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import PureWindowsPath
 
+from catalog import gpus
 from catalog.batch import Place, Refusal
-from catalog.errors import Invalid
+from catalog.errors import Invalid, quoted
 from catalog.manifests import RunStatus
 from catalog.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
 from catalog.protocols import Protocol
@@ -15,7 +16,7 @@ from sources.formats.google_benchmark.benchmarks import Benchmark, Entry, gather
 from sources.formats.google_benchmark.names import Name
 from sources.naming import Naming, keyed, split
 from sources.parameters import Parameters
-from sources.reading import Found, NotRead, Reading, Skipped
+from sources.reading import Found, Note, NotRead, Reading, Skipped
 from sources.refusals import FlagsNeeded, each_record
 from sources.results import Measured, Result
 from sources.rows import Row, Text, written_instant
@@ -27,6 +28,10 @@ class Context(Row):
     # The harness names no GPU, but many programs add one of these keys. The second is ROCm's.
     gpu_name: Text | None = None
     hdp_name: Text | None = None
+
+    @property
+    def gpu(self) -> str | None:
+        return self.gpu_name or self.hdp_name
 
     def observed_at(self) -> datetime | None:
         """Old versions wrote the date as the locale does, which may be ambiguous."""
@@ -47,7 +52,7 @@ def _protocol(clocks: list[str]) -> Protocol:
 
 def _gpu(context: Context, entries: list[Entry], reading: Reading) -> str:
     """The GPU's name. Refuses the file if it needs flags, for that or for its unit."""
-    gpu = reading.hints.gpu or context.gpu_name or context.hdp_name or ""
+    gpu = reading.hints.gpu or context.gpu or ""
     needed = {} if gpu else {"--gpu NAME": "the GPU that it was measured on"}
     timed = [entry for entry in entries if entry.real_time]
     if timed and not reading.hints.unit and not any(entry.time_unit for entry in timed):
@@ -70,6 +75,9 @@ def read(
             entries.append(row)
     gpu = _gpu(context, [entry for _, entry in entries], reading)
     environment, observed_at = environments.named(reading, gpu), context.observed_at()
+    stated = context.gpu or ""
+    if not gpus.names_no_model(stated) and gpus.identity(stated) != gpus.identity(gpu):
+        yield Note(f"--gpu {quoted(gpu)} overrules {quoted(stated)} in a Google Benchmark file.")
     benchmarks = gather(entries)
     # PureWindowsPath splits at both / and \, so it serves for a file from any system.
     program = PureWindowsPath(context.executable).name

@@ -197,4 +197,5 @@ FORMAT = Format(
     lambda file: file.has_keys("benchmarks", "devices"),
     _read,
     needs=Needs.ENVIRONMENTS,
+    takes=("implementation", "implementation_column"),
 )

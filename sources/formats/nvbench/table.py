@@ -114,6 +114,8 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     gpu = reading.hints.gpu or next((cells[device] for cells in rows if cells[device]), None)
     if rows and not gpu:
         raise FlagsNeeded({"--gpu NAME": "the GPU"})
+    if reading.hints.fixed_axes:
+        yield Note("No run of the format nvbench-csv is changed by the fixed axes of --axes.")
     asked = {name.strip().lower() for name in reading.hints.axis_columns}
     columns = sort_columns(header, rows, asked)
     for index in columns.doubtful:
@@ -127,4 +129,5 @@ FORMAT = Format(
     lambda file: Table.headed(file, *_REQUIRED) is not None,
     _read,
     needs=Needs.ENVIRONMENTS,
+    takes=("implementation", "implementation_column", "axes"),
 )

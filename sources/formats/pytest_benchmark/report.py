@@ -14,7 +14,7 @@ from catalog.validation import validated
 from sources import builders, environments
 from sources.files import File
 from sources.formats.pytest_benchmark import params
-from sources.naming import Naming, keyed, split
+from sources.naming import NAMING_FLAGS, Naming, keyed, split
 from sources.parameters import Parameters
 from sources.reading import Format, Found, Reading
 from sources.refusals import FlagsNeeded, each_record, parsed
@@ -144,4 +144,6 @@ def _recognises(file: File) -> bool:
     return file.has_keys("benchmarks", "machine_info") or any(is_test)
 
 
-FORMAT = Format("pytest-benchmark", "pytest-benchmark's JSON", _recognises, _read)
+FORMAT = Format(
+    "pytest-benchmark", "pytest-benchmark's JSON", _recognises, _read, takes=NAMING_FLAGS
+)
