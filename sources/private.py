@@ -6,10 +6,10 @@ from catalog.limits import ELLIPSIS
 
 # An absolute path begins a word, or follows a compiler's `-I` or `-L`.
 _START = r"""(?:(?<![^\s"'`=:,;(\[<-])|(?<=-[IL])|(?<=file://))"""
-_NAME = r"""[^\s"'`,;:()<>\[\]/]+"""
+_NAME = r"""[^\s"'`,;:()<>\[\]/]++"""
 _FOLDERS = re.compile(
     # The last name of a home folder's own path is its user's.
-    rf"{_START}(?:/(?:home|Users)/{_NAME}(?!/|{_NAME})|/{_NAME}(?:/+{_NAME})*/*(?=/)"
+    rf"{_START}(?:/(?:home|Users)/{_NAME}(?!/)|/{_NAME}(?:/+{_NAME})*/*(?=/)"
     r"""|[A-Za-z]:(?:\\+[^\\\n"':]+)+(?=\\))"""
 )
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[a-z]{2,}\b")
