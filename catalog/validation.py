@@ -14,6 +14,7 @@ M = TypeVar("M", bound=BaseModel)
 # The validation context that tells a model that its data is raw input, and not from our code.
 RAW_INPUT = object()
 _SHOWN = 5
+_MOST_PROBLEMS = 50_000  # Pydantic describes all of them or none, in about a kilobyte each.
 _LENGTHS = {"string_too_long": "characters", "too_long": "entries"}
 _PATTERNS = {
     "^sha256:[0-9a-f]{64}$": "a digest: 'sha256:' and 64 lowercase hex digits",
@@ -40,6 +41,8 @@ def validated(
 
 def as_invalid(error: ValidationError) -> Invalid:
     """Describes the error of raw input."""
+    if error.error_count() > _MOST_PROBLEMS:
+        return Invalid(f"has {error.error_count():,} faults, which are too many to list")
     found = _problems(error)
     kind = TooLong if all(each["type"] in _LENGTHS for each in found) else Invalid
     return _invalid([(_path(each), _cause(each)) for each in found], kind)

@@ -1,6 +1,7 @@
 """`kernelgraph export`."""
 
 import os
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from enum import StrEnum
@@ -102,12 +103,20 @@ async def _table(writer: Callable[[Mapping[str, type]], _Writer], store: Store) 
 def _replacing(file: Path) -> Iterator[IO[bytes]]:
     """Writes beside the file and then renames, so that a failure leaves an older export whole."""
     in_place = file.exists() and not file.is_file()
-    unfinished = file if in_place else file.with_name(f".{file.name}.{os.getpid()}.part")
+    # The file that a link names is replaced, and the link stays.
+    target = Path(os.path.realpath(file))
+    unfinished = file if in_place else target.with_name(f".{target.name}.{os.getpid()}.part")
     try:
-        with unfinished.open("wb") as raw, compressing(raw, file.suffix) as stream:
-            yield stream
-        if not in_place:
-            unfinished.replace(file)
+        with unfinished.open("wb") as raw:
+            if not in_place and target.exists():
+                shutil.copymode(target, unfinished)
+            with compressing(raw, file.suffix) as stream:
+                yield stream
+            if not in_place:
+                # Otherwise a power cut could leave the new name on a file that is not all there.
+                raw.flush()
+                os.fsync(raw.fileno())
+                unfinished.replace(target)
     except OSError as error:
         raise ExpectedError(f"Cannot write {file}: {error.strerror}") from None
     finally:

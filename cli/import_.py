@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.progress import Progress
 
+from catalog.batch import Refusal
 from catalog.digests import short
 from catalog.warnings import FASTER_THAN_HARDWARE
 from catalog.words import counted
@@ -23,7 +24,8 @@ from cli.common.ranks import Placed
 from cli.common.reading import read_files, without_texts
 from resolvers.importing import SHOWN, Importer, Summary
 from server.settings import Settings
-from sources.reading import Hints
+from sources.reading import Hints, NotRead
+from sources.recognition import recognise_all
 
 _REFUSALS_PRINTED = 50
 _QUIET_SECONDS = 5
@@ -89,7 +91,7 @@ async def _import(
     dry_run: bool,
 ) -> tuple[Summary, list[Placed]]:
     summary, placed = Summary(), []
-    if inputs.files or code:
+    if code or _has_readable_file(inputs, hints, summary):
         async with open_destination(settings, url, dry_run=dry_run) as destination:
             held = await held_project(destination.api, hints) if url else None
             hints = replace(hints, project=held or hints.project)
@@ -103,6 +105,22 @@ async def _import(
     for refusal in inputs.refusals:
         summary.refuse(refusal)
     return summary, placed
+
+
+def _has_readable_file(inputs: Inputs, hints: Hints, summary: Summary) -> bool:
+    """If there is none, the summary is told why, and no database has to be started."""
+    unrecognised: list[Refusal | NotRead] = []
+    for file in inputs.files:
+        found = recognise_all([file], hints)
+        if found.files:
+            return True
+        unrecognised += found.unrecognised
+    for each in unrecognised:
+        if isinstance(each, Refusal):
+            summary.refuse(each)
+        else:
+            summary.not_read[each.kind] += 1
+    return False
 
 
 class _Meter:

@@ -16,10 +16,15 @@ from sources.formats.export import writing
 async def export(store: Store, write: Callable[[bytes], object]) -> int:
     """Gives the number of runs."""
     async with store.snapshot() as reader:
+        write(writing.start())
+        rows = 0
         for noun in NOUNS:
             async for lines in _lines(reader, noun):
                 write(lines)
-        return await runs.count(reader, Selection())
+                rows += lines.count(b"\n")
+        count = await runs.count(reader, Selection())
+    write(writing.end(rows))
+    return count
 
 
 async def _lines(reader: Reader, noun: Noun[R]) -> AsyncIterator[bytes]:

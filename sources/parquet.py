@@ -1,53 +1,61 @@
-"""Turns the rows of a Parquet file into JSON lines. It needs the extra `parquet`."""
+"""Opens a Parquet file as JSON lines, one for each row. It needs the extra `parquet`.
 
+PyArrow has no limit on memory, and a file may misstate its sizes. So `parquet_rows.py` unpacks it
+in a process of its own, whose memory the kernel limits.
+"""
+
+import io
+import os
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
-from typing import BinaryIO
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import IO, BinaryIO, cast
 
-import orjson
-import pyarrow as pa
-from pyarrow.parquet import ParquetFile
+from catalog.errors import Invalid
+from sources.compression import Limited
+from sources.limits import FileLimits
 
-from catalog.errors import Invalid, LimitExceeded
-from sources.text import FileLimits
-
-# A row may hold a kernel's source and its logs, so few are in memory at once.
-_ROWS_AT_ONCE = 32
-_BUFFER_BYTES = 1 << 20
-
-
-def read_lines(file: BinaryIO, limits: FileLimits) -> Iterator[str]:
-    """The limits apply to the lines, since a tiny file can hold one large value many times."""
-    size = 0
-    for line in _rows_as_json(file):
-        size += len(line)
-        if len(line) > limits.line_bytes:
-            raise LimitExceeded(
-                f"has a row longer than {limits.line_bytes:,} bytes (KERNELGRAPH_MAX_LINE_BYTES)"
-            )
-        if size > limits.file_bytes:
-            raise LimitExceeded(
-                f"holds more than {limits.file_bytes:,} bytes (KERNELGRAPH_MAX_FILE_BYTES)"
-            )
-        yield line.decode()
+_PROGRAM = Path(__file__).with_name("parquet_rows.py")
+_PYARROW_BYTES = 256 << 20  # PyArrow itself and a file's pages get this much beside the rows.
+# Its other allocators and their threads reserve gigabytes, which the limit would count.
+_ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1"}
+_OUT_OF_MEMORY = ("MemoryError", "bad_alloc", "cannot allocate memory")
 
 
-def _rows_as_json(file: BinaryIO) -> Iterator[bytes]:
-    try:
-        table = ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        for batch in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-            columns = [_readable(column) for column in batch.columns]
-            for row in pa.record_batch(columns, names=batch.schema.names).to_pylist():
-                yield orjson.dumps(row, default=_as_text)
-    except (pa.ArrowException, OSError, ValueError, OverflowError, TypeError) as error:
-        raise Invalid(f"is Parquet, but is cut off or damaged ({error})") from None
+@contextmanager
+def as_text(file: BinaryIO, limits: FileLimits) -> Iterator[IO[str]]:
+    if find_spec("pyarrow") is None:
+        raise Invalid(
+            "is Parquet, which needs the extra kernelgraph[parquet]. "
+            "Install it from a checkout with: pip install '.[parquet]'"
+        )
+    with (
+        tempfile.TemporaryFile() as errors,
+        subprocess.Popen(
+            [sys.executable, "-P", _PROGRAM, str(limits.most_memory + _PYARROW_BYTES)],
+            stdin=file,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            env=os.environ | _ALLOCATOR,
+        ) as child,
+    ):
 
+        def check_end() -> None:
+            if status := child.wait():
+                errors.seek(0)
+                said = errors.read(1000).decode(errors="replace").strip()
+                if any(words in said for words in _OUT_OF_MEMORY):
+                    raise limits.over_memory("Parquet rows", beside=_PYARROW_BYTES)
+                if status < 0:
+                    raise Invalid(f"is Parquet, and the signal {-status} ended its reader")
+                raise Invalid(f"is Parquet, but is cut off or damaged ({said})")
 
-def _readable(column: pa.Array) -> pa.Array:
-    """Python's times have no nanoseconds. The cast also drops the zone, which leaves UTC."""
-    is_time = pa.types.is_timestamp(column.type)
-    return column.cast(pa.timestamp("us"), safe=False) if is_time else column
-
-
-def _as_text(value: object) -> str:
-    """JSON has no bytes or decimals. Readers take a number as text, and it keeps every digit."""
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+        try:
+            rows = Limited(cast(io.BufferedIOBase, child.stdout), limits, check_end)
+            yield io.TextIOWrapper(io.BufferedReader(rows), "utf-8")
+        finally:
+            child.kill()

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,11 +25,14 @@ _COMMENT = re.compile(r"#+\s")
 _RULE = re.compile(r"(:?-{2,}:?)?")  # a cell of the line below a Markdown table's header
 _LINES_TO_JUDGE_BY = 100
 _ROWS_TO_JUDGE_BY = 1000
+# About how much memory a row takes. `tidied` may spell out a character that is not ASCII as 18.
+_BYTES_A_CELL, _BYTES_A_CHARACTER, _BYTES_A_WIDE_CHARACTER = 72, 8, 80
 
 
 class _Row(NamedTuple):
     line: int
     cells: list[str]
+    size: int  # in memory
 
     @property
     def width(self) -> int:
@@ -43,13 +47,24 @@ class _Row(NamedTuple):
 def _rows(file: File, delimiter: str) -> Iterator[_Row]:
     """Yields each row that is not blank."""
     csv.field_size_limit(file.limits.line_bytes)
-    lines = (line + "\n" for _, line in file.lines())
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != "\t")
+    size = 0
+
+    def lines() -> Iterator[str]:
+        """A row may go on for many lines, so its size is checked before each one is split."""
+        nonlocal size
+        for _, line in file.lines():
+            each = _BYTES_A_CHARACTER if line.isascii() else _BYTES_A_WIDE_CHARACTER
+            size += (len(line) + 1) * each + line.count(delimiter) * _BYTES_A_CELL
+            file.limits.check_memory(size, "a row")
+            yield line + "\n"
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=delimiter != "\t")
     try:
         for row in reader:
             cells = list(map(tidied, row))
             if not all(map(_RULE.fullmatch, cells)):
-                yield _Row(reader.line_num, cells)
+                yield _Row(reader.line_num, cells, size)
+            size = 0
     except csv.Error as error:
         raise Invalid(f"is not a table at line {reader.line_num}: {error}") from None
 
@@ -72,6 +87,7 @@ def _header_and_first_row(file: File, delimiter: str) -> tuple[_Row, _Row] | Non
                 return header, row
         elif not any(cell.lower() in FAILURES for cell in row.cells):
             words.append(row)
+            file.limits.check_memory(sum(each.size for each in words), "rows above its header")
     return None
 
 
@@ -142,7 +158,7 @@ class Table:
         """A row must have a cell for each column, unless it ends at the column `may_end_at`."""
         columns = len(self.header)
         for row in _rows(self.file, self.delimiter):
-            line, cells = row
+            line, cells, _ = row
             if line <= self.header_line or row.is_comment or cells[:columns] == self.header:
                 continue
             place = Place(self.file.name, line)
@@ -160,7 +176,12 @@ class Table:
     @cached_property
     def first_rows(self) -> list[list[str]]:
         """The rows that the kind of a column is judged by."""
-        return [cells for _, cells in islice(self.whole_rows(), _ROWS_TO_JUDGE_BY)]
+        rows, size = [], 0
+        for _, cells in islice(self.whole_rows(), _ROWS_TO_JUDGE_BY):
+            rows.append(cells)
+            size += sum(map(sys.getsizeof, (cells, *filter(None, cells))))
+            self.file.limits.check_memory(size, "first rows")
+        return rows
 
     @cached_property
     def numeric_columns(self) -> set[int]:

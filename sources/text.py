@@ -1,8 +1,8 @@
 """Parses JSON and YAML text, within limits that stop a hostile file from using up memory."""
 
 from array import array
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
@@ -12,34 +12,49 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from catalog.errors import Invalid, LimitExceeded
+from sources import stopping
+from sources.limits import FileLimits as FileLimits
 
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 _AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes, these are 1 and -1.
+_PIECE_BYTES = 1 << 18
+# About how many bytes Python takes for the object, the list or the value that each sign begins.
+_JSON_BYTES = {b"{": 150, b"[": 80, b",": 64}
+# The YAML parser keeps far more than the values: a list of each text's words, and a tree of nodes.
+_YAML_BYTES_A_CHARACTER, _YAML_BYTES_A_VALUE = 16, 1000
 
 
-@dataclass(frozen=True)
-class FileLimits:
-    line_bytes: int = 64 << 20
-    document_bytes: int = 256 << 20  # for a JSON or YAML file that must be parsed whole
-    file_bytes: int = 16 << 30  # after decompression
-    nesting: int = 64
-    yaml_aliases: int = 100_000  # how many values a file's aliases may repeat
+def _outside_strings(json: bytes) -> Iterator[bytes]:
+    """Goes piece by piece, since a list of all the strings would itself be too large."""
+    in_string, escape = False, b""
+    for start in range(0, len(json), _PIECE_BYTES):
+        piece = escape + json[start : start + _PIECE_BYTES]
+        piece = piece.replace(b"\\\\", b"").replace(b'\\"', b"")
+        escape = b"\\" if piece.endswith(b"\\") else b""
+        parts = piece.split(b'"')
+        yield b"".join(parts[in_string::2])
+        in_string ^= len(parts) % 2 == 0
 
 
-def _nests_deeper(json: bytes, limit: int) -> bool:
-    """Whether JSON text nests past a limit, found without parsing it."""
-    if json.count(b"{") + json.count(b"[") <= limit:
-        return False
-    unescaped = json.replace(b"\\\\", b"").replace(b'\\"', b"")
-    outside_strings = b"".join(unescaped.split(b'"')[::2])
-    steps = array("b", outside_strings.translate(_AS_STEPS, _NOT_BRACKETS))
-    return max(accumulate(steps), default=0) > limit
+def _check_json_size(json: bytes, limits: FileLimits) -> None:
+    """Finds its depth and the memory that it needs, without parsing it."""
+    if len(json) < _PIECE_BYTES and json.count(b"{") + json.count(b"[") <= limits.nesting:
+        return
+    # Its strings need room too, and a wide character makes each of its neighbours as wide.
+    is_wide = not json.isascii() or b"\\u" in json
+    needed, depth = len(json) * (3 if is_wide else 2), 0
+    for piece in _outside_strings(json):
+        steps = array("b", piece.translate(_AS_STEPS, _NOT_BRACKETS))
+        if max(accumulate(steps, initial=depth)) > limits.nesting:
+            raise _too_deep(limits)
+        depth += sum(steps)
+        needed += sum(size * piece.count(sign) for sign, size in _JSON_BYTES.items())
+        limits.check_memory(needed, "JSON values")
 
 
-def parse_json(text: str, limits: FileLimits) -> Any:
-    data = text.encode()
-    if _nests_deeper(data, limits.nesting):
-        raise _too_deep(limits)
+def parse_json(text: str | bytes, limits: FileLimits) -> Any:
+    data = text.encode() if isinstance(text, str) else text
+    _check_json_size(data, limits)
     try:
         # NaN is accepted here, so that validation can later name the field that holds it.
         return jiter.from_json(data, catch_duplicate_keys=True, allow_inf_nan=True)
@@ -56,13 +71,14 @@ class _Constructor(SafeConstructor):
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", _Constructor.construct_yaml_str)
 
 
-def parse_yaml(text: str, limits: FileLimits) -> list[object]:
+def parse_yaml(text: bytes, limits: FileLimits) -> list[object]:
     """Every document in the text."""
+    limits.check_memory(len(text) * _YAML_BYTES_A_CHARACTER, "YAML text")
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        _check_yaml_size(YAML(typ="safe", pure=True).parse(text), limits)
-        return [document for document in yaml.load_all(text) if document is not None]
+        _check_yaml_size(YAML(typ="safe", pure=True).parse(text.decode()), limits)
+        return [document for document in yaml.load_all(text.decode()) if document is not None]
     except MarkedYAMLError as error:
         where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise Invalid(f"is not valid YAML{where}: {error.problem or error.context}") from None
@@ -73,30 +89,34 @@ def parse_yaml(text: str, limits: FileLimits) -> list[object]:
 
 def _check_yaml_size(stream: Iterator[events.Event], limits: FileLimits) -> None:
     """Counts the values that aliases would repeat, since a tiny file can expand to gigabytes."""
-    sizes: dict[str | None, int] = {}
-    open_nodes: list[tuple[str | None, int]] = []
-    values = repeated = 0
+    read, repeated = Counter[str](), Counter[str]()  # Each counts values, and their characters.
+    anchors: dict[str | None, Counter[str]] = {}
+    open_nodes: list[tuple[str | None, Counter[str]]] = []
     for event in stream:
+        stopping.check()
         if isinstance(event, events.AliasEvent):
             if any(anchor == event.anchor for anchor, _ in open_nodes):
                 raise Invalid(f"has the YAML alias *{event.anchor} inside itself")
-            values += sizes.get(event.anchor, 1)
-            repeated += sizes.get(event.anchor, 1)
-            if repeated > limits.yaml_aliases:
+            read.update(anchors.get(event.anchor))
+            repeated.update(anchors.get(event.anchor))
+            if repeated["values"] > limits.yaml_aliases:
                 raise LimitExceeded(
                     f"has YAML aliases that repeat more than {limits.yaml_aliases:,} values "
                     "(KERNELGRAPH_MAX_YAML_ALIASES)"
                 )
         elif isinstance(event, events.CollectionStartEvent):
-            open_nodes.append((event.anchor, values))
-            values += 1
+            open_nodes.append((event.anchor, read.copy()))
+            read["values"] += 1
             if len(open_nodes) > limits.nesting:
                 raise _too_deep(limits)
         elif isinstance(event, events.CollectionEndEvent):
-            anchor, start = open_nodes.pop()
-            sizes[anchor] = values - start
+            anchor, before = open_nodes.pop()
+            anchors[anchor] = read - before
         elif isinstance(event, events.ScalarEvent):
-            values += 1
+            anchors[event.anchor] = Counter(values=1, characters=len(event.value))
+            read.update(anchors[event.anchor])
+        nodes = (read["values"] - repeated["values"]) * _YAML_BYTES_A_VALUE
+        limits.check_memory(nodes + read["characters"] * _YAML_BYTES_A_CHARACTER, "YAML values")
 
 
 def _too_deep(limits: FileLimits) -> LimitExceeded:

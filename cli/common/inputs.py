@@ -3,25 +3,26 @@
 import hashlib
 import os
 import re
-import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
 import httpx
-import orjson
 from rich.progress import Progress
 
 from catalog.batch import Place, Refusal
-from catalog.errors import ExpectedError, Invalid, LimitExceeded
 from catalog.words import counted
+from catalog.errors import ExpectedError, Invalid
 from cli.common.output import progress_bars, warn
 from resolvers.importing import SHOWN
 from server.settings import Settings
+from sources.compression import PIECE_BYTES
 from sources.files import File
+from sources.text import parse_json
 
 CATALOG = "kernelindex"
 # In a folder, a file with another ending is read if it is recognised, and else passed over.
@@ -64,48 +65,53 @@ class Inputs:
         for path in paths:
             self._add(str(path), path, optional=not _DATA_FILE.search(path.name))
 
-    def _new_path(self) -> Path:
-        return self._scratch / str(len(os.listdir(self._scratch)))
+    def _save(self, pieces: Iterable[bytes]) -> Path:
+        path = self._scratch / str(len(os.listdir(self._scratch)))
+        limits = self._settings.file_limits()
+        with path.open("wb") as copy:
+            for piece in pieces:
+                limits.check_unpacked(copy.tell() + len(piece))
+                copy.write(piece)
+        return path
 
     def _spool(self, name: str) -> Path:
         """Copies standard input or a pipe to a file, since readers go through a file twice."""
-        path = self._new_path()
         source = sys.stdin.fileno() if name == "-" else name
-        with open(source, "rb", closefd=name != "-") as stream, path.open("wb") as copy:
-            shutil.copyfileobj(stream, copy)
-        return path
+        with open(source, "rb", closefd=name != "-") as stream:
+            return self._save(iter(partial(stream.read, PIECE_BYTES), b""))
 
     def _download(self, url: str) -> Path:
-        path, limit, shown = self._new_path(), self._settings.max_file_bytes, _without_secrets(url)
+        """httpx would decompress a reply with no limit, so it is saved as it was sent."""
+        shown = _without_secrets(url)
         try:
             with (
-                httpx.stream("GET", url, follow_redirects=True, timeout=30) as reply,
-                path.open("wb") as copy,
+                httpx.Client(headers={"accept-encoding": "identity"}, timeout=30) as client,
+                closing(_past_redirects(client, url)) as reply,
             ):
                 if reply.is_error:
                     raise Invalid(f"cannot be downloaded: {shown} answered {reply.status_code}")
-                size = reply.headers.get("content-length", "")
-                task = self._progress.add_task("Downloading", total=int(size or 0) or None)
-                for chunk in reply.iter_bytes():
-                    copy.write(chunk)
-                    self._progress.update(task, completed=reply.num_bytes_downloaded)
-                    if copy.tell() > limit:
-                        cause = f"holds more than {limit:,} bytes (KERNELGRAPH_MAX_FILE_BYTES)"
-                        raise LimitExceeded(cause)
-                self._progress.remove_task(task)
+                return self._save(self._showing_progress(reply))
         except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
             raise Invalid(
                 f"cannot be downloaded from {shown} ({error or repr(error)}). Check the network, "
                 "or fetch it elsewhere and import the file."
             ) from None
-        return path
+
+    def _showing_progress(self, reply: httpx.Response) -> Iterator[bytes]:
+        size = reply.headers.get("content-length", "")
+        task = self._progress.add_task("Downloading", total=int(size or 0) or None)
+        for piece in reply.iter_raw():
+            yield piece
+            self._progress.update(task, completed=reply.num_bytes_downloaded)
+        self._progress.remove_task(task)
 
     def _catalog(self) -> Path:
         address = self._settings.catalog_pointer
+        file = File(address, self._download(address), self._settings.file_limits())
         try:
-            pointer = orjson.loads(self._download(address).read_bytes())
+            pointer = parse_json(file.whole(), file.limits)
             url, stated = urljoin(address, pointer["url"]), pointer["sha256"].lower()
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except (Invalid, ValueError, LookupError, TypeError, AttributeError):
             raise Invalid(f"{address} is not JSON with an export's url and sha256") from None
         path = self._download(url)
         with path.open("rb") as stream:
@@ -116,6 +122,18 @@ class Inputs:
                 "Nothing of it was imported. Try again."
             )
         return path
+
+
+def _past_redirects(client: httpx.Client, url: str) -> httpx.Response:
+    """If httpx followed them itself, it would read the body of each into memory."""
+    request = client.build_request("GET", url)
+    for _ in range(client.max_redirects):
+        reply = client.send(request, stream=True)
+        if reply.next_request is None:
+            return reply
+        reply.close()
+        request = reply.next_request
+    raise httpx.TooManyRedirects("too many redirects")
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -61,10 +61,11 @@ def _recognises(file: File) -> bool:
 
 
 def _parse(file: File) -> _History:
-    script = file.whole_text()
-    if match := _ASSIGNMENT.match(script):
+    script = file.whole()
+    if match := re.match(_ASSIGNMENT.pattern.encode(), script):
         # Spaces take the assignment's place, so that an error names the right line and column.
-        script = re.sub(r"\S", " ", match[0]) + script[match.end() :].rstrip().removesuffix(";")
+        script = script.replace(match[0], re.sub(rb"\S", b" ", match[0]), 1)
+        script = script.rstrip().removesuffix(b";")
     return validated(_History, text.parse_json(script, file.limits))
 
 

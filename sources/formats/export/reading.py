@@ -1,4 +1,4 @@
-"""Reads an export in one pass, since each table comes after the tables that it refers to.
+"""Reads an export from top to bottom, since each table comes after the tables that it refers to.
 
 An export restores what a database held, which may be older than the limits. So no manifest in it is
 refused for its length.
@@ -29,6 +29,8 @@ from catalog.validation import validated
 from catalog.workloads import Workload
 from sources.files import File
 from sources.formats.export import rows
+from sources.formats.export.superseded import with_supersessions
+from sources.formats.export.wholeness import survey
 from sources.reading import Format, Found, Needs, Reading
 from sources.refusals import all_or_refusal, in_field
 from sources.run_pages import read_run_page
@@ -37,6 +39,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Stored[Any])
 # These tables are not read, because their content is computed again from the manifests.
 _DERIVED = frozenset({"measurements", "record_events", "artifacts"})
+_PASSED_OVER = _DERIVED | {rows.START, rows.END}
 
 
 class _Tables:
@@ -204,6 +207,11 @@ def _reason(stated: object) -> str:
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
+    superseded = survey(file)
+    yield from with_supersessions(_rows(file, reading), superseded)
+
+
+def _rows(file: File, reading: Reading) -> Iterator[Found]:
     tables = _Tables(reading)
     for found in file.values(tuple(f'{{"table":"{name}",' for name in _DERIVED)):
         match found:
@@ -213,7 +221,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
                 if table in tables.readers:
                     items = tables.readers[table](place, row)
                     yield from all_or_refusal(place, items, is_run=table == "benchmark_runs")
-                elif table not in _DERIVED:
+                elif table not in _PASSED_OVER:
                     yield Item(place, PlainRow(cut(table), row))
             case place, _:
                 yield Refusal(place, 'expected an object with "table" and "row"')

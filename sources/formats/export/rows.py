@@ -12,6 +12,9 @@ from catalog.moderation import ModerationAction
 from sources.commits import GivenCommit
 from sources.rows import Instant
 
+# The tables of the first and the last line of our exports. The last counts the rows between them.
+START, END = "export_start", "export_end"
+
 
 def own_uuid(id: str) -> str:
     """Makes a UUID for a record that came without one. Every installation makes the same."""

@@ -19,7 +19,7 @@ from catalog.stored import Stored
 from catalog.times import format_instant
 from catalog.workloads import Workload
 from sources.commits import commit_json
-from sources.formats.export.rows import own_uuid
+from sources.formats.export.rows import END, START, own_uuid
 
 
 def _line(table: str, **row: object) -> bytes:
@@ -42,6 +42,15 @@ def _source_id(slug: str | None) -> str | None:
 
 def _project_id(slug: str | None) -> str | None:
     return own_uuid(f"project:{slug}") if slug else None
+
+
+def start() -> bytes:
+    """Tells a reader to expect the line that `end` gives."""
+    return _line(START)
+
+
+def end(rows: int) -> bytes:
+    return _line(END, rows=rows)
 
 
 def source(record: Source) -> Iterator[bytes]:

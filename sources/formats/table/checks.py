@@ -27,9 +27,11 @@ def is_table(file: File) -> bool:
 
 
 def _is_mostly_rows(table: Table) -> bool:
-    rows = list(islice(table.rows(), _ROWS_TO_JUDGE_BY))
-    whole = [row[1] for row in rows if not isinstance(row, Refusal)]
-    return 2 * sum(any(map(looks_numeric, cells)) for cells in whole) > len(rows)
+    have_numbers = [
+        not isinstance(row, Refusal) and any(map(looks_numeric, row[1]))
+        for row in islice(table.rows(), _ROWS_TO_JUDGE_BY)
+    ]
+    return 2 * sum(have_numbers) > len(have_numbers)
 
 
 def require_one_header(table: Table) -> None:
