@@ -20,8 +20,8 @@ from sources.compression import Limited
 from sources.limits import FileLimits
 
 _PROGRAM = Path(__file__).with_name("parquet_rows.py")
-_PYARROW_BYTES = 256 << 20  # PyArrow itself and a file's pages get this much beside the rows.
-# Its other allocators and their threads reserve gigabytes, which the limit would count.
+_PYARROW_BYTES = 256 << 20
+# PyArrow's other allocators and their threads reserve gigabytes, which the limit would count.
 _ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "1"}
 _OUT_OF_MEMORY = ("MemoryError", "bad_alloc", "cannot allocate memory")
 
@@ -33,10 +33,12 @@ def as_text(file: BinaryIO, limits: FileLimits) -> Iterator[IO[str]]:
             "is Parquet, which needs the extra kernelgraph[parquet]. "
             "Install it from a checkout with: pip install '.[parquet]'"
         )
+    # A page of the file is in memory twice: as it is stored, and decoded.
+    beside = _PYARROW_BYTES + limits.most_memory
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(
-            [sys.executable, "-P", _PROGRAM, str(limits.most_memory + _PYARROW_BYTES)],
+            [sys.executable, "-P", _PROGRAM, str(limits.most_memory + beside)],
             stdin=file,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -49,7 +51,7 @@ def as_text(file: BinaryIO, limits: FileLimits) -> Iterator[IO[str]]:
                 errors.seek(0)
                 said = errors.read(1000).decode(errors="replace").strip()
                 if any(words in said for words in _OUT_OF_MEMORY):
-                    raise limits.over_memory("Parquet rows", beside=_PYARROW_BYTES)
+                    raise limits.over_memory("Parquet rows", beside)
                 if status < 0:
                     raise Invalid(f"is Parquet, and the signal {-status} ended its reader")
                 raise Invalid(f"is Parquet, but is cut off or damaged ({said})")

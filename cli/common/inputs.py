@@ -26,7 +26,9 @@ from sources.text import parse_json
 
 CATALOG = "kernelindex"
 # In a folder, a file with another ending is read if it is recognised, and else passed over.
-_DATA_FILE = re.compile(r"\.(json|jsonl|ndjson|ya?ml|csv|tsv|parquet|zst|gz)$", re.IGNORECASE)
+_DATA_FILE = re.compile(
+    r"\.((json|jsonl|ndjson|ya?ml|csv|tsv|parquet)(\.xz|\.bz2)?|zst|gz)$", re.IGNORECASE
+)
 
 
 class Inputs:
