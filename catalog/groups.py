@@ -51,7 +51,7 @@ class Group:
     leader: str | None = None
     led_by: str | None = None  # the leader's project
     contested: bool = False  # whether another entrant than the leader's ranks too
-    record_at: datetime | None = None  # when its standing record was observed
+    record_at: datetime | None = None  # when its standing record counts from
     version: int = 0  # raised by every write to the group
 
     @classmethod

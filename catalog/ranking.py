@@ -204,18 +204,18 @@ def leader_of(runs: Iterable[Run], *, native: bool) -> Run | None:
 
 
 def record_spans_of(runs: Iterable[Run]) -> dict[str, RecordSpan]:
-    """The runs that were strictly better than all observed before them, oldest first."""
+    """The runs that were strictly better than all before them, oldest first."""
     by_time = sorted(
-        (run for run in runs if run.eligible), key=attrgetter("observed_at", "score", "id")
+        (run for run in runs if run.eligible), key=attrgetter("counts_from", "score", "id")
     )
     records: list[Run] = []
-    for _, simultaneous in groupby(by_time, attrgetter("observed_at")):
+    for _, simultaneous in groupby(by_time, attrgetter("counts_from")):
         best = next(simultaneous)
         if not records or best.score < records[-1].score:
             records.append(best)
     return {
         run.id: RecordSpan(
-            until=records[index + 1].observed_at if index + 1 < len(records) else END_OF_TIME,
+            until=records[index + 1].counts_from if index + 1 < len(records) else END_OF_TIME,
             previous=records[index - 1].id if index else None,
         )
         for index, run in enumerate(records)

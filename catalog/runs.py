@@ -259,10 +259,18 @@ class Run(Stored[BenchmarkRun]):
     def score(self) -> float:
         return self.primary.direction.score(self.primary.value) if self.primary else math.inf
 
+    @property
+    def counts_from(self) -> datetime:
+        """Its time among records, ties and the newest runs.
+
+        Nobody vouches for a held token's date, and no run was measured after it was published.
+        """
+        return self.published_at if self.provisional else min(self.observed_at, self.published_at)
+
     @cached_property
     def order(self) -> str:
-        """Sorts the runs of one rank: stronger evidence, newer observation, digest."""
-        age = (END_OF_TIME - self.observed_at) // timedelta(milliseconds=1)
+        """Sorts the runs of one rank: stronger evidence, newer run, digest."""
+        age = (END_OF_TIME - self.counts_from) // timedelta(milliseconds=1)
         return f"{9 - self.evidence}{age:013x}{self.id.removeprefix(digests.PREFIX)}"
 
     @cached_property

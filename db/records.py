@@ -7,11 +7,21 @@ from datetime import datetime
 from catalog.filters import Selection
 from catalog.manifests.run import RunStatus
 from catalog.runs import Run
+from catalog.times import END_OF_TIME
 from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.spans import Span
 from db.engine.table import Sort, keys
-from db.runs import NEWEST, PUBLISHED, PUBLISHED_RECORDS, RECORD_UNTIL, RECORDS, RUNS, selected_in
+from db.runs import (
+    BY_TIME,
+    NEWEST,
+    PUBLISHED,
+    PUBLISHED_RECORDS,
+    RECORD_UNTIL,
+    RECORDS,
+    RUNS,
+    selected_in,
+)
 
 
 def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Document, Sort]:
@@ -21,6 +31,8 @@ def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Doc
     elif not query.keys() & {"implementation", "project", "operation"}:
         leading = [name for name in ("source", "gpu") if name in query][:1]
         index = keys(*leading, *PUBLISHED_RECORDS if order == PUBLISHED else RECORDS)
+    # MongoDB filters within an index only if the query names the index's first field.
+    query.setdefault(order[0].lstrip("-"), {"$lte": END_OF_TIME})
     if query.get("status", RunStatus.PASSED) != RunStatus.PASSED:
         query["observed_at"] = {"$in": []}  # Only a run that passed can be a record.
     return {**query, RECORD_UNTIL: {"$exists": True, "$gte": datetime.min}}, index  # noqa: DTZ901
@@ -49,12 +61,12 @@ async def candidates_to_replace(
 ) -> list[Run]:
     """The runs that may become records once `record` is withdrawn.
 
-    They were observed while it stood, and each was better than the others observed before it.
+    They came while it stood, and each was better than the others that came before it.
     """
     during = {
         "group": record.group,
         "board": record.group,
-        "observed_at": {"$gte": record.observed_at, "$lte": until},
+        "counts_from": {"$gte": record.counts_from, "$lte": until},
         "_id": {"$nin": without},
     }
     return list((await reader.by_id(RUNS, await best_so_far(reader, during))).values())
@@ -67,15 +79,15 @@ async def best_so_far(reader: Reader, query: Document) -> list[str]:
         RUNS,
         [
             {"$match": query},
-            {"$project": {"observed_at": 1, "score": 1}},
+            {"$project": {"counts_from": 1, "score": 1}},
             {
                 "$setWindowFields": {
-                    "sortBy": {"observed_at": 1, "score": 1, "_id": 1},
+                    "sortBy": {"counts_from": 1, "score": 1, "_id": 1},
                     "output": {"best_before": best_before},
                 }
             },
             {"$match": {"$expr": {"$lt": ["$score", {"$ifNull": ["$best_before", math.inf]}]}}},
         ],
-        hint=keys("group", *NEWEST),
+        hint=keys("group", *BY_TIME),
     )
     return [row["_id"] for row in rows]

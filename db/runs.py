@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from catalog import digests
+from catalog import digests, taking_back
 from catalog.filters import Selection
 from catalog.links import Link, LinkedBy
 from catalog.manifests.run import RunStatus
@@ -26,15 +26,16 @@ from db.source_texts import SOURCE_TEXTS
 from db.sources import SOURCES
 from db.workloads import WORKLOADS
 
-NEWEST = ("-observed_at", "-_id")
-OLDEST = ("observed_at", "_id")
+NEWEST = ("-counts_from", "-_id")
+OLDEST = ("counts_from", "_id")
 PUBLISHED = ("-published_at", "-_id")
-# With the time of observation in this index, a filter on that time reads no run.
+# With the time of observation in these indexes, a filter on that time reads no run.
+BY_TIME = (*NEWEST, "observed_at")
 _BY_PUBLICATION = (*PUBLISHED, "observed_at")
 BOARD = ("board", "score", "order", "low", "high")
 ZEROS = ("zero", "score", "order")
 RECORD_UNTIL = "reign.until"  # `Run.record_span.until`, under its stored name
-RECORDS = (*NEWEST, RECORD_UNTIL)
+RECORDS = (*BY_TIME, RECORD_UNTIL)
 PUBLISHED_RECORDS = (*_BY_PUBLICATION, RECORD_UNTIL)
 IN_SERIES = ("series", "-position", "-_id", "score", "primary.unit", "primary.unrounded")
 BY_COMMIT = ("commit.sha", "group")
@@ -43,6 +44,7 @@ BY_COMMIT = ("commit.sha", "group")
 _FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
 # These filters may keep a large part of all runs. The others' runs are sorted as they are read.
 _WIDE_FILTERS = ("project", "source", "gpu")
+_MARKS_AT_ONCE = 10_000
 
 
 def _board_fields(run: Run) -> Document:
@@ -64,16 +66,26 @@ def _board_fields(run: Run) -> Document:
     }
 
 
+def _computed(run: Run) -> Document:
+    marks = taking_back.marks_of(run)
+    return {
+        "counts_from": run.counts_from,
+        **({"marks": marks} if marks else {}),
+        **_board_fields(run),
+    }
+
+
 RUNS = Table(
     "runs",
     Run,
     [
-        index(*NEWEST),
-        *(index(name, *NEWEST) for name in _FILTERS),
+        index(*BY_TIME),
+        *(index(name, *BY_TIME) for name in _FILTERS),
         index(*_BY_PUBLICATION),
         *(index(name, *_BY_PUBLICATION) for name in _WIDE_FILTERS),
         index("upstream_id", having="upstream_id"),
         index("reruns.run", having="reruns.run"),
+        index("marks", having="marks"),
         index(*BOARD, having="board"),
         index(*ZEROS, having="zero"),
         index("group", RECORD_UNTIL, having=RECORD_UNTIL),
@@ -88,7 +100,7 @@ RUNS = Table(
         index(*IN_SERIES, having="series"),
         index(*BY_COMMIT, having="commit.sha"),
     ],
-    computed=_board_fields,
+    computed=_computed,
 )
 BY_PROJECT = RUNS.cache_key("groups_of_project", lambda run: run.project)
 BY_LICENSE = RUNS.cache_key("groups_of_license", lambda run: run.license)
@@ -118,11 +130,11 @@ async def belonging_to(
     changes: Changes, by: LinkedBy, ids: Collection[str], limit: int
 ) -> list[Run]:
     """The runs of these groups, or of these implementations."""
-    return await changes.find(RUNS, {by: {"$in": list(ids)}}, limit=limit, hint=keys(by, *NEWEST))
+    return await changes.find(RUNS, {by: {"$in": list(ids)}}, limit=limit, hint=keys(by, *BY_TIME))
 
 
 async def next_to_link(changes: Changes, link: Link, limit: int) -> list[Run]:
-    order, index = keys(*NEWEST), keys(link.by, *NEWEST)
+    order, index = keys(*NEWEST), keys(link.by, *BY_TIME)
     query = past({link.by: link.id}, order, link.after)
     return await changes.find(RUNS, query, sort=order, limit=limit, hint=index)
 
@@ -132,22 +144,31 @@ async def rerun_by(finder: Finder, reruns: Collection[str]) -> list[Run]:
     return await finder.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
 
 
+async def marked(changes: Changes, marks: Collection[str]) -> list[Run]:
+    """The runs that have one of these marks, which `taking_back` gives."""
+    wanted, found = sorted(marks), []
+    for start in range(0, len(wanted), _MARKS_AT_ONCE):
+        query = {"marks": {"$in": wanted[start : start + _MARKS_AT_ONCE]}}
+        found += await changes.find(RUNS, query, hint=keys("marks"))
+    return found
+
+
 async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
     """The stored runs that may share a group, and a commit, an id or a time, with one of these."""
-    marked = defaultdict[str, list[tuple[Run, object]]](list)
+    by_field = defaultdict[str, list[tuple[Run, object]]](list)
     for run in runs:
-        field, value = _mark(run)
-        marked[field].append((run, value))
+        field, value = _shared_field(run)
+        by_field[field].append((run, value))
     found: dict[str, Run] = {}
-    for field, pairs in marked.items():
+    for field, pairs in by_field.items():
         groups, values = {run.group for run, _ in pairs}, {value for _, value in pairs}
         query = {"group": {"$in": list(groups)}, field: {"$in": list(values)}}
-        index = keys(*BY_COMMIT) if field == "commit.sha" else keys("group", *NEWEST)
+        index = keys(*BY_COMMIT) if field == "commit.sha" else keys("group", *BY_TIME)
         found |= {run.id: run for run in await changes.find(RUNS, query, hint=index)}
     return list(found.values())
 
 
-def _mark(run: Run) -> tuple[str, object]:
+def _shared_field(run: Run) -> tuple[str, object]:
     """The field in which any other copy of its measurement agrees with it."""
     if run.commit:
         return "commit.sha", run.commit.sha
@@ -165,11 +186,13 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     bounds = {"$gt": selection.observed_after, "$lt": selection.observed_before}
     if any(bounds.values()):
         query["observed_at"] = {operator: at for operator, at in bounds.items() if at}
+        # MongoDB filters within an index only if the query names the index's first field.
+        query["counts_from"] = {"$lte": END_OF_TIME}
     leading = [name for name in _FILTERS if name in query][:1]
     failed = query.get("status", RunStatus.PASSED) != RunStatus.PASSED
     if failed and leading in (["source"], ["gpu"]):
         leading = ["status"]  # Few runs fail, so this index is the more selective.
-    return query, keys(*leading, *NEWEST)
+    return query, keys(*leading, *BY_TIME)
 
 
 def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Document, Sort]:
@@ -178,8 +201,8 @@ def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Document,
     leading = index[0][0]
     if order != PUBLISHED:
         return query, index
-    # MongoDB filters within an index only if the query names the index's first field.
-    query["published_at"] = {"$lte": END_OF_TIME}
+    query.pop("counts_from", None)
+    query["published_at"] = {"$lte": END_OF_TIME}  # This is the first field of its index.
     if leading in _WIDE_FILTERS:
         return query, keys(leading, *_BY_PUBLICATION)
     keeps_most = leading == "status" and query["status"] == RunStatus.PASSED

@@ -13,7 +13,7 @@ from db.engine.client import Document
 from db.engine.reader import Reader
 from db.engine.table import Sort, keys
 from db.engine.tasks import computed
-from db.runs import BOARD, NEWEST, RUNS
+from db.runs import BOARD, BY_TIME, RUNS
 
 _RANKED = {"$exists": True}
 _BY_ENTRANT = keys("board", "entrant")
@@ -70,7 +70,7 @@ async def _best_rows(reader: Reader, query: Document) -> Collection[list[Any]]:
 async def best_by_group(reader: Reader, implementation: str) -> dict[str, tuple[str, float]]:
     """The id and score of an implementation's best run in each group where it ranks."""
     query = {"implementation": implementation, "board": _RANKED}
-    best = await _best(reader, query, "board", keys("implementation", *NEWEST), ("_id", "score"))
+    best = await _best(reader, query, "board", keys("implementation", *BY_TIME), ("_id", "score"))
     return {group: (id, score) for group, (id, score) in best.items()}
 
 

@@ -13,9 +13,7 @@ from resolvers import group_lists, groups
 from resolvers.common.paging import Paging
 from resolvers.group_lists import GroupFilter, GroupOrder
 
-strawberry.enum(
-    GroupOrder, description="NEWEST_RECORD goes by when the standing record was observed."
-)
+strawberry.enum(GroupOrder, description="NEWEST_RECORD goes by the standing record's `countsFrom`.")
 
 GroupSorting: TypeAlias = Annotated[GroupOrder | None, about("Without it, they come by id.")]
 

@@ -202,7 +202,7 @@ class ComparisonGroup(Node):
         return Connection(page=page, wrap=graph.runs.Run.of)
 
     @strawberry.field(
-        description="Each run that beat all observed before it, oldest first. "
+        description="Each run that beat all before it, oldest first. "
         "With `by`, it has the newest 1,000 at most.",
         metadata=cost(QUERY, counting=QUERY, filtered=AGGREGATE),
     )

@@ -18,6 +18,12 @@ class PossibleCorrection:
     may_supersede: strawberry.ID = described("The stored run, which gives another value.")
 
 
+@strawberry.type(description="A run that publishing took out of the ranking, or kept out of it.")
+class WithdrawnRun:
+    run: strawberry.ID = described("A run of the bundle, or one that was stored before.")
+    reason: str = described("Why, as its retraction or its supersession now says.")
+
+
 @strawberry.type(description="The result of publishing a bundle.")
 class RunsPublishPayload:
     runs: list[Run] = described("The bundle's runs, in its order.", metadata=cost(items=25))
@@ -26,6 +32,10 @@ class RunsPublishPayload:
     created_ids: list[strawberry.ID] = described("Which of them are new.", metadata=cost(items=25))
     possible_corrections: list[PossibleCorrection] = described(
         "Found only with `countOnce`.", metadata=cost(items=1)
+    )
+    withdrawn: list[WithdrawnRun] = described(
+        "What a source took back, and new runs that repeat a withdrawn result.",
+        metadata=cost(items=1),
     )
     user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
@@ -58,6 +68,10 @@ class PublishingMutations:
             possible_corrections=[
                 PossibleCorrection(run=strawberry.ID(new), may_supersede=strawberry.ID(stored))
                 for new, stored in outcome.may_supersede.items()
+            ],
+            withdrawn=[
+                WithdrawnRun(run=strawberry.ID(id), reason=reason)
+                for id, reason in outcome.withdrawn.items()
             ],
             user_errors=errors,
         )

@@ -15,7 +15,7 @@ from resolvers.common.paging import Paging
 from resolvers.runs import RunOrder
 
 
-@strawberry.type(description="A run that was better than all observed before it in its group.")
+@strawberry.type(description="A run that was better than all before it in its group.")
 class Record:
     record: strawberry.Private[records.Record]
 
@@ -44,7 +44,7 @@ class Record:
 @strawberry.type
 class RecordQueries:
     @strawberry.field(
-        description="The records of all groups, by default newest observation first.",
+        description="The records of all groups, by default the newest `countsFrom` first.",
         metadata=cost(QUERY, counting=SCAN),
     )
     async def records(

@@ -51,7 +51,7 @@ class RunQueries:
         return list(map(Run.maybe, await comparisons.each_named(info.context, ids)))
 
     @strawberry.field(
-        description="Runs, by default newest observation first.",
+        description="Runs, by default the newest `countsFrom` first.",
         metadata=cost(QUERY, counting=SCAN),
     )
     async def runs(

@@ -87,9 +87,16 @@ class Run(Node):
     def status(self) -> RunStatus:
         return self.record.status
 
-    @strawberry.field(description="When it was measured.")
+    @strawberry.field(description="When it was measured, as its manifest states.")
     def observed_at(self) -> datetime:
         return self.record.observed_at
+
+    @strawberry.field(
+        description="Its time among records, ties and the newest runs. That is `publishedAt` for a "
+        "held token's run, and otherwise the earlier of `observedAt` and `publishedAt`."
+    )
+    def counts_from(self) -> datetime:
+        return self.record.counts_from
 
     @strawberry.field(description="When it was first published, here or in an export.")
     def published_at(self) -> datetime:

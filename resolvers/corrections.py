@@ -5,12 +5,12 @@ from dataclasses import replace
 from catalog.access import Scope, Viewer
 from catalog.batch import Outcome
 from catalog.digests import short
-from catalog.errors import Conflict, Invalid
+from catalog.errors import Conflict, Forbidden, Invalid
 from catalog.moderation import ModerationAct, ModerationAction, Retraction, Supersession
 from catalog.runs import Rerun, RerunRecorded, Run, RunReinstated, RunRetracted, RunSuperseded
 from db.engine.changes import Changes
 from db.runs import RUNS
-from resolvers import publishing, runs
+from resolvers import publishing, runs, withdrawals
 from resolvers.common import inputs
 from resolvers.common.context import Context
 from resolvers.common.rights import Act
@@ -73,6 +73,9 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
         context.require(Act.REINSTATE_RUN, run, "id")
         if not run.withdrawn:
             raise Conflict("It is neither retracted nor superseded", field=["id"])
+        is_held = viewer.projects is not None
+        if is_held and (why := await withdrawals.reason_to_stay_out(changes, run)):
+            raise Forbidden(f"Only a moderator may reinstate the run. {why}", field=["id"])
         _check_room(run)
         at = run.next_act_at(changes.at)
         act = ModerationAct(ModerationAction.REINSTATED, at, reason, viewer.public_name)
@@ -96,6 +99,7 @@ async def record_rerun(context: Context, id: str, bundle: object) -> str:
     reruns = {item.record.id for item in items if isinstance(item.record, Run)}
     if len(reruns) != 1:
         raise Invalid(f"The bundle must hold one run, not {len(reruns)}", field=["bundle"])
+    items = [replace(item, is_rerun=True) for item in items]
 
     async def work(changes: Changes) -> tuple[str, Outcome]:
         original = await runs.existing(changes, id, "id")

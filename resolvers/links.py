@@ -122,7 +122,7 @@ async def _advance(ids: list[str], changes: Changes) -> int:
         await _complete(changes, link.by, runs)
         room -= len(runs)
         if not room:
-            changes.put(LINKS, replace(link, after=(runs[-1].observed_at, runs[-1].id)))
+            changes.put(LINKS, replace(link, after=(runs[-1].counts_from, runs[-1].id)))
             return done
         changes.put(LINKS, replace(link, done=True))
     return len(ids)

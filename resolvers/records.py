@@ -1,4 +1,4 @@
-"""Records: the runs that were better than all observed before them in their group."""
+"""Records: the runs that were better than all before them in their group."""
 
 from functools import partial
 from typing import NamedTuple
@@ -52,7 +52,7 @@ async def of_group(
     ids = await records.best_so_far(board.reader, query)
     runs = await context.cache[RUNS].require_many(ids[-_MOST_FILTERED:])
     found = list(map(Record, runs, [None, *ids][-len(runs) - 1 :]))
-    return window.over(found, lambda each: [format_instant(each.run.observed_at)])
+    return window.over(found, lambda each: [format_instant(each.run.counts_from)])
 
 
 async def previous(context: Context, record: Record) -> Run | None:

@@ -1,7 +1,7 @@
 """Keeps evidence, groups, leaders, records and totals in step with the runs.
 
 The work grows with the write, and not with the size of the group. The exception is withdrawing a
-record, which reads the runs that were observed while that record stood.
+record, which reads the runs that came while that record stood.
 """
 
 from collections import defaultdict
@@ -35,12 +35,15 @@ class _GroupChange:
     left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
     # These had a rank and have changed, whether or not they keep it. They are as they were before.
     altered: list[Run] = field(default_factory=list)
+    # These keep their rank and count from another time, as when a trusted copy takes a run over.
+    # Each is here twice: as it was, and as it is.
+    moved: list[Run] = field(default_factory=list)
     record: Run | None = None  # its standing record afterwards, if `contenders` has any runs
 
     @property
     def contenders(self) -> list[Run]:
         """The runs that may change which are records."""
-        return self.entered + [run for run in self.left if run.record_span]
+        return self.entered + self.moved + [run for run in self.left if run.record_span]
 
 
 async def settle(changes: Changes) -> None:
@@ -111,6 +114,8 @@ async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
             by_group[run.group].entered.append(run)
         elif was_ranked and not run.eligible:
             by_group[run.group].left.append(stored[run.id])
+        elif was_ranked and run.counts_from != stored[run.id].counts_from:
+            by_group[run.group].moved += [stored[run.id], replace(run, record_span=None)]
         if was_ranked and _standing(run) != _standing(stored[run.id]):
             by_group[run.group].altered.append(stored[run.id])
     return by_group
@@ -126,6 +131,7 @@ _standing = attrgetter(
     "native",
     "source",
     "published_at",
+    "counts_from",
 )
 
 
@@ -147,7 +153,7 @@ async def _update_group(
     contested = bool(leader and await board.has_rival(leader.entrant, changed, change.altered))
     group = replace(group, contested=contested)
     if change.contenders:
-        group = replace(group, record_at=change.record.observed_at if change.record else None)
+        group = replace(group, record_at=change.record.counts_from if change.record else None)
 
     added = await computed(len(change.entered), partial(entries_of, change.entered))
     left = [run.id for run in change.left]
@@ -171,14 +177,14 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
             contenders[id] = runs
     if not contenders:
         return {}
-    since = min(run.observed_at for runs in contenders.values() for run in runs)
+    since = min(run.counts_from for runs in contenders.values() for run in runs)
     standing: dict[str, list[Run]] = defaultdict(list)
     if older := list(contenders.keys() - commit.created[GROUPS]):
         for run in await records.standing_since(commit.reader, older, since):
             standing[run.group].append(run)
 
     async for id, runs in paced(contenders.items()):
-        left = [run.id for run in by_group[id].left]
+        left = [run.id for run in (*by_group[id].left, *by_group[id].moved)]
         replacements = [
             candidate
             for run in runs
@@ -194,7 +200,7 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
         by_group[id].record = candidates[next(reversed(spans))] if spans else None
         async for run in paced(candidates.values()):
             span = spans.get(run.id)
-            if span and run.record_span and run.observed_at < since:
+            if span and run.record_span and run.counts_from < since:
                 # The record that this one beat ended before `since`, so it is no candidate here.
                 span = replace(span, previous=run.record_span.previous)
             if span != run.record_span:

@@ -11,6 +11,7 @@ from itertools import count
 from typing import Any
 
 import db.links
+from catalog import taking_back
 from catalog.batch import Item, Outcome, Refusal
 from catalog.commits import MOST_BRANCHES
 from catalog.environments import Environment
@@ -30,7 +31,7 @@ from db.protocols import PROTOCOLS
 from db.runs import REFERENCES, RUNS
 from db.sources import SOURCES
 from db.workloads import WORKLOADS
-from resolvers import duplicates, links, merging
+from resolvers import duplicates, links, merging, withdrawals
 
 _Linked = Workload | Implementation
 _CLOCK_ERROR = timedelta(days=1)  # This much covers a wrong time zone.
@@ -88,12 +89,15 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
     from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
     seen = await duplicates.stored_like(changes, [run for run in from_files if run.id not in known])
     seen.implementations |= implementations
+    related = await withdrawals.related_to(changes, runs)
+    offers: list[withdrawals.Offer] = []
 
     async for item, run in paced(zip(items, runs, strict=True)):
         stored = changes.latest(RUNS, known[run.id]) if run.id in known else None
         implementation = implementations.get(run.implementation)
         alike = seen.alike(run) if item.count_once and not stored else []
-        same = next((changes.latest(RUNS, r) for r in alike if duplicates.agree(r, run)), None)
+        copies = (changes.latest(RUNS, r) for r in alike if duplicates.agree(r, run))
+        same = next((r for r in copies if not taking_back.is_given_again(r, run)), None)
         if cause := _fault_of_commit(item, run, implementation, stored or same, changes.at):
             outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
             continue
@@ -102,10 +106,14 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         if same:
             outcome.unchanged.append(merging.with_commit_of(changes, same, run, implementation))
             outcome.in_order.append(same.id)
+            offers.append(withdrawals.Offer(item, outcome.unchanged[-1], is_new=False))
             continue
         if fault := _fault(item, run, protocols, environments, changes.at):
             outcome.waiting.append((item, fault))
             continue
+        if run.provisional and not item.restored:
+            # It counts from this time, so the order within a bundle must not make it a record.
+            run = replace(run, published_at=changes.at)
         known[run.id] = run = run.joined_with(
             environments[run.environment],
             workloads.get(run.workload),
@@ -119,6 +127,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         changes.log(RunPublished(run=run.id))
         outcome.created.append(run)
         outcome.in_order.append(run.id)
+        offers.append(withdrawals.Offer(item, run, is_new=True))
         if from_files:
             seen.add(run)
         # A file from two identical GPUs has two values for a case. Neither corrects the other.
@@ -127,6 +136,7 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         if standing := [other for other in earlier if not (other.withdrawn or other.commit)]:
             outcome.may_supersede[run.id] = standing[0].id
 
+    outcome.withdrawn = await withdrawals.follow(changes, offers, related)
     if from_files:
         outcome.references_created -= _drop_unused(changes, from_files, outcome)
     if named := {run.source for run in changes.records[RUNS].values() if run.source}:

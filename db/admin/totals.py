@@ -48,16 +48,17 @@ async def add_totals(connection: Connection) -> None:
 async def _completed(reader: Reader, groups: list[Group]) -> list[Group]:
     """MongoDB sums up each group's ranked runs by source, so that no run has to be fetched."""
 
-    def where(condition: Document, field: str) -> Document:
+    def where(condition: Document, field: str | Document) -> Document:
         return {"$max": {"$cond": [condition, field, None]}}
 
     leaders = [group.leader for group in groups]
+    counts_from = {"$ifNull": ["$counts_from", "$observed_at"]}  # It came with storage format 7.
     sums = {
         "runs": {"$sum": 1},
         "first": {"$min": "$entrant"},
         "last": {"$max": "$entrant"},
         "led_by": where({"$in": ["$_id", leaders]}, "$project"),
-        "record_at": where({"$eq": [f"${RECORD_UNTIL}", END_OF_TIME]}, "$observed_at"),
+        "record_at": where({"$eq": [f"${RECORD_UNTIL}", END_OF_TIME]}, counts_from),
     }
     pipeline: list[Document] = [
         {"$match": {"group": {"$in": [each.id for each in groups]}, "board": {"$exists": True}}},

@@ -92,7 +92,7 @@ class Verification:
         except _DAMAGE as error:
             return None, [f"{name}: cannot be read ({' '.join(str(error).split())[:300]})"]
         found = {**vars(record), **{key: document.get(key) for key in table.computed(record)}}
-        for key in document.keys() & {"board", "zero", "series"}:
+        for key in document.keys() & {"board", "zero", "series", "marks"}:
             found[key] = document[key]
             expected.setdefault(key, None)
         wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}
@@ -184,7 +184,7 @@ class Verification:
             expected = replace(
                 expected.with_leader(leader),
                 contested=len({run.entrant for run in runs if run.eligible}) > 1,
-                record_at=max((run.observed_at for run in runs if run.id in spans), default=None),
+                record_at=max((run.counts_from for run in runs if run.id in spans), default=None),
             )
             self._visited.add(expected.id)
             if expected.id not in stored:

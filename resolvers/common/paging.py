@@ -137,4 +137,4 @@ class Window:
 
 
 def by_observation(run: Run) -> Key:
-    return [run.observed_at, run.id]
+    return [run.counts_from, run.id]

@@ -59,16 +59,16 @@ def record_history(group: Data) -> Plot | None:
     runs = [record["run"] for record in records["nodes"]]
     if not runs:
         return None
-    moments = [parse_instant(run["observedAt"]).timestamp() for run in runs]
+    moments = [parse_instant(run["countsFrom"]).timestamp() for run in runs]
     cut = records["totalCount"] > len(runs)
     plot = Plot(
         "The record over time",
-        scales.dates(moments, "observed (UTC)"),
+        scales.dates(moments, "date (UTC)"),
         scales.measured([_value(run) for run in runs], group["metric"], group["unit"]),
         note=f"The newest {len(runs)} of {records['totalCount']:,} records." if cut else "",
     )
     marks = [
-        Mark(plot.x(at), plot.y(_value(r)), r["url"], f"{describe(r)}, {r['observedAt'][:10]}")
+        Mark(plot.x(at), plot.y(_value(r)), r["url"], f"{describe(r)}, {r['countsFrom'][:10]}")
         for at, r in zip(moments, runs, strict=True)
     ]
     steps = "".join(f"H{mark.x}V{mark.y}" for mark in marks[1:])

@@ -47,6 +47,7 @@ class _RunEntry(Model):
     protocol: dict[str, object] | None = None
     environment: dict[str, object] | None = None
     commit: GivenCommit | None = None
+    repeat: bool | None = None
 
 
 def read_value(place: Place, value: object, reading: Reading) -> Iterator[Found]:
@@ -125,7 +126,8 @@ def _run(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
         return
     page = {name: part for name, part in validated(_RunEntry, entry) if part is not None}
     facts = {"commit": page["commit"].as_commit()} if "commit" in page else None
-    yield from (_directed(each, reading) for each in read_run_page(place, page, reading, facts))
+    *settings, run = read_run_page(place, page, reading, facts)
+    yield from (*settings, _directed(replace(run, is_repeat=page.get("repeat")), reading))
 
 
 def _directed(item: Item, reading: Reading) -> Item:
