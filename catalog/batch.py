@@ -69,6 +69,10 @@ class Item:
     # A run from a result file may be stored already under another digest, and then counts once.
     count_once: bool = False
     restored: bool = False  # It comes from an export, and so was once accepted by a database.
+    # Whether its source lists it beside another value, which it then does not correct. None leaves
+    # that to the other runs of its file or bundle.
+    is_repeat: bool | None = None
+    is_rerun: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,5 +105,6 @@ class Outcome:
     texts_refused: list[Refusal] = field(default_factory=list)  # by a server
     references_created: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)  # new run: stored run
+    withdrawn: dict[str, str] = field(default_factory=dict)  # the reason for each run
     links: list[str] = field(default_factory=list)  # These have runs left to complete.
     notes: list[str] = field(default_factory=list)

@@ -165,10 +165,18 @@ def _print(summary: Summary, placed: list[Placed], dry_run: bool) -> None:
         for warning in each.warnings:
             if warning["code"] == FASTER_THAN_HARDWARE:
                 warn(f"Warning about {short(each.id)}: {warning['message']}")
-    for new, stored in list(summary.may_supersede.items())[:SHOWN]:
-        say(f"{short(new)} gives another result for {short(stored)}, and may supersede it.")
-    if len(summary.may_supersede) > SHOWN:
-        say(f"... and {len(summary.may_supersede) - SHOWN:,} more like that, which --json lists.")
+    _print_some(
+        [
+            f"{short(id)} is withdrawn from the ranking. {why}"
+            for id, why in summary.withdrawn.items()
+        ]
+    )
+    _print_some(
+        [
+            f"{short(new)} gives another result for {short(stored)}, and may supersede it."
+            for new, stored in summary.may_supersede.items()
+        ]
+    )
     for why, count in summary.skipped.items():
         say(f"Skipped {count:,}: {why}.")
     if summary.not_read:
@@ -185,6 +193,13 @@ def _print(summary: Summary, placed: list[Placed], dry_run: bool) -> None:
         say("This was a dry run: nothing was stored.")
 
 
+def _print_some(lines: list[str]) -> None:
+    for line in lines[:SHOWN]:
+        say(line)
+    if len(lines) > SHOWN:
+        say(f"... and {len(lines) - SHOWN:,} more like that, which --json lists.")
+
+
 def _as_json(summary: Summary, placed: list[Placed], dry_run: bool) -> dict[str, Any]:
     return {
         "runs": {
@@ -198,6 +213,7 @@ def _as_json(summary: Summary, placed: list[Placed], dry_run: bool) -> dict[str,
         "ranks": [asdict(each) for each in placed],
         "codePages": summary.code_pages,
         "maySupersede": summary.may_supersede,
+        "withdrawn": summary.withdrawn,
         "skipped": summary.skipped,
         "notRead": summary.not_read,
         "warnings": list(summary.notes),

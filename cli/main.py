@@ -3,7 +3,6 @@
 import gc
 import logging
 import os
-import signal
 import sys
 import traceback
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from cli.common.output import (
     warn,
     warn_at_length,
 )
+from cli.common.stopping import exit_on_sigterm
 from server.garbage import collect_garbage_rarely
 
 # The module `cli.NAME` has a function NAME. Its docstring must begin with the summary given here.
@@ -114,9 +114,7 @@ def main() -> None:
     collect_garbage_rarely()
     escape_what_cannot_be_shown()
     logging.basicConfig(format="%(message)s", handlers=[LogHandler()])
-    # By default SIGTERM ends Python at once. Exiting properly lets us stop the embedded MongoDB.
-    serving = sys.argv[1:2] == ["serve"]
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(0 if serving else 128 + number))
+    exit_on_sigterm(serving=sys.argv[1:2] == ["serve"])
     for argument in sys.argv[1:]:
         if argument.encode(errors="replace").decode() != argument and not os.path.exists(argument):
             warn(f"Error: the argument {argument} is not UTF-8.")

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter
 from catalog.batch import FollowUp, Item, Outcome, PlainRow, Refusal
 from catalog.errors import Invalid
 from catalog.source_texts import RemovedText
+from catalog.taking_back import Repeats
 from db.engine.changes import Changes
 from db.engine.turns import Crowded
 from resolvers import batches, links, restoring, storing, subjects, text_removal
@@ -24,6 +25,7 @@ from resolvers.tokens import OPERATOR
 from sources.reading import Found, Note, NotRead, Skipped
 
 _KEPT = 1000
+_MOST_NOTES = 10_000
 _BATCHES_AHEAD = 2
 _FOLLOW_UPS_AT_ONCE = 50
 _REMOVAL = TypeAdapter(RemovedText)
@@ -42,6 +44,7 @@ class Summary:
     refusals: list[Refusal] = field(default_factory=list)  # the first thousand
     refusal_count: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)
+    withdrawn: dict[str, str] = field(default_factory=dict)
     code_pages: dict[str, str] = field(default_factory=dict)  # for each file of `--source`
     sample: list[str] = field(default_factory=list)  # the first runs that were created
 
@@ -51,13 +54,16 @@ class Summary:
         if len(self.refusals) < _KEPT:
             self.refusals.append(refusal)
 
+    def note(self, *texts: str) -> None:
+        self.notes |= dict.fromkeys(texts[: _MOST_NOTES - len(self.notes)])
+
     def add(self, outcome: Outcome) -> None:
         self.created += len(outcome.created)
         self.unchanged += len(outcome.unchanged)
         self.references_created += outcome.references_created
         self.may_supersede |= outcome.may_supersede
-        self.notes |= dict.fromkeys(outcome.notes)
-        self.notes |= dict.fromkeys(map(str, outcome.texts_refused))
+        self.withdrawn |= outcome.withdrawn
+        self.note(*outcome.notes, *map(str, outcome.texts_refused))
         self.sample += [run.id for run in outcome.created[: SHOWN - len(self.sample)]]
 
 
@@ -149,7 +155,7 @@ class Importer:
         while batch := list(islice(follow_ups, _FOLLOW_UPS_AT_ONCE)):
             for refusal in await self._destination.restore(batch):
                 self.summary.refuse(refusal)
-        self.summary.notes |= dict.fromkeys(self._destination.notes)
+        self.summary.note(*self._destination.notes)
         return self.summary
 
     async def _store(self, batch: list[Item]) -> list[tuple[Item, Refusal]]:
@@ -186,6 +192,7 @@ class Importer:
 
     def _storable(self, found: Iterator[Found]) -> Iterator[Item]:
         """The items that go into batches. It counts or keeps all the rest."""
+        repeats = Repeats()
         for each in found:
             match each:
                 # A removal does not wait for the end, so an import that is cut off has it too.
@@ -199,7 +206,7 @@ class Importer:
                 case Item(record=record) if isinstance(record, FollowUp):
                     self._follow_ups.append(each)
                 case Item():
-                    yield each
+                    yield repeats.flagged(each)
                 case Refusal():
                     self.summary.refuse(each)
                 case Skipped(why):
@@ -207,4 +214,4 @@ class Importer:
                 case NotRead(kind):
                     self.summary.not_read[kind] += 1
                 case Note(text):
-                    self.summary.notes[text] = None
+                    self.summary.note(text)

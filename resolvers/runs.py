@@ -28,7 +28,7 @@ from resolvers import environments, events, groups, operations
 from resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
 from resolvers.common.context import Context
 from resolvers.common.noun import CustomRows, Noun, Public
-from resolvers.common.paging import Key, Page, Paging, by_observation
+from resolvers.common.paging import Key, Page, Paging, by_date
 from sources.formats.export import writing
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -67,7 +67,7 @@ class RunOrder(Enum):
 
     def key(self, run: Run) -> Key:
         is_published = self is RunOrder.NEWEST_PUBLISHED
-        return [run.published_at, run.id] if is_published else by_observation(run)
+        return [run.published_at, run.id] if is_published else by_date(run)
 
 
 async def _page_ids(cache: Cache, key: tuple[Selection, tuple[str, ...], Span]) -> list[str]:

@@ -137,6 +137,11 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
             outcome.may_supersede[run.id] = standing[0].id
 
     outcome.withdrawn = await withdrawals.follow(changes, offers, related)
+    outcome.may_supersede = {
+        new: stored
+        for new, stored in outcome.may_supersede.items()
+        if outcome.withdrawn.keys().isdisjoint((new, stored))
+    }
     if from_files:
         outcome.references_created -= _drop_unused(changes, from_files, outcome)
     if named := {run.source for run in changes.records[RUNS].values() if run.source}:

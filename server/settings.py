@@ -26,7 +26,7 @@ from db.admin.mongod import CHANNEL
 from graph.execution.limits import Limits
 from resolvers.common.context import Options
 from resolvers.common.oidc import ClaimRules, Issuer
-from sources.text import FileLimits
+from sources.limits import FileLimits
 
 PREFIX = "KERNELGRAPH_"
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600}
@@ -159,6 +159,8 @@ class Settings(BaseSettings):
     max_line_bytes: PositiveInt = FileLimits.line_bytes
     max_document_bytes: PositiveInt = FileLimits.document_bytes
     max_file_bytes: PositiveInt = FileLimits.file_bytes
+    max_memory_bytes: PositiveInt = FileLimits.memory_bytes
+    max_expansion: PositiveInt = FileLimits.expansion
     max_yaml_aliases: PositiveInt = FileLimits.yaml_aliases
 
     @model_validator(mode="after")
@@ -231,6 +233,8 @@ class Settings(BaseSettings):
             line_bytes=self.max_line_bytes,
             document_bytes=self.max_document_bytes,
             file_bytes=self.max_file_bytes,
+            memory_bytes=self.max_memory_bytes,
+            expansion=self.max_expansion,
             nesting=self.max_nesting,
             yaml_aliases=self.max_yaml_aliases,
         )

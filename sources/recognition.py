@@ -9,6 +9,7 @@ from catalog.batch import Item, Refusal
 from catalog.environments import Environment
 from catalog.errors import ExpectedError
 from catalog.limits import LONGEST_TEXT, cut
+from catalog.runs import Run
 from sources import flags
 from sources.files import File
 from sources.formats import BY_NAME, COMPANIONS, FORMATS
@@ -45,8 +46,11 @@ class Recognised:
 
 def _read(format: Format, file: File, reading: Reading) -> Iterator[Found]:
     yield from flags.unused(format, reading.hints)
-    environments = set[str]()
+    environments, records, most = set[str](), 0, file.limits.most_parts
     for found in format.read(file, reading):
+        records += not isinstance(found, Item) or isinstance(found.record, Run)
+        if records > most:
+            raise file.limits.too_many("records")
         if isinstance(found, Item):
             reading.remember(record := found.record)
             if isinstance(record, Environment) and record.id not in environments:

@@ -15,8 +15,8 @@ import httpx
 from rich.progress import Progress
 
 from catalog.batch import Place, Refusal
-from catalog.words import counted
 from catalog.errors import ExpectedError, Invalid
+from catalog.words import counted
 from cli.common.output import progress_bars, warn
 from resolvers.importing import SHOWN
 from server.settings import Settings

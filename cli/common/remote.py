@@ -25,7 +25,8 @@ _PUBLISH = """
 mutation($bundle: JSON!, $dryRun: Boolean!, $countOnce: Boolean!) {
   runsPublish(bundle: $bundle, dryRun: $dryRun, countOnce: $countOnce) {
     runs @include(if: $dryRun) { ...Place }
-    createdIds possibleCorrections { run maySupersede } userErrors { code field message }
+    createdIds possibleCorrections { run maySupersede } withdrawn { run reason }
+    userErrors { code field message }
   }
 }"""
 _LISTS: dict[type, str] = {
@@ -60,9 +61,10 @@ class ServerDestination:
         for item in items:
             record: Any = item.record
             if getattr(record, "curated", False):
-                outcome.notes = [_EXPORT_NOTE]
-            if isinstance(record, Run) and record.retraction:
-                cause = f"the run is retracted, and {_NEEDS_THE_DATABASE}"
+                self.notes.add(_EXPORT_NOTE)
+            if isinstance(record, Run) and record.withdrawn:
+                done = "retracted" if record.retraction else "superseded"
+                cause = f"the run is {done}, and {_NEEDS_THE_DATABASE}"
                 outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
             elif isinstance(record, Run):
                 runs.append((item, record))
@@ -83,6 +85,7 @@ class ServerDestination:
             (outcome.created if run.id in created else outcome.unchanged).append(run)
             created.discard(run.id)
         outcome.may_supersede = {c["run"]: c["maySupersede"] for c in reply["possibleCorrections"]}
+        outcome.withdrawn = {each["run"]: each["reason"] for each in reply["withdrawn"]}
         self._dry_run_ranks |= {run["id"]: Placed.from_answer(run) for run in reply.get("runs", ())}
         return outcome
 
@@ -98,7 +101,7 @@ class ServerDestination:
     ) -> Any:
         """A bundle is all or nothing, so it is sent again without its refused runs and texts."""
         while True:
-            entries = {"runs": [_run_entry(run) for _, run in runs]}
+            entries = {"runs": [_run_entry(run, item.is_repeat) for item, run in runs]}
             if texts:
                 entries["sourceTexts"] = [{"digest": t.id, "text": t.text} for _, t in texts]
             data = await self.api.data(
@@ -146,9 +149,11 @@ def _entry(record: Stored[Any]) -> Any:
     return record.json()
 
 
-def _run_entry(run: Run) -> Any:
+def _run_entry(run: Run, is_repeat: bool | None) -> Any:
     manifest = run.json()
     if run.primary and not units.tells_direction(run.primary.unit):
         # A run from an earlier export has a direction, but does not state it.
         manifest = directions.stating(run.manifest, run.primary.direction).as_json()
-    return {"run": manifest, "commit": commit_json(run.commit)} if run.commit else manifest
+    if run.commit is None and is_repeat is None:
+        return manifest
+    return {"run": manifest, "commit": run.commit and commit_json(run.commit), "repeat": is_repeat}

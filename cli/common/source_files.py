@@ -13,7 +13,7 @@ from catalog.source_texts import MOST_BYTES, SourceText
 from catalog.validation import validated
 from sources.files import File
 from sources.formats import solutions
-from sources.text import FileLimits
+from sources.limits import FileLimits
 
 
 @dataclass(frozen=True)

@@ -123,9 +123,7 @@ async def attach(
             summary.refuse(Refusal(each.place, _why_unnamed(each, planned)))
         for text, page in pages.items():
             if await _is_removed(api, text):
-                summary.notes[f"{each.place} is not kept, because its text has been removed."] = (
-                    None
-                )
+                summary.note(f"{each.place} is not kept, because its text has been removed.")
                 continue
             if dry_run:
                 continue
@@ -146,9 +144,8 @@ async def _page(api: Api, text: SourceText, given: Given, planned: Plan) -> str 
 
 
 async def _is_removed(api: Api, text: SourceText) -> bool:
-    # An older server has no such field, and then answers without data.
-    data = (await api.answer(_REMOVED, {"digest": text.id})).get("data") or {}
-    return any(each["sourceRemovedAt"] for each in data.get("implementationsByContent", ()))
+    data = await api.data(_REMOVED, digest=text.id)
+    return any(each["sourceRemovedAt"] for each in data["implementationsByContent"])
 
 
 def _why_unnamed(given: Given, planned: Plan) -> str:

@@ -136,5 +136,5 @@ class Window:
         return self.page([whole[place] for place in places], key, len(whole))
 
 
-def by_observation(run: Run) -> Key:
+def by_date(run: Run) -> Key:
     return [run.counts_from, run.id]

@@ -15,7 +15,8 @@ from resolvers.common.context import Caller
 from resolvers.service import Service
 from server.settings import Settings
 from server.transport.replies import Reply
-from sources.text import FileLimits, parse_json
+from sources.limits import FileLimits
+from sources.text import parse_json
 
 _PERSISTED_BYTES = 8 << 20
 # Parsing JSON holds the event loop for a time that grows with its values. Only a bundle of

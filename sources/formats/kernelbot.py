@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
-from catalog.batch import Place
+from catalog.batch import Item, Place
 from catalog.digests import digest_of_text
 from catalog.errors import Invalid, quoted
 from catalog.manifests import RunStatus
@@ -152,7 +153,10 @@ def _results(
     row = row.model_copy(update={"passed": submissions.passed(row)})
     for index, fields in sorted(cases.items()):
         at = place.at("run_result", f"benchmark.{index}")
-        yield from all_or_refusal(at, _shape(at, row, index, fields, reading), is_run=True)
+        for found in all_or_refusal(at, _shape(at, row, index, fields, reading), is_run=True):
+            # A row that may be the secret run has other times, and corrects nothing.
+            may_be_secret = isinstance(found, Item) and row.secret is not False
+            yield replace(found, is_repeat=True) if may_be_secret else found
     yield from _code(place, row)
 
 

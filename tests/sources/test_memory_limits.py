@@ -14,9 +14,9 @@ from catalog.batch import Refusal
 from catalog.errors import Invalid, LimitExceeded
 from sources import text
 from sources.files import File
+from sources.limits import FileLimits
 from sources.reading import Hints, Known
 from sources.recognition import recognise_all
-from sources.text import FileLimits
 
 HINTS = Hints(gpu="B200", unit="ms", operation="copy", axes="n")
 DATA_JS = b'window.BENCHMARK_DATA = {"entries": {"a": [\n'
@@ -73,6 +73,11 @@ def test_a_small_file_has_a_small_limit_in_each_compression(tmp_path, pack):
 )
 def test_a_small_file_cannot_unpack_without_end(tmp_path, line, count, cause):
     assert cause in refusals(tmp_path / "input", zstandard.compress(line * count))[0]
+
+
+def test_a_small_file_cannot_have_records_without_end(tmp_path):
+    line = b'{"name": "a", "value": 1, "unit": "ms"}\n' + (b"[" + b"0," * 999 + b"0]\n") * 300
+    assert "262,144 records" in refusals(tmp_path / "input", zstandard.compress(line))[-1]
 
 
 def test_a_huge_window_of_compression_is_refused_as_that(tmp_path):

@@ -10,7 +10,7 @@ import zstandard
 from catalog.errors import Invalid, LimitExceeded
 from sources.compression import compressing
 from sources.files import File
-from sources.text import FileLimits
+from sources.limits import FileLimits
 
 DATA = "é,1\n😀,2\n".encode()
 LINES = ["é,1", "😀,2"]

@@ -15,9 +15,9 @@ from bench.factories import entry
 from catalog.batch import Item, Refusal
 from catalog.runs import Run
 from sources.files import File
+from sources.limits import FileLimits
 from sources.reading import Hints, Known
 from sources.recognition import recognise_all
-from sources.text import FileLimits
 from tests.sources import examples, examples_harnesses, examples_kernel_libraries, examples_list
 
 HINTS = Hints(
