@@ -78,8 +78,7 @@ async def prepare(
 
 def _reached(found: Document) -> int:
     """The format that the data is in. `version` runs ahead of it, to keep older releases out."""
-    reached: int = found.get("reached", found["version"])
-    return reached
+    return int(found.get("reached") or found["version"])
 
 
 async def _begin(database: Database, current: int) -> Document:

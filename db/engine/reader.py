@@ -130,8 +130,8 @@ class Reader:
     async def counters(self) -> Document:
         """How many `runs` and `events` have been written."""
         find = partial(self._collection(META).find_one, COUNTERS, session=self.session)
-        counters: Document = await self._read(lambda comment: find(comment=comment)) or {}
-        refuse_later_format(counters)
+        found = await self._read(lambda comment: find(comment=comment))
+        refuse_later_format(counters := found or {})
         return counters
 
     async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:

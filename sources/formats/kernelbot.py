@@ -155,8 +155,9 @@ def _results(
         at = place.at("run_result", f"benchmark.{index}")
         for found in all_or_refusal(at, _shape(at, row, index, fields, reading), is_run=True):
             # A row that may be the secret run has other times, and corrects nothing.
-            may_be_secret = isinstance(found, Item) and row.secret is not False
-            yield replace(found, is_repeat=True) if may_be_secret else found
+            if isinstance(found, Item) and row.secret is not False:
+                found = replace(found, is_repeat=True)
+            yield found
     yield from _code(place, row)
 
 

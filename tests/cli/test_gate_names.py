@@ -9,13 +9,15 @@ from tests.cli.gate import BRANCH, FLAGS, by_case, check, past, results, series
 
 NAME = "rmsnorm_h4096"
 THEIRS = operation("rmsnorm-h4096")
+ROWS = {
+    "operations": {"id": "1", "slug": "rmsnorm-h4096", "manifest": THEIRS},
+    "operation_aliases": {"operationId": "1", "alias": NAME},
+}
+CATALOG = "\n".join(json.dumps({"table": table, "row": row}) for table, row in ROWS.items())
 
 
 def catalog(cli):
-    row = {"id": "1", "slug": "rmsnorm-h4096", "manifest": THEIRS}
-    rows = [("operations", row), ("operation_aliases", {"operationId": "1", "alias": NAME})]
-    lines = (json.dumps({"table": table, "row": row}) for table, row in rows)
-    assert cli.imports(cli.file("catalog.jsonl", "\n".join(lines)))["refusals"] == []
+    assert cli.imports(cli.file("catalog.jsonl", CATALOG))["refusals"] == []
 
 
 def at(number):
