@@ -15,7 +15,7 @@ LEVEL_COMMITS = 5
 DEVIATIONS = 2.3
 _NEIGHBOURS = 3  # A value is held against the median of itself and this many on each side.
 _PERCENTILE, _FEWEST_SPIKES = 0.9, 2
-_PAST_WORST = 0.05
+_PAST_WORST, _MOST_PAST_GAP = 0.05, 0.2
 _LARGEST_NOISE = 5.0
 
 
@@ -58,7 +58,8 @@ def noise_of(scores: Sequence[float]) -> float | None:
     allowed = min(2 * usual, excesses[-1] + _PAST_WORST)
     # A percentile of few values is often too low, so the gaps between neighbours set a floor.
     gap = median(abs(b - a) for a, b in pairwise(logs_of(scores)))
-    return min(max(allowed, gap * (1 + 24 / count)) / DEVIATIONS, _LARGEST_NOISE)
+    floor = gap + min(gap * 24 / count, _MOST_PAST_GAP)
+    return min(max(allowed, floor) / DEVIATIONS, _LARGEST_NOISE)
 
 
 def threshold(noise: float | None) -> float:

@@ -5,8 +5,8 @@ from typing import Any
 import bson
 
 from catalog.quotas import Usage
+from db.engine import log
 from db.engine.changes import Changes
-from db.engine.log import EVENTS, LogEntry
 from db.engine.pacing import paced
 from db.engine.table import Table
 
@@ -21,7 +21,7 @@ async def bytes_added(changes: Changes) -> int:
         async for id, record in paced(records.items()):
             added += max(0, _size(table, record) - (_size(table, old[id]) if id in old else 0))
     async for event in paced(changes.events):
-        added += _size(EVENTS, LogEntry(changes.version, changes.at, changes.actor, event))
+        added += _size(log.EVENTS, log.LogEntry(changes.version, changes.at, changes.actor, event))
     return added
 
 

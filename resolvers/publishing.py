@@ -25,7 +25,7 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
     context.require(Act.PUBLISH)
     large = is_large(bundle)
     read = await read_bundle(bundle, large=large)
-    items = [Item(each.place, each.record, count_once) async for each in paced(read)]
+    items = [replace(each, count_once=count_once) async for each in paced(read)]
     work = partial(add_whole, context, Act.PUBLISH, items)
     if dry_run:
         outcome, changes = await context.store.dry_run(work)

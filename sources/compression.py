@@ -60,14 +60,15 @@ class _Xz(io.RawIOBase):
     """Reads xz within a limit on memory, which `lzma.open` does not take."""
 
     def __init__(self, file: BinaryIO, max_bytes: int) -> None:
-        self._pieces = self._unpack(file, max_bytes)
+        self._pieces, self._rest = filter(None, self._unpack(file, max_bytes)), b""
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: "WriteableBuffer") -> int:
-        piece = next(filter(None, self._pieces), b"")
-        memoryview(buffer)[: len(piece)] = piece
+        room, data = memoryview(buffer), self._rest or next(self._pieces, b"")
+        piece, self._rest = data[: len(room)], data[len(room) :]
+        room[: len(piece)] = piece
         return len(piece)
 
     @staticmethod

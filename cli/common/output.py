@@ -18,7 +18,6 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from catalog.words import counted
 from server import escapes
 
 # In a pipe a row is never folded, or a name could begin a line that a CI runner obeys.
@@ -92,7 +91,7 @@ def say_markdown_table(headings: list[str], rows: Iterable[Iterable[object]]) ->
     shown = bisect_right(list(accumulate(len(line) + 1 for line in lines)), _LONGEST_MARKDOWN_TABLE)
     typer.echo("\n".join(lines[:shown]))
     if left_out := len(lines) - shown:
-        typer.echo(f"\n… and {counted(left_out, 'more row')}. `--json` gives them all.")
+        typer.echo(f"\n… and {left_out:,} more. `--json` gives every row.")
 
 
 def progress_bars() -> Progress:

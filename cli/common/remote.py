@@ -154,6 +154,6 @@ def _run_entry(run: Run, is_repeat: bool | None) -> Any:
     if run.primary and not units.tells_direction(run.primary.unit):
         # A run from an earlier export has a direction, but does not state it.
         manifest = directions.stating(run.manifest, run.primary.direction).as_json()
-    if run.commit is None and is_repeat is None:
-        return manifest
-    return {"run": manifest, "commit": run.commit and commit_json(run.commit), "repeat": is_repeat}
+    facts = {"commit": run.commit and commit_json(run.commit), "repeat": is_repeat}
+    stated = {name: fact for name, fact in facts.items() if fact is not None}
+    return {"run": manifest, **stated} if stated else manifest

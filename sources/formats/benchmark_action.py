@@ -151,8 +151,9 @@ def _doubts_on_direction(place: Place, upload: _Upload, result: Result) -> Itera
     unit = "ns" if result.measured.timing else result.measured.measurements[0].unit
     ours = units.direction_of(unit)
     if units.tells_direction(unit) and _DIRECTIONS.get(upload.tool or "", ours) is not ours:
+        what = "a time" if result.measured.timing else units.symbol_of(unit)
         yield Note(
-            f"{place.file} says {upload.tool}, but for the unit {units.symbol_of(unit)} "
+            f"{place.file} says {upload.tool}, but for {what} "
             f"{ours} is always better, and that is what counts."
         )
 

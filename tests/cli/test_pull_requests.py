@@ -17,7 +17,7 @@ def test_a_table_of_any_size_fits_a_comment_and_keeps_the_worst_rows(cli):
     assert done.exit_code == 1 and len(done.stdout) <= LONGEST_COMMENT
     rows = [line for line in done.stdout.splitlines() if line.startswith("|")][2:]
     assert "| regression |" in rows[0]
-    left_out = int(re.search(r"and (\d+) more rows", done.stdout)[1])
+    left_out = int(re.search(r"and (\d+) more\.", done.stdout)[1])
     assert len(rows) + left_out == 500
     assert "1 regression in 500 matched cases" in done.stdout
 

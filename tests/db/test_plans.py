@@ -1,6 +1,7 @@
 from bench import plans
 from bench.factories import at_commit, entry, operation
 from bench.rig import DOSSIER
+from catalog.noise import RECENT_COMMITS
 from tests.support import profiled
 
 
@@ -44,7 +45,7 @@ async def test_no_query_on_a_long_series_reads_its_runs(api, database):
         await api(query)
     joined = [each for each in commands if "$lookup" in repr(each["command"])]
     [levels] = [each for each in joined if each["ns"].endswith(".series")]
-    assert levels["keysExamined"] < 50 and levels["docsExamined"] == 0
+    assert levels["keysExamined"] < 2 * (RECENT_COMMITS + 5) and levels["docsExamined"] == 0
     # MongoDB reads a board a batch of 101 at a time, and each board has 300 runs.
     boards = [each for each in joined if each is not levels]
     assert 0 < sum(each["docsExamined"] for each in boards) < 2 * 110

@@ -80,7 +80,8 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
     counts |= dict.fromkeys(
         ["ranked_by_source", "sources", "led_by", "contested", "record_at"], False
     )
-    publisher = dict.fromkeys(["publisher", "published_by"], False)
+    # The step to format 7 adds the last, and test_upgrade_to_dates.py checks it.
+    publisher = dict.fromkeys(["publisher", "published_by", "counts_from"], False)
     groups = stored.groups.find({}, counts)
     kept = [each for each in groups if each["metric_key"].endswith(UNCHANGED)]
     assert len(kept) == 3

@@ -73,7 +73,7 @@ async def test_several_measurements_of_a_commit_are_one_point(api):
         "values": [158, 159],
         "runIds": [ids[-4], ids[-1]],
     }
-    assert found["level"] == {"commits": 20, "value": 157}
+    assert found["level"] == {"commits": 30, "value": 157}
 
 
 async def test_a_run_gains_branches_up_to_a_limit_and_a_corrected_time(api):

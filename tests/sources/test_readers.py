@@ -60,7 +60,7 @@ def test_a_measurement_counts_once_and_a_corrected_value_is_a_new_run(cli, datab
     assert database.implementations.count_documents({}) == 1
     corrected = cli.imports(cli.file("c.json", [{**examples.SCORE, "score": 1.5e-05}]))
     assert corrected["runs"] == counts(created=1)
-    assert list(corrected["maySupersede"].values()) == [stored["id"]]
+    assert list(corrected["withdrawn"]) == [stored["id"]]
 
 
 def test_traces_take_their_shapes_from_the_definition(cli, database):
@@ -168,7 +168,7 @@ def test_a_later_disqualification_is_a_correction(cli):
     cli.imports(cli.file("a.json", [examples.SOL]))
     [stored] = cli.runs("id")
     later = cli.imports(cli.file("b.json", [{**examples.SOL, "is_disqualified": True}]))
-    assert (later["runs"], list(later["maySupersede"].values())) == (counts(1), [stored["id"]])
+    assert (later["runs"], list(later["withdrawn"])) == (counts(1), [stored["id"]])
 
 
 def test_a_measurement_counts_once_within_one_command(cli):

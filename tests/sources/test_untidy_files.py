@@ -162,7 +162,7 @@ LAUGHS = "kind: &a [x, x, x, x]\n" + "".join(
         ("[" * 100 + "]" * 100, {}, "KERNELGRAPH_MAX_NESTING"),
         (LAUGHS, {}, "KERNELGRAPH_MAX_YAML_ALIASES"),
         ("x" * 2000, {"line_bytes": 1000}, "KERNELGRAPH_MAX_LINE_BYTES"),
-        (zstandard.compress(b"\n" * 10**7), {"file_bytes": 10**6}, "KERNELGRAPH_MAX_FILE_BYTES"),
+        (zstandard.compress(b"\n" * 10**7), {"file_bytes": 10**5}, "KERNELGRAPH_MAX_FILE_BYTES"),
     ],
     ids=range(9),
 )
