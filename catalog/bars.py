@@ -69,11 +69,11 @@ class Bar:
         if not (self.fails(result) and self.fails(values[-1])):
             return None
         newest = replace(self, baseline=values[-1])
-        # On a runner that has had spikes, one slow commit may be another. It then excuses only a
-        # result that is like it, or it would hide every smaller slowdown.
-        if newest.is_beaten_by(result) and not self.fails(values[-2]) and self._has_spike(values):
-            return None
-        return newest
+        if self.fails(values[-2]) or not newest.is_beaten_by(result):
+            return newest
+        # One slow commit may be a spike, which must not hide a slowdown that is smaller than it.
+        is_notable = self.times_worse(result) >= 1 + NOTABLE
+        return None if is_notable or self._has_spike(values) else newest
 
     def _has_spike(self, values: Sequence[float]) -> bool:
         excesses = noise.excesses_of([self.direction.score(each) for each in values[:-1]])

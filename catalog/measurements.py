@@ -15,7 +15,7 @@ _DEVIATIONS_IN_MAD = 1.4826  # This holds for normal noise.
 # A manifest's times are whole nanoseconds. This label has what the file said of a short one.
 UNROUNDED_LABEL = "unrounded_ns"
 # Below this many nanoseconds, rounding may move a time by more than half a percent.
-_COARSE_BELOW = 100
+COARSE_BELOW = 100
 ROUNDING = 0.5  # the most that rounding moves a time, in nanoseconds
 
 
@@ -80,7 +80,7 @@ ByStatistic = dict[tuple[str, str], Measurement]  # The key is a metric and a st
 
 
 def is_coarse(value: float, unit: str) -> bool:
-    return unit == "ns" and value < _COARSE_BELOW and value == round(value)
+    return unit == "ns" and value < COARSE_BELOW and value == round(value)
 
 
 def times_behind(value: float, baseline: float, direction: Direction) -> float | None:

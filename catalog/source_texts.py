@@ -64,3 +64,9 @@ class BorrowedText:
 class SourceTextRemoved(Event, kind="source_text_removed"):
     text: Subject
     reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceTextPutBack(Event, kind="source_text_put_back"):
+    text: Subject
+    reason: str

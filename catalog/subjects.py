@@ -5,6 +5,7 @@ databases and exports have only that plain hash for a run's publisher.
 """
 
 import hmac
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from catalog.access import HIDDEN, PLAIN, Viewer, hidden_holder_of, holder_key, is_sub, pseudonym
@@ -21,6 +22,17 @@ def is_plain_key(key: str | None, published_by: str | None) -> bool:
     if key is None or hidden_holder_of(key):
         return False
     return key != holder_key(Viewer.of_token(published_by or "", (), None).id)
+
+
+def is_secret_name(name: str | None, key: str | None, holders: Iterable[str | None]) -> bool:
+    """Whether a name on a run is the `sub` of its publisher, or of one of these holders.
+
+    Format 6 showed such a name if it differed from the `sub` in letter case.
+    """
+    subs = (each.removeprefix(PLAIN) for each in holders if each and is_plain(each))
+    return name is not None and (
+        key == holder_key(PLAIN + name.lower()) or any(is_sub(name, sub) for sub in subs)
+    )
 
 
 @dataclass(frozen=True)

@@ -84,11 +84,10 @@ def is_dated_later(run: Run, than: Run) -> bool:
 
 
 def failure_takes_back(failure: Run, run: Run) -> bool:
-    """A result stands if it was measured after the failure. At a commit, jobs fail by chance."""
-    if failure.commit and not is_disqualified(failure):
+    """Only a disqualification holds against a later date, or at a commit, where jobs often fail."""
+    if failure.primary and failure.group != run.group:
         return False
-    in_its_group = failure.primary is None or failure.group == run.group
-    return in_its_group and not is_dated_later(run, failure)
+    return is_disqualified(failure) or not (failure.commit or is_dated_later(run, failure))
 
 
 def is_given_again(stored: Run, offered: Run) -> bool:

@@ -21,7 +21,7 @@ from cli.common.holding import for_project, held_project
 from cli.common.inputs import Inputs, gathered, warn_of, warn_of_notes
 from cli.common.output import rank_of, say, say_json, say_table, warn
 from cli.common.ranks import Placed
-from cli.common.reading import read_files, without_texts
+from cli.common.reading import read_files
 from resolvers.importing import SHOWN, Importer, Summary
 from server.settings import Settings
 from sources.reading import Hints, NotRead
@@ -96,8 +96,8 @@ async def _import(
             held = await held_project(destination.api, hints) if url else None
             hints = replace(hints, project=held or hints.project)
             plan = await source_flag.plan(code, destination.api, inputs.files, hints)
-            found = await read_files(destination.api, inputs.files, replace(hints, code=plan.code))
-            found = without_texts(found) if dry_run else found
+            hints = replace(hints, code=plan.code)
+            found = await read_files(destination.api, inputs.files, hints, to_keep=dry_run)
             found = for_project(found, held) if held else found
             summary = await Importer(destination, _Meter(inputs, progress).show).run(found)
             await source_flag.attach(plan, destination.api, destination, summary, dry_run=dry_run)

@@ -1,5 +1,6 @@
 """`kernelgraph secret`."""
 
+from catalog.errors import NotFound
 from cli.common.database import with_store
 from cli.common.output import say
 from db.subject_secret import SubjectSecret
@@ -10,4 +11,7 @@ def secret() -> None:
 
     Set it there as KERNELGRAPH_SUBJECT_SECRET before you import this database's export.
     """
-    say(with_store(lambda store: SubjectSecret(store.connection).mask()).secret)
+    mask = with_store(lambda store: SubjectSecret(store.connection).stored())
+    if mask is None:
+        raise NotFound("This database has no secret yet, since no OpenID user has been here.")
+    say(mask.secret)

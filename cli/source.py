@@ -2,12 +2,14 @@
 
 import asyncio
 import hashlib
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from catalog.digests import PREFIX, is_digest
 from catalog.errors import ExpectedError, Invalid, quoted
+from catalog.source_texts import SourceText
 from cli.common.api import open_api
 from cli.common.database import with_store
 from cli.common.flags import ServerUrl
@@ -39,6 +41,20 @@ def remove(
     else:
         asyncio.run(_remove_through(url, digest, reason))
     say(f"Removed {digest}. If it held a secret, change that too: others may have copied it.")
+
+
+@source.command("put-back")
+def put_back(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="A copy of the text.")],
+    reason: Annotated[str, typer.Option(help="Why, for the audit trail.")],
+) -> None:
+    """Store a text again that should not have been removed. It needs the database itself."""
+    try:
+        text = SourceText.of(file.read_bytes().decode())
+    except UnicodeError:
+        raise Invalid(f"{file} is not UTF-8, so it was never stored.") from None
+    with_store(lambda store: text_removal.put_back(store, text, reason))
+    say(f"Put back {text.id}.")
 
 
 def _digest_of_file(path: str) -> str:

@@ -10,7 +10,7 @@ from catalog.attestations import Attestation
 from catalog.batch import Item, Reran, Superseded
 from catalog.moderation import Retraction, Supersession
 from catalog.runs import Run
-from catalog.subjects import Mask, is_plain, is_plain_key
+from catalog.subjects import Mask, is_plain, is_plain_key, is_secret_name
 from db.subject_secret import SubjectSecret
 
 _Withdrawal = TypeVar("_Withdrawal", Retraction, Supersession)
@@ -65,7 +65,7 @@ def _hidden(item: Item, mask: Mask) -> Item:
             retraction = run.retraction and _by_hidden(run.retraction, mask)
             supersession = run.supersession and _by_hidden(run.supersession, mask)
             run = replace(run, publisher=key, retraction=retraction, supersession=supersession)
-            return replace(item, record=run)
+            return replace(item, record=_without_secret_names(run, item.record))
         case Superseded(run=id, supersession=made):
             return replace(item, record=Superseded(id, _by_hidden(made, mask)))
         case Reran(run=id, rerun=rerun):
@@ -74,6 +74,15 @@ def _hidden(item: Item, mask: Mask) -> Item:
             said = replace(said, holder=mask.holder(holder), author=mask.name(holder, author))
             return replace(item, record=said)
     return item
+
+
+def _without_secret_names(run: Run, plain: Run) -> Run:
+    def shown(name: str | None) -> str | None:
+        actors = (each.actor for each in plain.withdrawals)
+        return None if is_secret_name(name, plain.publisher, actors) else name
+
+    acts = tuple(replace(act, by=shown(act.by)) for act in run.moderation)
+    return replace(run, published_by=shown(run.published_by), moderation=acts)
 
 
 def _by_hidden(made: _Withdrawal, mask: Mask) -> _Withdrawal:

@@ -8,7 +8,13 @@ from catalog.batch import Item
 from catalog.digests import short
 from catalog.errors import Conflict, NotFound
 from catalog.implementations import Implementation
-from catalog.source_texts import BorrowedText, RemovedText, SourceText, SourceTextRemoved
+from catalog.source_texts import (
+    BorrowedText,
+    RemovedText,
+    SourceText,
+    SourceTextPutBack,
+    SourceTextRemoved,
+)
 from db.engine.changes import Changes
 from db.engine.pacing import paced
 from db.engine.store import Store
@@ -38,6 +44,19 @@ async def remove(context: Context, digest: str, reason: str) -> None:
 
 async def remove_as_operator(store: Store, digest: str, reason: str) -> None:
     await store.write(partial(_erase, digest, inputs.text(reason, "reason")), OPERATOR)
+
+
+async def put_back(store: Store, text: SourceText, reason: str) -> None:
+    """A project may have removed public code that it sent first, and that others now need."""
+    reason = inputs.text(reason, "reason")
+
+    async def work(changes: Changes) -> None:
+        if not isinstance(await changes.one(SOURCE_TEXTS, text.id), RemovedText):
+            raise NotFound(f"No text with the digest {text.id} has been removed")
+        changes.put(SOURCE_TEXTS, text)
+        changes.log(SourceTextPutBack(text=text.id, reason=reason))
+
+    await store.write(work, OPERATOR)
 
 
 async def _erase(digest: str, reason: str, changes: Changes) -> None:

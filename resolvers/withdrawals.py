@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import db.runs
-from catalog import names, taking_back
+from catalog import names, taking_back, units
 from catalog.access import holder_key
 from catalog.batch import Item
 from catalog.digests import short
@@ -94,7 +94,7 @@ def _corrections(
                 continue
             if is_new:
                 yield (run, other) if _is_newer(other, run) else (other, run)
-            elif _was_stored_before(other, run) and not _is_newer(other, run):
+            elif other.published_at < run.published_at and not _is_newer(other, run):
                 yield other, run
 
 
@@ -104,11 +104,6 @@ def _is_newer(run: Run, than: Run) -> bool:
     return is_dated_later(run, than) or run.published_at > than.published_at
 
 
-def _was_stored_before(run: Run, other: Run) -> bool:
-    """An export keeps the times of publication, and not the order of the writes."""
-    return run.version < other.version and run.published_at < other.published_at
-
-
 def _stands_against(run: Run, by: Run) -> bool:
     """A moderator who reinstates a run overrules what its source had said by then."""
     return run.withdrawn or by.withdrawn or run.reinstated_since(by.published_at)
@@ -116,7 +111,11 @@ def _stands_against(run: Run, by: Run) -> bool:
 
 def _is_left_to_export(run: Run, by: Run) -> bool:
     """Our exports bring their supersessions, and say only at their end which runs are reruns."""
-    return bool(run.moderation) or not (by.upstream_id or taking_back.is_disqualified(by))
+    # A rerun has a publisher, so a failure without one is the source's own word.
+    is_failure = run.upstream_id and taking_back.has_failed(by) and not by.publisher
+    return bool(run.moderation) or not (
+        by.upstream_id or is_failure or taking_back.is_disqualified(by)
+    )
 
 
 async def _keep_out(changes: Changes, offer: Offer, alike: list[Run]) -> dict[str, str]:
@@ -163,8 +162,9 @@ async def _is_same_result(changes: Changes, stored: Run, run: Run) -> bool:
     """Whether two runs of one group with one value are the same result."""
     if stored.implementation == run.implementation:
         return True
-    if stored.commit and run.commit and stored.commit.sha != run.commit.sha:
-        return False  # A size, or a coarse timer, gives one value at many commits.
+    # A size, or a coarse timer, gives one value at many commits.
+    if run.commit and (stored.commit.sha != run.commit.sha if stored.commit else _is_count(run)):
+        return False
     if run.provisional:
         # A held token chooses its kernels' names and revisions, so those prove nothing.
         is_same_holder = stored.provisional and run.publisher == stored.publisher
@@ -174,6 +174,11 @@ async def _is_same_result(changes: Changes, stored: Run, run: Run) -> bool:
     known = await changes.get(IMPLEMENTATIONS, (stored.implementation, run.implementation))
     called = {names.implementation_name(each).casefold() for each in known.values()}
     return run.project == stored.project and len(known) == 2 and len(called) == 1
+
+
+def _is_count(run: Run) -> bool:
+    unit = run.primary.unit if run.primary else ""
+    return units.kind_of(unit) == "size" or not units.tells_direction(unit)
 
 
 def _withdraw(changes: Changes, run: Run, made: Retraction | Supersession) -> dict[str, str]:

@@ -48,6 +48,6 @@ class Worker:
 
 
 def _forget_removed_texts(highlighter: Highlighter, write: Write) -> None:
-    """A stored text is written again only to remove it."""
+    """A stored text is written again only to remove it, or to put it back."""
     if SOURCE_TEXTS.name in write.hints.stale:
         highlighter.forget(write.hints.stale[SOURCE_TEXTS.name])

@@ -5,16 +5,22 @@ from collections.abc import Iterator
 from catalog import gpus, names
 from catalog.environments import Environment
 from catalog.errors import Invalid, quoted
+from catalog.runs import Run
 from sources import environments, hardware
 from sources.files import File
 from sources.formats import manifests
-from sources.reading import FORMATS_FLAGS, Format, Hints, Note
+from sources.reading import FORMATS_FLAGS, Format, Hints, Needs, Note
 
 
 def unused(format: Format, hints: Hints) -> Iterator[Note]:
     given = (name for name in FORMATS_FLAGS if getattr(hints, name) and name not in format.takes)
     if flags := " or ".join(f"--{name.replace('_', '-')}" for name in given):
         yield Note(f"No run of the format {format.name} is changed by {flags}.")
+
+
+def other_way(file: File, run: Run, hints: Hints) -> Iterator[Note]:
+    if hints.better and run.primary and (way := run.primary.direction) is not hints.better:
+        yield Note(f"{file.name} has a unit for which {way} is better, which overrules --better.")
 
 
 def overruled(format: Format, file: File, environment: Environment, hints: Hints) -> Iterator[Note]:
@@ -29,9 +35,10 @@ def overruled(format: Format, file: File, environment: Environment, hints: Hints
             )
         yield Note(f"{file.name} names the GPU {gpu}, which overrules --gpu {quoted(hints.gpu)}.")
     elif not hints.gpu and gpus.names_no_model(environment.gpu):
+        advice = "" if format.needs is Needs.NOTHING else " Pass --gpu to name it."
         yield Note(
             f"{file.name} calls its GPU {gpu}, which names no model, so its runs may rank with "
-            "those of other GPUs. Pass --gpu to name it."
+            f"those of other GPUs.{advice}"
         )
     stated = names.software_versions(spec.software)
     for name, asked in names.software_versions(environments.software({}, hints.software)).items():

@@ -8,8 +8,9 @@ from catalog.errors import LimitExceeded
 
 # However small a file is, it may unpack to this much, and may have this much in memory at once.
 _ANY_FILE_UNPACKS_TO = 256 << 20
-_ANY_FILE_HOLDS = 32 << 20
-_BYTES_A_PART = 128  # A line or a record costs memory and time, even if it is empty.
+ANY_FILE_HOLDS = 128 << 20
+_BYTES_A_PART = 512  # A line or a record costs memory and time, even if it is empty.
+_TOO_LITTLE_TO_CHECK = 16 << 20
 NO_MEMORY_LEFT = "needs more memory than the system gives this process (see ulimit -v)"
 
 
@@ -19,23 +20,23 @@ class FileLimits:
     document_bytes: int = 256 << 20  # for a JSON or YAML file that must be parsed whole
     file_bytes: int = 16 << 30  # after decompression
     memory_bytes: int = 512 << 20  # for what is parsed at once: a document, a line or some rows
-    expansion: int = 1000  # how many times its size on disk a file may grow to
+    expansion: int = 5000  # how many times its size on disk a file may grow to
     nesting: int = 64
     yaml_aliases: int = 100_000  # how many values a file's aliases may repeat
     size: int | None = None  # on disk, of the file that these limits are applied to
 
     @property
     def most_memory(self) -> int:
-        return int(min(self.memory_bytes, self._expanded(_ANY_FILE_HOLDS)))
+        return int(min(self.memory_bytes, self._expanded(ANY_FILE_HOLDS)))
 
     @property
     def most_parts(self) -> float:
         """How many lines the file may have, and how many records."""
-        return self._expanded(_ANY_FILE_HOLDS) // _BYTES_A_PART if self.size else math.inf
+        return self._expanded(ANY_FILE_HOLDS) // _BYTES_A_PART if self.size else math.inf
 
     def check_memory(self, needed: int, what: str) -> None:
         """Call this with an estimate, before the memory is taken."""
-        if needed <= min(self.memory_bytes, _ANY_FILE_HOLDS):
+        if needed <= min(self.memory_bytes, _TOO_LITTLE_TO_CHECK):
             return
         if needed > self.most_memory:
             raise self.over_memory(what)

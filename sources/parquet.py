@@ -17,7 +17,7 @@ from typing import IO, BinaryIO, cast
 
 from catalog.errors import Invalid
 from sources.compression import Limited
-from sources.limits import FileLimits
+from sources.limits import ANY_FILE_HOLDS, FileLimits
 
 _PROGRAM = Path(__file__).with_name("parquet_rows.py")
 _PYARROW_BYTES = 256 << 20
@@ -33,8 +33,8 @@ def as_text(file: BinaryIO, limits: FileLimits) -> Iterator[IO[str]]:
             "is Parquet, which needs the extra kernelgraph[parquet]. "
             "Install it from a checkout with: pip install '.[parquet]'"
         )
-    # A page of the file is in memory twice: as it is stored, and decoded.
-    beside = _PYARROW_BYTES + limits.most_memory
+    # A large file's page is in memory twice: as it is stored, and decoded.
+    beside = _PYARROW_BYTES + max(limits.most_memory - ANY_FILE_HOLDS, 0)
     with (
         tempfile.TemporaryFile() as errors,
         subprocess.Popen(

@@ -2,6 +2,7 @@
 
 import re
 
+from catalog.digests import digest_of_text
 from catalog.limits import ELLIPSIS
 
 # An absolute path begins a word, or follows a compiler's `-I` or `-L`.
@@ -16,9 +17,9 @@ _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@(?:[A-Za-z0-9-]+\.)+[a-z]{2,}\b")
 
 
 def without_folders(text: str) -> str:
-    """`/home/ada/kernel.cu` becomes `…/kernel.cu`, since folders are often named for people."""
-    return _FOLDERS.sub(ELLIPSIS, text)
+    """Folders are often named for people. Four digits of their hash keep two paths apart."""
+    return _FOLDERS.sub(lambda folders: ELLIPSIS + digest_of_text(folders[0])[-4:], text)
 
 
 def without_folders_or_addresses(text: str) -> str:
-    return _ADDRESS.sub(ELLIPSIS, without_folders(text))
+    return _ADDRESS.sub(ELLIPSIS, _FOLDERS.sub(ELLIPSIS, text))

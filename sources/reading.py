@@ -151,6 +151,7 @@ class Reading:
         self.hints = hints or Hints()
         self.started = now()
         self.boards: dict[int, str] = {}  # the name of each KernelBot leaderboard
+        self.scored: set[tuple[int, str]] = set()  # KernelBot's submissions, with their runners
         self.chosen_environments: dict[Hashable, Environment] = {}
         self._known = known or Known()
         self.passed_over = self._known.passed_over

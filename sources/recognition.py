@@ -13,8 +13,10 @@ from catalog.runs import Run
 from sources import flags
 from sources.files import File
 from sources.formats import BY_NAME, COMPANIONS, FORMATS
-from sources.reading import Format, Found, Hints, Known, Needs, NotRead, Reading
+from sources.reading import Format, Found, Hints, Known, Needs, NotRead, Reading, Skipped
 from sources.refusals import Lacking, as_expected
+
+_BYTES_A_RUN = 10_000
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,16 @@ class Recognised:
         """How much of what is stored `read` will look at."""
         return max((format.needs for format, _ in self.files), default=Needs.NOTHING)
 
-    def read(self, known: Known) -> Iterator[Found]:
-        """Reads lazily. A file that fails as a whole is refused, and the others are still read."""
+    def read(self, known: Known, *, to_keep: bool = False) -> Iterator[Found]:
+        """Reads lazily. A file that fails as a whole is refused, and the others are still read.
+
+        With `to_keep` the caller holds every run, so those count towards the file's memory.
+        """
         yield from self.unrecognised
         reading = Reading(self.hints, known)
         for format, file in self.files:
             try:
-                yield from _read(format, file, reading)
+                yield from _within_limits(file, _read(format, file, reading), to_keep)
             except (ExpectedError, OSError) as error:
                 yield _refusal(file, error)
             except ValidationError as error:
@@ -44,18 +49,29 @@ class Recognised:
             file.drop_parsed()
 
 
+def _within_limits(file: File, found: Iterator[Found], to_keep: bool) -> Iterator[Found]:
+    limits, runs, others = file.limits, 0, 0
+    for each in found:
+        runs += isinstance(each, Item) and isinstance(each.record, Run)
+        others += isinstance(each, Refusal | Skipped)
+        if runs + others > limits.most_parts:
+            raise limits.too_many("records")
+        if to_keep and runs * _BYTES_A_RUN > limits.most_memory:
+            raise limits.over_memory("runs, all kept at once by a check or a dry run,")
+        yield each
+
+
 def _read(format: Format, file: File, reading: Reading) -> Iterator[Found]:
     yield from flags.unused(format, reading.hints)
-    environments, records, most = set[str](), 0, file.limits.most_parts
+    environments = set[str]()
     for found in format.read(file, reading):
-        records += not isinstance(found, Item) or isinstance(found.record, Run)
-        if records > most:
-            raise file.limits.too_many("records")
         if isinstance(found, Item):
             reading.remember(record := found.record)
             if isinstance(record, Environment) and record.id not in environments:
                 environments.add(record.id)
                 yield from flags.overruled(format, file, record, reading.hints)
+            elif isinstance(record, Run):
+                yield from flags.other_way(file, record, reading.hints)
         yield found
 
 

@@ -11,7 +11,7 @@ from catalog.errors import ExpectedError, Invalid
 from catalog.limits import LONGEST_TEXT, cut
 from catalog.manifests.paths import path_of
 from catalog.validation import explained
-from sources.reading import Found, Reading
+from sources.reading import Found, Reading, Skipped
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,7 +50,7 @@ def all_or_refusal(place: Place, found: Iterable[Found], *, is_run: bool = False
 
 
 def each_record(
-    records: Iterable[tuple[Place, T] | Refusal],
+    records: Iterable[tuple[Place, T] | Refusal | Skipped],
     read: Callable[[Place, T, Reading], Iterable[Found]],
     reading: Reading,
     *,
@@ -58,7 +58,7 @@ def each_record(
 ) -> Iterator[Found]:
     """Reads each record with the generator `read`, and refuses the bad ones one by one."""
     for record in records:
-        if isinstance(record, Refusal):
+        if isinstance(record, Refusal | Skipped):
             yield record
         else:
             place, data = record

@@ -1,5 +1,6 @@
 """Parses JSON and YAML text, within limits that stop a hostile file from using up memory."""
 
+import re
 from array import array
 from collections import Counter
 from collections.abc import Iterator
@@ -20,6 +21,9 @@ _AS_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # As signed bytes, th
 _PIECE_BYTES = 1 << 18
 # About how many bytes Python takes for the object, the list or the value that each sign begins.
 _JSON_BYTES = {b"{": 150, b"[": 80, b",": 64}
+# Small objects share their keys. A huge one has keys of its own, which a reader then copies.
+_USUAL_KEYS, _BYTES_A_KEY = 100, 300
+_WIDEST = re.compile(rb"[\xf0-\xf4]|\\u[dD][89abAB]")  # a character that takes four bytes
 # The YAML parser keeps far more than the values: a list of each text's words, and a tree of nodes.
 _YAML_BYTES_A_CHARACTER, _YAML_BYTES_A_VALUE = 16, 1000
 
@@ -42,13 +46,15 @@ def _check_json_size(json: bytes, limits: FileLimits) -> None:
         return
     # Its strings need room too, and a wide character makes each of its neighbours as wide.
     is_wide = not json.isascii() or b"\\u" in json
-    needed, depth = len(json) * (3 if is_wide else 2), 0
+    width = 4 if is_wide and _WIDEST.search(json) else 2 if is_wide else 1
+    needed, depth = len(json) * (1 + width), 0
     for piece in _outside_strings(json):
         steps = array("b", piece.translate(_AS_STEPS, _NOT_BRACKETS))
         if max(accumulate(steps, initial=depth)) > limits.nesting:
             raise _too_deep(limits)
         depth += sum(steps)
         needed += sum(size * piece.count(sign) for sign, size in _JSON_BYTES.items())
+        needed += _BYTES_A_KEY * max(piece.count(b":") - _USUAL_KEYS * piece.count(b"{"), 0)
         limits.check_memory(needed, "JSON values")
 
 

@@ -4,13 +4,17 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import filterfalse, islice, product
 from typing import Any
 
 import orjson
 
+from catalog.batch import Item
 from catalog.limits import is_cut
 from catalog.names import slugify
 from catalog.operations import Operation
+from catalog.projects import Project
+from catalog.runs import Run
 from catalog.source_texts import SourceText
 from catalog.times import parse_instant
 from catalog.workloads import Workload
@@ -35,6 +39,7 @@ query($after: String) {
     nodes { id storedAt hardware { product formFactor memoryBytes } }
   }
 }"""
+_MOST_PROJECTS, _RECORDS_LOOKED_AT = 20, 10_000
 _SOURCES = "{ sources { slug } }"
 _HOLDER = "query($name: ID!) { operation(id: $name) { id } }"
 _RECORDED = """
@@ -44,20 +49,26 @@ query($project: String!, $id: ID!) {
 }"""
 
 
-async def read_files(api: Api, files: list[File], hints: Hints) -> Iterator[Found]:
+async def read_files(
+    api: Api, files: list[File], hints: Hints, *, to_keep: bool = False
+) -> Iterator[Found]:
+    """`to_keep` is for a command that stores nothing. It holds all that it reads, but no code."""
     recognised = await asyncio.to_thread(recognise_all, files, hints)
     known = await _fetch_operations(api) if recognised.needs >= Needs.OPERATIONS else Known()
-    if known.operations and (owner := hints.project or hints.implementation):
-        known = await _as_recorded(api, known, await stored_slug(api, owner))
     if recognised.needs >= Needs.ENVIRONMENTS:
         sources = [each["slug"] for each in (await api.data(_SOURCES))["sources"]]
         known = replace(known, environments=await _fetch_environments(api), sources=sources)
-    return recognised.read(known)
+    if rivals := _rivals(known):
+        owner = hints.project or hints.implementation
+        projects = [await stored_slug(api, owner)] if owner else None
+        projects = projects or await asyncio.to_thread(_projects_in, recognised.read(known))
+        known = await _as_recorded(api, known, rivals, projects)
+    found = recognised.read(known, to_keep=to_keep)
+    return filterfalse(_is_text, found) if to_keep else found
 
 
-def without_texts(found: Iterator[Found]) -> Iterator[Found]:
-    """For a command that stores nothing. It holds all that it reads, and code is most of that."""
-    return (each for each in found if not isinstance(getattr(each, "record", None), SourceText))
+def _is_text(found: Found) -> bool:
+    return isinstance(found, Item) and isinstance(found.record, SourceText)
 
 
 async def _fetch_environments(api: Api) -> dict[str, KnownEnvironment]:
@@ -97,27 +108,51 @@ async def _fetch_operations(api: Api) -> Known:
     return Known(operations, suites)
 
 
-async def _as_recorded(api: Api, known: Known, project: str) -> Known:
-    """A name keeps the meaning that it had when the project recorded under it."""
+def _rivals(known: Known) -> dict[str, list[Operation]]:
+    """For a name that several operations claim, those that do not hold it."""
     claims = defaultdict[str, dict[str, Operation]](dict)
     for operation in known.operations.values():
         for name in (operation.slug, *operation.aliases):
             claims[name][operation.id] = operation
-    recorded: dict[str, bool] = {}
+    rivals = {}
+    for name in list(claims):
+        claimants = claims[name] | claims[slugify(name)]
+        if others := sorted(claimants.keys() - {known.operations[name].id}):
+            rivals[name] = [claimants[id] for id in others]
+    return rivals
 
-    async def has_runs(operation: Operation) -> bool:
-        if operation.id not in recorded:
+
+def _projects_in(found: Iterator[Found]) -> list[str]:
+    """The first that the files name. A leaderboard's users did not choose its operations."""
+    projects: dict[str, None] = {}
+    for each in islice(found, _RECORDS_LOOKED_AT):
+        match each:
+            case Item(record=Run(source=str())):
+                return []
+            case Item(record=Project(id=slug)):
+                projects[slug] = None
+    return list(projects)[:_MOST_PROJECTS]
+
+
+async def _as_recorded(
+    api: Api, known: Known, rivals: dict[str, list[Operation]], projects: list[str]
+) -> Known:
+    """A name keeps the meaning that it had when these projects recorded under it."""
+    recorded: dict[tuple[str, str], bool] = {}
+
+    async def has_runs(project: str, operation: Operation) -> bool:
+        if (key := (project, operation.id)) not in recorded:
             found = await api.data(_RECORDED, project=project, id=operation.id)
             has_series = found["project"] and found["project"]["series"]["nodes"]
-            recorded[operation.id] = bool(has_series or found["comparisonGroups"]["nodes"])
-        return recorded[operation.id]
+            recorded[key] = bool(has_series or found["comparisonGroups"]["nodes"])
+        return recorded[key]
 
     operations, passed_over = dict(known.operations), {}
-    for name in list(claims):
+    for name, others in rivals.items():
         holder = operations[name]
-        for id, other in sorted((claims[name] | claims[slugify(name)]).items()):
-            if id != holder.id and await has_runs(other) and not await has_runs(holder):
-                operations[name], passed_over[id] = other, holder
+        for project, other in product(projects, others):
+            if await has_runs(project, other) and not await has_runs(project, holder):
+                operations[name], passed_over[other.id] = other, holder
     return replace(known, operations=operations, passed_over=passed_over)
 
 

@@ -70,10 +70,11 @@ class ByBranch:
     ) -> None:
         """`records` are those that the files gave, by their ids."""
         self._api, self._project, self._branch, self._records = api, project, branch, records
-        self._base = base
+        self._base, self._given = base, [each for each in records.values() if isinstance(each, Run)]
         # A series is here under its own id, and under the one that each later group would give it.
         self._series: dict[str, Baseline] = {}
-        self._near: dict[str, list[str]] = {}
+        # For each unmatched run, the series that may be its own, and whether that is certain.
+        self._near: dict[str, dict[str, bool]] = {}
 
     def series_of(self, run: Run) -> str:
         return series_id(self._project, self._name_of(run), self._branch, run.group)
@@ -91,8 +92,10 @@ class ByBranch:
 
     async def _look_further(self, unmatched: Sequence[Run]) -> None:
         """Goes through all of the branch's series, since a case may pass only if it is new."""
-        given = [each for each in self._records.values() if isinstance(each, Run)]
-        in_files, groups = set(map(self._measured_by, given)), {run.group for run in unmatched}
+        in_files, groups = (
+            set(map(self._measured_by, self._given)),
+            {run.group for run in unmatched},
+        )
         by_name, workloads = defaultdict[str, list[tuple[_Measured, Any]]](list), set()
         async for series in self._each(_BENCHMARKS):
             if not (workload := series["group"]["workload"]):
@@ -109,14 +112,14 @@ class ByBranch:
             # A series that another run of the files stands for is not this run's. So a new shape,
             # rival or metric is new, beside those that the files still have.
             near = [
-                series
+                (series, other == own)
                 for name in self._names_of(run)
                 for other, series in by_name[name]
                 if other == own or other not in in_files
                 if other.parameters <= own.parameters or own.parameters <= other.parameters
             ]
-            self._near[run.id] = [series["id"] for series in near]
-            workloads |= {series["group"]["workload"]["id"] for series in near}
+            self._near[run.id] = {series["id"]: is_same for series, is_same in near}
+            workloads |= {series["group"]["workload"]["id"] for series, _ in near}
         for ids in chunks(sorted(workloads)):
             await self._read(workloads=ids)
 
@@ -140,8 +143,19 @@ class ByBranch:
         )
 
     async def near(self, unmatched: Sequence[Run]) -> dict[str, list[Baseline]]:
+        """A benchmark's earlier form does not count, once the branch has gone on with another."""
+        newest = defaultdict[str, str](str)  # for each operation, of the series that matched
+        for run in self._given:
+            if (own := self._series.get(self.series_of(run))) and own.history:
+                name = self._measured_by(run).operation
+                newest[name] = max(newest[name], own.history.position)
         return {
-            run.id: [self._series[id] for id in self._near[run.id] if id in self._series]
+            run.id: [
+                found
+                for id, is_same in self._near[run.id].items()
+                if (found := self._series.get(id)) and found.history
+                if is_same or found.history.position >= newest[self._measured_by(run).operation]
+            ]
             for run in unmatched
         }
 

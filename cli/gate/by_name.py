@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from catalog.measurements import Measurement
+from catalog.measurements import Measurement, is_coarse
 from catalog.runs import INPUT_FILES, WORKLOAD_UUID, Run
 from catalog.units import Direction
 from cli.common.api import Api
@@ -87,10 +87,11 @@ class ByName:
     async def of(self, runs: Sequence[Run]) -> list[Baseline | None]:
         traced = {run.group for run in runs if workload_uuid(run)}
         plain = (run.group for run in runs if run.group not in traced)
-        for whole, groups in ((True, traced), (False, plain)):
+        for most, groups in ((None, traced), (1, plain)):
             for ids in chunks(groups):
-                async for each in self._read({"ids": ids}, whole=whole):
+                async for each in self._read({"ids": ids}, runs=most):
                     self._boards[each.group].append(each)
+        await self._break_ties(self._boards.keys() - traced)
         await self._add_zeros(runs)
         places, merged = _places(runs), merged_groups(runs)
         found = [_paired(r, self._boards[r.group], places[r.group, r.implementation]) for r in runs]
@@ -101,6 +102,16 @@ class ByName:
             )
         self._warn_of_namesakes([each for each in found if each])
         return list(found)
+
+    async def _break_ties(self, groups: set[str]) -> None:
+        """Short times that differ may have one rounded value. The newest 100 are compared."""
+        best = (self._boards[group][0] for group in sorted(groups))
+        for ids in chunks(
+            b.group for b in best if is_coarse(b.measurement.value, b.measurement.unit)
+        ):
+            async for each in self._read({"ids": ids}, runs=PAGE):
+                if each.measurement.finest < self._boards[each.group][0].measurement.finest:
+                    self._boards[each.group] = [each]
 
     async def _add_zeros(self, runs: Sequence[Run]) -> None:
         """A result of 0 is on no board, though it may well be the best."""
@@ -155,24 +166,24 @@ class ByName:
                     break
         return {run.id: by_workload[run.workload] for run in unmatched}
 
-    async def _read(self, wanted: dict[str, Any], *, whole: bool = False) -> AsyncIterator[_Stored]:
-        """Each group's runs that have the name, best first: all of them, or only the best."""
+    async def _read(self, wanted: dict[str, Any], runs: int | None = 1) -> AsyncIterator[_Stored]:
+        """So many of each group's runs that have the name, best first. None is all of them."""
         asked = {
-            "leader": self._name is None and not whole,
+            "leader": self._name is None and runs == 1,
             "name": self._name,
             "project": self._project,
-            "groups": _WHOLE_BOARDS_AT_ONCE if whole else PAGE,
-            "runs": PAGE if whole else 1,
+            "groups": PAGE if runs == 1 else _WHOLE_BOARDS_AT_ONCE,
+            "runs": runs or PAGE,
         }
         async for group in self._api.nodes(_BOARDS, "comparisonGroups", filter=wanted, **asked):
             page = group.get("runsBy") or {"nodes": [group["leader"]]}
-            runs = page["nodes"]
-            while whole and page["pageInfo"]["hasNextPage"]:
+            found = page["nodes"]
+            while runs is None and page["pageInfo"]["hasNextPage"]:
                 more = {"filter": {"ids": [group["id"]]}, "afterRun": page["pageInfo"]["endCursor"]}
                 answer = await self._api.data(_BOARDS, **asked, **more)
                 page = answer["comparisonGroups"]["nodes"][0]["runsBy"]
-                runs += page["nodes"]
-            for run in filter(None, runs):
+                found += page["nodes"]
+            for run in filter(None, found):
                 yield _stored(group, run)
 
 

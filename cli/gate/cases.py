@@ -85,18 +85,20 @@ def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: 
         baseline_error=ROUNDING * (history.coarse if history else stored.measurement.is_coarse),
         result_error=ROUNDING * result.is_coarse,
     )
-    reasons, is_better = [], bar.times_worse(value) < 1 - tolerance
+    reasons, is_rounded = [], bar.baseline_error or bar.result_error
+    is_better = bar.is_beaten_by(value) if is_rounded else bar.times_worse(value) < 1 - tolerance
     if history:
         bar = replace(bar, noise=case.deviation).on_series(history.values)
         reasons.append(_rule(bar, len(history.values)))
+        is_better, last = bar.is_beaten_by(value), history.values[-1]
         if newest := bar.at_newest(history.values, value):
             reasons.insert(0, f"{history.branch} {_already_slow(bar, newest, value, result.unit)}")
             bar, run = newest, history.newest_run
+        elif bar.fails(value) and bar.fails(last):
+            shown = units.display(last, result.unit)
+            reasons.append(f"{history.branch}'s newest commit has {shown}, which may be a spike")
         own_noise = bar.noise if len(history.values) >= noise.FEWEST_COMMITS else None
         case = replace(case, noise=own_noise, seriesUrl=history.url)
-    is_rounded = bar.baseline_error or bar.result_error
-    if history or is_rounded:
-        is_better = bar.is_beaten_by(value)
     if is_rounded:
         reasons.append("it allows for a time that was rounded to whole nanoseconds")
     if bar.is_too_noisy:

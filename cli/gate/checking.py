@@ -18,7 +18,7 @@ from cli.common.api import Api
 from cli.common.holding import held_project, stored_slug
 from cli.common.inputs import Inputs, warn_of_notes
 from cli.common.output import warn
-from cli.common.reading import read_files, without_texts
+from cli.common.reading import read_files
 from cli.gate import baselines, cases
 from cli.gate.baselines import Baseline, Baselines
 from cli.gate.by_branch import Base, ByBranch
@@ -60,7 +60,7 @@ async def check_files(
     project = held or (await stored_slug(api, hints.project) if hints.project else None)
     if against.is_branch and project is None:
         raise Invalid("--against-branch needs --project, to say whose branch it is.")
-    found = await asyncio.to_thread(list, without_texts(await read_files(api, inputs.files, hints)))
+    found = await asyncio.to_thread(list, await read_files(api, inputs.files, hints, to_keep=True))
     inputs.refusals += [each for each in found if isinstance(each, Refusal)]
     notes = (each.text for each in found if isinstance(each, Note) and not each.about_storing)
     warn_of_notes(list(dict.fromkeys(notes)))

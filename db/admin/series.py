@@ -5,10 +5,12 @@ They gain their results of 0, and one that a name or a driver's reserve cut in t
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 from pymongo import UpdateOne, errors
 
 from catalog.groups import Group
+from catalog.measurements import COARSE_BELOW
 from catalog.series import Series, Stale, series_id
 from catalog.series_joins import Origins
 from catalog.times import now
@@ -25,6 +27,11 @@ _OLD_INDEX = keys("series", "-position", "-_id", "score")
 async def join_series(connection: Connection) -> None:
     reader = Reader(connection.majority)
     await _add_zeros(reader)
+    # Rounding may have made a change in these, which a new search takes away.
+    short = {"primary.unit": "ns", "primary.value": {"$lt": COARSE_BELOW}}
+    lists = await reader.distinct(RUNS, "series", short | {"series": {"$exists": True}})
+    for id in set(chain(*lists)):
+        await _count_again(reader, id)
     for project in await reader.distinct(SERIES, "project", {}):
         await _join(reader, project)
     with suppress(errors.OperationFailure):  # It is gone if this step has run before.

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pymongo import UpdateOne
 
 from catalog.access import HIDDEN_KEY, PLAIN
-from catalog.subjects import Mask, is_plain, is_plain_key
+from catalog.subjects import Mask, is_plain, is_plain_key, is_secret_name
 from db.engine.client import Connection, Document
 from db.subject_secret import SubjectSecret
 
@@ -23,6 +23,7 @@ _HOLDERS = {
 }
 # The name in each of these fields is that of the holder in the other, and may be their `sub`.
 _NAMES = {"attestations": ("author", "holder"), "sign_ins": ("viewer.name", "viewer.id")}
+_RUNS_NAMES = ("published_by", "moderation.by")
 
 
 async def hide_subjects(connection: Connection) -> None:
@@ -32,7 +33,7 @@ async def hide_subjects(connection: Connection) -> None:
         suspect: list[Document] = [{path: {"$regex": f"^{PLAIN}"}} for path in paths]
         if name == "runs":
             suspect.append({"publisher": {"$regex": f"^(?!{HIDDEN_KEY})"}})
-        fields = [*paths, *_NAMES.get(name, ()), "publisher", "published_by"]
+        fields = [*paths, *_NAMES.get(name, ()), "publisher", *_RUNS_NAMES]
         cursor = collection.find({"$or": suspect}, fields, batch_size=_AT_ONCE)
         while chunk := await cursor.to_list(_AT_ONCE):
             if plain := [each for each in chunk if _names_a_subject(name, each)]:
@@ -52,12 +53,15 @@ def _names_a_subject(collection: str, document: Document) -> bool:
 
 def _hidden(collection: str, document: Document, mask: Mask) -> Document:
     holders = _values(document, *_HOLDERS[collection])
-    new = {path: mask.holder(holder) for path, holder in holders.items()}
+    new: Document = {path: mask.holder(holder) for path, holder in holders.items()}
     if collection in _NAMES:
         name, holder = _NAMES[collection]
         new[name] = mask.name(holders[holder], _values(document, name)[name])
     if key := document.get("publisher"):
         new["publisher"] = mask.publisher(key, document.get("published_by"))
+    for path, shown in _values(document, *_RUNS_NAMES).items():
+        if is_secret_name(shown, key, holders.values()):
+            new[path] = None
     return new
 
 

@@ -60,7 +60,7 @@ def numeric(values: Iterable[float], label: str, *, per: float = 1, whole: bool 
     else:
         spread = high - low if high - low > abs(high) * 1e-6 else 0
         room = spread * _MARGIN or max(abs(high) * 0.1, 1e-100)
-        low, high = low - room, high + room
+        low, high = (low - room, high + room) if low or high else (0, 1)
     ticks = _powers(low, high) if log else _round_steps(low, high, whole)
     label += ", log scale" if log else ""
     return Scale(low * per, high * per, log, label, [(t * per, _compact(t)) for t in ticks])
@@ -72,8 +72,8 @@ def measured(values: list[float], metric: str, unit: str) -> Scale:
     if units.kind_of(unit) == "time":
         smallest = min(values) * units.UNITS[unit].scale
         shown = next((u for u in ("s", "ms", "us") if smallest >= units.UNITS[u].scale), "ns")
-    symbol = units.symbol_of(shown)
-    return numeric(values, f"{metric} ({symbol})", per=units.convert(1, shown, unit) or 1)
+    label = f"{metric.removesuffix(units.HIGHER_ENDING)} ({units.symbol_of(shown)})"
+    return numeric(values, label, per=units.convert(1, shown, unit) or 1)
 
 
 def counts(most: int, label: str) -> Scale:

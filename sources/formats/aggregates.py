@@ -3,48 +3,73 @@
 There `BM_copy_stddev` looks like a benchmark, and a wider spread would be taken for a slowdown.
 """
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import chain, groupby, islice
+from typing import NamedTuple
 
 from catalog.batch import Place, Refusal
 from sources.files import lowered
+from sources.reading import Skipped
 
 _Row = tuple[Place, object] | Refusal
 _MIDDLES, _SPREADS = ("median", "mean"), ("stddev", "cv")
-_AGGREGATE = re.compile(rf"(.+)_({'|'.join(_MIDDLES + _SPREADS)})")
-_FITS = ("_BigO", "_RMS")
+_FITS, _EXTREMES = ("BigO", "RMS"), ("min", "max")
+_SKIPPED = Skipped("Google Benchmark's aggregates, such as `_stddev`, which are no benchmarks")
 
 
-def without_aggregates(given: Iterable[_Row], *, of_google: bool = False) -> Iterator[_Row]:
+class _Entry(NamedTuple):
+    row: _Row
+    fields: dict[str, object]
+    name: str
+
+    @classmethod
+    def of(cls, row: _Row) -> "_Entry":
+        fields = {} if isinstance(row, Refusal) else lowered(row[1])
+        return cls(row, fields, str(fields.get("name", "")))
+
+    @property
+    def ending(self) -> str:
+        return self.name.rpartition("_")[2]
+
+    @property
+    def base(self) -> str:
+        return self.name.rpartition("_")[0]
+
+    def case(self, name: str) -> tuple[object, ...]:
+        return name, self.fields.get("parameters"), self.fields.get("implementation")
+
+    @property
+    def sums_up(self) -> tuple[object, ...] | None:
+        return self.case(self.base) if self.ending in _MIDDLES + _SPREADS else None
+
+
+def without_aggregates(
+    rows: Iterable[_Row], *, of_google: bool = False
+) -> Iterator[_Row | Skipped]:
     """A benchmark keeps its repetitions. Where they were left out, its median stands for them.
 
     Another tool's entries may have such names too, so those need all four aggregates.
     """
-    rows = list(given)
-    entries = [{} if isinstance(row, Refusal) else lowered(row[1]) for row in rows]
-    names = [str(entry.get("name", "")) for entry in entries]
-    found = defaultdict[str, dict[str, Any]](dict)
-    for match, entry in zip(map(_AGGREGATE.fullmatch, names), entries, strict=True):
-        if match:
-            found[match[1]][match[2]] = entry.get("value")
-    families = {
-        base: values
-        for base, values in found.items()
-        if len(values) == 4 or (of_google and "stddev" in values and values.keys() & _MIDDLES)
-    }
-    repeated, last = set(names), ""
-    for row, entry, name in zip(rows, entries, names, strict=True):
-        base, _, ending = name.rpartition("_")
-        # A program's own aggregates follow the standard ones.
-        is_aggregate = base in families and (ending in families[base] or base == last)
-        if name in families or "/" in ending or not is_aggregate:
-            last = ""
-            if not (of_google and name.endswith(_FITS)):
-                yield row
+    repeated, summed_up = None, None
+    for case, alike in groupby(map(_Entry.of, rows), lambda entry: entry.sums_up):
+        first = list(islice(alike, 5))
+        family = {entry.ending: entry for entry in first}
+        is_whole = len(family) == 4 or (of_google and "stddev" in family and len(family) > 1)
+        if case and is_whole and len(family) == len(first):
+            summed_up = first[0].base
+            kept = None if case == repeated else family.get("median") or family.get("mean")
+            for entry in first:
+                if entry is kept and not isinstance(entry.row, Refusal):
+                    spread = family["stddev"].fields.get("value")
+                    yield entry.row[0], entry.fields | {"range": f"stddev: {spread}"}
+                else:
+                    yield _SKIPPED
             continue
-        values, last = families[base], base
-        if base not in repeated and ending == next(each for each in _MIDDLES if each in values):
-            assert not isinstance(row, Refusal)
-            yield row[0], entry | {"name": base, "range": f"stddev: {values['stddev']}"}
+        for entry in chain(first, alike):
+            # Programs often add these to the standard ones. Any other ending may be a benchmark's.
+            is_own = entry.base == summed_up and entry.ending in _EXTREMES
+            if of_google and (is_own or entry.ending in _FITS):
+                yield _SKIPPED
+            else:
+                repeated, summed_up = entry.case(entry.name), None
+                yield entry.row

@@ -149,13 +149,10 @@ def _bench(
 
 def _doubts_on_direction(place: Place, upload: _Upload, result: Result) -> Iterator[Note]:
     unit = "ns" if result.measured.timing else result.measured.measurements[0].unit
-    ours = units.direction_of(unit)
-    if units.tells_direction(unit) and _DIRECTIONS.get(upload.tool or "", ours) is not ours:
+    ours = units.direction_of(unit) if units.tells_direction(unit) else result.better
+    if _DIRECTIONS.get(upload.tool or "", ours) is not ours:
         what = "a time" if result.measured.timing else units.symbol_of(unit)
-        yield Note(
-            f"{place.file} says {upload.tool}, but for {what} "
-            f"{ours} is always better, and that is what counts."
-        )
+        yield Note(f"{place.file} says {upload.tool}, but for {what} {ours} counts as better.")
 
 
 FORMAT = Format(

@@ -1,7 +1,7 @@
 """Rows of GPU MODE's KernelBot dataset: its boards, per-shape results and scores."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -153,12 +153,15 @@ def _results(
     row = row.model_copy(update={"passed": submissions.passed(row)})
     for index, fields in sorted(cases.items()):
         at = place.at("run_result", f"benchmark.{index}")
-        for found in all_or_refusal(at, _shape(at, row, index, fields, reading), is_run=True):
-            # A row that may be the secret run has other times, and corrects nothing.
-            if isinstance(found, Item) and row.secret is not False:
-                found = replace(found, is_repeat=True)
-            yield found
+        found = all_or_refusal(at, _shape(at, row, index, fields, reading), is_run=True)
+        yield from _as_repeats(found, row)
     yield from _code(place, row)
+
+
+def _as_repeats(found: Iterable[Found], row: Submission, is_likely: bool = True) -> Iterator[Found]:
+    """A row that may be the secret run has other figures, and corrects nothing."""
+    is_repeat = is_likely and row.secret is not False
+    return (replace(f, is_repeat=True) if is_repeat and isinstance(f, Item) else f for f in found)
 
 
 def _shape(
@@ -210,22 +213,22 @@ def _score(
     submissions: Submissions, place: Place, data: object, reading: Reading
 ) -> Iterator[Found]:
     row = validated(Submission, unwrapped(data))
-    if row.mode != RANKED_MODE or (row.score is None and not row.passed):
-        yield Skipped("rows that are not leaderboard runs, or that failed without a score")
+    runner = row.runner or reading.hints.gpu
+    if row.mode != RANKED_MODE or (row.score is None and not (row.passed is not None and runner)):
+        yield Skipped("rows that are not leaderboard runs, or that have no score and no runner")
         return
-    if row.score is None:
+    if row.score is None and row.passed:
         raise Invalid("score: a row that passed needs one", field=["score"])
     if submissions.is_repeat(row):
         yield _REPEAT
         return
     check_whole(row)
-    runner = row.runner or reading.hints.gpu
     board, operation, notes = _operation(reading, row, runner)
     environment = environments.of_runner(reading, runner or "")
     suite, statistic = builders.suite(reading, operation, "score", _COMPARATOR)
-    score = ReportedMeasurement(metric="score", statistic=statistic, value=row.score, unit="s")
+    score = partial(ReportedMeasurement, metric="score", statistic=statistic, unit="s")
     yield from notes
-    yield from Result(
+    result = Result(
         operation=operation,
         workload=suite,
         protocol=_protocol(statistic, _SCORE_NOTES),
@@ -233,10 +236,14 @@ def _score(
         entrant=_entrant(row, board, operation, environment.manifest.spec.hardware),
         status=RunStatus.PASSED if submissions.passed(row) else RunStatus.INCORRECT_NUMERICAL,
         observed_at=row.submission_time,
-        measured=Measured(measurements=[score]),
+        measured=Measured(measurements=[] if row.score is None else [score(value=row.score)]),
         source_native=_native(row, board, leaderboard_score_s=row.score),
         title=f"{board} · submission {row.submission_id} · leaderboard score",
-    ).records(place, reading)
+    )
+    # A page of the dataset may end between a submission's public run and its secret one.
+    key = row.submission_id, environment.id
+    yield from _as_repeats(result.records(place, reading), row, key in reading.scored)
+    reading.scored.add(key)
     yield from _code(place, row)
 
 

@@ -117,7 +117,10 @@ class Submissions:
     def is_repeat(self, row: _Attempt) -> bool:
         """Among rows that are not marked, the best one counts, as it does in the catalog."""
         best = self._best.get(self._key(row))
-        return bool(row.secret) or (best is not None and row.score != best)
+        if best is None:
+            # With no public score to carry it, a secret run's failure has to stand for itself.
+            return bool(row.secret) and row.score is not None
+        return bool(row.secret) or row.score != best
 
     def passed(self, row: _Attempt) -> bool:
         if row.passed is None:

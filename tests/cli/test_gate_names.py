@@ -110,3 +110,21 @@ def test_a_new_benchmark_shape_rival_or_metric_passes_unjudged(cli):
     answer = check(cli, file, *BRANCH)
     assert answer["passed"]
     assert [(c["new"], c["why"]) for c in answer["cases"][2:]] == [(True, "it is new to main")] * 4
+
+
+def test_a_new_shape_is_not_taken_for_a_form_that_the_branch_has_given_up(cli):
+    for number, measured in enumerate((OTHER | {"parameters": {}}, OTHER)):
+        cli.imports(cli.file("main.json", [measured]), *FLAGS, *at(number))
+    file = cli.file("new.json", [OTHER, OTHER | {"parameters": {"n": 9}}])
+    assert [each["new"] for each in check(cli, file, *BRANCH)["cases"]] == [None, True]
+
+
+def test_a_name_keeps_its_meaning_for_the_projects_that_a_file_names(cli):
+    def file(value):
+        mine = {"name": NAME, "value": value, "unit": "us", "implementation": "mine"}
+        return cli.file("list.json", [mine]), "--gpu=B200"
+
+    cli.imports(*file(100))
+    catalog(cli)
+    assert check(cli, *file(300), "--against=mine")["cases"][0]["verdict"] == "regression"
+    assert cli.imports(*file(300))["ranks"][0]["rank"] == 2

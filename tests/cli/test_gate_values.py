@@ -78,9 +78,18 @@ def test_rounding_neither_makes_nor_hides_a_change(cli):
     assert shown in [run["primaryMeasurement"] for run in cli.runs(_RESULT)]
 
 
-def test_a_finer_figure_is_another_result(cli):
+@pytest.mark.parametrize("mode", MODES[1:])
+def test_a_finer_figure_is_another_result_and_the_best_of_a_tie_is_the_baseline(cli, mode):
     for value in (0.6, 1.45):
         assert cli.imports(results(cli, unit="ns", a=value), *FLAGS)["runs"] == counts(created=1)
+    assert by_case(check(cli, "new.json", *FLAGS, mode), "baseline") == {"a": "0.6 ns"}
+
+
+def test_one_slow_commit_hides_no_doubling_and_makes_no_gain(cli):
+    past(cli, spike=[100] * 29 + [500], step=[100] * 28 + [500] * 2)
+    answer = check(cli, results(cli, spike=200, step=200), *BRANCH)
+    assert by_case(answer) == {"spike": "regression", "step": "ok"}
+    assert "has 500.0 µs, which may be a spike" in by_case(answer, "why")["spike"]
 
 
 def test_times_that_were_stored_rounded_make_no_change_and_no_regression(cli):
@@ -129,7 +138,8 @@ def test_a_utilisation_that_falls_is_a_regression(cli):
 
 
 def test_better_leaves_a_known_unit_alone_and_an_entry_cannot_contradict_one(cli):
-    cli.imports(shares(cli, "ms"), "--gpu=B200", "--better=higher")
+    said = cli.imports(shares(cli, "ms"), "--gpu=B200", "--better=higher")["warnings"]
+    assert "util.json has a unit for which lower is better, which overrules --better." in said[-1]
     assert leaders(cli) == [("bad", "40.0 ms")]
     [first, _] = cli.imports(shares(cli, "ms", better="higher"), "--gpu=B200")["refusals"]
     assert first["cause"] == "better: is higher, but for ms it is always lower"
@@ -160,7 +170,21 @@ def test_google_benchmarks_aggregates_are_no_benchmarks(cli, repetitions):
         upload["benches"].append({"name": "BM_row_mean", "value": 7, "unit": "us/iter"})
     cli.imports(cli.file("data.json", history), *FLAGS)
     found = {each["group"]["caseName"].split(" · ")[0]: each for each in series(cli)}
-    assert found.keys() == {"BM_k/8", "BM_row_mean"}
-    assert (found["BM_k/8"]["level"]["value"], found["BM_k/8"]["changes"]["nodes"]) == (1e5, [])
+    name = "BM_k/8" if repetitions else "BM_k/8_median"
+    assert found.keys() == {name, "BM_row_mean"}
+    assert (found[name]["level"]["value"], found[name]["changes"]["nodes"]) == (1e5, [])
     later = cli.file("later.json", upload["benches"])
-    assert by_case(check(cli, later, *BRANCH)) == {"BM_k/8": "ok", "BM_row_mean": "ok"}
+    verdicts = {name: "ok", "BM_k/8_max": "no match", "BM_row_mean": "ok"}
+    assert by_case(check(cli, later, *BRANCH)) == verdicts
+
+
+def test_a_list_keeps_its_other_figures_and_each_case_its_own_spread(cli):
+    entries = [
+        {"name": f"latency_{ending}", "value": value, "unit": "us", "parameters": {"n": n}}
+        for n in (1, 1000)
+        for ending, value in {"mean": n, "median": n, "stddev": n / 100, "cv": 1, "p99": n}.items()
+    ]
+    file = cli.file("list.json", entries)
+    assert cli.imports(file, *FLAGS)["runs"] == counts(created=4, skipped=6)
+    cases = check(cli, file, *FLAGS, "--against=acme")["cases"]
+    assert [each["deviation"] for each in cases] == [0.01, None] * 2

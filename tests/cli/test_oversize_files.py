@@ -39,11 +39,9 @@ def braces(line_end=b"\n"):
     return zstandard.compress(b"[" + (b"{}," * 1000 + line_end) * 83_000 + b"{}]")
 
 
-@pytest.mark.parametrize("line_end", [b"\n", b""], ids=["many lines", "one line"])
-def test_a_small_zstd_file_of_empty_objects_is_refused(tmp_path, line_end):
-    cause = limited_import("-", tmp_path, stdin=braces(line_end))
-    assert "33,554,432 bytes of memory" in cause
-    assert "KERNELGRAPH_MAX_EXPANSION" in cause
+@pytest.mark.parametrize(("line_end", "setting"), [(b"\n", "EXPANSION"), (b"", "LINE_BYTES")])
+def test_a_small_zstd_file_of_empty_objects_is_refused(tmp_path, line_end, setting):
+    assert f"KERNELGRAPH_MAX_{setting}" in limited_import("-", tmp_path, stdin=braces(line_end))
 
 
 def test_json_within_the_limits_is_refused_if_the_system_has_less_memory(tmp_path):
@@ -68,7 +66,7 @@ def test_a_small_parquet_file_of_huge_rows_is_refused(tmp_path, column, as_dicti
     parquet.write_table(table, path, compression="zstd", store_schema=as_dictionary)
     assert path.stat().st_size < 3000
     cause = limited_import(path, tmp_path)
-    assert "Parquet rows that would take more than 335,544,320 bytes of memory" in cause
+    assert "Parquet rows that would take more than 402,653,184 bytes of memory" in cause
     assert "KERNELGRAPH_MAX_EXPANSION" in cause
 
 

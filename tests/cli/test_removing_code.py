@@ -104,3 +104,13 @@ def test_a_folder_of_solutions_publishes_nothing_that_is_hidden(cli):
     cli.file("code/.env", SECRET)
     assert cli("import", "--source", "code").exit_code == 0
     assert "hunter2" not in exported(cli)
+
+
+def test_the_operator_puts_back_only_a_text_that_was_removed(cli):
+    cli.imports(cli.file("bundle", with_text(SECRET)))
+    putting = ["source", "put-back", cli.file("copy", SECRET), "--reason=It is public"]
+    assert "has been removed" in str(cli(*putting).exception)
+    cli(*REMOVING)
+    assert cli(*putting).exit_code == 0
+    assert "hunter2" in exported(cli) and "removed_texts" not in exported(cli)
+    assert cli("verify").exit_code == 0

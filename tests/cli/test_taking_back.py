@@ -84,6 +84,24 @@ def test_a_result_that_is_measured_after_its_failure_stands(cli):
     assert ranked(cli) == [12124]
 
 
+def test_a_disqualification_holds_whatever_the_dates(cli):
+    for row in (PASSED | LATER, DISQUALIFIED, PASSED | {"finished_at": "2026-08-01T00:00:00"}):
+        imports(cli, row)
+    assert ranked(cli) == []
+
+
+@pytest.mark.parametrize("secret", [None, True])
+def test_kernelbots_failure_needs_no_score(cli, secret):
+    imports(cli, examples.SCORE)
+    imports(cli, examples.SCORE | {"passed": False, "score": None, "secret": secret})
+    assert ranked(cli) == []
+
+
+def test_kernelbots_secret_score_on_the_next_page_corrects_nothing(cli):
+    pages = [cli.file(f"{n}.json", [examples.SCORE | {"score": n}]) for n in (1, 2)]
+    assert cli.imports(*pages)["withdrawn"] == {}
+
+
 def test_a_result_that_awaits_its_check_has_not_failed(cli):
     for row in (PASSED | {"is_correct": None}, PASSED):
         imports(cli, row)
@@ -105,7 +123,10 @@ def test_a_reinstatement_stands_against_the_same_files(cli, monkeypatch):
 
 
 @pytest.mark.parametrize(("word", "left"), [(DISQUALIFIED, []), (CORRECTED, [500_000])])
-def test_the_next_import_mends_a_database_that_has_both(cli, monkeypatch, word, left):
+@pytest.mark.parametrize("moved", [False, True])
+def test_the_next_import_mends_a_database_that_has_both(
+    cli, monkeypatch, new_url, word, left, moved
+):
     async def as_released(*_):
         return {}
 
@@ -113,6 +134,12 @@ def test_the_next_import_mends_a_database_that_has_both(cli, monkeypatch, word, 
         patched.setattr(withdrawals, "follow", as_released)
         imports(cli, PASSED)
         imports(cli, word)
+    if moved:
+        cli("export", "all.jsonl")
+        monkeypatch.setenv("KERNELGRAPH_MONGO_URL", new_url)
+        with monkeypatch.context() as patched:
+            patched.setattr(withdrawals, "follow", as_released)
+            cli.imports("all.jsonl")
     assert 12124 in ranked(cli)
     assert len(imports(cli, word)["withdrawn"]) == 1
     assert ranked(cli) == left
@@ -208,6 +235,12 @@ def test_a_later_export_of_kernelindex_takes_a_result_back(cli, word, left, newe
     for text in exports[:: -1 if newer_first else 1]:
         assert cli.imports(cli.file("export.jsonl", text))["runs"] == counts(1)
     assert ranked(cli) == left
+
+
+def test_a_failure_holds_when_kernelindex_brings_the_result_later(cli):
+    cli.imports(cli.file("failure.json", entry(None, status="timeout", **NAMED)))
+    cli.imports(cli.file("export.jsonl", as_kernelindex(entry(1000, **NAMED), 1)))
+    assert ranked(cli) == []
 
 
 def test_an_import_through_a_server_takes_it_back_and_its_page_says_why(server, tmp_path):

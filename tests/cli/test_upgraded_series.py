@@ -66,3 +66,8 @@ def test_a_series_gains_its_zeros(cli, released):
     assert sorted(values(cli)) == [[0] * 5, [64, 64, 0, 0, 0]]
     answer = check(cli, results(cli, unit="bytes", freed=64, none=0), *BRANCH)
     assert by_case(answer) == {"freed": "regression", "none": "ok"}
+
+
+def test_a_change_that_rounding_made_is_gone(cli, released):
+    released(benchmark_data({"short": [1.49] * 8 + [1.51] * 8}, "ns"), *FLAGS)
+    assert series(cli)[0]["changes"]["nodes"] == []

@@ -7,6 +7,7 @@ attested. Both are held to the project `team`, and so is the token that publishe
 
 import asyncio
 import hashlib
+import json
 import re
 from contextlib import asynccontextmanager
 from datetime import timedelta
@@ -14,6 +15,7 @@ from datetime import timedelta
 import pytest
 from bson import json_util
 from pymongo import MongoClient
+from xopen import xopen
 
 from bench.factories import entry, id_of
 from catalog.access import holder_key
@@ -237,9 +239,34 @@ def test_ownership_survives_an_export_with_the_secret(new_url, other_url, servin
 
 def test_a_secret_that_would_disown_users_is_refused_and_a_dry_run_makes_none(new_url, at):
     assert at(new_url)("import", "--dry-run", RELEASED / "export.jsonl.zst").exit_code == 0
+    assert "no secret yet" in str(at(new_url)("secret").exception)
     assert at(new_url, SECRET)("secret").stdout == f"{SECRET}\n"
     for secret, cause in (("t" * 32, "is not the secret that this"), ("short", "at least 32")):
         error = at(new_url, secret)("token", "list").exception
         assert isinstance(error, ExpectedError)
         assert cause in str(error) and "KERNELGRAPH_SUBJECT_SECRET" in str(error)
         assert secret not in str(error) and SECRET not in str(error)
+
+
+@pytest.mark.parametrize("by_export", [False, True])
+def test_a_name_that_is_the_sub_in_other_letters_goes_too(new_url, at, by_export):
+    cli = at(new_url)
+    if by_export:
+        with xopen(RELEASED / "export.jsonl.zst") as lines:
+            rows = list(map(json.loads, lines))
+        for row in (each["row"] for each in rows):
+            if row.get("publisherKey") == holder_key(f"oidc:{ADA}"):
+                row["publishedBy"] = ADA.upper()
+                row["moderation"] = [a | {"by": ADA.upper()} for a in row.get("moderation") or ()]
+        assert ADA.upper() in str(rows)
+        cli.imports(cli.file("old.jsonl", "\n".join(map(json.dumps, rows))))
+    else:
+        restore(RELEASED / "database.json", new_url)
+        with MongoClient(new_url) as client:
+            hers = {"publisher": holder_key(f"oidc:{ADA}"), "moderation.0": {"$exists": True}}
+            names = dict.fromkeys(["published_by", "moderation.0.by"], ADA.upper())
+            assert (
+                client.get_default_database().runs.update_many(hers, {"$set": names}).matched_count
+            )
+    exported = cli("export", "-").stdout
+    assert "benchmark_runs" in exported and ADA not in exported.lower()

@@ -84,6 +84,12 @@ async def test_a_series_may_measure_the_same_value_at_another_commit(api):
     assert await api.ranks([id_of(second)]) == [1]
 
 
+async def test_a_size_that_was_retracted_without_a_commit_may_be_measured_at_one(api):
+    [first] = await api.publish(entry(4096, unit="bytes"))
+    await api.retract(first)
+    assert await api.ranks(await api.publish(at_commit(1, 4096, unit="bytes"))) == [1]
+
+
 async def test_a_moderator_reinstates_a_repeat_or_frees_the_result(api, team):
     await api.retract(id_of(mine()))
     first, second, third = (mine(at=f"202{year}-01-01T00:00:00Z") for year in range(3))

@@ -91,5 +91,5 @@ def test_a_tool_that_contradicts_the_unit_is_warned_of(tmp_path):
         content = data_js(B=[upload("a", 1, benches, tool="customBiggerIsBetter")])
         return read(tmp_path, content, **FLAGS).notes
 
-    assert "for a time lower is always better" in notes("ms")[0]
+    assert "for a time lower counts as better" in notes("ms")[0]
     assert notes("ops/sec") == notes("Percent") == []

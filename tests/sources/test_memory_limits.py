@@ -24,6 +24,8 @@ SWELLING = {
     "empty objects": b"[\n" + b"{},\n" * 200_000 + b"{}]",
     "short strings": b"[" + b'"ab",' * 150_000 + b"1]",
     "a wide character": '["😀'.encode() + b"a" * 1_500_000 + b'"]',
+    "a character of four bytes": '["😀'.encode() + b"a" * 900_000 + b'"]',
+    "countless keys": b"{" + b"".join(b'"%d":0,' % n for n in range(30_000)) + b'"":0}',
     "JSON lines": (b'{"runs": [' + b"{}," * 100_000 + b"{}]}\n") * 2,
     "data.js": DATA_JS + b"{},\n" * 200_000 + b"{}]}}",
     "YAML values": b"runs:\n" + b"- {}\n" * 10_000,
@@ -60,9 +62,9 @@ def test_a_file_is_refused_before_it_takes_far_more_than_the_limit(tmp_path, pea
 
 @pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, zstandard.compress])
 def test_a_small_file_has_a_small_limit_in_each_compression(tmp_path, pack):
-    content = b"[\n" + b"{},\n" * 300_000 + b"{}]"
+    content = b"[\n" + b"{},\n" * 200_000 + b"{}," * 500_000 + b"{}]"
     [cause] = refusals(tmp_path / "input", pack(content))
-    assert "33,554,432 bytes of memory" in cause
+    assert "134,217,728 bytes of memory" in cause
     assert "KERNELGRAPH_MAX_EXPANSION" in cause
 
 
@@ -78,6 +80,21 @@ def test_a_small_file_cannot_unpack_without_end(tmp_path, line, count, cause):
 def test_a_small_file_cannot_have_records_without_end(tmp_path):
     line = b'{"name": "a", "value": 1, "unit": "ms"}\n' + (b"[" + b"0," * 999 + b"0]\n") * 300
     assert "262,144 records" in refusals(tmp_path / "input", zstandard.compress(line))[-1]
+
+
+def test_runs_that_are_all_kept_count_as_memory(tmp_path):
+    (path := tmp_path / "input").write_text("n,a\n" + "".join(f"{n},1\n" for n in range(500)))
+    files = recognise_all([File("input", path, FileLimits(memory_bytes=4_000_000))], HINTS)
+    assert not any(isinstance(each, Refusal) for each in files.read(Known()))
+    assert "MAX_MEMORY_BYTES" in list(files.read(Known(), to_keep=True))[-1].cause
+
+
+def test_an_honest_file_that_compresses_very_well_is_read(tmp_path):
+    content = b"kind: Bundle\nruns:\n" + b"- {name: a kernel, value: 1, unit: ms}\n" * 6000
+    path = tmp_path / "input"
+    path.write_bytes(gzip.compress(content))
+    [(_, document)] = File("input", path).values()
+    assert len(document["runs"]) == 6000
 
 
 def test_a_huge_window_of_compression_is_refused_as_that(tmp_path):

@@ -1,6 +1,7 @@
 """A file's folders and e-mail addresses are not published with its runs."""
 
 import copy
+import re
 
 import pytest
 
@@ -33,7 +34,7 @@ FILES = {
 def test_a_path_is_stored_as_its_files_name(cli, file):
     cli.imports(cli.file("results", file), "--gpu=B200")
     stored = str(cli.runs("manifest workload { manifest } implementation { manifest }"))
-    assert "…/data.bin" in stored and "lovelace" not in stored
+    assert re.search("…[0-9a-f]{0,4}/data.bin", stored) and "lovelace" not in stored
 
 
 def test_cases_whose_paths_look_alike_still_rank_apart(tmp_path):
