@@ -13,10 +13,10 @@ from catalog.runs import Run
 from sources import flags
 from sources.files import File
 from sources.formats import BY_NAME, COMPANIONS, FORMATS
-from sources.reading import Format, Found, Hints, Known, Needs, NotRead, Reading, Skipped
+from sources.reading import Format, Found, Hints, Known, Needs, Note, NotRead, Reading
 from sources.refusals import Lacking, as_expected
 
-_BYTES_A_RUN = 10_000
+_BYTES_A_RUN, _BYTES_A_REFUSAL = 10_000, 1000
 
 
 @dataclass(frozen=True)
@@ -53,11 +53,11 @@ def _within_limits(file: File, found: Iterator[Found], to_keep: bool) -> Iterato
     limits, runs, others = file.limits, 0, 0
     for each in found:
         runs += isinstance(each, Item) and isinstance(each.record, Run)
-        others += isinstance(each, Refusal | Skipped)
+        others += not isinstance(each, Item | Note)
         if runs + others > limits.most_parts:
             raise limits.too_many("records")
-        if to_keep and runs * _BYTES_A_RUN > limits.most_memory:
-            raise limits.over_memory("runs, all kept at once by a check or a dry run,")
+        if to_keep and runs * _BYTES_A_RUN + others * _BYTES_A_REFUSAL > limits.most_memory:
+            raise limits.over_memory("records, all kept at once by a check or a dry run,")
         yield each
 
 

@@ -63,6 +63,10 @@ class _Measured(NamedTuple):
     implementation: str
     metric: str | None
 
+    def may_be(self, other: "_Measured") -> bool:
+        """A case stays the same if it only gains or loses parameters."""
+        return self.parameters <= other.parameters or other.parameters <= self.parameters
+
 
 class ByBranch:
     def __init__(
@@ -73,8 +77,8 @@ class ByBranch:
         self._base, self._given = base, [each for each in records.values() if isinstance(each, Run)]
         # A series is here under its own id, and under the one that each later group would give it.
         self._series: dict[str, Baseline] = {}
-        # For each unmatched run, the series that may be its own, and whether that is certain.
-        self._near: dict[str, dict[str, bool]] = {}
+        # For each unmatched run, the series that may be its own.
+        self._near: dict[str, dict[str, _Measured]] = {}
 
     def series_of(self, run: Run) -> str:
         return series_id(self._project, self._name_of(run), self._branch, run.group)
@@ -112,13 +116,13 @@ class ByBranch:
             # A series that another run of the files stands for is not this run's. So a new shape,
             # rival or metric is new, beside those that the files still have.
             near = [
-                (series, other == own)
+                (series, other)
                 for name in self._names_of(run)
                 for other, series in by_name[name]
                 if other == own or other not in in_files
-                if other.parameters <= own.parameters or own.parameters <= other.parameters
+                if other.may_be(own)
             ]
-            self._near[run.id] = {series["id"]: is_same for series, is_same in near}
+            self._near[run.id] = {series["id"]: other for series, other in near}
             workloads |= {series["group"]["workload"]["id"] for series, _ in near}
         for ids in chunks(sorted(workloads)):
             await self._read(workloads=ids)
@@ -143,18 +147,23 @@ class ByBranch:
         )
 
     async def near(self, unmatched: Sequence[Run]) -> dict[str, list[Baseline]]:
-        """A benchmark's earlier form does not count, once the branch has gone on with another."""
-        newest = defaultdict[str, str](str)  # for each operation, of the series that matched
+        matched = defaultdict[str, list[tuple[_Measured, str]]](list)
         for run in self._given:
-            if (own := self._series.get(self.series_of(run))) and own.history:
-                name = self._measured_by(run).operation
-                newest[name] = max(newest[name], own.history.position)
+            if (found := self._series.get(self.series_of(run))) and found.history:
+                measured = self._measured_by(run)
+                matched[measured.operation].append((measured, found.history.position))
+
+        def is_given_up(own: _Measured, old: _Measured, history: History) -> bool:
+            """Whether the branch has gone on with another form of it, which the files have."""
+            later = (new for new, position in matched[own.operation] if position > history.position)
+            return old != own and any(map(old.may_be, later))
+
         return {
             run.id: [
                 found
-                for id, is_same in self._near[run.id].items()
+                for id, other in self._near[run.id].items()
                 if (found := self._series.get(id)) and found.history
-                if is_same or found.history.position >= newest[self._measured_by(run).operation]
+                if not is_given_up(self._measured_by(run), other, found.history)
             ]
             for run in unmatched
         }

@@ -13,7 +13,6 @@ from sources.reading import Skipped
 
 _Row = tuple[Place, object] | Refusal
 _MIDDLES, _SPREADS = ("median", "mean"), ("stddev", "cv")
-_FITS, _EXTREMES = ("BigO", "RMS"), ("min", "max")
 _SKIPPED = Skipped("Google Benchmark's aggregates, such as `_stddev`, which are no benchmarks")
 
 
@@ -50,13 +49,12 @@ def without_aggregates(
 
     Another tool's entries may have such names too, so those need all four aggregates.
     """
-    repeated, summed_up = None, None
+    repeated, fit_error = None, None
     for case, alike in groupby(map(_Entry.of, rows), lambda entry: entry.sums_up):
         first = list(islice(alike, 5))
         family = {entry.ending: entry for entry in first}
         is_whole = len(family) == 4 or (of_google and "stddev" in family and len(family) > 1)
         if case and is_whole and len(family) == len(first):
-            summed_up = first[0].base
             kept = None if case == repeated else family.get("median") or family.get("mean")
             for entry in first:
                 if entry is kept and not isinstance(entry.row, Refusal):
@@ -66,10 +64,7 @@ def without_aggregates(
                     yield _SKIPPED
             continue
         for entry in chain(first, alike):
-            # Programs often add these to the standard ones. Any other ending may be a benchmark's.
-            is_own = entry.base == summed_up and entry.ending in _EXTREMES
-            if of_google and (is_own or entry.ending in _FITS):
-                yield _SKIPPED
-            else:
-                repeated, summed_up = entry.case(entry.name), None
-                yield entry.row
+            # A fit of a benchmark's complexity is two entries, `_BigO` and then `_RMS`.
+            is_fit = entry.name.endswith("_BigO") or entry.name == fit_error
+            repeated, fit_error = entry.case(entry.name), f"{entry.base}_RMS" if is_fit else None
+            yield _SKIPPED if of_google and is_fit else entry.row

@@ -128,3 +128,11 @@ def test_a_name_keeps_its_meaning_for_the_projects_that_a_file_names(cli):
     catalog(cli)
     assert check(cli, *file(300), "--against=mine")["cases"][0]["verdict"] == "regression"
     assert cli.imports(*file(300))["ranks"][0]["rank"] == 2
+
+
+def test_a_shape_that_missed_the_newest_commit_is_still_measured(cli):
+    nightly = OTHER | {"parameters": {"n": 9}}
+    for number, measured in enumerate(([OTHER, nightly], [OTHER])):
+        cli.imports(cli.file("main.json", measured), *FLAGS, *at(number))
+    file = cli.file("new.json", [OTHER, OTHER | {"parameters": {"n": 9, "m": 2}}])
+    assert [each["new"] for each in check(cli, file, *BRANCH)["cases"]] == [None, False]

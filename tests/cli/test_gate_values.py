@@ -163,6 +163,7 @@ def test_google_benchmarks_aggregates_are_no_benchmarks(cli, repetitions):
     for number, upload in enumerate(history["entries"]["Benchmark"]):
         spread = 0.05 if number < 8 else 0.2
         figures = {"mean": 100, "median": 100, "stddev": spread, "cv": spread / 100, "max": 101}
+        figures |= {"BigO": 1, "RMS": 1}
         named = [(name, 100) for name in repetitions]
         named += [(f"BM_k/8_{ending}", value) for ending, value in figures.items()]
         upload["tool"] = "googlecpp"
@@ -171,11 +172,10 @@ def test_google_benchmarks_aggregates_are_no_benchmarks(cli, repetitions):
     cli.imports(cli.file("data.json", history), *FLAGS)
     found = {each["group"]["caseName"].split(" · ")[0]: each for each in series(cli)}
     name = "BM_k/8" if repetitions else "BM_k/8_median"
-    assert found.keys() == {name, "BM_row_mean"}
+    assert found.keys() == {name, "BM_k/8_max", "BM_row_mean"}
     assert (found[name]["level"]["value"], found[name]["changes"]["nodes"]) == (1e5, [])
-    later = cli.file("later.json", upload["benches"])
-    verdicts = {name: "ok", "BM_k/8_max": "no match", "BM_row_mean": "ok"}
-    assert by_case(check(cli, later, *BRANCH)) == verdicts
+    later = cli.file("later.json", upload["benches"][:-3] + upload["benches"][-1:])
+    assert by_case(check(cli, later, *BRANCH)) == dict.fromkeys(found, "ok")
 
 
 def test_a_list_keeps_its_other_figures_and_each_case_its_own_spread(cli):
