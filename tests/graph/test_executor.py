@@ -134,7 +134,7 @@ async def test_the_fast_executor_answers_as_the_stock_one_does(
     ]
     database.environments.delete_one({"gpu": "Lost GPU"})
     guard_titles(monkeypatch)
-    api = Api(api.service, Limits(cost=10**9, aliases=10**4, tokens=10**5))
+    api = Api(api.service, Limits(cost=10**15, aliases=10**4, tokens=10**5))
     stock = strawberry.Schema(
         Query, Mutation, Subscription, config=CONFIG, extensions=[ParserCache, ValidationCache]
     )

@@ -126,7 +126,8 @@ def test_a_body_past_the_servers_limits_is_refused(server, private):
 
 
 def test_the_rate_limit_counts_an_agents_requests(server, tmp_path):
-    with Server(tmp_path, **server.settings | {"rate_limit": "2/hour"}) as limited:
+    settings = server.settings | {"rate_limit": "2/hour", "read_access": "public"}
+    with Server(tmp_path, **settings) as limited:
         *allowed, refused = [post(limited) for _ in range(3)]
         metrics = httpx.get(f"{limited.url}/metrics").text
     assert [reply.status_code for reply in (*allowed, refused)] == [200, 200, 429]
