@@ -4,8 +4,6 @@ import asyncio
 import itertools
 import random
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
@@ -16,7 +14,8 @@ import orjson
 
 from bench import clients, factories, growth
 from bench.processes import KERNELGRAPH, Process, Server, environment
-from bench.rig import HERE, ROUNDS, Rig, Row, body, elapsed_ms, ratio
+from bench.releases import Release
+from bench.rig import ROUNDS, Rig, Row, body, elapsed_ms, ratio
 
 RELEASE = "81cdd75"
 WRITERS = 32
@@ -112,25 +111,12 @@ async def _rate(server: Server, requests: list[bytes], writers: int) -> float:
     )
 
 
-def _release(rig: Rig) -> list[str]:
-    """The command that runs the release, from this repository's history."""
-    if not (folder := rig.folder / "release").exists():
-        folder.mkdir()
-        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=HERE.parent)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    start = (
-        f"import sys; sys.path.insert(0, {str(folder)!r}); import server.cli.main as m; m.main()"
-    )
-    return [sys.executable, "-c", start]
-
-
 def _against_release(
     rig: Rig, name: str, requests: Callable[[Server], Iterator[bytes]]
 ) -> Iterator[Row]:
+    release = Release.unpacked(RELEASE, rig.folder)
     with (
-        Server(
-            rig.folder, mongo_url=rig.url(f"{name}_released"), program=_release(rig)
-        ) as released,
+        release.server(rig.folder, mongo_url=rig.url(f"{name}_released")) as released,
         Server(rig.folder, mongo_url=rig.url(name)) as current,
     ):
         unsent = {server: requests(server) for server in (released, current)}

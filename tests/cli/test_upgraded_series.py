@@ -6,7 +6,7 @@ from bench.factories import benchmark_data
 from db.admin import series as step
 from tests.cli.gate import BRANCH, FLAGS, by_case, check, results, series
 from tests.cli.test_gate_names import CATALOG, NAME, at
-from tests.db.releases import Release
+from tests.db.releases import unpacked
 from tests.sources.test_gpu_memory import FIRST, SECOND, report
 
 pytestmark = pytest.mark.bulk
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.bulk
 @pytest.fixture
 def released(cli, new_url, monkeypatch, tmp_path_factory):
     """Imports a file with the release's own command."""
-    release = Release.unpacked("bbfe276", tmp_path_factory.mktemp("release"))
+    release = unpacked("bbfe276", tmp_path_factory.mktemp("release"))
     monkeypatch.setenv("KERNELGRAPH_MONGO_URL", new_url)
 
     def imports(content, *flags):

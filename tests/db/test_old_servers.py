@@ -11,9 +11,10 @@ from pymongo import MongoClient
 from bench.clients import PUBLISH
 from bench.factories import at_commit, bundle, entry, id_of
 from bench.processes import ReplicaSet, Server, command, environment, mongos, wait_for
+from bench.releases import MAIN_MODULES
 from resolvers import detection
 from resolvers.service import open_store
-from tests.db.releases import MAIN_MODULES, Release
+from tests.db.releases import unpacked
 from tests.receiver import Receiver
 from tests.support import counts, open_api, unverified
 
@@ -28,7 +29,7 @@ SCOPES = ("--scope=publish", "--scope=attest", "--scope=moderate")
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("releases")
-    return {commit: Release.unpacked(commit, folder) for commit in MAIN_MODULES}
+    return {commit: unpacked(commit, folder) for commit in MAIN_MODULES}
 
 
 @pytest.fixture(params=MAIN_MODULES)

@@ -1,0 +1,63 @@
+"""The releases' own programs, taken from this repository's history."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from bench.processes import Server, environment
+
+MAIN_MODULES = {"81cdd75": "server.cli.main", "bbfe276": "cli.main"}
+_GIT = ["git", "-C", str(Path(__file__).parent.parent)]
+
+
+def is_in_clone(commit: str) -> bool:
+    return not subprocess.run([*_GIT, "cat-file", "-e", commit], capture_output=True).returncode
+
+
+@dataclass(frozen=True)
+class Release:
+    folder: Path
+
+    @classmethod
+    def unpacked(cls, commit: str, parent: Path) -> Self:
+        if not (folder := parent / commit).exists():
+            folder.mkdir()
+            archive = subprocess.check_output([*_GIT, "archive", commit])
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        return cls(folder)
+
+    @property
+    def python(self) -> list[str]:
+        """The release's folder comes before today's code, which may be installed."""
+        return ["env", f"PYTHONPATH={self.folder}", sys.executable, "-P"]
+
+    @property
+    def program(self) -> list[str]:
+        return [*self.python, "-m", MAIN_MODULES[self.folder.name]]
+
+    def server(self, folder: Path, **settings: object) -> Server:
+        return _ReleasedServer(self, folder, **settings)
+
+    def command(self, *arguments: object, **settings: object) -> subprocess.CompletedProcess[str]:
+        argv = [*self.program, *map(str, arguments)]
+        return subprocess.run(argv, env=environment(settings), capture_output=True, text=True)
+
+    def token(self, name: str, *flags: str, **settings: object) -> str:
+        done = self.command("token", "create", name, *flags, **settings)
+        if done.returncode:
+            raise RuntimeError(f"The release issued no token:\n{done.stderr}")
+        return done.stdout.strip()
+
+
+class _ReleasedServer(Server):
+    def __init__(self, release: Release, folder: Path, **settings: object) -> None:
+        self._release = release
+        super().__init__(folder, program=release.program, **settings)
+
+    def token(self, name: str, *scopes: str, projects: Sequence[str] = ()) -> str:
+        """Today's code would upgrade the database, and so shut this server out."""
+        flags = [f"--scope={each}" for each in scopes] + [f"--project={each}" for each in projects]
+        return self._release.token(name, *flags, **self.settings)
