@@ -48,9 +48,11 @@ def write(server, token, query, **variables):
 
 
 def contents(url):
+    """Each table is sorted, since shards answer in any order."""
     with MongoClient(url) as client:
         database = client.get_default_database()
-        return {name: list(database[name].find()) for name in database.list_collection_names()}
+        names = database.list_collection_names()
+        return {name: list(database[name].find().sort("_id")) for name in names}
 
 
 def upgrade(url):
