@@ -48,8 +48,14 @@ def environment(settings: Mapping[str, object]) -> dict[str, str]:
 
 
 def command(*arguments: object, **settings: object) -> subprocess.CompletedProcess[str]:
+    return run_program(KERNELGRAPH, *arguments, **settings)
+
+
+def run_program(
+    program: list[str], /, *arguments: object, **settings: object
+) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
-        [*KERNELGRAPH, *map(str, arguments)],
+        [*program, *map(str, arguments)],
         env=environment(settings),
         capture_output=True,
         text=True,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from bench.processes import Server, environment
+from bench.processes import Server, run_program
 
 MAIN_MODULES = {"81cdd75": "server.cli.main", "bbfe276": "cli.main"}
 _GIT = ["git", "-C", str(Path(__file__).parent.parent)]
@@ -42,8 +42,7 @@ class Release:
         return _ReleasedServer(self, folder, **settings)
 
     def command(self, *arguments: object, **settings: object) -> subprocess.CompletedProcess[str]:
-        argv = [*self.program, *map(str, arguments)]
-        return subprocess.run(argv, env=environment(settings), capture_output=True, text=True)
+        return run_program(self.program, *arguments, **settings)
 
     def token(self, name: str, *flags: str, **settings: object) -> str:
         done = self.command("token", "create", name, *flags, **settings)
