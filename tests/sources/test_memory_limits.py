@@ -82,12 +82,14 @@ def test_a_small_file_cannot_have_records_without_end(tmp_path):
     assert "262,144 records" in refusals(tmp_path / "input", zstandard.compress(line))[-1]
 
 
-@pytest.mark.parametrize(("cell", "rows"), [("1", 500), ("abc", 5000)])
-def test_records_that_are_all_kept_count_as_memory(tmp_path, cell, rows):
+@pytest.mark.parametrize(("cell", "rows", "bad"), [("1", 500, 0), ("abc", 5000, 4700)])
+def test_records_that_are_all_kept_count_as_memory(tmp_path, cell, rows, bad):
     lines = (f"{n},{cell if n >= 300 else 1}\n" for n in range(rows))
     (path := tmp_path / "input").write_text("n,a\n" + "".join(lines))
     files = recognise_all([File("input", path, FileLimits(memory_bytes=4_000_000))], HINTS)
-    assert not any("MAX_MEMORY_BYTES" in getattr(f, "cause", "") for f in files.read(Known()))
+    causes = [each.cause for each in files.read(Known()) if isinstance(each, Refusal)]
+    assert len(causes) == bad
+    assert not any("MAX_MEMORY_BYTES" in cause for cause in causes)
     assert "MAX_MEMORY_BYTES" in list(files.read(Known(), to_keep=True))[-1].cause
 
 
