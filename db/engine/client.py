@@ -173,6 +173,30 @@ def deadline(seconds: float) -> Iterator[None]:
         _ends_at.reset(token)
 
 
+async def read_within(seconds: float, read: Callable[[], Awaitable[T]]) -> T:
+    """Reads again if the time ran out while this process stood still, which is no outage.
+
+    A collection of garbage or a suspended machine makes such a pause. A timer shows it by ringing
+    late, whereas it rings on time in a process that is only waiting for MongoDB.
+    """
+    started = time.monotonic()
+    rang_after: list[float] = []
+    timer = asyncio.get_running_loop().call_later(
+        seconds / 2, lambda: rang_after.append(time.monotonic() - started)
+    )
+    try:
+        with deadline(seconds):
+            return await read()
+    except errors.PyMongoError as error:
+        on_time = rang_after and rang_after[0] < seconds * 3 / 4
+        if on_time or not error.timeout:
+            raise
+    finally:
+        timer.cancel()
+    with deadline(seconds):
+        return await read()
+
+
 def ends_at() -> float:
     """When the present deadline passes, by `time.monotonic`. Without one, that is infinity."""
     return _ends_at.get()

@@ -7,13 +7,14 @@ from bisect import bisect_right
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from datetime import datetime
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from catalog.errors import Unavailable
 from catalog.events import Event
-from db.engine.client import UNAVAILABLE, deadline, explained
+from db.engine.client import UNAVAILABLE, explained, read_within
 from db.engine.formats import Outdated
 from db.engine.log import CacheHints, E, Log, LogEntry
 from db.engine.tasks import Waiters
@@ -177,8 +178,8 @@ class Feed:
 
     async def _read(self) -> None:
         while True:
-            with deadline(_PATIENCE_SECONDS):
-                entries = await self._log.after(self.position, _READ_AT_ONCE)
+            read = partial(self._log.after, self.position, _READ_AT_ONCE)
+            entries = await read_within(_PATIENCE_SECONDS, read)
             if entries:
                 self._take(entries)
             if len(entries) < _READ_AT_ONCE:
