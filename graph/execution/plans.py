@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -163,8 +162,11 @@ def _is_fixed(field: GraphQLField, above: frozenset[GraphQLNamedType] = frozense
     return is_leaf_type(kind) or (kind not in above and _has_only_fixed_fields(kind, above))
 
 
-@lru_cache(1000)
 def _has_only_fixed_fields(kind: GraphQLNamedType, above: frozenset[GraphQLNamedType]) -> bool:
-    return isinstance(kind, GraphQLObjectType) and all(
-        _is_fixed(field, above | {kind}) for field in kind.fields.values()
-    )
+    # The type keeps its own answers, since a cache in this module would keep every schema alive.
+    known: dict[object, bool] = kind.extensions.setdefault("has_only_fixed_fields", {})
+    if above not in known:
+        known[above] = isinstance(kind, GraphQLObjectType) and all(
+            _is_fixed(field, above | {kind}) for field in kind.fields.values()
+        )
+    return known[above]

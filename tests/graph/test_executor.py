@@ -5,6 +5,7 @@ import contextvars
 import gc
 import random
 import re
+import weakref
 
 import graphql
 import pytest
@@ -227,3 +228,15 @@ async def test_a_records_fixed_fields_are_answered_once_until_it_changes(api, mo
     assert asked == [id]
     await api.retract(id)
     assert await served.run(id, "rank title") == {"rank": None, "title": "retracted"}
+
+
+async def test_a_schema_is_freed_once_nothing_uses_it(api):
+    """Each one that stayed would make every full collection of garbage longer."""
+    await api.publish(entry())
+    other = Api(api.service)
+    await other("{ runs { nodes { primaryMeasurement { value } } } }")
+    kept = weakref.ref(other.schema)
+    del other
+    await api("{ eventCursor }")
+    gc.collect()
+    assert kept() is None
