@@ -1,6 +1,7 @@
 """The connection to MongoDB. This is the one module that imports Motor."""
 
 import asyncio
+import logging
 import math
 import random
 import re
@@ -22,6 +23,7 @@ from pymongo.write_concern import WriteConcern
 
 from catalog.errors import ExpectedError, LimitExceeded, Unavailable
 
+logger = logging.getLogger("kernelgraph")
 UNAVAILABLE = "MongoDB is unavailable. Try again shortly."
 T = TypeVar("T")
 Document: TypeAlias = dict[str, Any]
@@ -32,6 +34,7 @@ DEFAULT_DATABASE = "kernelgraph"
 OLDEST_SERVER = (6, 0)
 _SELECTION_SECONDS = 5
 _RETRY_SECONDS = 90  # This is longer than MongoDB keeps an abandoned transaction.
+_CLEARLY_LATE = 1.05
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
 _INTERRUPTED, _SNAPSHOT_TOO_OLD = 11601, 239
 # MongoDB gives these codes while a host, a primary, a majority or a snapshot is missing.
@@ -174,25 +177,21 @@ def deadline(seconds: float) -> Iterator[None]:
 
 
 async def read_within(seconds: float, read: Callable[[], Awaitable[T]]) -> T:
-    """Reads again if the time ran out while this process stood still, which is no outage.
+    """Calls `read` once more if a pause of this process used up its time, since that is no outage.
 
-    A collection of garbage or a suspended machine makes such a pause. A timer shows it by ringing
-    late, whereas it rings on time in a process that is only waiting for MongoDB.
+    The driver gives up on a silent MongoDB at the deadline, so a failure that comes clearly later
+    means that we stood still, as in a collection of garbage or a paused container.
     """
     started = time.monotonic()
-    rang_after: list[float] = []
-    timer = asyncio.get_running_loop().call_later(
-        seconds / 2, lambda: rang_after.append(time.monotonic() - started)
-    )
     try:
         with deadline(seconds):
             return await read()
-    except errors.PyMongoError as error:
-        on_time = rang_after and rang_after[0] < seconds * 3 / 4
-        if on_time or not error.timeout:
+    except errors.ServerSelectionTimeoutError:
+        raise  # This comes late without any pause, as the driver looks only twice a second.
+    except (errors.PyMongoError, Unavailable):
+        if (took := time.monotonic() - started) < seconds * _CLEARLY_LATE:
             raise
-    finally:
-        timer.cancel()
+    logger.warning("This process was held up for %.1f s in a read, and is trying it again.", took)
     with deadline(seconds):
         return await read()
 
