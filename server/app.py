@@ -7,7 +7,7 @@ import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 from types import FrameType
 
@@ -109,7 +109,7 @@ async def _schema(request: Request) -> Response:
     return PlainTextResponse(_schema_text(request.state.worker.schema))
 
 
-@cache
+@lru_cache(maxsize=1)
 def _schema_text(schema: Schema) -> str:
     return schema.as_str() + "\n"
 

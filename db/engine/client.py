@@ -34,7 +34,9 @@ DEFAULT_DATABASE = "kernelgraph"
 OLDEST_SERVER = (6, 0)
 _SELECTION_SECONDS = 5
 _RETRY_SECONDS = 90  # This is longer than MongoDB keeps an abandoned transaction.
-_CLEARLY_LATE = 1.05
+_SELECTION_POLL_SECONDS = 0.5  # The driver looks for a usable server only this often.
+_CLEARLY_LATE_SECONDS = 0.15
+_SECOND_TRY_SECONDS = 1  # This is short, since a busy process is late in a real outage too.
 _UNAUTHORIZED, _AUTHENTICATION_FAILED = 13, 18
 _INTERRUPTED, _SNAPSHOT_TOO_OLD = 11601, 239
 # MongoDB gives these codes while a host, a primary, a majority or a snapshot is missing.
@@ -177,22 +179,22 @@ def deadline(seconds: float) -> Iterator[None]:
 
 
 async def read_within(seconds: float, read: Callable[[], Awaitable[T]]) -> T:
-    """Calls `read` once more if a pause of this process used up its time, since that is no outage.
+    """Calls `read` under a deadline, and once more if a pause of this process used the time up.
 
-    The driver gives up on a silent MongoDB at the deadline, so a failure that comes clearly later
-    means that we stood still, as in a collection of garbage or a paused container.
+    The driver gives up on a silent MongoDB at the deadline. A failure that comes clearly later
+    suggests that we stood still, as in a collection of garbage, and that is no outage.
     """
-    started = time.monotonic()
+    due = time.monotonic() + seconds
     try:
         with deadline(seconds):
             return await read()
-    except errors.ServerSelectionTimeoutError:
-        raise  # This comes late without any pause, as the driver looks only twice a second.
-    except (errors.PyMongoError, Unavailable):
-        if (took := time.monotonic() - started) < seconds * _CLEARLY_LATE:
+    except (errors.PyMongoError, Unavailable) as error:
+        if isinstance(error, errors.ServerSelectionTimeoutError):
+            due += _SELECTION_POLL_SECONDS
+        if (late := time.monotonic() - due) < _CLEARLY_LATE_SECONDS:
             raise
-    logger.warning("This process was held up for %.1f s in a read, and is trying it again.", took)
-    with deadline(seconds):
+    logger.warning("A read failed %.1f s late, as if this process had paused. Trying again.", late)
+    with deadline(_SECOND_TRY_SECONDS):
         return await read()
 
 

@@ -163,6 +163,7 @@ def _is_fixed(field: GraphQLField, above: frozenset[GraphQLNamedType] = frozense
 
 
 def _has_only_fixed_fields(kind: GraphQLNamedType, above: frozenset[GraphQLNamedType]) -> bool:
+    """`above` holds the types on the way here, so that a cycle in the schema ends the search."""
     # The type keeps its own answers, since a cache in this module would keep every schema alive.
     known: dict[object, bool] = kind.extensions.setdefault("has_only_fixed_fields", {})
     if above not in known:

@@ -237,6 +237,5 @@ async def test_a_schema_is_freed_once_nothing_uses_it(api):
     await other("{ runs { nodes { primaryMeasurement { value } } } }")
     kept = weakref.ref(other.schema)
     del other
-    await api("{ eventCursor }")
     gc.collect()
     assert kept() is None

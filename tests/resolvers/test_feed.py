@@ -32,12 +32,12 @@ async def before_reads(api, monkeypatch):
 
 
 async def pause(log):
-    time.sleep(PATIENCE * 1.2)
+    time.sleep(PATIENCE + 0.3)
 
 
 async def pause_late_in_the_read(log):
-    await asyncio.sleep(PATIENCE * 0.6)
-    time.sleep(PATIENCE * 0.6)
+    await asyncio.sleep(PATIENCE - 0.3)
+    time.sleep(0.6)
 
 
 async def pause_after_an_election(log):
@@ -45,20 +45,29 @@ async def pause_after_an_election(log):
     await pause(log)
 
 
+async def pause_in_the_search_for_a_server(log):
+    time.sleep(0.5)
+    await no_server(log)
+
+
 async def timeout_on_time(log):
+    await asyncio.sleep(PATIENCE - 0.2)
     raise errors.NetworkTimeout("timed out")
 
 
 async def no_server(log):
-    await asyncio.sleep(PATIENCE * 1.2)
+    await asyncio.sleep(PATIENCE + 0.25)
     raise errors.ServerSelectionTimeoutError("No primary")
 
 
-@pytest.mark.parametrize("mishap", [pause, pause_late_in_the_read, pause_after_an_election])
+@pytest.mark.parametrize(
+    "mishap",
+    [pause, pause_late_in_the_read, pause_after_an_election, pause_in_the_search_for_a_server],
+)
 async def test_a_pause_of_the_process_is_no_outage(api, before_reads, caplog, mishap):
     before_reads([mishap])
     assert await api(COUNT) == {"totalCount": 1}
-    assert "held up" in caplog.text
+    assert "as if this process had paused" in caplog.text
 
 
 @pytest.mark.parametrize(
