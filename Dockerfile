@@ -1,4 +1,6 @@
 FROM python:3.13-slim AS build
+# The build fetches GraphiQL with npm.
+RUN apt-get update && apt-get install -y --no-install-recommends npm
 WORKDIR /src
 COPY . .
 RUN python -m venv /opt/kernelgraph \

@@ -25,7 +25,7 @@ test: lint compiled
 
 # Tests start many processes, and with PYTHONDONTWRITEBYTECODE set each would compile all of this.
 compiled: .venv/dev.stamp
-	$(BIN)/python -m compileall -q catalog sources db resolvers graph server cli
+	$(BIN)/python -m compileall -q kernelgraph/ db graph resolvers bench
 
 lint: .venv/dev.stamp
 	$(BIN)/ruff check .

@@ -5,79 +5,50 @@ import hashlib
 import json
 import shutil
 import subprocess
-import sys
 import tarfile
 import tempfile
-import urllib.request
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-VENDOR = "server/static/vendor"
+PINS = "kernelgraph/server/graphiql_files.json"
+VENDOR = "kernelgraph/server/static/vendor"
 Pin = dict[str, str]
 
 
-def matches(pin: Pin, content: bytes) -> bool:
-    digest = base64.b64encode(hashlib.sha384(content).digest()).decode()
+def matches(pin: Pin, path: Path) -> bool:
+    digest = base64.b64encode(hashlib.sha384(path.read_bytes()).digest()).decode()
     return pin["integrity"] == f"sha384-{digest}"
 
 
-def from_npm(pins: list[Pin]) -> list[bytes]:
-    with tempfile.TemporaryDirectory() as folder:
+def vendor(pins: list[Pin], folder: Path) -> None:
+    """Fetches the files with npm. It keeps none of them unless all have the right hash."""
+    if all((folder / pin["file"]).exists() and matches(pin, folder / pin["file"]) for pin in pins):
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    with tempfile.TemporaryDirectory() as packed:
         packages = sorted({pin["package"] for pin in pins})
         command = ["npm", "pack", "--ignore-scripts", "--fetch-retries=0", *packages]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=90)
-        contents = []
+        subprocess.run(command, cwd=packed, check=True, capture_output=True, timeout=90)
+        (files := Path(packed, "files")).mkdir()
         for pin in pins:
-            with tarfile.open(Path(folder, pin["package"].replace("@", "-") + ".tgz")) as archive:
+            with tarfile.open(Path(packed, pin["package"].replace("@", "-") + ".tgz")) as archive:
                 member = archive.extractfile(f"package/{pin['path']}")
-                contents.append(member.read() if member else b"")
-        return contents
-
-
-def from_cdn(cdn: str, pins: list[Pin]) -> list[bytes]:
-    contents = []
-    for pin in pins:
-        with urllib.request.urlopen(f"{cdn}/{pin['package']}/{pin['path']}", timeout=15) as reply:
-            contents.append(reply.read())
-    return contents
-
-
-def vendor(pins: list[Pin], cdn: str, folder: Path) -> list[str]:
-    """Gives the reasons that it failed, or none. A file with the wrong hash is never kept."""
-    paths = [folder / pin["file"] for pin in pins]
-    if all(p.exists() and matches(pin, p.read_bytes()) for pin, p in zip(pins, paths, strict=True)):
-        return []
-    shutil.rmtree(folder, ignore_errors=True)
-    ways: dict[str, Callable[[], list[bytes]]] = {cdn: lambda: from_cdn(cdn, pins)}
-    if shutil.which("npm"):
-        ways = {"npm": lambda: from_npm(pins), **ways}
-    failures = []
-    for name, fetch in ways.items():
-        try:
-            contents = fetch()
-        except Exception as error:
-            failures.append(f"{name}: {error}")
-            continue
-        if wrong := [p["file"] for p, c in zip(pins, contents, strict=True) if not matches(p, c)]:
-            failures.append(f"{name}: wrong hash for {', '.join(wrong)}")
-            continue
-        folder.mkdir(parents=True)
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content)
-        return []
-    return failures
+                (files / pin["file"]).write_bytes(member.read() if member else b"")
+            if not matches(pin, files / pin["file"]):
+                raise ValueError(f"{pin['file']} has the wrong hash")
+        shutil.copytree(files, folder)
 
 
 class VendorGraphiQL(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        pinned = json.loads(Path(self.root, "server/graphiql_files.json").read_text())
-        if failures := vendor(pinned["files"], pinned["cdn"], Path(self.root, VENDOR)):
-            print(
-                f"Could not fetch GraphiQL ({'; '.join(failures)}). "
-                f"This installation will load it from {pinned['cdn']}.",
-                file=sys.stderr,
+        pinned = json.loads(Path(self.root, PINS).read_text())
+        try:
+            vendor(pinned["files"], Path(self.root, VENDOR))
+        except (OSError, subprocess.SubprocessError, ValueError) as error:
+            self.app.display_warning(
+                f"Could not fetch GraphiQL with npm ({error}). "
+                f"Browsers will load it from {pinned['cdn']}."
             )
         build_data["artifacts"].append(f"/{VENDOR}/*")

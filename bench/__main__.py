@@ -25,7 +25,7 @@ from bench import (
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, mongod_path
 from bench.rig import Rig, Row
-from db.admin.embedded import EmbeddedMongo
+from kernelgraph.db.admin.embedded import EmbeddedMongo
 
 
 def _drill(rig: Rig, name: str, members: int, victims: list[str]) -> Iterator[Row]:

@@ -10,10 +10,10 @@ import graphql
 import strawberry
 from graphql import GraphQLField, GraphQLObjectType, GraphQLSchema
 
-from graph.execution import checking
-from graph.execution.limits import Limits
-from graph.execution.schema import CONFIG
-from graph.schema import Query
+from kernelgraph.graph.execution import checking
+from kernelgraph.graph.execution.limits import Limits
+from kernelgraph.graph.execution.schema import CONFIG
+from kernelgraph.graph.schema import Query
 
 Shape = Callable[[int], str]  # It gives a query that repeats some field this many times.
 _LIMITS = Limits()

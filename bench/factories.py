@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from catalog.digests import digest_of
-from catalog.manifests import API_VERSION
-from catalog.times import format_instant
+from kernelgraph.catalog.common.digests import digest_of
+from kernelgraph.catalog.common.times import format_instant
+from kernelgraph.catalog.runs.manifests import API_VERSION
 
 Json = dict[str, Any]
 REPOSITORY = "https://example.com/acme/kernels"

@@ -17,10 +17,10 @@ from websockets.asyncio.client import ClientConnection
 
 from bench import clients, factories, plans
 from bench.rig import DOSSIER, Rig, Row, elapsed_ms, memory, peak_megabytes, ratio
-from catalog.digests import digest_of_text
-from db.engine.table import FORMAT, META
-from db.groups import GROUPS
-from db.runs import RUNS
+from kernelgraph.catalog.common.digests import digest_of_text
+from kernelgraph.db.engine.table import FORMAT, META
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.runs.runs import RUNS
 
 SIZES = (100, 122, 10_000, 100_000)
 SUBSCRIBERS = 1000

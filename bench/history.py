@@ -11,12 +11,12 @@ from statistics import median
 from bench.factories import Json, benchmark_data, sha_of
 from bench.processes import KERNELGRAPH
 from bench.rig import ROUNDS, Rig, Row, ratio, timed
-from cli.common.destinations import open_destination
-from cli.common.reading import read_files
-from resolvers.importing import Importer
-from server.settings import Settings
-from sources.files import File
-from sources.reading import Hints
+from kernelgraph.cli.publishing.destinations import open_destination
+from kernelgraph.cli.publishing.reading import read_files
+from kernelgraph.resolvers.publishing.importing import Importer
+from kernelgraph.server.settings import Settings
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.reading import Hints
 
 _FLAGS = ["--gpu=B200", "--project=acme"]
 _CASES, _SERIES, _NEW_COMMITS = 500, 20, 15

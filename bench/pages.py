@@ -18,7 +18,7 @@ from bench import clients, factories, files
 from bench.processes import Server
 from bench.reads import SEARCHES
 from bench.rig import ROUNDS, Rig, Row, body, elapsed_ms, ratio
-from server.pages.documents import document
+from kernelgraph.server.pages.common.queries import document
 
 _SAMPLE, _SECONDS = 50, 2
 _RUNS = """url id comparisonGroup { url leader { id } } workload { operation { url } }

@@ -15,14 +15,14 @@ from typing import Any, Self
 import httpx
 from pymongo import MongoClient, errors
 
-from catalog.access import Scope
-from cli.common.database import with_store
-from db.admin.mongod import find_mongod
-from db.engine.store import Store
-from resolvers import tokens
-from server.settings import Settings
+from kernelgraph.catalog.access.viewers import Scope
+from kernelgraph.cli.common.database import with_store
+from kernelgraph.db.admin.mongod import find_mongod
+from kernelgraph.db.engine.store import Store
+from kernelgraph.resolvers.access import tokens
+from kernelgraph.server.settings import Settings
 
-KERNELGRAPH = [sys.executable, "-m", "cli.main"]
+KERNELGRAPH = [sys.executable, "-m", "kernelgraph"]
 
 
 def free_port() -> int:

@@ -15,15 +15,15 @@ from statistics import NormalDist, fmean, median, stdev
 from typing import NamedTuple
 
 from bench.rig import Rig, Row
-from catalog import noise, steps
-from catalog.bars import Bar
-from catalog.batch import Item
-from catalog.runs import Run
-from catalog.units import Direction
-from cli.gate.tolerances import DEFAULT
-from sources.files import File
-from sources.reading import Hints, Known
-from sources.recognition import recognise_all
+from kernelgraph.catalog.history import noise, steps
+from kernelgraph.catalog.history.bars import Bar
+from kernelgraph.catalog.publishing.batch import Item
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.catalog.runs.units import Direction
+from kernelgraph.cli.checking.tolerances import DEFAULT
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.reading import Hints, Known
+from kernelgraph.sources.recognition import recognise_all
 
 Values = Sequence[float]
 Gate = Callable[[Values], Callable[[float], bool]]  # After a history, it says which values fail.

@@ -1,1 +1,1 @@
-"""All of MongoDB. Each noun has a module with its collection, indexes and queries, and no rules."""
+"""All of MongoDB: the collections, indexes and queries of each topic, and no rules."""

@@ -1,1 +1,1 @@
-"""The Strawberry types. Each noun has a module with its types and its root fields."""
+"""The Strawberry types and root fields, by topic. They name and describe, and decide nothing."""

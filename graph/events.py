@@ -2,8 +2,8 @@
 
 import strawberry
 
-from graph.common.fields import Info
-from resolvers import events
+from kernelgraph.graph.common.fields import Info
+from kernelgraph.resolvers.common import events
 
 
 @strawberry.type

@@ -7,10 +7,10 @@ from typing import Annotated
 import strawberry
 from strawberry.types.base import StrawberryObjectDefinition
 
-from graph.common.costs import LOOKUP, cost
-from graph.common.fields import Info, about
-from graph.common.nodes import Node
-from resolvers.common.noun import AnyNoun
+from kernelgraph.graph.common.costs import LOOKUP, cost
+from kernelgraph.graph.common.fields import Info, about
+from kernelgraph.graph.common.nodes import Node
+from kernelgraph.resolvers.common.noun import AnyNoun
 
 
 def node_types(schema: strawberry.Schema) -> list[type[Node]]:

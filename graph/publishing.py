@@ -4,12 +4,12 @@ from typing import Annotated
 
 import strawberry
 
-from catalog.batch import Outcome
-from graph.common.costs import WRITE, cost
-from graph.common.fields import Bundle, Info, about, described
-from graph.common.payloads import USER_ERRORS, UserError, attempt
-from graph.runs import Run
-from resolvers import publishing
+from kernelgraph.catalog.publishing.batch import Outcome
+from kernelgraph.graph.common.costs import WRITE, cost
+from kernelgraph.graph.common.fields import Bundle, Info, about, described
+from kernelgraph.graph.common.payloads import USER_ERRORS, UserError, attempt
+from kernelgraph.graph.runs.runs import Run
+from kernelgraph.resolvers.publishing import bundles
 
 
 @strawberry.type(description="A new run that looks like a correction of a stored one.")
@@ -56,10 +56,10 @@ class PublishingMutations:
             bool, about("Takes a measurement that is stored under another digest as unchanged.")
         ] = False,
     ) -> RunsPublishPayload:
-        work = publishing.publish(info.context, bundle, dry_run=dry_run, count_once=count_once)
+        work = bundles.publish(info.context, bundle, dry_run=dry_run, count_once=count_once)
         done, errors = await attempt(info, work)
         outcome = done or Outcome()
-        records = await publishing.runs_of(info.context, outcome)
+        records = await bundles.runs_of(info.context, outcome)
         return RunsPublishPayload(
             runs=[Run.of(record) for record in records],
             created=len(outcome.created),

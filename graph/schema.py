@@ -4,38 +4,38 @@ from collections.abc import Sequence
 
 import strawberry
 
-from graph.asks import AskQueries
-from graph.attestations import AttestationMutations, AttestationSubscriptions
-from graph.comparisons import ComparisonQueries
-from graph.corrections import CorrectionMutations
-from graph.elsewhere import ElsewhereQueries
-from graph.environments import EnvironmentQueries
-from graph.events import EventQueries
-from graph.execution.limits import Limits
-from graph.execution.schema import CONFIG, ExtensionFactory, Schema
-from graph.gpus import GpuQueries
-from graph.group_events import GroupSubscriptions
-from graph.group_lists import GroupQueries
-from graph.implementations import ImplementationQueries
-from graph.level_changes import ChangeSubscriptions
-from graph.models import ModelQueries
-from graph.nodes import NodeQueries, check_node_types
-from graph.operations import OperationMutations, OperationQueries
-from graph.overall import OverallQueries
-from graph.projects import ProjectMutations, ProjectQueries
-from graph.protocols import ProtocolQueries
-from graph.publishing import PublishingMutations
-from graph.records import RecordQueries
-from graph.reports import ReportMutations, ReportQueries
-from graph.run_lists import RunQueries, RunSubscriptions
-from graph.search import SearchQueries
-from graph.series import SeriesQueries
-from graph.source_texts import SourceTextMutations
-from graph.sources import SourceQueries
-from graph.tokens import TokenQueries
-from graph.workloads import WorkloadQueries
-from resolvers.nouns import NOUNS
-from resolvers.service import Service
+from kernelgraph.graph.access.projects import ProjectMutations, ProjectQueries
+from kernelgraph.graph.access.tokens import TokenQueries
+from kernelgraph.graph.events import EventQueries
+from kernelgraph.graph.execution.limits import Limits
+from kernelgraph.graph.execution.schema import CONFIG, ExtensionFactory, Schema
+from kernelgraph.graph.finding.asks import AskQueries
+from kernelgraph.graph.finding.elsewhere import ElsewhereQueries
+from kernelgraph.graph.finding.models import ModelQueries
+from kernelgraph.graph.finding.search import SearchQueries
+from kernelgraph.graph.hardware.gpus import GpuQueries
+from kernelgraph.graph.history.changes import ChangeSubscriptions
+from kernelgraph.graph.history.series import SeriesQueries
+from kernelgraph.graph.nodes import NodeQueries, check_node_types
+from kernelgraph.graph.publishing import PublishingMutations
+from kernelgraph.graph.ranking.comparisons import ComparisonQueries
+from kernelgraph.graph.ranking.group_events import GroupSubscriptions
+from kernelgraph.graph.ranking.group_lists import GroupQueries
+from kernelgraph.graph.ranking.overall import OverallQueries
+from kernelgraph.graph.ranking.records import RecordQueries
+from kernelgraph.graph.review.attestations import AttestationMutations, AttestationSubscriptions
+from kernelgraph.graph.review.corrections import CorrectionMutations
+from kernelgraph.graph.review.reports import ReportMutations, ReportQueries
+from kernelgraph.graph.runs.environments import EnvironmentQueries
+from kernelgraph.graph.runs.implementations import ImplementationQueries
+from kernelgraph.graph.runs.operations import OperationMutations, OperationQueries
+from kernelgraph.graph.runs.protocols import ProtocolQueries
+from kernelgraph.graph.runs.run_lists import RunQueries, RunSubscriptions
+from kernelgraph.graph.runs.source_texts import SourceTextMutations
+from kernelgraph.graph.runs.sources import SourceQueries
+from kernelgraph.graph.runs.workloads import WorkloadQueries
+from kernelgraph.resolvers.nouns import NOUNS
+from kernelgraph.resolvers.service import Service
 
 
 @strawberry.type(

@@ -1,1 +1,1 @@
-"""The rules and rights of each noun, and how a request is answered. It knows no GraphQL type."""
+"""What answers a request, by topic: it checks rights, reads and writes. It knows no GraphQL."""

@@ -1,30 +1,22 @@
 """Every stored noun."""
 
-from resolvers import (
-    attestations,
+from kernelgraph.resolvers.access import projects, quotas, sign_ins, tokens
+from kernelgraph.resolvers.common.noun import AnyNoun
+from kernelgraph.resolvers.history import changes, series, webhooks
+from kernelgraph.resolvers.publishing import backfills, text_licenses
+from kernelgraph.resolvers.ranking import groups, totals
+from kernelgraph.resolvers.review import attestations, reports
+from kernelgraph.resolvers.runs import (
     environments,
-    groups,
     implementations,
-    level_changes,
-    links,
     operations,
-    projects,
     protocols,
-    quotas,
-    reports,
     runs,
-    series,
-    sign_ins,
     source_texts,
     sources,
-    text_licenses,
     text_removal,
-    tokens,
-    totals,
-    webhooks,
     workloads,
 )
-from resolvers.common.noun import AnyNoun
 
 # An export lists them in this order, so a noun comes after those that it refers to.
 NOUNS: tuple[AnyNoun, ...] = (
@@ -42,8 +34,8 @@ NOUNS: tuple[AnyNoun, ...] = (
     groups.NOUN,
     totals.NOUN,
     series.NOUN,
-    level_changes.NOUN,
-    links.NOUN,
+    changes.NOUN,
+    backfills.NOUN,
     attestations.NOUN,
     reports.NOUN,
     tokens.NOUN,

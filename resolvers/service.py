@@ -3,15 +3,15 @@
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
-from db.engine.commit import Upkeep
-from db.engine.store import Store, connect
-from db.subject_secret import SubjectSecret
-from resolvers import viewers
-from resolvers.cache.cache import Cache
-from resolvers.cache.feed import Feed
-from resolvers.common.context import Caller, Context, Options
-from resolvers.nouns import NOUNS
-from resolvers.regrouping import regroup, settle
+from kernelgraph.db.access.subject_secret import SubjectSecret
+from kernelgraph.db.engine.store import Store, connect
+from kernelgraph.db.engine.transaction import Upkeep
+from kernelgraph.resolvers.access import viewers
+from kernelgraph.resolvers.cache.cache import Cache
+from kernelgraph.resolvers.cache.feed import Feed
+from kernelgraph.resolvers.common.context import Caller, Context, Options
+from kernelgraph.resolvers.nouns import NOUNS
+from kernelgraph.resolvers.ranking.regrouping import regroup, settle
 
 
 class Service:

@@ -1,18 +1,23 @@
 import itertools
 import json
+import os
+import shutil
+import subprocess
 from pathlib import Path
 
+import httpx
 import pytest
+from playwright.sync_api import sync_playwright
 from pymongo import MongoClient
 
 from bench import clients
 from bench.processes import Server, command, mongod_path
-from db.admin.embedded import EmbeddedMongo
-from db.engine.log import EVENTS
-from db.engine.table import COUNTERS
-from resolvers.nouns import NOUNS
-from resolvers.service import open_store
-from tests.support import SHARED, Cli, api_over, open_api
+from kernelgraph.db.admin.embedded import EmbeddedMongo
+from kernelgraph.db.engine.log import EVENTS
+from kernelgraph.db.engine.table import COUNTERS
+from kernelgraph.resolvers.nouns import NOUNS
+from kernelgraph.resolvers.service import open_store
+from tests.support.api import ROOT, SHARED, Cli, api_over, open_api
 
 _databases = itertools.count()
 
@@ -105,6 +110,33 @@ def catalog_url(mongo, export):
 async def catalog(catalog_url):
     async with open_api(catalog_url) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def node_folder(tmp_path_factory):
+    """A folder in which the npm packages of tests/node can be imported."""
+    assert shutil.which("npm"), "`make test` installs Node.js where it is missing"
+    folder = shutil.copytree(ROOT / "tests/node", tmp_path_factory.mktemp("npm") / "node")
+    install = ["npm", "install", "--prefer-offline", "--no-audit", "--no-fund", "--ignore-scripts"]
+    subprocess.run(install, cwd=folder, check=True, capture_output=True, timeout=300)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        arguments = ["--no-sandbox"] if os.getuid() == 0 else []
+        opened = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=arguments
+        )
+        yield opened
+        opened.close()
+
+
+@pytest.fixture
+def get(server):
+    with httpx.Client(base_url=server.url, follow_redirects=True) as client:
+        yield client.get
 
 
 def pytest_addoption(parser):

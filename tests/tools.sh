@@ -18,8 +18,8 @@ async def main():
 
 asyncio.run(main())' "$node"
     fi
-    # The first install could not fetch GraphiQL if it had neither npm nor the CDN.
-    if [ ! -d server/static/vendor ]; then
+    # The first install could not fetch GraphiQL without npm.
+    if [ ! -d kernelgraph/server/static/vendor ]; then
         PATH="$PATH:$node/bin" .venv/bin/pip install --quiet --no-deps --editable .
     fi
 } >&2

@@ -20,8 +20,8 @@ import orjson
 from filelock import FileLock
 from pymongo import MongoClient, errors
 
-from catalog.digests import digest_of_text, short
-from catalog.errors import ExpectedError
+from kernelgraph.catalog.common.digests import digest_of_text, short
+from kernelgraph.catalog.common.errors import ExpectedError
 
 logger = logging.getLogger("kernelgraph")
 _LONGEST_SOCKET_PATH = 100

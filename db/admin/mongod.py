@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 from rattler import VirtualPackage, install, solve
 
-from catalog.errors import ExpectedError
-from db.engine.client import OLDEST_SERVER
+from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.db.engine.client import OLDEST_SERVER
 
 SERIES = "8.0"
 CHANNEL = "conda-forge"

@@ -3,9 +3,9 @@
 from bson import Int64
 from pymongo import errors
 
-from catalog.errors import ExpectedError
-from db.engine.client import Connection
-from db.runs import RUNS
+from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.db.engine.client import Connection
+from kernelgraph.db.runs.runs import RUNS
 
 
 async def shard(connection: Connection) -> list[str]:

@@ -7,31 +7,29 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from catalog.digests import digest_of_text
-from catalog.errors import ExpectedError
-from catalog.evidence import evidence_level
-from catalog.groups import Group
-from catalog.implementations import Implementation
-from catalog.operations import Operation
-from catalog.projects import Project
-from catalog.ranking import leader_of, record_spans_of
-from catalog.runs import NO_SOURCE, Run
-from catalog.source_texts import SourceText
-from catalog.stored import Stored
-from catalog.totals import COUNTS, Shares, from_scratch
-from db import links
-from db.engine.client import Document
-from db.engine.log import EVENTS
-from db.engine.reader import Reader
-from db.engine.table import Table, keys
-from db.environments import ENVIRONMENTS
-from db.groups import GROUPS
-from db.implementations import IMPLEMENTATIONS
-from db.protocols import PROTOCOLS
-from db.runs import NEWEST, REFERENCES, RUNS
-from db.series import SERIES
-from db.totals import TOTALS
-from db.workloads import WORKLOADS
+from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.common.digests import digest_of_text
+from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.catalog.ranking.groups import Group
+from kernelgraph.catalog.ranking.ranks import leader_of, record_spans_of
+from kernelgraph.catalog.ranking.totals import COUNTS, Shares, from_scratch
+from kernelgraph.catalog.review.evidence import evidence_level
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.catalog.runs.operations import Operation
+from kernelgraph.catalog.runs.runs import NO_SOURCE, Run
+from kernelgraph.catalog.runs.source_texts import SourceText
+from kernelgraph.db import backfills
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.log import EVENTS
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import Table, keys
+from kernelgraph.db.history.series import SERIES
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.ranking.totals import TOTALS
+from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
+from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, WORKLOADS
+from kernelgraph.db.runs.runs import NEWEST, REFERENCES, RUNS
 
 # An export may give these other values than the manifest does.
 _GIVEN_BY_EXPORTS = {"slug", "name", "source"}
@@ -50,7 +48,7 @@ class Verification:
         self._families: dict[str, str] = {}
 
     async def faults(self) -> AsyncIterator[str]:
-        self._linking = {link.id for link in await links.unfinished(self._reader)}
+        self._linking = {link.id for link in await backfills.unfinished(self._reader)}
         for table in REFERENCES:
             async for chunk in self._reader.documents(table):
                 for document in chunk:

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from pymongo import errors
 
-from db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Connection, Document
 
 WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0

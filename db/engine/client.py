@@ -21,7 +21,7 @@ from pymongo import ReadPreference, errors, uri_parser
 from pymongo.read_concern import ReadConcern
 from pymongo.write_concern import WriteConcern
 
-from catalog.errors import ExpectedError, LimitExceeded, Unavailable
+from kernelgraph.catalog.common.errors import ExpectedError, LimitExceeded, Unavailable
 
 logger = logging.getLogger("kernelgraph")
 UNAVAILABLE = "MongoDB is unavailable. Try again shortly."

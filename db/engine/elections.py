@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from pymongo import errors
 
-from catalog.errors import Unavailable
-from db.engine.client import Connection, deadline
-from db.engine.table import META
+from kernelgraph.catalog.common.errors import Unavailable
+from kernelgraph.db.engine.client import Connection, deadline
+from kernelgraph.db.engine.table import META
 
 T = TypeVar("T")
 _PATIENCE_SECONDS = 10

@@ -4,8 +4,8 @@ An upgrade begins by putting its format's number on the counters, which every wr
 and into the events log, which every request reads first. So the check costs no command.
 """
 
-from catalog.errors import Unavailable
-from db.engine.client import Document
+from kernelgraph.catalog.common.errors import Unavailable
+from kernelgraph.db.engine.client import Document
 
 CURRENT_FORMAT = 7
 STORAGE_FORMAT = "storage_format"  # the field that holds that number

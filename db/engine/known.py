@@ -7,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from catalog.source_texts import SourceText
-from catalog.stored import Stored
-from db.engine.client import Document
-from db.engine.table import Table
+from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.runs.source_texts import SourceText
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.table import Table
 
 _ENTRY_BYTES = 1000
 

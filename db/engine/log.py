@@ -11,14 +11,14 @@ from typing import Any, Generic, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pymongo import errors
 
-from catalog.events import Event, UnknownEvent, WriteBegan
-from catalog.ranking import LadderChange
-from db.engine.client import Connection, Document
-from db.engine.elections import Elections
-from db.engine.formats import STORAGE_FORMAT, refuse_later_format
-from db.engine.reader import CurrentReader
-from db.engine.table import Table, index, keys
-from db.engine.throttle import Throttle
+from kernelgraph.catalog.common.events import Event, UnknownEvent, WriteBegan
+from kernelgraph.catalog.ranking.ranks import LadderChange
+from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.elections import Elections
+from kernelgraph.db.engine.formats import STORAGE_FORMAT, refuse_later_format
+from kernelgraph.db.engine.reader import CurrentReader
+from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.engine.throttle import Throttle
 
 logger = logging.getLogger("kernelgraph")
 E = TypeVar("E", bound=Event, covariant=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from db.engine.client import Document
-from db.engine.table import R, Sort, Table
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.table import R, Sort, Table
 
 _Test = Callable[[Any], bool]
 _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}

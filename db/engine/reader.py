@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iter
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from db.engine.client import Database, Document, Session
-from db.engine.elections import Elections
-from db.engine.formats import refuse_later_format
-from db.engine.pacing import paced
-from db.engine.spans import Span
-from db.engine.table import COUNTERS, META, R, Sort, Table
-from db.engine.throttle import Throttle
+from kernelgraph.db.engine.client import Database, Document, Session
+from kernelgraph.db.engine.elections import Elections
+from kernelgraph.db.engine.formats import refuse_later_format
+from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine.spans import Span
+from kernelgraph.db.engine.table import COUNTERS, META, R, Sort, Table
+from kernelgraph.db.engine.throttle import Throttle
 
 T = TypeVar("T")
 _BATCH = 5000

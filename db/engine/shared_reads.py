@@ -8,12 +8,12 @@ import asyncio
 from collections import defaultdict
 from typing import Any
 
-from db.engine.client import Document
-from db.engine.known import Known
-from db.engine.pacing import paced
-from db.engine.query import Query
-from db.engine.reader import Reader
-from db.engine.table import R, Table
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.known import Known
+from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine.query import Query
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import R, Table
 
 _IDS_AT_ONCE = 5000
 _MOST_FOUND_TOGETHER = 2000

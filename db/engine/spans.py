@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from db.engine.client import Document
-from db.engine.table import Sort
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.table import Sort
 
 Key = tuple[Any, ...]  # an item's value in each field of the sort
 

@@ -6,20 +6,20 @@ from typing import Any, TypeVar
 
 from pymongo import errors
 
-from catalog.errors import Unavailable
-from db.engine import migrations
-from db.engine.changes import Changes, Work
-from db.engine.client import Connection, explained
-from db.engine.commit import Commit, Upkeep
-from db.engine.elections import Elections
-from db.engine.known import Known
-from db.engine.log import EVENTS, Log
-from db.engine.reader import CurrentReader, Reader
-from db.engine.shared_reads import SharedReads
-from db.engine.table import Table
-from db.engine.throttle import Throttle
-from db.engine.turns import Turns
-from db.engine.writer import Writer
+from kernelgraph.catalog.common.errors import Unavailable
+from kernelgraph.db.engine.client import Connection, explained
+from kernelgraph.db.engine.elections import Elections
+from kernelgraph.db.engine.known import Known
+from kernelgraph.db.engine.log import EVENTS, Log
+from kernelgraph.db.engine.reader import CurrentReader, Reader
+from kernelgraph.db.engine.shared_reads import SharedReads
+from kernelgraph.db.engine.table import Table
+from kernelgraph.db.engine.throttle import Throttle
+from kernelgraph.db.engine.transaction import Commit, Upkeep
+from kernelgraph.db.engine.turns import Turns
+from kernelgraph.db.engine.write import Changes, Work
+from kernelgraph.db.engine.writer import Writer
+from kernelgraph.db.migrations import upgrade
 
 T = TypeVar("T")
 
@@ -72,7 +72,7 @@ async def connect(
     try:
         try:
             await connection.check()
-            found = await migrations.prepare(connection, [*tables, EVENTS])
+            found = await upgrade.prepare(connection, [*tables, EVENTS])
         except errors.PyMongoError as error:
             raise explained(error) or Unavailable(f"Cannot open the database: {error}") from None
         yield Store(connection, found["secret"], upkeep)

@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import TypeAdapter
 from pymongo import IndexModel
 
-from db.engine.client import Document
+from kernelgraph.db.engine.client import Document
 
 
 class Identified(Protocol):

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from pymongo import errors
 
-from db.engine import MOTOR_THREADS
-from db.engine.client import Connection, Document, deadline
-from db.engine.tasks import detached
+from kernelgraph.db.engine import MOTOR_THREADS
+from kernelgraph.db.engine.client import Connection, Document, deadline
+from kernelgraph.db.engine.tasks import detached
 
 T = TypeVar("T")
 READS_PER_REQUEST = 3

@@ -13,14 +13,14 @@ from typing import Generic, TypeVar
 
 from pymongo import errors
 
-from db.engine.abandoned import WRITE_CONFLICT, AbandonedTransactions
-from db.engine.client import Connection, Document, Session
-from db.engine.commit import Commit, Upkeep
-from db.engine.formats import refuse_later_format
-from db.engine.known import Known
-from db.engine.reader import Reader
-from db.engine.shared_reads import SharedReads
-from db.engine.table import COUNTERS, META
+from kernelgraph.db.engine.abandoned import WRITE_CONFLICT, AbandonedTransactions
+from kernelgraph.db.engine.client import Connection, Document, Session
+from kernelgraph.db.engine.formats import refuse_later_format
+from kernelgraph.db.engine.known import Known
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.shared_reads import SharedReads
+from kernelgraph.db.engine.table import COUNTERS, META
+from kernelgraph.db.engine.transaction import Commit, Upkeep
 
 T = TypeVar("T")
 Fill = Callable[[Commit], Awaitable[T]]

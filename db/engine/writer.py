@@ -15,11 +15,11 @@ from typing import Any
 
 from pymongo import errors
 
-from db.engine.changes import T, Work
-from db.engine.client import deadline_at, ends_at, explained
-from db.engine.commit import Commit
-from db.engine.tasks import detached
-from db.engine.turns import Turns
+from kernelgraph.db.engine.client import deadline_at, ends_at, explained
+from kernelgraph.db.engine.tasks import detached
+from kernelgraph.db.engine.transaction import Commit
+from kernelgraph.db.engine.turns import Turns
+from kernelgraph.db.engine.write import T, Work
 
 MOST_WRITES = 64
 MOST_BYTES = 500_000  # A commit takes no further write once it has changed this much.

@@ -1,1 +1,1 @@
-"""What the types of every noun use: scalars, nodes, paged lists, payloads and events."""
+"""What the types of every topic use: scalars, nodes, paged lists, costs and payloads."""

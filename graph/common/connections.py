@@ -5,9 +5,9 @@ from typing import Annotated, Any, Generic, TypeAlias, TypeVar
 
 import strawberry
 
-from graph.common.costs import FromPage, cost
-from graph.common.fields import about, described
-from resolvers.common.paging import Page
+from kernelgraph.graph.common.costs import FromPage, cost
+from kernelgraph.graph.common.fields import about, described
+from kernelgraph.resolvers.common.paging import Page
 
 T = TypeVar("T")
 First: TypeAlias = Annotated[

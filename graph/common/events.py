@@ -4,8 +4,8 @@ from typing import Annotated, TypeAlias
 
 import strawberry
 
-from graph.common.fields import Info, about
-from resolvers import events
+from kernelgraph.graph.common.fields import Info, about
+from kernelgraph.resolvers.common import events
 
 Since: TypeAlias = Annotated[
     str | None, about("An event's cursor, or `eventCursor`. Without it, starts from now.")

@@ -4,8 +4,8 @@ from typing import Annotated, Any, TypeAlias
 
 import strawberry
 
-from graph.common.scalars import JSON
-from resolvers.common.context import Context
+from kernelgraph.graph.common.scalars import JSON
+from kernelgraph.resolvers.common.context import Context
 
 Info: TypeAlias = strawberry.Info[Context, None]
 

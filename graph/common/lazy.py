@@ -5,28 +5,38 @@ from typing import TYPE_CHECKING, Annotated, TypeAlias
 import strawberry
 
 if TYPE_CHECKING:
-    from graph.attestations import Attestation
-    from graph.comparisons import Comparison
-    from graph.elsewhere import Elsewhere
-    from graph.groups import ComparisonGroup
-    from graph.implementations import Implementation
-    from graph.level_changes import Change
-    from graph.operations import Operation
-    from graph.projects import Project
-    from graph.runs import Run
-    from graph.series import Series
-    from graph.workloads import Workload
+    from kernelgraph.graph.access.projects import Project
+    from kernelgraph.graph.finding.elsewhere import Elsewhere
+    from kernelgraph.graph.history.changes import Change
+    from kernelgraph.graph.history.series import Series
+    from kernelgraph.graph.ranking.comparisons import Comparison
+    from kernelgraph.graph.ranking.groups import ComparisonGroup
+    from kernelgraph.graph.review.attestations import Attestation
+    from kernelgraph.graph.runs.implementations import Implementation
+    from kernelgraph.graph.runs.operations import Operation
+    from kernelgraph.graph.runs.runs import Run
+    from kernelgraph.graph.runs.workloads import Workload
 
-LazyAttestation: TypeAlias = Annotated["Attestation", strawberry.lazy("graph.attestations")]
-LazyChange: TypeAlias = Annotated["Change", strawberry.lazy("graph.level_changes")]
-LazyComparison: TypeAlias = Annotated["Comparison", strawberry.lazy("graph.comparisons")]
-LazyElsewhere: TypeAlias = Annotated["Elsewhere", strawberry.lazy("graph.elsewhere")]
-LazyGroup: TypeAlias = Annotated["ComparisonGroup", strawberry.lazy("graph.groups")]
-LazyImplementation: TypeAlias = Annotated[
-    "Implementation", strawberry.lazy("graph.implementations")
+LazyAttestation: TypeAlias = Annotated[
+    "Attestation", strawberry.lazy("kernelgraph.graph.review.attestations")
 ]
-LazyOperation: TypeAlias = Annotated["Operation", strawberry.lazy("graph.operations")]
-LazyProject: TypeAlias = Annotated["Project", strawberry.lazy("graph.projects")]
-LazyRun: TypeAlias = Annotated["Run", strawberry.lazy("graph.runs")]
-LazySeries: TypeAlias = Annotated["Series", strawberry.lazy("graph.series")]
-LazyWorkload: TypeAlias = Annotated["Workload", strawberry.lazy("graph.workloads")]
+LazyChange: TypeAlias = Annotated["Change", strawberry.lazy("kernelgraph.graph.history.changes")]
+LazyComparison: TypeAlias = Annotated[
+    "Comparison", strawberry.lazy("kernelgraph.graph.ranking.comparisons")
+]
+LazyElsewhere: TypeAlias = Annotated[
+    "Elsewhere", strawberry.lazy("kernelgraph.graph.finding.elsewhere")
+]
+LazyGroup: TypeAlias = Annotated[
+    "ComparisonGroup", strawberry.lazy("kernelgraph.graph.ranking.groups")
+]
+LazyImplementation: TypeAlias = Annotated[
+    "Implementation", strawberry.lazy("kernelgraph.graph.runs.implementations")
+]
+LazyOperation: TypeAlias = Annotated[
+    "Operation", strawberry.lazy("kernelgraph.graph.runs.operations")
+]
+LazyProject: TypeAlias = Annotated["Project", strawberry.lazy("kernelgraph.graph.access.projects")]
+LazyRun: TypeAlias = Annotated["Run", strawberry.lazy("kernelgraph.graph.runs.runs")]
+LazySeries: TypeAlias = Annotated["Series", strawberry.lazy("kernelgraph.graph.history.series")]
+LazyWorkload: TypeAlias = Annotated["Workload", strawberry.lazy("kernelgraph.graph.runs.workloads")]

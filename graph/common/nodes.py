@@ -4,12 +4,12 @@ from typing import Any, ClassVar, Self
 
 import strawberry
 
-from catalog.errors import Forbidden
-from catalog.stored import Stored
-from graph.common.costs import COPY, cost
-from graph.common.fields import Info, described
-from graph.common.scalars import JSON, Digest
-from resolvers.common.noun import AnyNoun
+from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.errors import Forbidden
+from kernelgraph.graph.common.costs import COPY, cost
+from kernelgraph.graph.common.fields import Info, described
+from kernelgraph.graph.common.scalars import JSON, Digest
+from kernelgraph.resolvers.common.noun import AnyNoun
 
 
 @strawberry.interface(description="Anything that `node(id:)` can fetch.")

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import strawberry
 
-from catalog.errors import ExpectedError, Several
-from graph.common.costs import cost
-from graph.common.fields import Info, described
+from kernelgraph.catalog.common.errors import ExpectedError, Several
+from kernelgraph.graph.common.costs import cost
+from kernelgraph.graph.common.fields import Info, described
 
 T = TypeVar("T")
 USER_ERRORS = "Why it was refused, in which case nothing was written. Empty on success."

@@ -1,4 +1,4 @@
-"""Our scalars."""
+"""Our scalars, and the enums that several topics use."""
 
 import re
 from datetime import date, datetime
@@ -8,10 +8,13 @@ import strawberry
 from graphql import GraphQLError
 from strawberry.types.scalar import ScalarDefinition
 
-from catalog.digests import is_digest
-from catalog.errors import Invalid, quoted
-from catalog.manifests.base import SAFE_INTEGER
-from catalog.times import format_instant, parse_instant
+from kernelgraph.catalog.common.digests import is_digest
+from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.times import format_instant, parse_instant
+from kernelgraph.catalog.runs.manifests import RunStatus
+from kernelgraph.catalog.runs.manifests.base import SAFE_INTEGER
+from kernelgraph.catalog.runs.runs import EvidenceLevel
+from kernelgraph.resolvers.runs.runs import RunOrder
 
 Digest = NewType("Digest", str)
 SafeInt = NewType("SafeInt", int)
@@ -70,3 +73,14 @@ SCALARS: dict[object, ScalarDefinition] = {
     ),
     JSON: strawberry.scalar(name="JSON", description="Any JSON value."),
 }
+
+
+# An enum must be described before its first use, and every type imports this module first.
+strawberry.enum(RunStatus, description="How a run ended. Only one that passed can rank.")
+strawberry.enum(
+    EvidenceLevel,
+    description="Derived, never submitted. REPORTED is the default. REPRODUCIBLE has source code, "
+    "and logs or raw samples. VERIFIED has one confirming rerun, and REPLICATED those of two "
+    "holders.",
+)
+strawberry.enum(RunOrder, description="By when runs were measured, or by when they were published.")

@@ -5,10 +5,10 @@ from typing import Self
 
 import strawberry
 
-from catalog import differences
-from graph.common.costs import cost
-from graph.common.fields import described
-from graph.common.scalars import JSON
+from kernelgraph.catalog.ranking import differences
+from kernelgraph.graph.common.costs import cost
+from kernelgraph.graph.common.fields import described
+from kernelgraph.graph.common.scalars import JSON
 
 
 @strawberry.type(description="A name and its text.")

@@ -16,10 +16,10 @@ from graphql import (
 from graphql.validation import OverlappingFieldsCanBeMergedRule
 from strawberry.schema.schema import validate_document
 
-from catalog.errors import LimitExceeded
-from graph.execution.errors import masked
-from graph.execution.limits import Limits
-from graph.execution.shapes import Survey, Surveyor
+from kernelgraph.catalog.common.errors import LimitExceeded
+from kernelgraph.graph.execution.demands import Survey, Surveyor
+from kernelgraph.graph.execution.errors import masked
+from kernelgraph.graph.execution.limits import Limits
 
 _MOST_ERRORS = 20
 _TOO_DEEP = "The query nests too deeply to be read (KERNELGRAPH_MAX_DEPTH)"

@@ -4,8 +4,8 @@ from collections.abc import AsyncIterator
 
 from strawberry.extensions import SchemaExtension
 
-from resolvers.common.context import Caller
-from resolvers.service import Service
+from kernelgraph.resolvers.common.context import Caller
+from kernelgraph.resolvers.service import Service
 
 
 class OpenContext(SchemaExtension):

@@ -12,8 +12,8 @@ from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOpe
 from strawberry.types import ExecutionResult
 from strawberry.types.execution import PreExecutionError
 
-from catalog.errors import LimitExceeded, Unavailable
-from db.engine.client import explained
+from kernelgraph.catalog.common.errors import LimitExceeded, Unavailable
+from kernelgraph.db.engine.client import explained
 
 logger = logging.getLogger("kernelgraph")
 Answer = dict[str, Any]

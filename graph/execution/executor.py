@@ -36,13 +36,13 @@ from strawberry import Info
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 from strawberry.types.field import StrawberryField
 
-from graph.execution.documents import Analysis, Document
-from graph.execution.errors import MOST_ERRORS, Stopped
-from graph.execution.fixed import FixedAnswers
-from graph.execution.limits import Limits
-from graph.execution.plans import Plans, Selection, Step
-from graph.execution.siblings import Siblings
-from resolvers.common.time_share import TimeShare
+from kernelgraph.graph.execution.errors import MOST_ERRORS, Stopped
+from kernelgraph.graph.execution.fixed import FixedAnswers
+from kernelgraph.graph.execution.limits import Limits
+from kernelgraph.graph.execution.plans import Plans, Selection, Step
+from kernelgraph.graph.execution.query_cache import Analysis, Document
+from kernelgraph.graph.execution.siblings import Siblings
+from kernelgraph.resolvers.common.time_share import TimeShare
 
 _Answer = dict[str, Any]
 _CONTAINERS = (list, dict)

@@ -6,8 +6,8 @@ from weakref import ReferenceType, ref
 
 import orjson
 
-from catalog.stored import Stored
-from graph.execution.plans import Selection
+from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.graph.execution.plans import Selection
 
 _ENTRY_BYTES, _OBJECT_BYTES, _MEMORY_PER_JSON_BYTE = 500, 200, 2
 

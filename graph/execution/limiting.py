@@ -17,13 +17,13 @@ from graphql import (
 )
 from strawberry.extensions import SchemaExtension
 
-from catalog.errors import LimitExceeded
-from db.engine.client import deadline
-from db.engine.throttle import as_one_request
-from graph.execution.checking import Refused
-from graph.execution.documents import Document
-from graph.execution.errors import Stopped, masked
-from graph.execution.limits import Limits
+from kernelgraph.catalog.common.errors import LimitExceeded
+from kernelgraph.db.engine.client import deadline
+from kernelgraph.db.engine.throttle import as_one_request
+from kernelgraph.graph.execution.checking import Refused
+from kernelgraph.graph.execution.errors import Stopped, masked
+from kernelgraph.graph.execution.limits import Limits
+from kernelgraph.graph.execution.query_cache import Document
 
 
 class LimitCost(SchemaExtension):

@@ -24,7 +24,7 @@ from strawberry.schema.schema_converter import GraphQLCoreConverter
 from strawberry.types.base import StrawberryOptional
 from strawberry.types.field import StrawberryField
 
-from graph.common.nodes import Node
+from kernelgraph.graph.common.nodes import Node
 
 _DEFINITION = GraphQLCoreConverter.DEFINITION_BACKREF
 _numbers = itertools.count()

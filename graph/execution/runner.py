@@ -11,7 +11,7 @@ from strawberry.extensions import context as phases
 from strawberry.extensions.runner import SchemaExtensionsRunner
 from strawberry.types import ExecutionContext
 
-from graph.execution.errors import MaskErrors
+from kernelgraph.graph.execution.errors import MaskErrors
 
 _NOTHING = nullcontext()
 

@@ -16,17 +16,17 @@ from strawberry.types import graphql as types
 from strawberry.types.execution import PreExecutionError
 from strawberry.utils.operation import get_first_operation
 
-from catalog.errors import Invalid
-from graph.common.scalars import SCALARS
-from graph.execution.context import OpenContext
-from graph.execution.documents import CacheDocuments, Documents
-from graph.execution.errors import Answer, MaskErrors, answer_of, masked
-from graph.execution.limiting import LimitCost, LimitWork
-from graph.execution.limits import Limits
-from graph.execution.runner import Runner
-from graph.execution.sharing import executor_class
-from resolvers.common.context import Caller, Context
-from resolvers.service import Service
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.graph.common.scalars import SCALARS
+from kernelgraph.graph.execution.context import OpenContext
+from kernelgraph.graph.execution.errors import Answer, MaskErrors, answer_of, masked
+from kernelgraph.graph.execution.limiting import LimitCost, LimitWork
+from kernelgraph.graph.execution.limits import Limits
+from kernelgraph.graph.execution.query_cache import CacheDocuments, Documents
+from kernelgraph.graph.execution.runner import Runner
+from kernelgraph.graph.execution.sharing import executor_class
+from kernelgraph.resolvers.common.context import Caller, Context
+from kernelgraph.resolvers.service import Service
 
 CONFIG = StrawberryConfig(scalar_map=SCALARS)
 _SINGLE = (types.OperationType.QUERY, types.OperationType.MUTATION)

@@ -8,16 +8,16 @@ from typing import Any, ClassVar
 import graphql
 from graphql import ExecutionResult
 
-from catalog.errors import ExpectedError
-from db.engine.tasks import Shared
-from graph.common.events import LoggedEvent
-from graph.execution.errors import Stopped, masked
-from graph.execution.executor import FastExecutor
-from graph.execution.fixed import FixedAnswers
-from graph.execution.limiting import limited_work
-from graph.execution.limits import Limits
-from resolvers import viewers
-from resolvers.common.context import Context
+from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.db.engine.tasks import Shared
+from kernelgraph.graph.common.events import LoggedEvent
+from kernelgraph.graph.execution.errors import Stopped, masked
+from kernelgraph.graph.execution.executor import FastExecutor
+from kernelgraph.graph.execution.fixed import FixedAnswers
+from kernelgraph.graph.execution.limiting import limited_work
+from kernelgraph.graph.execution.limits import Limits
+from kernelgraph.resolvers.access import viewers
+from kernelgraph.resolvers.common.context import Context
 
 _MOST_ANSWERS, _MOST_BYTES = 256, 2 << 20
 _FIXED_ANSWERS_SHARE = 0.25

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar, overload
 
-from catalog.runs import Run
-from catalog.stored import Stored
-from db.engine.changes import Changes
-from db.engine.log import CacheHints
-from db.engine.reader import Reader
-from db.engine.table import CacheKey, R, Table
-from resolvers.cache.loader import Loader, OneByOneLoader
-from resolvers.cache.memo import Memo
-from resolvers.common.noun import AnyNoun
+from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine.log import CacheHints
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import CacheKey, R, Table
+from kernelgraph.db.engine.write import Changes
+from kernelgraph.resolvers.cache.loader import Loader, OneByOneLoader
+from kernelgraph.resolvers.cache.memo import Memo
+from kernelgraph.resolvers.common.noun import AnyNoun
 
 K = TypeVar("K", bound=Hashable)
 Q = TypeVar("Q", bound=Hashable)

@@ -12,12 +12,12 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from catalog.errors import Unavailable
-from catalog.events import Event
-from db.engine.client import UNAVAILABLE, explained, read_within
-from db.engine.formats import Outdated
-from db.engine.log import CacheHints, E, Log, LogEntry
-from db.engine.tasks import Waiters
+from kernelgraph.catalog.common.errors import Unavailable
+from kernelgraph.catalog.common.events import Event
+from kernelgraph.db.engine.client import UNAVAILABLE, explained, read_within
+from kernelgraph.db.engine.formats import Outdated
+from kernelgraph.db.engine.log import CacheHints, E, Log, LogEntry
+from kernelgraph.db.engine.tasks import Waiters
 
 logger = logging.getLogger("kernelgraph")
 _POLL_SECONDS = 0.4  # We poll too, since a change stream can lag by seconds on a sharded cluster.

@@ -9,9 +9,9 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
-from db.engine.client import deadline
-from db.engine.tasks import Shared
-from db.engine.throttle import one_read
+from kernelgraph.db.engine.client import deadline
+from kernelgraph.db.engine.tasks import Shared
+from kernelgraph.db.engine.throttle import one_read
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")

@@ -4,8 +4,8 @@ import contextvars
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
-from db.engine.client import deadline
-from db.engine.tasks import Shared
+from kernelgraph.db.engine.client import deadline
+from kernelgraph.db.engine.tasks import Shared
 
 V = TypeVar("V")
 _LONGEST_SECONDS = 60

@@ -1,1 +1,1 @@
-"""What the resolvers of every noun use: the context, rights, paging and checks on input."""
+"""What every topic uses: the context, the declaration of a noun, paging and checks on input."""

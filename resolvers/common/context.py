@@ -5,22 +5,21 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from catalog.access import Viewer
-from catalog.errors import Forbidden, Unauthenticated
-from catalog.quotas import Quota
-from db.engine.changes import Changes, Work
-from db.engine.store import Store
-from db.engine.table import R
-from db.subject_secret import SubjectSecret
-from resolvers import quotas
-from resolvers.cache.cache import Cache
-from resolvers.cache.feed import Feed
-from resolvers.common import rights
-from resolvers.common.noun import Noun
-from resolvers.common.oidc import Grant, Issuer
-from resolvers.common.paging import Paging, Window
-from resolvers.common.rights import Act
-from resolvers.common.time_share import TimeShare
+from kernelgraph.catalog.access.quotas import Quota
+from kernelgraph.catalog.access.viewers import Viewer
+from kernelgraph.catalog.common.errors import Forbidden, Unauthenticated
+from kernelgraph.db.access.subject_secret import SubjectSecret
+from kernelgraph.db.engine.store import Store
+from kernelgraph.db.engine.table import R
+from kernelgraph.db.engine.write import Changes, Work
+from kernelgraph.resolvers.access import quotas, rights
+from kernelgraph.resolvers.access.oidc import Grant, Issuer
+from kernelgraph.resolvers.access.rights import Act
+from kernelgraph.resolvers.cache.cache import Cache
+from kernelgraph.resolvers.cache.feed import Feed
+from kernelgraph.resolvers.common.noun import Noun
+from kernelgraph.resolvers.common.paging import Paging, Window
+from kernelgraph.resolvers.common.time_share import TimeShare
 
 T = TypeVar("T")
 

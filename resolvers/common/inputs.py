@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from catalog.digests import as_digest
-from catalog.errors import Invalid, Several
-from resolvers.common.paging import LARGEST_PAGE
+from kernelgraph.catalog.common.digests import as_digest
+from kernelgraph.catalog.common.errors import Invalid, Several
+from kernelgraph.resolvers.common.paging import LARGEST_PAGE
 
 LONGEST_TEXT = 4000
 _LONGEST_URL = 2000

@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from catalog.access import Scope, Viewer
-from db.engine.reader import Reader
-from db.engine.table import R, Table
+from kernelgraph.catalog.access.viewers import Scope, Viewer
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import R, Table
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 
-from catalog.errors import Invalid, quoted
-from catalog.runs import Run
-from catalog.times import parse_instant
-from db.engine.spans import Span
+from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.times import parse_instant
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine.spans import Span
 
 T = TypeVar("T")
 U = TypeVar("U")

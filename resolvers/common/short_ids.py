@@ -2,10 +2,10 @@
 
 import re
 
-from catalog import digests
-from catalog.errors import Invalid
-from db.engine.query import Finder, with_prefix
-from db.engine.table import R, Table
+from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.db.engine.query import Finder, with_prefix
+from kernelgraph.db.engine.table import R, Table
 
 _PREFIX = re.compile(r"(?:sha256:)?([0-9a-f]{1,64})")
 _SHORTEST = 12

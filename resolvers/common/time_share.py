@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from time import perf_counter
 from typing import ClassVar, TypeVar
 
-from db.engine.tasks import Waiters
+from kernelgraph.db.engine.tasks import Waiters
 
 T = TypeVar("T")
 SLICE_SECONDS = 0.008

@@ -6,8 +6,8 @@ import pytest
 import zstandard
 
 from bench.factories import bundle, digest, entry, id_of, manifest, operation
-from tests.sources import examples
-from tests.support import Cli, counts, serving_files
+from tests.sources.support import examples
+from tests.support.api import Cli, counts, serving_files
 
 UUID = "01a00737-0000-7000-8000-000000000001"
 PROJECT = manifest("SoftwareProject", "kernel", {"name": "User 1"})

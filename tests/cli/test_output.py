@@ -14,9 +14,9 @@ import pytest
 from bench.clients import PUBLISH
 from bench.factories import bundle, entry, id_of
 from bench.processes import command
-from cli.main import COMMANDS
-from server import escapes, logs
-from tests.support import ROOT
+from kernelgraph.cli.main import COMMANDS
+from kernelgraph.server import escapes, logs
+from tests.support.api import ROOT
 
 DIRECTION = "\u061c\u200e\u200f\u202a\u202e\u2066\u2069\u2028\u2029"
 HOSTILE = f"a\x1b[2J\x9b\x7f\r\t{DIRECTION}\nforged [red]|b"
@@ -127,11 +127,11 @@ def test_commands_print_only_through_the_output_module():
     printing = {"print", "echo", "secho", "Console", "stdout", "stderr", "pprint"}
     found = {
         path.relative_to(ROOT).as_posix()
-        for path in (ROOT / "cli").rglob("*.py")
+        for path in (ROOT / "kernelgraph/cli").rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if {getattr(node, part, None) for part in ("id", "attr", "name")} & printing
     }
-    assert found == {"cli/common/output.py"}
+    assert found == {"kernelgraph/cli/common/output.py"}
 
 
 @pytest.mark.parametrize("as_json", [False, True])

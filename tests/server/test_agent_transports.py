@@ -14,8 +14,8 @@ from mcp import MCPError
 
 from bench.factories import bundle, entry, id_of, operation
 from bench.processes import KERNELGRAPH, Server, command, environment
-from tests.server.agents import TRANSPORTS, over_http, over_stdio_to_a_server
-from tests.support import ROOT
+from tests.support.agents import TRANSPORTS, over_http, over_stdio_to_a_server
+from tests.support.api import ROOT
 
 pytestmark = pytest.mark.bulk
 BEST = entry(2000, "fused", size=16, harness="2.0", license="MIT")

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from tests.support import ROOT
+from tests.support.api import ROOT
 
 # Each round fills a cache anew. With "cycles", what it drops can be freed only by a collection.
 SCRIPT = """

@@ -12,7 +12,7 @@ from bench import clients
 from bench.factories import entry, operation
 from bench.processes import Server, command
 from bench.rig import DOSSIER
-from tests.support import ERRORS
+from tests.support.api import ERRORS
 
 JSON = {"content-type": "application/json"}
 

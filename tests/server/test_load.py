@@ -14,11 +14,11 @@ import uvicorn
 from bench import clients
 from bench.costly import aliased
 from bench.factories import entry
-from graph.runs import Run
-from server.app import create_app
-from server.settings import Settings
-from tests.graph.test_fairness import until
-from tests.support import replace_field
+from kernelgraph.graph.runs.runs import Run
+from kernelgraph.server.app import create_app
+from kernelgraph.server.settings import Settings
+from tests.execution.test_fairness import until
+from tests.support.api import replace_field
 
 TITLES = {"query": "{ runs { nodes { title } } }"}
 
@@ -55,7 +55,7 @@ async def held(api, monkeypatch):
 @pytest.fixture
 async def web(mongo, held, monkeypatch):
     """A client of a server in this process, over a real socket."""
-    monkeypatch.setattr("server.app.collect_garbage_rarely", lambda: None)
+    monkeypatch.setattr("kernelgraph.server.app.collect_garbage_rarely", lambda: None)
     app = create_app(Settings(mongo_url=mongo("shared"), rate_limit="off"))
     arrived = []
 

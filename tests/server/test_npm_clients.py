@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from bench.factories import entry, operation
-from tests.support import ROOT
+from tests.support.api import ROOT
 
 pytestmark = pytest.mark.install
 

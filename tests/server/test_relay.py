@@ -6,8 +6,8 @@ import subprocess
 import httpx
 import pytest
 
-from tests.graph.connections import CONNECTIONS, connections_of_the_schema
-from tests.support import ROOT
+from tests.support.api import ROOT
+from tests.support.connections import CONNECTIONS, connections_of_the_schema
 
 pytestmark = pytest.mark.install
 

@@ -14,8 +14,8 @@ from websockets.exceptions import ConnectionClosed
 from bench import clients
 from bench.factories import bundle, entry, id_of, operation
 from bench.processes import Server, command
-from tests.server.transports import TRANSPORTS
-from tests.support import ERRORS, faults
+from tests.support.api import ERRORS, faults
+from tests.support.transports import TRANSPORTS
 
 PUBLISHED = """subscription($operation: ID, $after: String) {
   runPublished(filter: {operation: $operation}, after: $after) { cursor run { id rank } } }"""

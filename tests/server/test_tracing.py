@@ -8,7 +8,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from bench import clients
 from bench.factories import entry
 from bench.processes import Server
-from server import tracing
+from kernelgraph.server import tracing
 
 TRACE = "4bf92f3577b34da6a3ce929d0e0e4736"
 
@@ -72,6 +72,6 @@ async def test_a_trace_reaches_a_collector_without_tokens_or_variables(
 def test_without_the_extra_the_variables_give_a_warning(monkeypatch, caplog):
     assert tracing.extensions() == []
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
-    monkeypatch.setitem(sys.modules, "server.tracing.spans", None)
+    monkeypatch.setitem(sys.modules, "kernelgraph.server.tracing.spans", None)
     assert tracing.extensions() == []
     assert "[otel]" in caplog.text

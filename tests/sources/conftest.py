@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sources.reading import read
+from tests.sources.support.reading import read
 
 
 @pytest.fixture

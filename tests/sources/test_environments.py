@@ -5,12 +5,12 @@ import copy
 import pytest
 
 from bench import factories
-from catalog.manifests.environment import Hardware
-from sources import builders
-from sources.reading import Known, KnownEnvironment
-from tests.sources import examples
-from tests.sources.reading import read
-from tests.support import counts
+from kernelgraph.catalog.runs.manifests.environment import Hardware
+from kernelgraph.sources.building import builders
+from kernelgraph.sources.reading import Known, KnownEnvironment
+from tests.sources.support import examples
+from tests.sources.support.reading import read
+from tests.support.api import counts
 
 TABLE = "N,a (ms)\n1,2\n"
 

@@ -6,10 +6,10 @@ import pytest
 
 from bench.factories import sha_of
 from bench.processes import command
-from catalog.manifests.environment import Hardware
-from sources import builders
-from tests.sources import examples
-from tests.support import counts
+from kernelgraph.catalog.runs.manifests.environment import Hardware
+from kernelgraph.sources.building import builders
+from tests.sources.support import examples
+from tests.support.api import counts
 
 FIRST, SECOND, THIRD = 85_017_493_504, 85_029_027_840, 84_987_740_160
 

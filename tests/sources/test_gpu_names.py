@@ -5,14 +5,14 @@ import json
 import pytest
 
 from bench import factories
-from catalog import gpus
-from catalog.manifests.environment import Hardware
-from sources import builders
-from sources.reading import Known, KnownEnvironment
-from tests.sources import examples, examples_harnesses
-from tests.sources.examples_kernel_libraries import cutlass_row, sample, stats, table
-from tests.sources.reading import read
-from tests.support import counts
+from kernelgraph.catalog.hardware import gpus
+from kernelgraph.catalog.runs.manifests.environment import Hardware
+from kernelgraph.sources.building import builders
+from kernelgraph.sources.reading import Known, KnownEnvironment
+from tests.sources.support import examples, examples_harnesses
+from tests.sources.support.examples_kernel_libraries import cutlass_row, sample, stats, table
+from tests.sources.support.reading import read
+from tests.support.api import counts
 
 RADEON = "AMD Radeon Graphics"
 

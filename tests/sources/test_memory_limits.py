@@ -10,13 +10,13 @@ import tracemalloc
 import pytest
 import zstandard
 
-from catalog.batch import Refusal
-from catalog.errors import Invalid, LimitExceeded
-from sources import text
-from sources.files import File
-from sources.limits import FileLimits
-from sources.reading import Hints, Known
-from sources.recognition import recognise_all
+from kernelgraph.catalog.common.errors import Invalid, LimitExceeded
+from kernelgraph.catalog.publishing.batch import Refusal
+from kernelgraph.sources.files import text
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.files.limits import FileLimits
+from kernelgraph.sources.reading import Hints, Known
+from kernelgraph.sources.recognition import recognise_all
 
 HINTS = Hints(gpu="B200", unit="ms", operation="copy", axes="n")
 DATA_JS = b'window.BENCHMARK_DATA = {"entries": {"a": [\n'

@@ -7,10 +7,10 @@ import threading
 import pytest
 import zstandard
 
-from catalog.errors import Invalid, LimitExceeded
-from sources.compression import compressing
-from sources.files import File
-from sources.limits import FileLimits
+from kernelgraph.catalog.common.errors import Invalid, LimitExceeded
+from kernelgraph.sources.files.compression import compressing
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.files.limits import FileLimits
 
 DATA = "é,1\n😀,2\n".encode()
 LINES = ["é,1", "😀,2"]

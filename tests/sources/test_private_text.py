@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from sources import private
-from tests.sources import examples
-from tests.sources.examples_harnesses import google, google_row, pytest_report, pytest_test
-from tests.sources.examples_kernel_libraries import failed_sample, flashinfer_row, table
-from tests.sources.reading import read
+from kernelgraph.sources.building import private
+from tests.sources.support import examples
+from tests.sources.support.examples_harnesses import google, google_row, pytest_report, pytest_test
+from tests.sources.support.examples_kernel_libraries import failed_sample, flashinfer_row, table
+from tests.sources.support.reading import read
 
 PATH = "/scratch/lovelace/work/data.bin"
 

@@ -1,8 +1,8 @@
 import copy
 import json
 
-from tests.sources import examples
-from tests.support import counts
+from tests.sources.support import examples
+from tests.support.api import counts
 
 VALUE = "primaryMeasurement { value unit }"
 

@@ -6,7 +6,7 @@ import pytest
 from pymongo import MongoClient
 
 from bench.rig import DOSSIER
-from tests.support import Cli, counts
+from tests.support.api import Cli, counts
 
 PAGES = {
     "mtp-shifted-embedding": (4, "121.0 µs", "submission/15494"),

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pytest
 
 from bench import factories
-from catalog.batch import Item, Refusal
-from catalog.operations import Operation
-from catalog.workloads import Workload
-from sources.files import File
-from sources.formats import FORMATS
-from sources.formats.export import writing
-from sources.reading import Format, Hints, Known, Needs, Note
-from sources.recognition import recognise_all
-from tests.sources import examples, examples_harnesses, examples_kernel_libraries
+from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.runs.operations import Operation
+from kernelgraph.catalog.runs.workloads import Workload
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.formats import FORMATS
+from kernelgraph.sources.formats.export import writing
+from kernelgraph.sources.reading import Format, Hints, Known, Needs, Note
+from kernelgraph.sources.recognition import recognise_all
+from tests.sources.support import examples, examples_harnesses, examples_kernel_libraries
 
 STORED = Operation.parse(factories.operation("stored"), aliases=("001_rmsnorm",))
 OTHER = Operation.parse(factories.operation("other"), aliases=("001_rmsnorm",))

@@ -12,13 +12,18 @@ import pytest
 import zstandard
 
 from bench.factories import entry
-from catalog.batch import Item, Refusal
-from catalog.runs import Run
-from sources.files import File
-from sources.limits import FileLimits
-from sources.reading import Hints, Known
-from sources.recognition import recognise_all
-from tests.sources import examples, examples_harnesses, examples_kernel_libraries, examples_list
+from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.files.limits import FileLimits
+from kernelgraph.sources.reading import Hints, Known
+from kernelgraph.sources.recognition import recognise_all
+from tests.sources.support import (
+    examples,
+    examples_harnesses,
+    examples_kernel_libraries,
+    examples_list,
+)
 
 HINTS = Hints(
     gpu="B200",

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.sources import examples, examples_harnesses, examples_kernel_libraries
-from tests.sources.reading import read
+from tests.sources.support import examples, examples_harnesses, examples_kernel_libraries
+from tests.sources.support.reading import read
 
 FILES = {
     **examples_harnesses.JSON_FILES,

@@ -1,1 +1,0 @@
-"""The `kernelgraph` command."""

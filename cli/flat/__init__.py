@@ -1,1 +1,0 @@
-"""The writers of `kernelgraph export --format`, one module a format."""

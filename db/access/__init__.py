@@ -1,0 +1,1 @@
+"""The collections of tokens, sign-ins, projects and quotas."""

@@ -1,0 +1,6 @@
+"""The projects' collection."""
+
+from kernelgraph.catalog.access.projects import Project
+from kernelgraph.db.engine.table import Table
+
+PROJECTS = Table("projects", Project)

@@ -1,0 +1,134 @@
+"""The writes that share one transaction, and storing them. A dry run is one that is not stored."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pymongo import ReplaceOne
+
+from kernelgraph.catalog.common.events import Event, WriteBegan
+from kernelgraph.catalog.common.times import now
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.known import size_of
+from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
+from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine.shared_reads import SharedReads
+from kernelgraph.db.engine.table import COUNTERS, META
+from kernelgraph.db.engine.write import ALL_LADDERS, Changes, T, Work
+
+_INSERTED_AT_ONCE = 2000
+_MOST_STALE_KEYS = 5000
+_MOST_LADDER_ENTRIES = 50_000
+
+
+@dataclass(frozen=True)
+class Upkeep:
+    """Keeps what is derived from the records in step with them."""
+
+    after_write: Work[None]
+    before_storing: Callable[["Commit"], Awaitable[None]]
+
+
+class Commit(Changes):
+    """As `Changes`, it is the sum of its writes."""
+
+    def __init__(self, stored: SharedReads, upkeep: Upkeep) -> None:
+        super().__init__(stored, stored.known.position + 1, now())
+        self.reader = stored.reader  # It sees what is stored, and nothing that is gathered here.
+        self.writes: list[Changes] = []  # those that changed something, in order
+        self.size = 0  # roughly the bytes that they changed
+        self._upkeep = upkeep
+
+    async def read_ahead(self, works: Iterable[Work[Any]]) -> None:
+        """Runs these side by side and drops their changes, so that they share their reads.
+
+        Each then finds nearly all that it needs in memory when its turn comes.
+        """
+        await asyncio.gather(*map(self._gather, works), return_exceptions=True)
+        self.check_reads()
+
+    def check_reads(self) -> None:
+        """A read that failed is the failure of the whole transaction, and not of one write."""
+        if self._stored.failure:
+            raise self._stored.failure
+
+    async def write(self, work: Work[T], actor: str | None = None) -> T:
+        """Takes in all that `work` changes, or nothing if it raises."""
+        result, changes = await self._gather(work, actor)
+        if not changes.empty:
+            self.writes.append(changes)
+            for table, changed in changes.records.items():
+                self.created[table] |= changes.created[table]
+                for record in changed.values():
+                    self.put(table, record)
+                    self.size += size_of(record)
+        return result
+
+    async def _gather(self, work: Work[T], actor: str | None = None) -> tuple[T, Changes]:
+        # Every write logs at least one event, so no later commit can reuse this version.
+        changes = Changes(self._stored, self.version + len(self.writes), self.at, actor, self)
+        result = await work(changes)
+        await self._upkeep.after_write(changes)
+        return result, changes
+
+    async def finish(self) -> None:
+        await self._upkeep.before_storing(self)
+
+    async def store(self) -> int:
+        """Sends all of it inside the reader's transaction, and gives the last event's id.
+
+        New records go before the counters, so a commit that takes its turn only there holds up
+        other writers for as short a time as it can.
+        """
+        database, session = self.reader.database, self.reader.session
+        # The hints need the old records, so they come before anything is overwritten.
+        events = [EVENTS.dump(each) async for each in paced(self._entries(await self._hints()))]
+        replacements, new_runs = {}, 0
+        for table in list(self.records):
+            documents, created = await self._changed_documents(table), self.created[table]
+            new = [each for id, each in documents.items() if id in created]
+            await self._insert(table.name, new)
+            new_runs += len(new) if table.name == "runs" else 0
+            replacements[table.name] = [
+                ReplaceOne({"_id": id}, each) for id, each in documents.items() if id not in created
+            ]
+        last_event = self.version + len(events) - 1
+        await database[META].update_one(
+            COUNTERS, {"$set": {"events": last_event}, "$inc": {"runs": new_runs}}, session=session
+        )
+        for name, writes in replacements.items():
+            if writes:
+                await database[name].bulk_write(writes, ordered=False, session=session)
+        await self._insert(EVENTS.name, events)
+        return last_event
+
+    async def _insert(self, name: str, documents: list[Document]) -> None:
+        """The driver holds Python's lock while it encodes a command, so none may be huge."""
+        for start in range(0, len(documents), _INSERTED_AT_ONCE):
+            await self.reader.database[name].insert_many(
+                documents[start : start + _INSERTED_AT_ONCE], session=self.reader.session
+            )
+
+    def _entries(self, hints: CacheHints) -> Iterator[LogEntry[Event]]:
+        events = ((write, each) for write in self.writes for each in (WriteBegan(), *write.events))
+        for id, (write, event) in enumerate(events, self.version):
+            yield LogEntry(id, self.at, write.actor, event, hints if id == self.version else None)
+
+    async def _hints(self) -> CacheHints:
+        touched: dict[str, set[str]] = {}
+        for table, changed in list(self.records.items()):
+            touched[table.name] = set(changed)
+            if table.cache_keys:
+                old = await self.before(table, changed.keys() - self.created[table])
+                for key in table.cache_keys:
+                    values = map(key.of, (*old.values(), *changed.values()))
+                    touched[key.name] = {value for value in values if value is not None}
+        stale = {
+            name: sorted(values) if len(values) <= _MOST_STALE_KEYS else None
+            for name, values in touched.items()
+            if values
+        }
+        if sum(4 + len(change.added) for change in self.ladders) > _MOST_LADDER_ENTRIES:
+            return CacheHints({**stale, ALL_LADDERS: None})
+        return CacheHints(stale, tuple(self.ladders))

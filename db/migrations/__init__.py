@@ -1,0 +1,1 @@
+"""Opening a database, and upgrading one that an earlier release stored."""

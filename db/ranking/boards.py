@@ -1,0 +1,151 @@
+"""The pipelines that aggregate a group: its ladder, and pages of its leaderboard."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.ranking.ranks import (
+    Ladder,
+    LadderEntry,
+    Place,
+    in_rank_order,
+    ranks_between,
+)
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.spans import Span
+from kernelgraph.db.engine.table import keys
+from kernelgraph.db.engine.tasks import computed
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.runs.runs import BOARD, RUNS
+
+_ENTRY = {"runs": {"$sum": 1}, "low": {"$max": "$low"}, "high": {"$min": "$high"}}
+
+
+async def ladders(
+    reader: Reader, groups: Sequence[str], among: Document | None = None
+) -> dict[str, Ladder]:
+    """Uses one command, so that each ladder and its group's version come from one snapshot."""
+    versions = [{"$match": {"_id": {"$in": groups}}}, {"$project": {"version": 1, "native": 1}}]
+    rows = await reader.aggregate(
+        RUNS,
+        [
+            {"$match": {"board": {"$in": groups}, **(among or {})}},
+            {"$group": {"_id": {"board": "$board", "score": "$score"}, **_ENTRY}},
+            # One document for 400,000 entries would pass MongoDB's size limit, so there are 16.
+            {
+                "$group": {
+                    "_id": {
+                        "board": "$_id.board",
+                        "bucket": {"$floor": {"$multiply": [{"$rand": {}}, 16]}},
+                    },
+                    "entries": {
+                        "$push": {"$concatArrays": [["$_id.score", "$runs", "$low", "$high"]]}
+                    },
+                }
+            },
+            {"$unionWith": {"coll": GROUPS.name, "pipeline": versions}},
+        ],
+        hint=keys(*BOARD),
+    )
+    entry_count = sum(len(row.get("entries", ())) for row in rows)
+    return await computed(entry_count, lambda: _ladders_of(rows))
+
+
+def _ladders_of(rows: list[Document]) -> dict[str, Ladder]:
+    entries: dict[str, list[LadderEntry]] = defaultdict(list)
+    for row in rows:
+        if "entries" in row:
+            entries[row["_id"]["board"]] += map(LadderEntry._make, row["entries"])
+    return {
+        row["_id"]: Ladder(entries[row["_id"]], native=row["native"], version=row["version"])
+        for row in rows
+        if "version" in row
+    }
+
+
+async def entry_at(
+    reader: Reader, group: str, score: float, *, without: Sequence[str]
+) -> LadderEntry:
+    match = {"board": group, "score": score, "_id": {"$nin": without}}
+    rows = await reader.aggregate(
+        RUNS, [{"$match": match}, {"$group": {"_id": None, **_ENTRY}}], hint=keys(*BOARD)
+    )
+    return (
+        LadderEntry(score, rows[0]["runs"], rows[0]["low"], rows[0]["high"])
+        if rows
+        else LadderEntry(score, 0)
+    )
+
+
+async def best_runs(reader: Reader, group: str, limit: int) -> list[Run]:
+    """A group's ranked runs with the best values. Ties by interval are not considered."""
+    sort = keys("score", "order")
+    return await reader.find(RUNS, {"board": group}, sort=sort, limit=limit, hint=keys(*BOARD))
+
+
+def places_of(span: Span, ladder: Ladder) -> tuple[Place, Place]:
+    """A board's cursors hold values, since ranks move. This gives the places that they have now."""
+    after = _place(ladder, *span.after) if span.after else Place(1)
+    return after, _place(ladder, *span.before) if span.before else Place(ladder.ranks + 1)
+
+
+def _place(ladder: Ladder, score: float, order: str) -> Place:
+    # Storage format 1 gave some rates positive scores, and so ranked them backwards.
+    if ladder.ranks and ladder.best(1) < 0 < score:
+        raise Invalid(
+            "after: an upgrade has reversed this leaderboard since it gave out that cursor. "
+            "Start again from its first page"
+        )
+    rank = ladder.rank(score)
+    is_gone = rank == 0 or score > ladder.worst(rank)  # No run has this value any more.
+    return Place(rank + 1) if is_gone else Place(rank, order)
+
+
+@dataclass(frozen=True)
+class Board:
+    """The ranked runs of a group, or those of them that match `among`."""
+
+    reader: Reader
+    group: str
+    ladder: Ladder
+    among: Document = field(default_factory=dict)
+
+    @classmethod
+    def of_runs(cls, reader: Reader, group: str, ladder: Ladder, ids: list[str]) -> "Board":
+        return cls(reader, group, ladder, {"_id": {"$in": ids}})
+
+    async def page(self, span: Span) -> list[Run]:
+        after, before = places_of(span, self.ladder)
+        ranks, found = ranks_between(after, before, backwards=span.backwards), list[Run]()
+        while ranks and (room := span.limit - len(found)):
+            order = _orders_in(ranks[0], after, before)
+            # A rank that a cursor cuts through needs a query of its own.
+            count = 1 if order else self._whole_ranks(ranks, room, {after.rank, before.rank})
+            query = self._ranks(*sorted((ranks[0], ranks[count - 1])))
+            query |= {"order": order} if order else {}
+            sort = span.order(keys("order") if count == 1 else keys("score", "order"))
+            runs = await self.reader.find(RUNS, query, sort=sort, limit=room, hint=keys(*BOARD))
+            found += in_rank_order(runs, self.ladder)[:: ranks.step]
+            ranks = ranks[count:]
+        return found
+
+    def _whole_ranks(self, ranks: range, room: int, cut: set[int]) -> int:
+        """How many of the next ranks fit into a page, but one at least."""
+        for count, rank in enumerate(ranks):
+            room -= self.ladder.runs_in(rank)
+            if count and (room < 0 or rank in cut):
+                return count
+        return len(ranks)
+
+    def _ranks(self, first: int, last: int) -> Document:
+        best, worst = self.ladder.best(first), self.ladder.worst(last)
+        score = best if best == worst else {"$gte": best, "$lte": worst}
+        return {"board": self.group, "score": score, **self.among}
+
+
+def _orders_in(rank: int, after: Place, before: Place) -> Document:
+    ends = {"$gt": after, "$lt": before}
+    return {sign: end.order for sign, end in ends.items() if end.rank == rank and end.order}

@@ -1,0 +1,84 @@
+"""The implementations' collection, and its queries."""
+
+from collections.abc import Collection
+
+from kernelgraph.catalog.runs import names
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.spans import Span
+from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.engine.write import Changes
+
+
+def name_field(implementation: Implementation) -> Document:
+    return {"name": names.implementation_name(implementation).casefold()}
+
+
+def content_digest_field(implementation: Implementation) -> Document:
+    digest = implementation.content_digest
+    return {"content_digest": digest} if digest else {}
+
+
+IMPLEMENTATIONS = Table(
+    "implementations",
+    Implementation,
+    [
+        index("name", "project"),
+        index("project", "name", "_id"),
+        index("content_digest", "project", "_id", having="content_digest"),
+    ],
+    computed=lambda record: name_field(record) | content_digest_field(record),
+)
+
+
+async def naming(reader: Reader, digest: str, limit: int) -> list[Implementation]:
+    """Those whose code has this digest."""
+    order = keys("project", "_id")
+    return await reader.find(IMPLEMENTATIONS, {"content_digest": digest}, sort=order, limit=limit)
+
+
+async def without_license(
+    changes: Changes, digests: Collection[str], limit: int
+) -> list[Implementation]:
+    """Those whose code has one of these digests."""
+    query = {"content_digest": {"$in": sorted(digests)}, "license": None}
+    return await changes.find(IMPLEMENTATIONS, query, limit=limit)
+
+
+async def is_named_by(changes: Changes, digest: str, projects: Collection[str]) -> bool:
+    """Whether one of these projects has an implementation whose code has this digest."""
+    query = {"content_digest": digest, "project": {"$in": sorted(projects)}}
+    return await changes.first(IMPLEMENTATIONS, query) is not None
+
+
+async def is_named(changes: Changes, digest: str) -> bool:
+    return await changes.first(IMPLEMENTATIONS, {"content_digest": digest}) is not None
+
+
+async def is_confirmed_code(changes: Changes, digest: str) -> bool:
+    """Whether a trusted importer has brought an implementation whose code has this digest."""
+    query = {"content_digest": digest, "provisional": {"$in": [False, None]}}
+    return await changes.first(IMPLEMENTATIONS, query) is not None
+
+
+async def first_and_last_project(changes: Changes, digest: str) -> set[str | None]:
+    """Of those whose code has this digest. Two reads tell whether they all have one project."""
+    ends = [
+        await changes.first(IMPLEMENTATIONS, {"content_digest": digest}, sort=keys(order))
+        for order in ("project", "-project")
+    ]
+    return {each.project for each in ends if each}
+
+
+async def projects_having(reader: Reader, name: str) -> list[str]:
+    return await reader.distinct(IMPLEMENTATIONS, "project", {"name": name})
+
+
+async def with_name(reader: Reader, name: str, limit: int) -> list[Implementation]:
+    order = keys("name", "project")
+    return await reader.find(IMPLEMENTATIONS, {"name": name.casefold()}, sort=order, limit=limit)
+
+
+async def of_project(reader: Reader, project: str, span: Span) -> list[Implementation]:
+    return await reader.page(IMPLEMENTATIONS, {"project": project}, keys("name", "_id"), span)

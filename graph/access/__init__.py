@@ -1,0 +1,1 @@
+"""The types of projects and of the viewer."""

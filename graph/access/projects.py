@@ -1,0 +1,216 @@
+"""Projects."""
+
+from typing import Annotated, Self, TypeAlias
+
+import strawberry
+
+from kernelgraph.catalog.common import paths
+from kernelgraph.catalog.common.limits import cut
+from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
+from kernelgraph.graph.common.costs import AGGREGATE, LOOKUP, QUERY, WRITE, cost
+from kernelgraph.graph.common.fields import Info, Regression, about, described
+from kernelgraph.graph.common.lazy import LazyChange, LazyImplementation, LazyRun, LazySeries
+from kernelgraph.graph.common.nodes import Node
+from kernelgraph.graph.common.payloads import USER_ERRORS, UserError, attempt
+from kernelgraph.graph.history import changes as graph_changes
+from kernelgraph.graph.history import series as graph_series
+from kernelgraph.graph.runs import implementations as graph_implementations
+from kernelgraph.graph.runs import runs as graph_runs
+from kernelgraph.resolvers.access import projects
+from kernelgraph.resolvers.access.projects import ProjectOrder
+from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Paging
+from kernelgraph.resolvers.history import changes as resolvers_changes
+from kernelgraph.resolvers.history import series
+from kernelgraph.resolvers.history.series import SeriesFilter, SeriesOrder
+from kernelgraph.resolvers.ranking import groups, ranks
+from kernelgraph.resolvers.runs import implementations
+
+strawberry.enum(ProjectOrder, description="Projects that are level come by slug.")
+strawberry.enum(SeriesOrder, description="With NEWEST_REGRESSION, those that have none come last.")
+_Branch: TypeAlias = Annotated[str | None, about("Only those on this branch.")]
+
+
+@strawberry.type(description="A library, a vendor or a person whose kernels are measured.")
+class Project(Node):
+    noun = projects.NOUN
+    slug: str = described("Its name in filters.")
+    name: str = described("Its name for people.")
+
+    @classmethod
+    def named(cls, slug: str, name: str) -> Self:
+        return cls(id=strawberry.ID(projects.NODE_PREFIX + slug), slug=slug, name=cut(name))
+
+    @classmethod
+    async def find(cls, info: Info, id: str) -> Self | None:
+        slug = id.removeprefix(projects.NODE_PREFIX)
+        name = await projects.name_of(info.context, slug)
+        return None if name is None else cls.named(slug, name)
+
+    @classmethod
+    async def with_slug(cls, info: Info, slug: str) -> Self:
+        """For a slug that a stored record has. The project's manifest may never have come."""
+        known = await info.context.find(cls.noun, slug)
+        return cls.named(slug, known.name if known else slug)
+
+    @strawberry.field(description="Where its code is, as its manifest says.", metadata=cost(LOOKUP))
+    async def repository(self, info: Info) -> str | None:
+        known = await info.context.find(self.noun, self.slug)
+        return known.shown.spec.repository if known else None
+
+    @strawberry.field(
+        description="Its runs that are neither retracted nor superseded.", metadata=cost(LOOKUP)
+    )
+    async def run_count(self, info: Info) -> int:
+        return (await projects.total_of(info.context, self.slug)).runs
+
+    @strawberry.field(description="The groups whose #1 is its run.", metadata=cost(LOOKUP))
+    async def lead_count(self, info: Info) -> int:
+        return (await projects.total_of(info.context, self.slug)).leads
+
+    @strawberry.field(
+        description="Those of its leads where another project ranks too.", metadata=cost(LOOKUP)
+    )
+    async def contested_lead_count(self, info: Info) -> int:
+        return (await projects.total_of(info.context, self.slug)).contested_leads
+
+    @strawberry.field(
+        description="Its best ranked run in one group. Null where it has none.",
+        metadata=cost(AGGREGATE),
+    )
+    async def best_run(
+        self, info: Info, group: Annotated[strawberry.ID, about("An id or a comparison key.")]
+    ) -> LazyRun | None:
+        found = await groups.named(info.context, group)
+        return graph_runs.Run.maybe(
+            await ranks.best_of_project(info.context, found, self.slug) if found else None
+        )
+
+    @strawberry.field(
+        description="Up to 100 GPUs on which it has a ranked run, by name.",
+        metadata=cost(AGGREGATE, items=5),
+    )
+    async def gpus(
+        self, info: Info, leading: Annotated[bool, about("Only where it leads a group.")] = False
+    ) -> list[str]:
+        found = await projects.gpus_of(info.context, self.slug, leading=leading)
+        return list(map(cut, found[:LARGEST_PAGE]))
+
+    @strawberry.field(
+        description="Each revision of each of its kernels, by name.",
+        metadata=cost(QUERY, counting=AGGREGATE),
+    )
+    async def implementations(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazyImplementation]:
+        paging = Paging(first, after, last, before)
+        page = await implementations.of_project(info.context, self.slug, paging)
+        return Connection(page=page, wrap=graph_implementations.Implementation.of)
+
+    @strawberry.field(
+        description="Its benchmarks, followed from commit to commit.",
+        metadata=cost(AGGREGATE, counting=AGGREGATE),
+    )
+    async def series(
+        self,
+        info: Info,
+        branch: _Branch = None,
+        operation: Annotated[strawberry.ID | None, about("Its digest, slug or alias.")] = None,
+        gpu: Annotated[str | None, about("Only those on this GPU.")] = None,
+        environments: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
+        workloads: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
+        order_by: Annotated[SeriesOrder, about("How to sort them.")] = SeriesOrder.NAME,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazySeries]:
+        filter = SeriesFilter(branch, operation, gpu, environments, workloads)
+        paging = Paging(first, after, last, before)
+        page = await series.of_project(info.context, self.slug, filter, order_by, paging)
+        return Connection(page=page, wrap=graph_series.Series.of)
+
+    @strawberry.field(
+        description="The changes in its series, newest commit first.",
+        metadata=cost(QUERY, counting=AGGREGATE),
+    )
+    async def changes(
+        self,
+        info: Info,
+        branch: _Branch = None,
+        regression: Regression = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazyChange]:
+        context, slug = info.context, self.slug
+        paging = Paging(first, after, last, before)
+        page = await resolvers_changes.of_project(context, slug, branch, regression, paging)
+        return Connection(page=page, wrap=graph_changes.Change.of)
+
+    @strawberry.field(
+        description="Up to 100 branches that have a series, those with the most runs first.",
+        metadata=cost(AGGREGATE, items=5),
+    )
+    async def branches(self, info: Info) -> list[str]:
+        return await series.branches(info.context, self.slug)
+
+    @strawberry.field(description="Its page.")
+    def url(self, info: Info) -> str:
+        return info.context.url(paths.project(self.slug))
+
+    @strawberry.field(description="The page that lists its series.")
+    def history_url(self, info: Info) -> str:
+        return info.context.url(paths.history(self.slug))
+
+
+@strawberry.type
+class ProjectQueries:
+    @strawberry.field(description="One project.", metadata=cost(QUERY))
+    async def project(self, info: Info, slug: Annotated[str, about("Its slug.")]) -> Project | None:
+        return await Project.find(info, projects.NODE_PREFIX + slug)
+
+    @strawberry.field(description="Every project.", metadata=cost(QUERY, counting=AGGREGATE))
+    async def projects(
+        self,
+        info: Info,
+        order_by: Annotated[ProjectOrder | None, about("MOST_LEADS, by default.")] = None,
+        with_runs: Annotated[bool, about("Only those that have a run.")] = False,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[Project]:
+        paging = Paging(first, after, last, before)
+        order = order_by or ProjectOrder.MOST_LEADS
+        page = await projects.page(info.context, order, paging, with_runs=with_runs)
+        return Connection(page=page, wrap=lambda pair: Project.named(*pair))
+
+
+@strawberry.type(description="The result of changing a project.")
+class ProjectPayload:
+    project: Project | None = described("As it now stands. Null where it was refused.")
+    user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
+
+
+@strawberry.type
+class ProjectMutations:
+    @strawberry.mutation(
+        description="Gives a project another name. Its slug stays. For moderators and its owner.",
+        metadata=cost(WRITE),
+    )
+    async def project_rename(
+        self,
+        info: Info,
+        slug: Annotated[str, about("Its slug.")],
+        name: Annotated[str, about("One line of up to 200 characters.")],
+    ) -> ProjectPayload:
+        done, errors = await attempt(info, projects.rename(info.context, slug, name))
+        return ProjectPayload(
+            project=await Project.find(info, done) if done else None, user_errors=errors
+        )

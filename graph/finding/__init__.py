@@ -1,0 +1,1 @@
+"""The types of searches, asks, models and the best result elsewhere."""

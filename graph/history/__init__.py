@@ -1,0 +1,1 @@
+"""The types of commits, series and changes."""

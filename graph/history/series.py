@@ -1,0 +1,239 @@
+"""Series."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+import strawberry
+
+from kernelgraph.catalog.history import commits
+from kernelgraph.catalog.history import series as catalog_series
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.graph.access import projects as graph_projects
+from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
+from kernelgraph.graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
+from kernelgraph.graph.common.fields import Info, Regression, about, described
+from kernelgraph.graph.common.lazy import LazyChange, LazyGroup, LazyProject, LazyRun, LazySeries
+from kernelgraph.graph.common.nodes import Node
+from kernelgraph.graph.history import changes as graph_changes
+from kernelgraph.graph.ranking import groups as graph_groups
+from kernelgraph.graph.runs import runs as graph_runs
+from kernelgraph.resolvers.common.paging import Paging
+from kernelgraph.resolvers.history import changes as resolvers_changes
+from kernelgraph.resolvers.history import series
+
+_NOISE = "The usual spread of one commit's value, as a share. Null with fewer than 8 commits."
+
+
+@strawberry.type(description="Where a series stood lately. The gate holds new results against it.")
+class Level:
+    record: strawberry.Private[series.Level]
+    value: float = described("The median of the last 5 commits, in the group's unit.")
+    noise: float | None = described(_NOISE)
+    commits: int = described("How many commits the noise is taken from: 30 at most.")
+    position: str = described("Of two levels of a project, the later commit has the greater.")
+
+    @classmethod
+    def of(cls, record: series.Level) -> Self:
+        return cls(
+            record=record,
+            value=record.value,
+            noise=record.noise,
+            commits=len(record.recent),
+            position=record.recent[-1].position,
+        )
+
+    @strawberry.field(description="The recent run nearest to `value`.", metadata=cost(LOOKUP))
+    async def run(self, info: Info) -> LazyRun:
+        return await graph_runs.Run.require(info, self.record.typical.run)
+
+    @strawberry.field(description="A run of its newest commit.", metadata=cost(LOOKUP))
+    async def newest_run(self, info: Info) -> LazyRun:
+        return await graph_runs.Run.require(info, self.record.recent[-1].run)
+
+    @strawberry.field(description="Those commits' values, oldest first.", metadata=cost(items=30))
+    def values(self) -> list[float]:
+        return [point.value for point in self.record.recent]
+
+    @strawberry.field(
+        description="Whether `value` is under 100 ns, and only its whole nanoseconds are known."
+    )
+    def coarse(self) -> bool:
+        return self.record.typical.coarse
+
+
+@strawberry.type(description="The commits of a plot that lie between two changes.")
+class Stretch:
+    record: strawberry.Private[resolvers_changes.Stretch]
+    start: int = described("The index of its first commit.")
+    end: int = described("The index after its last commit.")
+    value: float = described("The median of its values.")
+    noise: float | None = described(_NOISE)
+
+    @classmethod
+    def of(cls, record: resolvers_changes.Stretch) -> Self:
+        start, end = record.start, record.end
+        return cls(record=record, start=start, end=end, value=record.value, noise=record.noise)
+
+    @strawberry.field(description="The change that it begins with, if the plot reaches that far.")
+    def change(self) -> LazyChange | None:
+        return graph_changes.Change.of(self.record.change) if self.record.change else None
+
+
+@strawberry.type(description="A series as columns, with an entry for each commit, oldest first.")
+class SeriesPlot:
+    of: strawberry.Private[catalog_series.Series]
+    points: strawberry.Private[list[catalog_series.Point]]
+
+    @strawberry.field(description="The commits' hashes.", metadata=cost(COPY, items=100))
+    def shas(self) -> list[str]:
+        return [point.sha for point in self.points]
+
+    @strawberry.field(
+        description="When each was committed, or else measured.", metadata=cost(COPY, items=100)
+    )
+    def times(self) -> list[datetime]:
+        return [commits.time_at(point.position) for point in self.points]
+
+    @strawberry.field(
+        description="The median of each one's runs, in the group's unit.",
+        metadata=cost(COPY, items=100),
+    )
+    def values(self) -> list[float]:
+        return [point.value for point in self.points]
+
+    @strawberry.field(
+        description="The id of each one's run that is nearest to its value.",
+        metadata=cost(COPY, items=100),
+    )
+    def run_ids(self) -> list[strawberry.ID]:
+        return [strawberry.ID(point.run) for point in self.points]
+
+    @strawberry.field(description="Its levels, oldest first.", metadata=cost(QUERY, items=5))
+    async def stretches(self, info: Info) -> list[Stretch]:
+        found = await resolvers_changes.stretches(info.context, self.of, self.points)
+        return list(map(Stretch.of, found))
+
+
+@strawberry.type(description="One implementation of one project, on one branch, on one benchmark.")
+class Series(Node):
+    noun = series.NOUN
+    record: strawberry.Private[catalog_series.Series]
+    implementation_name: str = described("The name that its code has at every commit.")
+    branch: str = described("The git branch.")
+
+    @classmethod
+    def of(cls, record: catalog_series.Series) -> Self:
+        id = strawberry.ID(record.id)
+        return cls(record=record, id=id, implementation_name=record.name, branch=record.branch)
+
+    @strawberry.field(description="Whose it is.", metadata=cost(LOOKUP))
+    async def project(self, info: Info) -> LazyProject:
+        return await graph_projects.Project.with_slug(info, self.record.project)
+
+    @strawberry.field(description="The group in which it began.", metadata=cost(LOOKUP))
+    async def group(self, info: Info) -> LazyGroup:
+        return await graph_groups.ComparisonGroup.require(info, self.record.group)
+
+    @strawberry.field(
+        description="Up to 20 other groups in which it went on, after the benchmark's name had "
+        "passed to another operation, or a driver had reserved more memory. Usually none.",
+        metadata=cost(LOOKUP, items=1),
+    )
+    async def later_groups(self, info: Info) -> list[LazyGroup]:
+        found = await info.context.cache[GROUPS].require_many(list(self.record.later_groups))
+        return list(map(graph_groups.ComparisonGroup.of, found))
+
+    @strawberry.field(description="Its runs, newest commit first.", metadata=cost(QUERY))
+    async def runs(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazyRun]:
+        paging = Paging(first, after, last, before)
+        page = await series.runs_of(info.context, self.record, paging)
+        return Connection(page=page, wrap=graph_runs.Run.of)
+
+    @strawberry.field(description=_NOISE, metadata=cost(QUERY))
+    async def noise(self, info: Info) -> float | None:
+        level = await series.level(info.context, self.record)
+        return level.noise if level else None
+
+    @strawberry.field(
+        description="Its recent level. Null where it has no commit by then.",
+        metadata=cost(2 * QUERY),
+    )
+    async def level(
+        self,
+        info: Info,
+        base: Annotated[str | None, about("Only up to this commit: 7 to 40 hex digits.")] = None,
+        base_committed_at: Annotated[
+            datetime | None, about("It places a `base` that was never measured.")
+        ] = None,
+    ) -> Level | None:
+        found = await series.level(info.context, self.record, base, base_committed_at)
+        return Level.of(found) if found else None
+
+    @strawberry.field(description="Its newest commits, for drawing.", metadata=cost(AGGREGATE))
+    async def plot(
+        self, info: Info, commits: Annotated[int, about("How many, from 1 to 100.")] = 100
+    ) -> SeriesPlot:
+        return SeriesPlot(
+            of=self.record, points=await series.plotted(info.context, self.record, commits)
+        )
+
+    @strawberry.field(
+        description="Like `plot`, with all of its commits, up to 20,000.", metadata=cost(20 * SCAN)
+    )
+    async def whole_plot(self, info: Info) -> SeriesPlot:
+        return SeriesPlot(
+            of=self.record, points=await series.plotted(info.context, self.record, None)
+        )
+
+    @strawberry.field(
+        description="Its lasting changes of level, newest first.",
+        metadata=cost(QUERY, counting=QUERY),
+    )
+    async def changes(
+        self,
+        info: Info,
+        regression: Regression = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazyChange]:
+        paging = Paging(first, after, last, before)
+        page = await resolvers_changes.of_series(info.context, self.record, regression, paging)
+        return Connection(page=page, wrap=graph_changes.Change.of)
+
+    @strawberry.field(
+        description="The same benchmark and branch under other environments and protocols.",
+        metadata=cost(AGGREGATE),
+    )
+    async def elsewhere(
+        self,
+        info: Info,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazySeries]:
+        paging = Paging(first, after, last, before)
+        page = await series.elsewhere(info.context, self.record, paging)
+        return Connection(page=page, wrap=Series.of)
+
+    @strawberry.field(description="Its page.")
+    def url(self, info: Info) -> str:
+        return series.url(info.context, self.record)
+
+
+@strawberry.type
+class SeriesQueries:
+    @strawberry.field(description="One series.", metadata=cost(QUERY))
+    async def series(
+        self, info: Info, id: Annotated[strawberry.ID, about("Its id.")]
+    ) -> Series | None:
+        return Series.maybe(await series.named(info.context, id))

@@ -1,0 +1,1 @@
+"""The types of groups, leaderboards, records, standings and comparisons."""

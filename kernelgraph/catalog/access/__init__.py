@@ -1,0 +1,1 @@
+"""Viewers, tokens, sign-ins and projects. `resolvers/access/rights.py` decides their rights."""

@@ -1,0 +1,76 @@
+"""Who is asking, which scopes their token has, and which projects it is held to."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from kernelgraph.catalog.common.digests import PREFIX, digest_of_text
+
+# A viewer's id starts with one of these. It is plain only until `subjects.Mask` has hidden it.
+_TOKEN, PLAIN, HIDDEN = "token:", "oidc:", "subject:"
+# A hidden holder's key has the form of a digest, and these zeros tell it from a plain hash.
+HIDDEN_KEY = PREFIX + "0" * 16
+LONGEST_NAME = 100
+
+
+class Scope(StrEnum):
+    ATTEST = "attest"
+    PUBLISH = "publish"
+    MODERATE = "moderate"
+    RERUN = "rerun"
+    READ = "read"
+
+
+@dataclass(frozen=True)
+class Viewer:
+    # The id says where the viewer comes from, so that two people with one name stay apart.
+    id: str
+    name: str
+    scopes: tuple[Scope, ...]
+    projects: tuple[str, ...] | None = None  # None where the viewer is held to no projects
+
+    @classmethod
+    def of_token(
+        cls, name: str, scopes: tuple[Scope, ...], projects: tuple[str, ...] | None
+    ) -> "Viewer":
+        return cls(_TOKEN + name, name, scopes, projects)
+
+    @classmethod
+    def of_subject(
+        cls, sub: str, name: str | None, scopes: tuple[Scope, ...], projects: tuple[str, ...] | None
+    ) -> "Viewer":
+        return cls(PLAIN + sub, (name or sub)[:LONGEST_NAME], scopes, projects)
+
+    @property
+    def public_name(self) -> str | None:
+        """None where the issuer gave no name but the `sub`, which is not ours to show."""
+        return None if self.id.startswith(HIDDEN) and self.name == pseudonym(self.id) else self.name
+
+    def has(self, scope: Scope | None) -> bool:
+        """Moderating is power over what is another's, so a held viewer never has that in full."""
+        return scope in self.scopes and (self.projects is None or scope is not Scope.MODERATE)
+
+
+def token_name(holder: str | None) -> str | None:
+    """The name in a viewer's id. Only one of our own tokens has one there."""
+    return holder.removeprefix(_TOKEN) if holder and holder.startswith(_TOKEN) else None
+
+
+def holder_key(holder: str) -> str:
+    """What a run keeps of its publisher's id."""
+    if holder.startswith(HIDDEN):
+        return HIDDEN_KEY + holder.removeprefix(HIDDEN)
+    return digest_of_text(holder)
+
+
+def hidden_holder_of(key: str) -> str | None:
+    """Undoes `holder_key`, which is possible only for a hidden holder."""
+    return HIDDEN + key.removeprefix(HIDDEN_KEY) if key.startswith(HIDDEN_KEY) else None
+
+
+def is_sub(name: str, sub: str) -> bool:
+    """Issuers often give an e-mail address as both, and not always in the same case."""
+    return name[:LONGEST_NAME].casefold() == sub[:LONGEST_NAME].casefold()
+
+
+def pseudonym(hidden: str) -> str:
+    return f"user {hidden[-8:]}"

@@ -1,0 +1,1 @@
+"""What every topic uses: digests, errors, events, limits, times and words."""

@@ -1,0 +1,1 @@
+"""Commits, series and their changes. `verdicts.py` decides each verdict of `check`."""

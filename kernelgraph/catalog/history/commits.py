@@ -1,0 +1,95 @@
+"""A git commit, as a run records it.
+
+The commit's hash and repository are part of the implementation's manifest. Its branches and its
+time are kept beside the run, because they can be learnt later and must not change a digest.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from typing import Self
+from urllib.parse import urlsplit
+
+from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.limits import LONGEST_NAME
+
+MOST_BRANCHES = 20
+MOST_IN_A_SECOND = 0xFFFF
+SHA = re.compile(r"[0-9a-f]{40}")
+_SCP_ADDRESS = re.compile(r"(?:[^@/:\s]+@)?([^@/:\s\\]{2,}):(?!//)/?(\S+)")
+_START_OF_TIME = datetime.min.replace(tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    branches: tuple[str, ...] = ()
+    committed_at: datetime | None = None
+    # Git's times are whole seconds, so this counts the ancestors that have the same one.
+    within_second: int = 0
+    quiet: bool = False  # The run came as part of a history, so it causes no alert.
+
+    def position(self, observed_at: datetime) -> str:
+        """Sorts commits from the oldest. One that has no time stands where it was measured."""
+        since = ((self.committed_at or observed_at) - _START_OF_TIME) // _MILLISECOND
+        return f"{since:013x}{self.within_second:04x}{self.sha}"
+
+    def merged_with(self, offered: "Commit") -> Self:
+        """It gains branches. A time that is given again replaces the stored one."""
+        branches = tuple(dict.fromkeys((*self.branches, *offered.branches)))
+        merged = replace(self, branches=branches)
+        if branches != self.branches:
+            merged = replace(merged, quiet=offered.quiet)
+        if offered.committed_at in (None, self.committed_at):
+            return replace(merged, within_second=self.within_second or offered.within_second)
+        return replace(
+            merged, committed_at=offered.committed_at, within_second=offered.within_second
+        )
+
+
+def sha_at(position: str) -> str:
+    return position[17:]
+
+
+def time_at(position: str) -> datetime:
+    return _START_OF_TIME + int(position[:13], 16) * _MILLISECOND
+
+
+def last_position_at(moment: datetime) -> str:
+    """No commit that was made by then has a later position."""
+    return Commit("f" * 40, within_second=MOST_IN_A_SECOND).position(moment)
+
+
+def branch_name(text: str) -> str:
+    name = text.strip().removeprefix("refs/heads/")
+    if not (0 < len(name) <= LONGEST_NAME and name.isprintable()) or " " in name:
+        raise Invalid(
+            f"{quoted(text)} is not a branch: write 1 to {LONGEST_NAME} characters, with no space"
+        )
+    return name
+
+
+def web_address(remote: str) -> str | None:
+    """The page of a git remote, without the name and password that a CI runner puts into it.
+
+    A remote that is a folder has none.
+    """
+    if match := _SCP_ADDRESS.fullmatch(remote := remote.strip()):
+        remote = f"ssh://{match[1]}/{match[2]}"
+    try:
+        parts = urlsplit(remote)
+    except ValueError:
+        return None
+    path = parts.path.rstrip("/").removesuffix(".git")
+    if parts.hostname and parts.scheme in ("http", "https"):
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+    if parts.hostname and parts.scheme in ("ssh", "git", "git+ssh"):
+        return f"https://{parts.hostname}{path}"
+    return None
+
+
+def url(repository: str | None, sha: str) -> str | None:
+    """GitHub, GitLab and Gitea all answer at this path."""
+    page = repository and web_address(repository)
+    return f"{page}/commit/{sha}" if page else None

@@ -1,0 +1,135 @@
+"""Running totals for each project, source and GPU, so that no list or count has to read the runs.
+
+Each record has a *share* in some totals. A write takes away the shares of the records that it
+replaces, and adds those of the records that it stores.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+import orjson
+
+from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.ranking.groups import Group
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.catalog.runs.runs import Run
+
+COUNTS = ("references", "runs", "groups", "operations", "leads", "contested_leads")
+
+
+class Kind(StrEnum):
+    PROJECT = "project"
+    SOURCE = "source"
+    GPU = "gpu"
+    # These three are kept for each GPU.
+    OPERATION = "operation"
+    FAMILY = "family"
+    LEADER = "leader"
+
+
+class Subject(NamedTuple):
+    """What a total is about."""
+
+    kind: Kind
+    key: str  # a slug, a name or a digest
+    gpu: str = ""
+
+    @property
+    def id(self) -> str:
+        return orjson.dumps(tuple(self)).decode()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Total:
+    id: str
+    kind: Kind
+    key: str
+    gpu: str
+    references: int = 0  # Records that name a project or a source. Without any, it is gone.
+    runs: int = 0  # neither retracted nor superseded
+    groups: int = 0  # that have a ranked run
+    operations: int = 0  # that have such runs
+    leads: int = 0
+    contested_leads: int = 0
+    sort_name: str = ""  # a project's name, in lower case
+    family: str | None = None  # an operation's, once its manifest is stored
+
+    @classmethod
+    def empty(cls, subject: Subject) -> Self:
+        sort_name = subject.key.casefold() if subject.kind is Kind.PROJECT else ""
+        return cls(id=subject.id, sort_name=sort_name, **subject._asdict())
+
+    def plus(self, counts: Counter[str]) -> Self:
+        added: dict[str, Any] = {name: getattr(self, name) + n for name, n in counts.items()}
+        return replace(self, **added)
+
+
+Counted = Run | Group | Implementation | Project | Total
+_Share = tuple[Subject, dict[str, int]]
+
+
+class Shares(defaultdict[Subject, Counter[str]]):
+    """A subject is here even if its counts are zero, since its name must still lead to a page."""
+
+    def __init__(self) -> None:
+        super().__init__(Counter)
+
+    def touch(self, subject: Subject) -> None:
+        self.setdefault(subject, Counter())
+
+    def add(self, records: Iterable[Counted], sign: int = 1) -> None:
+        for record in records:
+            for subject, counts in _shares_of(record):
+                found = self[subject]
+                for name, number in counts.items():
+                    found[name] += sign * number
+
+
+def _shares_of(record: Counted) -> Iterator[_Share]:
+    match record:
+        case Run():
+            for kind, key in ((Kind.PROJECT, record.project), (Kind.SOURCE, record.source)):
+                if key:
+                    yield Subject(kind, key), {"references": 1, "runs": not record.withdrawn}
+        case Group():
+            yield from _shares_of_group(record)
+        case Implementation(project=str(slug)) | Project(id=slug):
+            yield Subject(Kind.PROJECT, slug), {"references": 1}
+        case Total(kind=Kind.OPERATION):
+            # An operation counts once however many groups it has, so GPUs sum these totals.
+            is_measured = bool(record.key and record.runs)
+            counts = {"runs": record.runs, "groups": record.groups, "operations": is_measured}
+            yield Subject(Kind.GPU, record.gpu), counts
+            if record.family:
+                yield Subject(Kind.FAMILY, record.family, record.gpu), counts
+
+
+def _shares_of_group(group: Group) -> Iterator[_Share]:
+    measured = {"runs": group.run_count, "groups": group.ranked_count > 0}
+    yield Subject(Kind.OPERATION, group.operation or "", group.gpu), measured
+    if group.led_by:
+        lead = {"leads": 1, "contested_leads": group.contested}
+        yield Subject(Kind.PROJECT, group.led_by), lead
+        yield Subject(Kind.LEADER, group.led_by, group.gpu), lead
+
+
+def from_scratch(
+    shares: Shares, names: Mapping[str, str], families: Mapping[str, str]
+) -> list[Total]:
+    """Every total of a database. `names` are its projects', and `families` its operations'."""
+    totals = [labelled(Total.empty(of).plus(n), names, families) for of, n in shares.items()]
+    sums = Shares()
+    sums.add(totals)
+    return totals + [Total.empty(subject).plus(counts) for subject, counts in sums.items()]
+
+
+def labelled(total: Total, names: Mapping[str, str], families: Mapping[str, str]) -> Total:
+    if total.kind is Kind.PROJECT and total.key in names:
+        return replace(total, sort_name=cut(names[total.key]).casefold())
+    if total.kind is Kind.OPERATION and total.key in families:
+        return replace(total, family=families[total.key])
+    return total

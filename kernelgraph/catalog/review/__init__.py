@@ -1,0 +1,1 @@
+"""What happens to a published run: attestations, reports, evidence and withdrawals."""

@@ -1,0 +1,1 @@
+"""Runs, and what they name: workloads, protocols, environments, implementations and code."""

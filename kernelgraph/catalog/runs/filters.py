@@ -1,0 +1,66 @@
+"""Which runs a list, a subscription or a set of standings is about."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from kernelgraph.catalog.runs import licenses
+from kernelgraph.catalog.runs.manifests import RunStatus
+from kernelgraph.catalog.runs.runs import EvidenceLevel, Run
+
+
+@dataclass(frozen=True)
+class RunFilter:
+    """As a client writes it: slugs, aliases, keys and part of a GPU's name."""
+
+    operation: str | None = None
+    comparison_group: str | None = None
+    implementation: str | None = None
+    project: str | None = None
+    source: str | None = None
+    gpu: str | None = None
+    status: RunStatus | None = None
+    observed_after: datetime | None = None
+    observed_before: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A filter with its names looked up: the values that each field of a run may have."""
+
+    allowed: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    observed_after: datetime | None = None
+    observed_before: datetime | None = None
+
+    def matches(self, run: Run) -> bool:
+        return (
+            all(getattr(run, name) in values for name, values in self.allowed)
+            and (self.observed_after is None or run.observed_at > self.observed_after)
+            and (self.observed_before is None or run.observed_at < self.observed_before)
+        )
+
+
+@dataclass(frozen=True)
+class StandingsFilter:
+    best_per_project: bool = False
+    as_of: datetime | None = None
+    minimum_evidence: EvidenceLevel | None = None
+    source_available: bool | None = None
+    license: str | None = None
+    source: str | None = None
+    published_before: datetime | None = None
+
+    def admits(self, run: Run) -> bool:
+        """Whether a run competes, before the best of each project is picked."""
+        return (
+            run.eligible
+            and (self.as_of is None or run.observed_at <= self.as_of)
+            and (self.published_before is None or run.published_at < self.published_before)
+            and self.source in (None, run.source)
+            and run.evidence >= (self.minimum_evidence or 0)
+            and self.source_available in (None, run.source_available)
+            and (self.license is None or _allows(run.license, self.license))
+        )
+
+
+def _allows(stated: str | None, wanted: str) -> bool:
+    return stated is not None and licenses.allows(stated, wanted)

@@ -1,0 +1,326 @@
+"""A run as it is stored, and the events of its life."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from enum import IntEnum, StrEnum
+from functools import cached_property
+from typing import Annotated, Any, Self
+
+from kernelgraph.catalog.access.viewers import Viewer, holder_key
+from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.documents import Stored, stored_as
+from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.times import END_OF_TIME, now, parse_instant
+from kernelgraph.catalog.history.commits import Commit
+from kernelgraph.catalog.history.series import series_id
+from kernelgraph.catalog.review.attestations import Tally
+from kernelgraph.catalog.review.moderation import (
+    ModerationAct,
+    ModerationAction,
+    Retraction,
+    Supersession,
+    in_order,
+)
+from kernelgraph.catalog.runs import names, sources
+from kernelgraph.catalog.runs.environments import Environment
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.catalog.runs.manifests import BenchmarkRun, RunStatus
+from kernelgraph.catalog.runs.measurements import (
+    NO_METRIC,
+    ByStatistic,
+    Measurement,
+    by_statistic,
+    primary_with_label,
+)
+from kernelgraph.catalog.runs.workloads import Workload
+
+# A run's `observed_at` label has this value where its file gave no time.
+UNDATED = "time of first import"
+# A trace's workloads may share a group though they read other files. These labels tell them apart.
+WORKLOAD_UUID, INPUT_FILES = "workload_uuid", "input_files"
+# A held token's run has these in place of what its manifest says of a source.
+NO_SOURCE: dict[str, Any] = {"native": False, "source": None, "external_id": None}
+
+
+class EvidenceLevel(IntEnum):
+    REPORTED = 0
+    REPRODUCIBLE = 1
+    VERIFIED = 2
+    REPLICATED = 3
+
+
+class IneligibleReason(StrEnum):
+    NOT_PASSED = "not_passed"
+    NO_PRIMARY_MEASUREMENT = "no_primary_measurement"
+    IMPLAUSIBLE_VALUE = "implausible_value"
+    RETRACTED = "retracted"
+    SUPERSEDED = "superseded"
+
+
+@dataclass(frozen=True)
+class Rerun:
+    run: str
+    holder: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class RecordSpan:
+    """How long a run was its group's record, and which record it beat."""
+
+    until: datetime = END_OF_TIME
+    previous: str | None = None
+
+
+def unconfirmed_level(source_available: bool, has_artifacts: bool) -> EvidenceLevel:
+    """The evidence level of a run that no rerun has confirmed."""
+    reproducible = source_available and has_artifacts
+    return EvidenceLevel.REPRODUCIBLE if reproducible else EvidenceLevel.REPORTED
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Stored[BenchmarkRun]):
+    kinds = (BenchmarkRun,)
+
+    group: str
+    workload: str
+    protocol: str
+    environment: str
+    implementation: str
+    status: RunStatus
+    observed_at: datetime
+    primary: Measurement | None = None
+    native: bool
+    has_artifacts: bool
+    undated: bool
+    external_id: str | None = None
+    source: str | None = None
+
+    published_at: datetime = field(default_factory=now)
+    published_by: str | None = None  # a name that may be shown
+    publisher: str | None = None  # the `holder_key` of whoever published it
+    upstream_id: str | None = None
+    retraction: Retraction | None = None
+    supersession: Supersession | None = None
+    # A withdrawal from an export or from storage format 1 is not here, so read `history`.
+    moderation: tuple[ModerationAct, ...] = ()
+    reruns: tuple[Rerun, ...] = ()
+    commit: Commit | None = None
+
+    # These are copied from the manifests that the run names, so that filters need no join.
+    gpu: str | None = None
+    operation: str | None = None
+    project: str | None = None
+    source_available: bool = False
+    license: str | None = None
+    series_name: str | None = None  # Only a run with a commit has one.
+    # The other group in which its benchmark's series began. See `catalog/history/series_joins.py`.
+    series_group: str | None = None
+
+    evidence: EvidenceLevel = EvidenceLevel.REPORTED
+    record_span: Annotated[RecordSpan | None, stored_as("reign")] = None
+    tally: Tally = field(default_factory=Tally)
+    version: int = 0  # the version that its group had when the run joined it, or was reinstated
+
+    @classmethod
+    def derive(cls, manifest: BenchmarkRun) -> dict[str, Any]:
+        spec = manifest.spec
+        primary = primary_with_label(manifest)
+        return {
+            "group": digests.group_id(
+                spec.workload_digest,
+                spec.protocol_digest,
+                spec.environment_digest,
+                primary.key if primary else NO_METRIC,
+            ),
+            "workload": spec.workload_digest,
+            "protocol": spec.protocol_digest,
+            "environment": spec.environment_digest,
+            "implementation": spec.implementation_digest,
+            "status": spec.status,
+            "observed_at": parse_instant(spec.observed_at),
+            "primary": primary,
+            "native": spec.source_native is not None,
+            "has_artifacts": bool(spec.artifacts()),
+            "undated": (manifest.metadata.labels or {}).get("observed_at") == UNDATED,
+            "external_id": sources.external_id(spec.source_native),
+            "source": spec.source_native.source if spec.source_native else None,
+        }
+
+    def as_published_by(self, viewer: Viewer) -> Self:
+        return replace(self, published_by=viewer.public_name, publisher=holder_key(viewer.id))
+
+    def as_provisional(self, project: str | None) -> Self:
+        """The run as a held token publishes it: for its own project, and from no source."""
+        return replace(self, provisional=True, project=project, **NO_SOURCE)
+
+    def joined_with(
+        self,
+        environment: Environment,
+        workload: Workload | None,
+        implementation: Implementation | None,
+        version: int,
+    ) -> Self:
+        """A new run, with all that it copies from the records that it names."""
+        has_code = bool(implementation and implementation.source_available)
+        return replace(
+            self,
+            gpu=environment.gpu,
+            operation=workload.operation if workload else None,
+            project=self._project_with(implementation),
+            license=implementation.license if implementation else None,
+            source_available=has_code,
+            series_name=self._series_name_with(implementation),
+            evidence=unconfirmed_level(has_code, self.has_artifacts),
+            version=version,
+        )
+
+    def with_implementation(self, implementation: Implementation) -> Self:
+        return replace(
+            self,
+            project=self._project_with(implementation),
+            source_available=implementation.source_available,
+            license=implementation.license,
+            series_name=self._series_name_with(implementation),
+        )
+
+    def _series_name_with(self, implementation: Implementation | None) -> str | None:
+        return self.name_in_series(implementation) if self.commit and implementation else None
+
+    def name_in_series(self, implementation: Implementation) -> str:
+        name = names.implementation_name(implementation)
+        labels = self.json()["metadata"].get("labels", {})
+        has_own_inputs = labels.keys() >= {WORKLOAD_UUID, INPUT_FILES}
+        return f"{name} · {labels[WORKLOAD_UUID]}" if has_own_inputs else name
+
+    def _project_with(self, implementation: Implementation | None) -> str | None:
+        """A held token's run never counts for another project, whoever gets its implementation."""
+        if self.provisional:
+            return self.project
+        return implementation.project if implementation else None
+
+    @property
+    def withdrawals(self) -> list[Retraction | Supersession]:
+        return [each for each in (self.retraction, self.supersession) if each]
+
+    @property
+    def history(self) -> tuple[ModerationAct, ...]:
+        """Each retraction, supersession and reinstatement, oldest first."""
+        return in_order([*self.moderation, *(each.act for each in self.withdrawals)])
+
+    def next_act_at(self, clock: datetime) -> datetime:
+        """The acts on a run are told apart by their times, so each is later than the one before."""
+        return max([clock, *(act.at + timedelta(milliseconds=1) for act in self.history)])
+
+    def reinstated_since(self, at: datetime) -> bool:
+        reinstated = ModerationAction.REINSTATED
+        return any(act.action is reinstated and act.at > at for act in self.moderation)
+
+    def with_acts(self, acts: Iterable[ModerationAct]) -> Self:
+        """Adds to its history. A reinstatement ends the withdrawals that came before it."""
+        run = replace(self, moderation=in_order([*self.history, *acts]))
+        if run.retraction and run.reinstated_since(run.retraction.at):
+            run = replace(run, retraction=None)
+        if run.supersession and run.reinstated_since(run.supersession.at):
+            run = replace(run, supersession=None)
+        return run
+
+    @cached_property
+    def ineligible_reasons(self) -> list[IneligibleReason]:
+        found = {
+            IneligibleReason.NOT_PASSED: self.status is not RunStatus.PASSED,
+            IneligibleReason.NO_PRIMARY_MEASUREMENT: self.primary is None,
+            IneligibleReason.IMPLAUSIBLE_VALUE: self.primary and not self.primary.plausible,
+            IneligibleReason.RETRACTED: self.retraction,
+            IneligibleReason.SUPERSEDED: self.supersession,
+        }
+        return [reason for reason, applies in found.items() if applies]
+
+    @property
+    def eligible(self) -> bool:
+        return not self.ineligible_reasons
+
+    @property
+    def has_result(self) -> bool:
+        """Whether series and the gate count it. They count a size of 0, which has no rank."""
+        only_zero = self.ineligible_reasons == [IneligibleReason.IMPLAUSIBLE_VALUE]
+        return self.eligible or bool(only_zero and self.primary and self.primary.is_result)
+
+    @property
+    def withdrawn(self) -> bool:
+        return bool(self.retraction or self.supersession)
+
+    @cached_property
+    def figures(self) -> ByStatistic:
+        return by_statistic(self.shown.spec)
+
+    @cached_property
+    def score(self) -> float:
+        return self.primary.direction.score(self.primary.value) if self.primary else math.inf
+
+    @property
+    def counts_from(self) -> datetime:
+        """Its time among records, ties and the newest runs.
+
+        Nobody vouches for a held token's date, and no run was measured after it was published.
+        """
+        return self.published_at if self.provisional else min(self.observed_at, self.published_at)
+
+    @cached_property
+    def order(self) -> str:
+        """Sorts the runs of one rank: stronger evidence, newer run, digest."""
+        age = (END_OF_TIME - self.counts_from) // timedelta(milliseconds=1)
+        return f"{9 - self.evidence}{age:013x}{self.id.removeprefix(digests.PREFIX)}"
+
+    @cached_property
+    def position(self) -> str | None:
+        """Sorts the runs of a series by their commits."""
+        return self.commit.position(self.observed_at) if self.commit else None
+
+    @cached_property
+    def series(self) -> dict[str, str]:
+        """The id of each series that it is in, with its branch."""
+        if not (self.commit and self.project and self.series_name and self.has_result):
+            return {}
+        group = self.series_group or self.group
+        return {
+            series_id(self.project, self.series_name, branch, group): branch
+            for branch in self.commit.branches
+        }
+
+    @property
+    def entrant(self) -> str:
+        """Whom it competes for. Without a project, an implementation stands for itself."""
+        return self.project or self.implementation
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunPublished(Event, kind="run_published"):
+    run: Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunRetracted(Event, kind="run_retracted"):
+    run: Subject
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSuperseded(Event, kind="run_superseded"):
+    run: Subject
+    by: Annotated[str, stored_as("run")]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunReinstated(Event, kind="run_reinstated"):
+    run: Subject
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RerunRecorded(Event, kind="rerun_recorded"):
+    run: Subject
+    rerun: Annotated[str, stored_as("run")]

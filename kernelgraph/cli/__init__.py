@@ -1,0 +1,1 @@
+"""The `kernelgraph` command. Each module is one subcommand, and `main.py` lists them."""

@@ -1,0 +1,1 @@
+"""What most commands use: the API, common flags, git and printing."""

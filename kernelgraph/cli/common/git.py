@@ -1,0 +1,65 @@
+"""Asks the git repository of the current folder about a commit."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from subprocess import PIPE, Popen
+
+from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.history import commits
+from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND
+
+
+@dataclass(frozen=True)
+class Found:
+    sha: str
+    committed_at: datetime
+    within_second: int
+    branch: str | None  # None unless the revision is a branch, or a HEAD that is on one
+
+
+def _git(*arguments: str) -> str:
+    try:
+        git = Popen(["git", *arguments], stdout=PIPE, stderr=PIPE, errors="replace")
+    except OSError as error:
+        raise Invalid(f"git cannot be run: {error.strerror}") from None
+    answer, complaint = git.communicate()
+    if git.returncode:
+        raise Invalid(complaint.strip().partition("\n")[0].removeprefix("fatal: "))
+    return answer.strip()
+
+
+def find(revision: str) -> Found:
+    try:
+        sha = _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
+    except Invalid as error:
+        raise Invalid(
+            f"{quoted(revision)} is not a commit's 40 hex digits, and git cannot find it: {error}"
+        ) from None
+    if not commits.SHA.fullmatch(sha):
+        raise Invalid("the repository's hashes are not SHA-1, and a manifest holds no other kind")
+    seconds = _git("rev-list", "--max-count=1", "--timestamp", sha).split()[0]
+    # This counts the commit itself too.
+    as_late = int(_git("rev-list", "--count", f"--max-age={seconds}", sha))
+    name = _git("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision)
+    return Found(
+        sha,
+        datetime.fromtimestamp(int(seconds), UTC),
+        min(as_late - 1, MOST_IN_A_SECOND),
+        name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None,
+    )
+
+
+def find_if_known(revision: str) -> Found | None:
+    try:
+        return find(revision)
+    except Invalid:
+        return None
+
+
+def repository() -> str | None:
+    """The web address of the remote `origin`, or else of the first remote."""
+    remotes = _git("remote").split()
+    if not remotes:
+        return None
+    chosen = "origin" if "origin" in remotes else remotes[0]
+    return commits.web_address(_git("remote", "get-url", "--", chosen))

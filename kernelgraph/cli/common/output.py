@@ -1,0 +1,104 @@
+"""Prints text, JSON, tables and Markdown. A test holds every command to printing only from here.
+
+Names come from files, servers and strangers. So each call prints one line, or one row for each
+that it is given, and whatever could forge another is shown escaped.
+"""
+
+import io
+import logging
+import sys
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+
+import orjson
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+from kernelgraph.server import escapes
+
+# In a pipe a row is never folded, or a name could begin a line that a CI runner obeys.
+_PIPE_WIDTH = 100_000
+_LONGEST_LINE = 2000
+_LONGEST_ERROR = 20_000
+# `check` prints up to two tables, and a comment on GitHub holds 65,536 characters.
+_LONGEST_MARKDOWN_TABLE = 30_000
+
+
+def escape_what_cannot_be_shown() -> None:
+    """A terminal's encoding may lack `µ`, and that must not fail a command whose work is done."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _short(value: object, longest: int = _LONGEST_LINE) -> str:
+    """Cuts the middle out, since a message often ends with its cause."""
+    text = "" if value is None else str(value)
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
+
+
+def printable(value: object) -> str:
+    return escapes.as_line(_short(value))
+
+
+def say(text: str = "", *, markdown: bool = False) -> None:
+    typer.echo(escapes.as_markdown(_short(text)) if markdown else printable(text))
+
+
+def warn(text: str) -> None:
+    typer.echo(printable(text), err=True)
+
+
+def warn_at_length(text: str) -> None:
+    """For an error that may have several lines, such as a traceback."""
+    typer.echo(escapes.as_lines(_short(text, _LONGEST_ERROR)), err=True)
+
+
+class LogHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn_at_length(self.format(record))
+
+
+def say_json(value: object) -> None:
+    say_json_lines(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def say_json_lines(lines: bytes) -> None:
+    typer.echo(escapes.in_json(lines.decode()).encode(), nl=False)
+
+
+def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for heading in headings:
+        table.add_column(printable(heading), overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    console.print(table)
+
+
+def say_markdown_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """It leaves out the last rows of a long table, so put those that matter first."""
+    lines = [
+        f"| {' | '.join(escapes.as_markdown(_short(cell)) for cell in row)} |"
+        for row in (headings, ["---"] * len(headings), *rows)
+    ]
+    shown = bisect_right(list(accumulate(len(line) + 1 for line in lines)), _LONGEST_MARKDOWN_TABLE)
+    typer.echo("\n".join(lines[:shown]))
+    if left_out := len(lines) - shown:
+        typer.echo(f"\n… and {left_out:,} more. `--json` gives every row.")
+
+
+def progress_bars() -> Progress:
+    """Rich reads markup in a bar's description, so that must hold only our own words."""
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def rank_of(rank: int | None, ranked: int) -> str:
+    return f"{rank} of {ranked:,}" if rank else "unranked"

@@ -1,0 +1,1 @@
+"""The parts of `import` and `export`: their flags, inputs, destinations and writers."""

@@ -1,0 +1,43 @@
+"""Finds the project that a command is about. A token that is held to one needs no `--project`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.publishing.batch import Item
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.cli.common.api import Api
+from kernelgraph.sources.building import builders
+from kernelgraph.sources.reading import Found, Hints
+
+
+async def held_project(api: Api, hints: Hints) -> str | None:
+    """The token's one project, or that of its projects which `--project` names."""
+    # An older server has no such field, and then answers without data.
+    answer = await api.answer("{ viewer { projects } }", {})
+    held: list[str] = ((answer.get("data") or {}).get("viewer") or {}).get("projects") or []
+    if hints.project:
+        return hints.project if hints.project in held else None
+    return held[0] if len(held) == 1 else None
+
+
+async def stored_slug(api: Api, name: str) -> str:
+    """The slug that `--project` stands for: itself if a project has it, or else a reader's."""
+    found = await api.data("query($slug: String!) { project(slug: $slug) { slug } }", slug=name)
+    return name if found["project"] else builders.project(name).id
+
+
+def for_project(found: Iterator[Found], slug: str) -> Iterator[Found]:
+    """Gives it the implementations that name no project, and those that readers made for it.
+
+    A reader makes a slug from `--project`, and so turns `my_team` into `my-team`.
+    """
+    as_read, project = builders.project(slug).id, builders.project(slug, slug)
+    for each in found:
+        match each:
+            case Item(record=Implementation() as code) if code.project in {None, as_read} - {slug}:
+                yield replace(each, record=replace(code, project=slug))
+            case Item(record=Project(id=id)) if id == as_read != slug:
+                yield replace(each, record=project)
+            case _:
+                yield each

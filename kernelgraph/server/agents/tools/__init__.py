@@ -1,0 +1,20 @@
+"""The tools, by name. Each one reads through the GraphQL schema, so its limits and rights hold."""
+
+from kernelgraph.server.agents.tool import Tool
+from kernelgraph.server.agents.tools.compare import Compare
+from kernelgraph.server.agents.tools.history import History
+from kernelgraph.server.agents.tools.query import Query
+from kernelgraph.server.agents.tools.resolve import Resolve
+from kernelgraph.server.agents.tools.run import Run
+from kernelgraph.server.agents.tools.search import Search
+from kernelgraph.server.agents.tools.source import Source
+
+TOOLS: dict[str, type[Tool]] = {
+    "resolve": Resolve,
+    "search": Search,
+    "run": Run,
+    "compare": Compare,
+    "source": Source,
+    "history": History,
+    "graphql": Query,
+}

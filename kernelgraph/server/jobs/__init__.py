@@ -1,0 +1,21 @@
+"""What every server does beside answering requests."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from kernelgraph.resolvers.service import Service
+from kernelgraph.server.jobs import backfilling, detecting
+from kernelgraph.server.jobs.webhooks import delivering
+
+
+@asynccontextmanager
+async def running(service: Service) -> AsyncIterator[None]:
+    jobs = (backfilling.link(service), detecting.detect(service), delivering.deliver(service))
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

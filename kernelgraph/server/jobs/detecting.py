@@ -1,0 +1,21 @@
+"""Searches series for changes soon after any process has written to them."""
+
+import asyncio
+from functools import partial
+
+from kernelgraph.db.history.series import SERIES
+from kernelgraph.resolvers.history import detection
+from kernelgraph.resolvers.service import Service
+from kernelgraph.server.jobs.retrying import until_done
+
+_PAUSE_SECONDS = 0.25
+
+
+async def detect(service: Service) -> None:
+    written = service.feed.signal_writes_to(SERIES.name)
+    catch_up = partial(detection.catch_up, service.store, patient=True)
+    while True:
+        written.clear()
+        if await until_done(catch_up, "search for changes"):
+            await written.wait()
+        await asyncio.sleep(_PAUSE_SECONDS)

@@ -1,0 +1,1 @@
+"""Turns events into messages, and posts them to each webhook's address."""

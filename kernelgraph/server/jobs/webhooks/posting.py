@@ -1,0 +1,74 @@
+"""Posts one message to a webhook, signed as Standard Webhooks describes."""
+
+import asyncio
+import re
+
+import httpx
+import orjson
+from standardwebhooks import Webhook as Signer
+
+from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.common.times import now
+from kernelgraph.catalog.history.webhooks import Dialect, Webhook
+from kernelgraph.server.jobs.webhooks.dialects import Message, body_of
+
+PATIENCE_SECONDS = 15
+
+
+class Undelivered(Exception):
+    def __init__(self, cause: str, wait: float = 0) -> None:
+        """`wait` is the seconds that the receiver asked us to stay away for."""
+        super().__init__(cause)
+        self.wait = wait
+
+
+class Gone(Undelivered):
+    """The receiver says that the address does not exist. Discord restricts those who go on."""
+
+
+def client() -> httpx.AsyncClient:
+    """A redirect is not followed, since the receiver would then choose whom we post to."""
+    return httpx.AsyncClient(
+        follow_redirects=False, timeout=None, headers={"user-agent": "kernelgraph"}
+    )
+
+
+async def post(client: httpx.AsyncClient, webhook: Webhook, message: Message) -> int:
+    """Gives the receiver's status, or raises `Undelivered`."""
+    body, at = orjson.dumps(body_of(message, webhook.dialect)), now()
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": message.id,
+        "webhook-timestamp": str(int(at.timestamp())),
+        "webhook-signature": Signer(webhook.secret).sign(message.id, at, body.decode()),
+    }
+    try:
+        # The reply's body is never read, so a receiver cannot fill our memory.
+        async with (
+            asyncio.timeout(PATIENCE_SECONDS),
+            client.stream("POST", _address(webhook), content=body, headers=headers) as reply,
+        ):
+            pass
+    except TimeoutError:
+        raise Undelivered(f"no answer in {PATIENCE_SECONDS} seconds") from None
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        raise Undelivered(cut(f"{type(error).__name__}: {error}".rstrip(": "))) from None
+    if reply.is_success:
+        return reply.status_code
+    if reply.status_code in (httpx.codes.NOT_FOUND, httpx.codes.GONE):
+        raise Gone(f"answered {reply.status_code}")
+    wait = re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", reply.headers.get("retry-after", ""))
+    redirect = ", a redirect, which is not followed" if 300 <= reply.status_code < 400 else ""
+    raise Undelivered(f"answered {reply.status_code}{redirect}", float(wait[0]) if wait else 0)
+
+
+def _address(webhook: Webhook) -> httpx.URL:
+    """Discord reports a message that it did not save only if we ask it to `wait`.
+
+    The addresses that it hands out name no version of its API, and then a time to wait comes in
+    milliseconds. From version 8 it comes in seconds.
+    """
+    if webhook.dialect is not Dialect.DISCORD:
+        return httpx.URL(webhook.url)
+    versioned = re.sub(r"/api(/v\d+)?/webhooks/", "/api/v10/webhooks/", webhook.url, count=1)
+    return httpx.URL(versioned).copy_set_param("wait", "true")

@@ -1,0 +1,1 @@
+"""What every page uses: its query, its template, forms and wording."""

@@ -1,0 +1,85 @@
+"""The pages of projects, GPUs and sources."""
+
+from typing import Any
+
+from kernelgraph.catalog.common.errors import quoted
+from kernelgraph.catalog.hardware import gpus as catalog_gpus
+from kernelgraph.server.pages.common.visits import Problem, Visit
+from kernelgraph.server.transport.replies import Reply
+
+_PROJECT_ORDERS = {
+    "leads": "MOST_LEADS",
+    "contested": "MOST_CONTESTED_LEADS",
+    "runs": "MOST_RUNS",
+    "name": "NAME",
+}
+_SHOWN = ("leads", "behind", "kernels", "runs")
+
+
+async def projects(visit: Visit) -> Reply:
+    order = visit.choice("order", _PROJECT_ORDERS) or "leads"
+    await visit.ask("projects", order=_PROJECT_ORDERS[order], **visit.paging(50))
+    return visit.page("projects", order=order)
+
+
+async def project(visit: Visit) -> Reply:
+    slug, chosen = visit.request.path_params["name"], visit.choice("show", _SHOWN)
+    shown = chosen or "leads"
+    if (found := await _project(visit, slug, shown)) is None:
+        raise Problem(404, f"No project has the slug {quoted(slug)}", "Try searching for it.")
+    if not (chosen or found["leadCount"]):
+        await _project(visit, slug, shown := "behind")
+    return visit.page("project", shown=shown)
+
+
+async def _project(visit: Visit, slug: str, shown: str) -> Any:
+    part = {"ledBy": slug} if shown == "leads" else {"project": slug, "notLedBy": slug}
+    data = await visit.ask(
+        "project",
+        name=slug,
+        gpu=visit.gpu,
+        filter=part | {"gpu": visit.gpu},
+        leading=shown in ("leads", "kernels"),
+        groups=shown in ("leads", "behind"),
+        kernels=shown == "kernels",
+        runs=shown == "runs",
+        **visit.paging(),
+    )
+    return data["project"]
+
+
+async def gpus(visit: Visit) -> Reply:
+    await visit.ask("gpus")
+    return visit.page("gpus")
+
+
+async def gpu(visit: Visit) -> Reply:
+    name = visit.request.path_params["name"]
+    try:
+        return await _one(visit, "gpu", "No run is on a GPU named", page_size=10)
+    except Problem:
+        # `/gpus/` is the page of a GPU with an empty name, but only if there is one.
+        if not name:
+            return visit.redirect("/gpus")
+        every = (await visit.ask("gpus"))["gpus"]
+        fitting = [each for each in every if catalog_gpus.matches(name, each["product"])]
+        if len(fitting) < 2:
+            raise
+        return visit.page("gpus", gpus=fitting, asked=name)
+
+
+async def sources(visit: Visit) -> Reply:
+    await visit.ask("sources")
+    return visit.page("sources")
+
+
+async def source(visit: Visit) -> Reply:
+    return await _one(visit, "source", "No source has the slug")
+
+
+async def _one(visit: Visit, noun: str, missing: str, page_size: int | None = None) -> Reply:
+    """The document, its root field and the template all have the noun's name."""
+    name = visit.request.path_params["name"]
+    if (await visit.ask(noun, name=name, **visit.paging(page_size)))[noun] is None:
+        raise Problem(404, f"{missing} {quoted(name)}", "Try searching for it.")
+    return visit.page(noun)

@@ -1,0 +1,1 @@
+"""Computes the coordinates of the plots, which the templates draw as SVG."""

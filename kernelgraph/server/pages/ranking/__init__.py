@@ -1,0 +1,1 @@
+"""The pages of leaderboards, standings, comparisons and records, and the badges."""

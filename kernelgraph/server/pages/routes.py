@@ -1,0 +1,88 @@
+"""The front page, the search, and the table of every page's route."""
+
+from typing import Any
+from urllib.parse import quote
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.routing import Route
+
+from kernelgraph.catalog.finding.search.parsing import has_filter
+from kernelgraph.server.pages import directory, history, reports
+from kernelgraph.server.pages.access import signing_in
+from kernelgraph.server.pages.access.code_flow import CALLBACK
+from kernelgraph.server.pages.common.visits import Problem, Visit, page_route
+from kernelgraph.server.pages.ranking import badges, boards, comparisons, records
+from kernelgraph.server.pages.runs import implementations, operation, operations, runs
+from kernelgraph.server.transport.replies import Reply
+
+
+async def home(visit: Visit) -> Reply:
+    await visit.ask("home")
+    return visit.page("home")
+
+
+async def search(visit: Visit) -> Reply:
+    text = visit.parameters.get("q", "")
+    if id := runs.id_in(text):
+        found = await visit.ask("by_id", id=id)
+        kind = next((kind for kind, record in found.items() if record), "runs")
+        return visit.redirect(f"/{kind}/{id}")
+    # With an operation chosen there is nothing to gather its groups under.
+    is_flat = has_filter(text, "operation")
+    await visit.ask("search", text=text, flat=is_flat, **visit.paging(25 if is_flat else 10))
+    return visit.page("search", flat=is_flat)
+
+
+async def not_found(request: Request, error: Exception) -> Any:
+    async def view(visit: Visit) -> Reply:
+        raise Problem(404, "There is no page here", "Try a search, or start from the front page.")
+
+    return await page_route(view)(request)
+
+
+async def wrong_method(request: Request, error: Exception) -> Any:
+    """A refused form leaves its own address in the browser, which people then open or share."""
+    assert isinstance(error, HTTPException)
+    if request.method != "GET":
+        return PlainTextResponse(error.detail, error.status_code, error.headers)
+    page, query = request.scope["path"].rpartition("/")[0], request.url.query
+    return Visit(request).redirect((quote(page, safe="/:") or "/") + (f"?{query}" if query else ""))
+
+
+ROUTES = [
+    Route("/", page_route(home)),
+    Route("/search", page_route(search, "q")),
+    Route("/runs/{id}.json", page_route(runs.run_json)),
+    Route("/runs/{id}", page_route(runs.run)),
+    Route("/runs/{id}/attest", page_route(runs.submit), methods=["POST"]),
+    Route("/runs/{id}/report", page_route(runs.submit), methods=["POST"]),
+    Route("/runs/{id}/hide", page_route(runs.hide), methods=["POST"]),
+    Route("/groups/{id}", page_route(boards.group, f"{boards.FILTERS} around value")),
+    Route("/compare", page_route(comparisons.compare, "run")),
+    Route("/operations", page_route(operations.operations, "family tag gpu measured")),
+    Route("/operations/{slug}", page_route(operation.page, "gpu axis order")),
+    Route("/models", page_route(operations.models, "name gpu order")),
+    Route("/models/{slug:path}", page_route(operations.model, "gpu")),
+    Route("/projects", page_route(directory.projects, "order")),
+    Route("/projects/{name}", page_route(directory.project, "gpu show")),
+    Route("/implementations/{name}", page_route(implementations.implementation)),
+    Route("/gpus", page_route(directory.gpus)),
+    Route("/gpus/{name:path}", page_route(directory.gpu)),
+    Route("/sources", page_route(directory.sources)),
+    Route("/sources/{name}", page_route(directory.source)),
+    Route("/records", page_route(records.page, "gpu operation project order")),
+    Route("/records.atom", page_route(records.feed, "gpu operation project order")),
+    Route("/badges/projects/{slug}.svg", page_route(badges.project, "group")),
+    Route("/badges/runs/{id}.svg", page_route(badges.run)),
+    Route("/series/{id}", page_route(history.series)),
+    Route("/projects/{slug}/history", page_route(history.of_project, "branch gpu")),
+    Route("/standings", page_route(boards.standings, f"{boards.FILTERS} group")),
+    Route("/reports", page_route(reports.reports)),
+    Route("/reports/moderate", page_route(reports.moderate), methods=["POST"]),
+    Route("/sign-in", page_route(signing_in.sign_in), methods=["GET", "POST"]),
+    Route("/sign-in/issuer", page_route(signing_in.to_issuer)),
+    Route(CALLBACK, page_route(signing_in.from_issuer)),
+    Route("/sign-out", page_route(signing_in.sign_out), methods=["POST"]),
+]

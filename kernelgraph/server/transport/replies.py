@@ -1,0 +1,86 @@
+"""Our replies: their common headers, their ETags and their compression."""
+
+import hashlib
+from collections.abc import Mapping
+
+import orjson
+from starlette.datastructures import Headers
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from kernelgraph.server.transport.cookies import sign_in_sent
+
+JSON = "application/json; charset=utf-8"
+MCP_PATH = "/mcp"
+_JSON_RPC_SERVER_ERROR = -32000
+_COMMON_HEADERS = {"vary": "Accept, Authorization, Cookie", "x-content-type-options": "nosniff"}
+
+
+class Reply(Response):
+    """A successful reply to a GET has an ETag, and is "not modified" for a client that has it."""
+
+    def __init__(
+        self,
+        body: bytes,
+        status: int = 200,
+        media_type: str = JSON,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(body, status, {**_COMMON_HEADERS, **(headers or {})}, media_type)
+
+    @staticmethod
+    def error(
+        status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+    ) -> "Reply":
+        return _Refusal(status, code, message, headers)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self.status_code == 200 and scope["method"] != "POST":
+            asked = Headers(scope=scope)
+            tag = f'"{hashlib.blake2b(self.body, digest_size=12).hexdigest()}"'
+            self.headers["etag"] = f"W/{tag}"
+            private = "authorization" in asked or sign_in_sent(scope)
+            self.headers["cache-control"] = "private, no-cache" if private else "no-cache"
+            if tag in asked.get("if-none-match", ""):
+                self.status_code, self.body = 304, b""
+                del self.headers["content-length"]
+        await super().__call__(scope, receive, send)
+
+
+class _Refusal(Reply):
+    """An error in GraphQL's form, or in JSON-RPC's for an MCP client, which can show no other."""
+
+    def __init__(
+        self, status: int, code: str, message: str, headers: Mapping[str, str] | None
+    ) -> None:
+        body = {"errors": [{"message": message, "extensions": {"code": code}}]}
+        super().__init__(orjson.dumps(body), status, JSON, headers)
+        self._error = {"code": _JSON_RPC_SERVER_ERROR, "message": message, "data": {"code": code}}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"] == MCP_PATH:
+            self.body = orjson.dumps({"jsonrpc": "2.0", "id": None, "error": self._error})
+            self.headers["content-length"] = str(len(self.body))
+        await super().__call__(scope, receive, send)
+
+
+class Gzip(GZipMiddleware):
+    """Starlette takes `gzip;q=0`, which refuses gzip, for a request for it."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        asked = Headers(scope=scope).get("accept-encoding", "") if scope["type"] == "http" else ""
+        refused = "gzip" in asked and "gzip" not in accepted(asked)
+        await (self.app if refused else super().__call__)(scope, receive, send)
+
+
+def accepted(header: str) -> list[str]:
+    """What an Accept header allows, most wanted first."""
+    weighted = []
+    for part in header.lower().replace(" ", "").split(","):
+        name, _, weight = part.partition(";q=")
+        try:
+            weighted.append((-float(weight.split(";")[0] or 1), name.split(";")[0]))
+        except ValueError:
+            continue
+    return [name for weight, name in sorted(weighted, key=lambda each: each[0]) if weight < 0]

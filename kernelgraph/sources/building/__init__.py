@@ -1,0 +1,1 @@
+"""Builds a run, and the manifests that it names, from what a harness wrote down."""

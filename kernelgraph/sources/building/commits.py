@@ -1,0 +1,55 @@
+"""A run's commit, as the flags, a bundle and an export give it."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.common.times import format_instant
+from kernelgraph.catalog.history import commits
+from kernelgraph.catalog.history.commits import MOST_BRANCHES, MOST_IN_A_SECOND, Commit
+from kernelgraph.catalog.runs.manifests import base
+from kernelgraph.sources.reading import Hints
+from kernelgraph.sources.refusals import FlagsNeeded
+from kernelgraph.sources.rows import Instant
+
+
+def _branch(text: str) -> str:
+    try:
+        return commits.branch_name(text)
+    except Invalid as error:
+        raise ValueError(str(error)) from None
+
+
+class GivenCommit(base.Model):
+    sha: base.Commit
+    branches: Annotated[
+        list[Annotated[str, AfterValidator(_branch)]], Field(max_length=MOST_BRANCHES)
+    ] = []
+    committed_at: Instant | None = None
+    within_second: Annotated[int, Field(ge=0, le=MOST_IN_A_SECOND)] = 0
+    quiet: bool = False
+
+    def as_commit(self) -> Commit:
+        branches = tuple(dict.fromkeys(self.branches))
+        return Commit(self.sha, branches, self.committed_at, self.within_second, self.quiet)
+
+
+def commit_json(commit: Commit) -> dict[str, Any]:
+    given = {
+        "sha": commit.sha,
+        "branches": commit.branches,
+        "committedAt": commit.committed_at and format_instant(commit.committed_at),
+        "withinSecond": commit.within_second,
+        "quiet": commit.quiet,
+    }
+    return {name: value for name, value in given.items() if value}
+
+
+def hinted_commit(hints: Hints) -> Commit | None:
+    """For a file that names no commit of its own."""
+    given = {"branch": hints.branch, "repository": hints.repository, "no-alerts": hints.no_alerts}
+    if hints.commit is None and (flag := next(filter(given.get, given), None)):
+        needed = {"--commit SHA": "the commit that was measured, or HEAD"}
+        raise FlagsNeeded(needed, f"names no commit, which --{flag} needs")
+    return hints.commit

@@ -1,0 +1,1 @@
+"""From bytes on disk to lines, JSON and YAML, within limits of size and memory."""

@@ -1,0 +1,142 @@
+"""Projects."""
+
+import unicodedata
+from dataclasses import replace
+from enum import Enum
+
+from kernelgraph.catalog.access.projects import ProjectRenamed
+from kernelgraph.catalog.common.errors import Forbidden, Invalid, NotFound, quoted
+from kernelgraph.catalog.ranking.totals import Kind, Subject, Total
+from kernelgraph.catalog.runs.names import slugify
+from kernelgraph.db.access.projects import PROJECTS
+from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.ranking import groups, standings
+from kernelgraph.db.ranking import totals as db_totals
+from kernelgraph.db.runs import runs
+from kernelgraph.resolvers.access.rights import Act, OfProject
+from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Summary
+from kernelgraph.resolvers.common import inputs
+from kernelgraph.resolvers.common.context import Context
+from kernelgraph.resolvers.common.noun import Noun, Public, rows_by
+from kernelgraph.resolvers.common.paging import Page, Paging
+from kernelgraph.resolvers.ranking import totals
+from kernelgraph.sources.building import builders
+from kernelgraph.sources.formats.export import writing
+
+NODE_PREFIX = "project:"
+_LONGEST_NAME = 200
+NOUN = Noun(
+    table=PROJECTS,
+    cache_share=0.02,
+    node_prefix=NODE_PREFIX,
+    privacy=Public(),
+    export=rows_by(writing.project),
+)
+
+
+async def _names(cache: Cache) -> dict[str, str]:
+    return {slug: project.name for slug, project in (await cache.read_all(PROJECTS)).items()}
+
+
+NAMES = Summary(PROJECTS, _names)
+GROUPS_RANKED_IN = Lookup(
+    fetch=OneByOne[str, frozenset[str]](
+        lambda cache, slug: standings.groups_ranked_in(cache.reader, slug)
+    ),
+    stale_by=runs.BY_PROJECT,
+    cache_share=0.02,
+    weigh=lambda groups: 160 * len(groups),
+)
+
+
+async def _read_gpus(cache: Cache, slug: str) -> list[str]:
+    return await groups.gpus_of(cache.reader, await cache[GROUPS_RANKED_IN].require(slug))
+
+
+_GPUS_RANKED_ON = Lookup(
+    fetch=OneByOne(_read_gpus),
+    stale_by=runs.BY_PROJECT,
+    cache_share=0.002,
+    weigh=lambda gpus: 300 + 100 * len(gpus),
+)
+
+
+async def gpus_of(context: Context, slug: str, *, leading: bool) -> list[str]:
+    if leading:
+        return await db_totals.gpus_led_by(context.store.reader, slug)
+    found: list[str] = await context.cache[_GPUS_RANKED_ON].require(slug)
+    return found
+
+
+async def name_of(context: Context, slug: str) -> str | None:
+    """None where there is no such project."""
+    if known := await context.find(NOUN, slug):
+        return known.name
+    # An implementation may name a project whose manifest was never imported.
+    return slug if await totals.exists(context, Kind.PROJECT, slug) else None
+
+
+class ProjectOrder(Enum):
+    MOST_LEADS = "-leads"
+    MOST_CONTESTED_LEADS = "-contested_leads"
+    MOST_RUNS = "-runs"
+    NAME = "sort_name"
+
+
+async def page(
+    context: Context, order: ProjectOrder, paging: Paging, *, with_runs: bool
+) -> Page[tuple[str, str]]:
+    """Each project's slug and name."""
+    window = context.window(f"projects by {order.name}", paging)
+    listing = totals.Listing(
+        Kind.PROJECT, order.value, having="runs" if with_runs else "references"
+    )
+    page = await totals.page(context, listing, window)
+    by_slug = {each.key: each for each in page.items}
+    known = await context.cache[PROJECTS].load_many(by_slug)
+    named = [(slug, known[slug].name if slug in known else slug) for slug in by_slug]
+    return page.with_items(named, lambda pair: by_slug[pair[0]])
+
+
+async def total_of(context: Context, slug: str) -> Total:
+    return await totals.of(context, Kind.PROJECT, slug) or Total.empty(Subject(Kind.PROJECT, slug))
+
+
+async def rename(context: Context, slug: str, name: str) -> str:
+    """An owner may name their project before it has a run."""
+    viewer = context.require(Act.RENAME_PROJECT, OfProject("The name", slug), "slug")
+    name = inputs.text(name, "name", _LONGEST_NAME)
+    if not name.isprintable():
+        raise Invalid("name must be one line of printable characters", field=["name"])
+    if viewer.projects is not None:
+        await check_name_is_free(context, slug, name)
+    elif await name_of(context, slug) is None:
+        raise NotFound(f"No project has the slug {quoted(slug)}", field=["slug"])
+
+    async def work(changes: Changes) -> str:
+        if stored := await changes.one(PROJECTS, slug):
+            changes.put(PROJECTS, replace(stored, name=name, renamed_at=changes.at))
+        else:
+            changes.add(PROJECTS, replace(builders.project(name, slug), renamed_at=changes.at))
+        changes.log(ProjectRenamed(project=slug, name=name))
+        return slug
+
+    return await context.write(work)
+
+
+async def check_name_is_free(context: Context, slug: str, name: str) -> None:
+    """Boards show names, so an owner could pass for another project by taking its name."""
+    names, wanted = await context.cache.get(NAMES), _plain(name)
+    if wanted in (_plain(slug), _plain(names.get(slug, slug))):
+        return
+    if await name_of(context, as_slug := slugify(name)):
+        names = {as_slug: as_slug, **names}  # It may have runs, but no manifest.
+    async for other, its_name in context.time_share.over(names.items()):
+        if wanted in (_plain(other), _plain(its_name)):
+            cause = f"The project {quoted(other)} goes by the name {quoted(name)}"
+            raise Forbidden(f"{cause}, so only a moderator may give it to another", field=["name"])
+
+
+def _plain(name: str) -> str:
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(filter(str.isalnum, folded)) or folded

@@ -1,0 +1,44 @@
+"""Holds each held token's holder to a daily quota of runs and bytes.
+
+The count is part of the write that it counts, so it is exact across processes and restarts.
+"""
+
+from kernelgraph.catalog.access.quotas import Quota, Usage
+from kernelgraph.catalog.common.errors import RateLimited
+from kernelgraph.catalog.runs.runs import RunPublished
+from kernelgraph.db.access.quotas import USAGE, bytes_added
+from kernelgraph.db.engine.write import Changes, T, Work
+from kernelgraph.resolvers.common.noun import NotExported, Noun, Private
+
+NOUN = Noun(
+    table=USAGE,
+    cache_share=0,
+    node_prefix=None,
+    privacy=Private(to=None),
+    export=NotExported("It matters only for a day."),
+)
+
+
+async def charged(quota: Quota, holder: str, work: Work[T], changes: Changes) -> T:
+    """Does the work, and raises if what it stores does not fit in the rest of today's quota."""
+    result = await work(changes)
+    if changes.empty:
+        return result
+    today, stored = changes.at.date().isoformat(), await changes.one(USAGE, holder)
+    used = stored if stored and stored.day == today else Usage(id=holder, day=today)
+    runs = sum(isinstance(event, RunPublished) for event in changes.events)
+    size = await bytes_added(changes)
+    _check("runs", quota.runs, used.runs, runs)
+    _check("bytes", quota.bytes, used.bytes, size)
+    usage = Usage(id=holder, day=today, runs=used.runs + runs, bytes=used.bytes + size)
+    (changes.put if stored else changes.add)(USAGE, usage)
+    return result
+
+
+def _check(unit: str, most: int, used: int, more: int) -> None:
+    if more and used + more > most:
+        raise RateLimited(
+            f"A held token may store {most:,} {unit} in a day "
+            f"(KERNELGRAPH_HELD_{unit.upper()}_PER_DAY). This one has stored {used:,} since "
+            f"00:00 UTC, and this would add {more:,}"
+        )

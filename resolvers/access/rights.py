@@ -1,0 +1,122 @@
+"""The one place that decides whether a viewer may do something."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from kernelgraph.catalog.access.viewers import Scope, Viewer, holder_key
+from kernelgraph.catalog.common.errors import Forbidden, quoted
+from kernelgraph.catalog.review.attestations import Attestation
+from kernelgraph.catalog.runs.runs import Run
+
+
+class Act(Enum):
+    READ_PRIVATE_SERVER = auto()
+    ATTEST = auto()
+    HIDE_ATTESTATION = auto()
+    PUBLISH = auto()
+    WITHDRAW_RUN = auto()
+    NAME_SUCCESSOR = auto()
+    REINSTATE_RUN = auto()
+    RECORD_RERUN = auto()
+    RENAME_PROJECT = auto()
+    REMOVE_ALIAS = auto()
+    REMOVE_TEXT = auto()
+    HANDLE_REPORTS = auto()
+
+
+@dataclass(frozen=True)
+class OfProject:
+    """A subject of which only the owner matters. `what` names it in a refusal."""
+
+    what: str
+    project: str | None
+
+
+@dataclass(frozen=True)
+class OfProjects:
+    """A subject that several projects may share, in which case none of them owns it."""
+
+    what: str
+    projects: set[str | None]
+
+
+# Any one of an act's scopes is enough.
+_SCOPES = {
+    Act.READ_PRIVATE_SERVER: [Scope.READ],
+    Act.ATTEST: [Scope.ATTEST],
+    Act.HIDE_ATTESTATION: [Scope.ATTEST, Scope.MODERATE],
+    Act.PUBLISH: [Scope.PUBLISH],
+    Act.WITHDRAW_RUN: [Scope.MODERATE],
+    Act.NAME_SUCCESSOR: [Scope.MODERATE],
+    Act.REINSTATE_RUN: [Scope.MODERATE],
+    Act.RECORD_RERUN: [Scope.RERUN],
+    Act.RENAME_PROJECT: [Scope.MODERATE],
+    Act.REMOVE_ALIAS: [Scope.MODERATE],
+    Act.REMOVE_TEXT: [Scope.MODERATE],
+    Act.HANDLE_REPORTS: [Scope.MODERATE],
+}
+# A held viewer may do these to what is their own, with the scope publish or moderate.
+_OWNERS_ACTS = {
+    Act.WITHDRAW_RUN,
+    Act.NAME_SUCCESSOR,
+    Act.REINSTATE_RUN,
+    Act.RENAME_PROJECT,
+    Act.REMOVE_TEXT,
+}
+
+
+def check(viewer: Viewer, act: Act, subject: object = None) -> None:
+    """Raises `Forbidden`. Without a subject, it checks only what is the same for all subjects."""
+    _check_scope(viewer, act)
+    if isinstance(subject, Attestation) and act is Act.HIDE_ATTESTATION:
+        if subject.holder != viewer.id and not viewer.has(Scope.MODERATE):
+            raise Forbidden("Only its author or a moderator may hide an attestation")
+    elif viewer.projects is not None:
+        _check_hold(viewer, act, subject)
+
+
+def allows(viewer: Viewer | None, act: Act, subject: object = None) -> bool:
+    if viewer is None:
+        return False
+    try:
+        check(viewer, act, subject)
+    except Forbidden:
+        return False
+    return True
+
+
+def _check_scope(viewer: Viewer, act: Act) -> None:
+    if viewer.projects is not None and act in _OWNERS_ACTS:
+        if not {Scope.PUBLISH, Scope.MODERATE} & set(viewer.scopes):
+            raise Forbidden("This needs the scope publish or moderate, which the token lacks")
+    elif not any(map(viewer.has, _SCOPES[act])):
+        needed = " or ".join(_SCOPES[act])
+        if set(_SCOPES[act]) & set(viewer.scopes):
+            raise Forbidden(f"This needs the scope {needed} in a token that is held to no project")
+        raise Forbidden(f"This needs the scope {needed}, which the token lacks")
+
+
+def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
+    if act is Act.PUBLISH and not viewer.projects:
+        # Or any stranger with a token of a public issuer could store operations and workloads.
+        raise Forbidden("The token's claims name no project that this server knows")
+    match subject:
+        case OfProject(what, project) if project not in (viewer.projects or ()):
+            owner = f"the project {quoted(project)}" if project else "no project"
+            held = ", ".join(map(quoted, viewer.projects or ())) or "none"
+            raise Forbidden(f"{what} belongs to {owner}, and the token is held to {held}")
+        case OfProjects(what, projects) if len(projects) > 1:
+            raise Forbidden(f"{what} is not one project's alone, so only a moderator may do this")
+        case OfProjects(what, projects):
+            _check_hold(viewer, act, OfProject(what, next(iter(projects), None)))
+        case Run():
+            _check_hold(viewer, act, OfProject("The run", subject.project))
+            if act in (Act.WITHDRAW_RUN, Act.REINSTATE_RUN):
+                _check_correction(viewer, act, subject)
+
+
+def _check_correction(viewer: Viewer, act: Act, run: Run) -> None:
+    if run.publisher != holder_key(viewer.id) and Scope.MODERATE not in viewer.scopes:
+        raise Forbidden("Another holder published the run, so only they or a moderator may do this")
+    if act is Act.REINSTATE_RUN and any(each.actor != viewer.id for each in run.withdrawals):
+        raise Forbidden("A moderator withdrew the run, so only a moderator may reinstate it")

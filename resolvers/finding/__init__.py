@@ -1,0 +1,1 @@
+"""Answering a search or an ask, and finding the best result elsewhere."""

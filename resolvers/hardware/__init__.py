@@ -1,0 +1,1 @@
+"""GPUs, and how near a run is to its GPU's limit."""

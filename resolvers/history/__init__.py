@@ -1,0 +1,1 @@
+"""Series, the search for their changes, a check's baselines, and webhooks."""

@@ -1,0 +1,80 @@
+"""Finds a measurement that is stored already under another digest, so that it counts once."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+from kernelgraph.catalog.runs import names
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.runs import runs as db_runs
+from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
+
+
+class Measurements:
+    """Runs, indexed by which measurement they are."""
+
+    def __init__(self, implementations: dict[str, Implementation]) -> None:
+        self.implementations = implementations
+        self._runs: dict[Hashable, list[Run]] = defaultdict(list)
+
+    def add(self, run: Run) -> None:
+        self._runs[self._key(run)].append(run)
+
+    def alike(self, run: Run) -> list[Run]:
+        """The stored runs that are this measurement, whatever value they give it."""
+        found = self._runs.get(self._key(run), [])
+        if run.external_id:
+            return found  # The catalog and `--source` state different files of one solution.
+        own = self._code_of(run)
+        return [each for each in found if own is None or self._code_of(each) in (None, own)]
+
+    def _code_of(self, run: Run) -> str | None:
+        known = self.implementations.get(run.implementation)
+        return known.content_digest if known else None
+
+    def _key(self, run: Run) -> Hashable:
+        return run.commit and run.commit.sha, self._key_within_commit(run)
+
+    def _key_within_commit(self, run: Run) -> Hashable:
+        if run.external_id:
+            return run.source, run.group, run.external_id
+        known = self.implementations.get(run.implementation)
+        name = names.implementation_name(known).casefold() if known else run.implementation
+        # Two projects may each have a kernel of this name, so the owner is part of the key.
+        project = known.project if known and not run.source else None
+        if run.provisional:
+            project = run.project  # Its implementation may since have gone to another.
+        return run.source, project, run.group, name, None if run.undated else run.observed_at
+
+
+def agree(stored: Run, offered: Run) -> bool:
+    """The status counts too, so that a later disqualification is not taken for a duplicate."""
+    unrounded = {run.primary and run.primary.unrounded for run in (stored, offered)} - {None}
+    return (stored.score, stored.status) == (offered.score, offered.status) and len(unrounded) < 2
+
+
+async def stored_like(changes: Changes, runs: Sequence[Run]) -> Measurements:
+    """Reads the runs that may be the same measurement as one of `runs`."""
+    if not runs:
+        return Measurements({})
+    groups = await changes.get(GROUPS, (run.group for run in runs))
+    runs = [run for run in runs if run.group in groups]
+    stored = await db_runs.like(changes, runs)
+    unnamed = (run.implementation for run in (*runs, *stored) if not run.external_id)
+    found = Measurements(await changes.get(IMPLEMENTATIONS, unnamed))
+    async for run in paced(stored):
+        found.add(run)
+    return found
+
+
+async def with_code_of(changes: Changes, run: Run, others: Sequence[Run]) -> list[Run]:
+    """Those that `run` may correct. Code that they lack makes it a new version instead."""
+    if not others:
+        return []
+    known = await changes.get(IMPLEMENTATIONS, (each.implementation for each in (run, *others)))
+    code = {id: each.content_digest for id, each in known.items()}
+    own = code.get(run.implementation)
+    return [each for each in others if own in (None, code.get(each.implementation))]

@@ -1,0 +1,1 @@
+"""Reading ranks from cached ladders, and keeping groups and totals in step with the runs."""

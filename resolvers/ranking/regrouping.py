@@ -1,0 +1,210 @@
+"""Keeps evidence, groups, leaders, records and totals in step with the runs.
+
+The work grows with the write, and not with the size of the group. The exception is withdrawing a
+record, which reads the runs that came while that record stood.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import attrgetter
+
+from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
+from kernelgraph.catalog.ranking.ranks import LadderChange, entries_of, record_spans_of
+from kernelgraph.catalog.review.evidence import evidence_level
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine.tasks import computed
+from kernelgraph.db.engine.transaction import Commit
+from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.ranking import boards, records
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.runs import runs as db_runs
+from kernelgraph.db.runs.references import WORKLOADS
+from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.resolvers.history import series_joins, series_upkeep
+from kernelgraph.resolvers.publishing import backfills
+from kernelgraph.resolvers.ranking import group_events, totals
+from kernelgraph.resolvers.ranking.leaders import Step, TopOfBoard, cause_of_change
+
+
+@dataclass
+class _GroupChange:
+    """What a commit does to the runs of one group."""
+
+    by_write: dict[Changes, list[Step]] = field(default_factory=lambda: defaultdict(list))
+    entered: list[Run] = field(default_factory=list)  # the runs that gain a rank
+    left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
+    # These had a rank and have changed, whether or not they keep it. They are as they were before.
+    altered: list[Run] = field(default_factory=list)
+    # These keep their rank and count from another time, as when a trusted copy takes a run over.
+    # Each is here twice: as it was, and as it is.
+    moved: list[Run] = field(default_factory=list)
+    record: Run | None = None  # its standing record afterwards, if `contenders` has any runs
+
+    @property
+    def contenders(self) -> list[Run]:
+        """The runs that may change which are records."""
+        return self.entered + self.moved + [run for run in self.left if run.record_span]
+
+
+async def settle(changes: Changes) -> None:
+    """The last step of every write. It does what a later write of the same commit may look at."""
+    await _derive_evidence(changes)
+    await _begin_groups(changes)
+    await series_joins.join(changes)
+    await series_upkeep.follow_runs(changes)
+
+
+async def _derive_evidence(changes: Changes) -> None:
+    created = changes.created[RUNS]
+    written: list[Run] = list(changes.records[RUNS].values())
+    altered = [run for run in written if run.id not in created or run.reruns]
+    if not altered:
+        return
+    if moderated := [run.id for run in altered if run.withdrawn or run.moderation]:
+        altered += await db_runs.rerun_by(changes, moderated)
+    reruns = await changes.get(RUNS, (each.run for run in altered for each in run.reruns))
+    async for run in paced(altered):
+        if (level := evidence_level(run, reruns)) != run.evidence:
+            changes.put(RUNS, replace(run, evidence=level))
+
+
+async def _begin_groups(changes: Changes) -> None:
+    created = changes.created[RUNS]
+    one_of = {run.group: run for run in changes.records[RUNS].values() if run.id in created}
+    groups = await changes.get(GROUPS, one_of)
+    first_runs = [run for id, run in one_of.items() if id not in groups]
+    workloads = await changes.get(WORKLOADS, (run.workload for run in first_runs))
+    async for run in paced(first_runs):
+        group = Group.empty_for(run)
+        if run.workload in workloads:
+            group = await backfills.with_workload(group, workloads[run.workload])
+        changes.add(GROUPS, group)
+
+
+async def regroup(commit: Commit) -> None:
+    """The last step of every commit. It updates each group once, for all of the writes."""
+    by_group = await _changes_by_group(commit)
+    groups = await commit.get(GROUPS, by_group)
+    records_read = await _rewrite_records(commit, by_group)
+    # A leader is mostly its group's record too, which spares reading it.
+    unread = {each.leader for each in groups.values() if each.leader} - records_read.keys()
+    leaders = records_read | await commit.before(RUNS, unread)
+    async for id, change in paced(by_group.items()):
+        group = groups[id]
+        board = TopOfBoard(commit.reader, group, leaders[group.leader] if group.leader else None)
+        await _update_group(commit, group, change, board)
+    await totals.follow(commit)
+    await group_events.log(commit)
+
+
+async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
+    created = commit.created[RUNS]
+    stored = await commit.before(RUNS, commit.records[RUNS].keys() - created)
+    by_group: dict[str, _GroupChange] = defaultdict(_GroupChange)
+    latest = dict(stored)
+    for write in commit.writes:
+        async for run in paced(write.records[RUNS].values()):
+            before = latest.get(run.id)
+            if before is None or _standing(run) != _standing(before):
+                by_group[run.group].by_write[write].append(Step(before, run))
+            latest[run.id] = run
+    async for run in paced(latest.values()):
+        was_ranked = run.id in stored and stored[run.id].eligible
+        if run.eligible and not was_ranked:
+            by_group[run.group].entered.append(run)
+        elif was_ranked and not run.eligible:
+            by_group[run.group].left.append(stored[run.id])
+        elif was_ranked and run.counts_from != stored[run.id].counts_from:
+            by_group[run.group].moved += [stored[run.id], replace(run, record_span=None)]
+        if was_ranked and _standing(run) != _standing(stored[run.id]):
+            by_group[run.group].altered.append(stored[run.id])
+    return by_group
+
+
+# This is all that can change of a run and that a board depends on. Its tally, for one, is not.
+_standing = attrgetter(
+    "withdrawn",
+    "evidence",
+    "project",
+    "license",
+    "source_available",
+    "native",
+    "source",
+    "published_at",
+    "counts_from",
+)
+
+
+async def _update_group(
+    commit: Commit, stored: Group, change: _GroupChange, board: TopOfBoard
+) -> None:
+    group, changed, leader = stored, dict[str, Run](), None
+    # Each write logs the change of leader that it would have caused in a commit of its own.
+    for write, steps in change.by_write.items():
+        runs = [step.after for step in steps]
+        earlier = [step.before for step in steps if step.before]
+        changed |= {run.id: run for run in runs}
+        group = await computed(len(runs), partial(group.counting, runs, instead_of=earlier))
+        previous, leader = group.leader, await board.leader_with(changed, group.native)
+        group = replace(group.with_leader(leader), version=write.version)
+        if (now := group.leader) != previous:
+            cause = cause_of_change(steps, now, previous)
+            write.log(LeaderChanged(group=group.id, leader=now, previous=previous, cause=cause))
+    contested = bool(leader and await board.has_rival(leader.entrant, changed, change.altered))
+    group = replace(group, contested=contested)
+    if change.contenders:
+        group = replace(group, record_at=change.record.counts_from if change.record else None)
+
+    added = await computed(len(change.entered), partial(entries_of, change.entered))
+    left = [run.id for run in change.left]
+    replaced = [
+        await boards.entry_at(commit.reader, group.id, score, without=left)
+        for score in {run.score for run in change.left}
+    ]
+    commit.put(GROUPS, group)
+    commit.ladders.append(
+        LadderChange(
+            group.id, stored.version, group.version, group.native, tuple(added), tuple(replaced)
+        )
+    )
+
+
+async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) -> dict[str, Run]:
+    """Gives the records that it read, as they are stored."""
+    contenders: dict[str, list[Run]] = {}
+    async for id, each in paced(by_group.items()):
+        if runs := each.contenders:
+            contenders[id] = runs
+    if not contenders:
+        return {}
+    since = min(run.counts_from for runs in contenders.values() for run in runs)
+    standing: dict[str, list[Run]] = defaultdict(list)
+    if older := list(contenders.keys() - commit.created[GROUPS]):
+        for run in await records.standing_since(commit.reader, older, since):
+            standing[run.group].append(run)
+
+    async for id, runs in paced(contenders.items()):
+        left = [run.id for run in (*by_group[id].left, *by_group[id].moved)]
+        replacements = [
+            candidate
+            for run in runs
+            if run.record_span
+            for candidate in await records.candidates_to_replace(
+                commit.reader, run, run.record_span.until, without=left
+            )
+        ]
+        candidates = {
+            run.id: commit.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
+        }
+        spans = await computed(len(candidates), partial(record_spans_of, candidates.values()))
+        by_group[id].record = candidates[next(reversed(spans))] if spans else None
+        async for run in paced(candidates.values()):
+            span = spans.get(run.id)
+            if span and run.record_span and run.counts_from < since:
+                # The record that this one beat ended before `since`, so it is no candidate here.
+                span = replace(span, previous=run.record_span.previous)
+            if span != run.record_span:
+                commit.put(RUNS, replace(run, record_span=span))
+    return {run.id: run for runs in standing.values() for run in runs}

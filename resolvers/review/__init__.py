@@ -1,0 +1,1 @@
+"""Attesting, reporting, rerunning, and withdrawing or reinstating a run."""

@@ -1,0 +1,1 @@
+"""Finding runs, what they name, and their code."""

@@ -1,1 +1,0 @@
-"""The Starlette app, its settings, the command line and the web pages."""

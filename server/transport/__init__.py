@@ -1,1 +1,0 @@
-"""Strawberry's ASGI view and protocol handlers, with what we add to them."""

@@ -1,0 +1,83 @@
+"""Following the links from the front page meets no error, and soon reaches every kind of page."""
+
+import random
+import re
+from collections import Counter
+from html.parser import HTMLParser
+from urllib.parse import urldefrag, urljoin, urlsplit
+from xml.etree import ElementTree
+
+import httpx
+import pytest
+
+from bench.processes import Server
+from kernelgraph.server.pages.routes import ROUTES
+from tests.support.pages import assert_accessible
+
+pytestmark = [pytest.mark.browser, pytest.mark.bulk]
+
+# These need a moderator, an issuer, or groups that the visitor chooses.
+NOT_LINKED = {"/reports", "/sign-in/issuer", "/sign-in/callback", "/standings"}
+
+
+class Links(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.addresses, self.ids = [], set()
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        given = dict(attrs)
+        self.addresses += filter(None, [given.get("href"), given.get("src")])
+        self.ids.add(given.get("id"))
+
+
+def kind_of(address):
+    path = urlsplit(address).path
+    return next((route.path for route in ROUTES if route.path_regex.match(path)), path)
+
+
+def crawl(root, most_of_a_kind):
+    """Gives the addresses that were visited of each kind, and how many clicks the nearest takes."""
+    rng, visited, clicks, seen, level = random.Random(1), {}, {}, {f"{root}/"}, [f"{root}/"]
+    with httpx.Client(headers={"accept": "text/html"}, follow_redirects=True) as client:
+        for depth in range(6):
+            found, taken = set(), Counter()
+            for address in rng.sample(level, len(level)):
+                taken[kind := kind_of(address)] += 1
+                if taken[kind] > most_of_a_kind:
+                    continue
+                reply = client.get(address)
+                assert reply.status_code == 200, address
+                visited.setdefault(kind, []).append(address)
+                clicks.setdefault(kind, depth)
+                if "xml" in reply.headers["content-type"]:
+                    ElementTree.fromstring(reply.content)
+                elif "html" in reply.headers["content-type"]:
+                    page = Links(reply.text)
+                    assert {each[1:] for each in page.addresses if each[0] == "#"} <= page.ids
+                    found |= {urldefrag(urljoin(address, each)).url for each in page.addresses}
+            level = sorted(each for each in found - seen if each.startswith(root))
+            seen |= found
+    return visited, clicks
+
+
+def check(root, browser, node_folder, most_of_a_kind, absent):
+    visited, clicks = crawl(root, most_of_a_kind)
+    kinds = {route.path for route in ROUTES if "GET" in route.methods} - NOT_LINKED - absent
+    assert {kind for kind in kinds if clicks.get(kind, 99) > 3} == set()
+    pages = [visited[kind][0] for kind in sorted(kinds) if not re.search(r"\.\w+$", kind)]
+    with browser.new_context() as context:
+        for scheme, width in (("light", 1200), ("dark", 360)):
+            assert_accessible(context.new_page(), pages, node_folder, scheme, width)
+
+
+def test_the_demo(new_url, tmp_path, browser, node_folder):
+    with Server(tmp_path, "--demo", mongo_url=new_url) as demo:
+        check(demo.url, browser, node_folder, 60, absent=set())
+
+
+def test_a_sample_of_the_catalog(catalog_url, tmp_path, browser, node_folder):
+    with Server(tmp_path, mongo_url=catalog_url) as server:
+        of_commits = {"/series/{id}", "/projects/{slug}/history"}  # The catalog has none.
+        check(server.url, browser, node_folder, 15, absent=of_commits)

@@ -1,0 +1,214 @@
+"""The manual's examples work as pasted."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import httpx
+import pytest
+from ruamel.yaml import YAML
+
+from bench.processes import Server, environment, wait_for
+from kernelgraph.server.settings import Settings
+from kernelgraph.sources.files.files import File
+from kernelgraph.sources.reading import Reading
+from tests.support.api import ROOT
+from tests.support.issuer import running_issuer
+from tests.support.receiver import Receiver
+from tests.support.repository import Repository
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+REFERENCE_RUN = ROOT / "kernelgraph/server/demo/nvfp4-dual-gemm.json"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+
+
+def paste(commands, mongo_url, folder, server=None):
+    """Gives what they print. The manual's server is on port 8000, which a test cannot count on."""
+    script = "\n".join(commands)
+    script = script.replace("http://127.0.0.1:8000", server.url) if server else script
+    env = environment({"mongo_url": mongo_url})
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    done = subprocess.run(
+        ["bash", "-e", "-c", script], env=env, cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.bulk
+def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
+    commands = [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")]
+    printed = paste(commands, new_url, tmp_path)
+    assert '"evidenceLevel": "VERIFIED"' in printed
+    assert '"action": "REINSTATED"' in printed
+
+
+@pytest.mark.bulk
+def test_the_contest_ends_with_the_standings_that_the_manual_shows(new_url, tmp_path):
+    page = ROOT / "docs/contest.md"
+    with Server(tmp_path, mongo_url=new_url) as server:
+        printed = paste(blocks(page, "sh"), new_url, tmp_path, server)
+        answer, address = printed[printed.rindex("\n{\n") :].strip().rsplit("\n", 1)
+        shown = httpx.get(address).raise_for_status().text
+    rows = json.loads(answer)["data"]["overallStandings"]["nodes"]
+    row = "| {rank} | {project[name]} | {entered} | {wins} | {geomeanTimesBehindLeader:.4g} |"
+    assert [row.format(**each) for each in rows] == re.findall(r"\| \d \|.*", page.read_text())
+    assert shown.index("Blue Shift") < shown.index(">red<")
+
+
+@pytest.mark.bulk
+def test_the_private_server_answers_the_manuals_token(new_url, tmp_path):
+    starting, asking = blocks(ROOT / "docs/private-server.md", "sh")
+    creating, serving = starting.splitlines()
+    assert serving == "KERNELGRAPH_READ_ACCESS=token kernelgraph serve"
+    with Server(tmp_path, mongo_url=new_url, read_access="token") as server:
+        printed = paste([creating, asking], new_url, tmp_path, server)
+    assert '"ada"' in printed
+    assert '"totalCount": 0' in printed
+
+
+@pytest.mark.bulk
+def test_the_settings_for_a_ci_job_let_its_repository_publish_and_no_other(new_url, tmp_path):
+    exports = blocks(ROOT / "docs/signing-in.md", "sh")[0]
+    settings = {
+        name.lower(): value for name, value in re.findall(r"KERNELGRAPH_(\w+)=(\S+)", exports)
+    }
+    sub, audience = "repo:acme/kernels:ref:refs/heads/main", settings["oidc_audience"]
+    (tmp_path / "results.json").write_text('[{"name": "softmax", "value": 9, "unit": "us"}]')
+    importing = "kernelgraph import results.json --gpu B200 --url http://127.0.0.1:8000"
+    fields = "publishedBy implementation { project { slug } }"
+    asking = f"kernelgraph query '{{ runs {{ nodes {{ {fields} }} }} }}'"
+    with (
+        running_issuer() as issuer,
+        Server(tmp_path, mongo_url=new_url, **settings | {"oidc_issuer": issuer.url}) as server,
+    ):
+        own = issuer.token(aud=audience, sub=sub, repository="acme/kernels")
+        fork = issuer.token(aud=audience, sub=sub.replace("acme", "x"), repository="x/kernels")
+        commands = [f"KERNELGRAPH_TOKEN={fork} {importing} >&2 && exit 1"]
+        commands += [f"KERNELGRAPH_TOKEN={own} {importing} >&2", asking]
+        printed = paste(commands, new_url, tmp_path, server)
+    assert json.loads(printed)["data"]["runs"]["nodes"] == [
+        {"publishedBy": "acme/kernels", "implementation": {"project": {"slug": "acme"}}}
+    ]
+
+
+BENCH = """#!/bin/sh
+# Each line of `spikes` replaces one measurement.
+value=$(head -n 1 spikes); sed -i 1d spikes
+echo "[{\\"name\\": \\"softmax\\", \\"value\\": ${value:-$(cat speed)}, \\"unit\\": \\"us\\"}]"
+"""
+
+
+def as_for_a_fork(workflow, server):
+    """Sets the gate's environment as GitHub does for a fork, whose variables are all empty."""
+    [job] = workflow["jobs"].values()
+    given = {"GITHUB_STEP_SUMMARY": "summary.md"}
+    for level in (workflow, job, job["steps"][2]):
+        given |= level.get("env", {})
+    script = "\n".join(f"export {name}='{value}'" for name, value in given.items())
+    script = re.sub(r"\$\{\{ (vars|secrets)\.\w+ }}", "", script)
+    return script.replace("https://kernels.example.com", server.url)
+
+
+@pytest.mark.bulk
+def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
+    page = ROOT / "docs/ci.md"
+    token, past, record, gate, look, alert = blocks(page, "sh")
+    workflow = YAML(typ="safe").load(blocks(page, "yaml")[0])
+    [job] = workflow["jobs"].values()
+    measure, gate_in_job, record_in_job = (step["run"] for step in job["steps"][1:])
+    repository = Repository(tmp_path / "kernels")
+    (repository.folder / "spikes").touch()
+    (repository.folder / "bench").write_text(BENCH)
+    (repository.folder / "bench").chmod(0o755)
+    for number in range(9):
+        repository.commit(speed=100 + number % 3)
+
+    with Server(tmp_path, mongo_url=new_url) as server, Receiver() as receiver:
+        run = partial(paste, mongo_url=new_url, folder=repository.folder, server=server)
+        exports = run([token, "export -p | grep KERNELGRAPH_[UT]"])
+        exports += f"ALERT_URL={receiver.url} GITHUB_STEP_SUMMARY=summary.md\n"
+        assert "answered 204" in run([exports, past, record, alert])
+        verdicts = re.findall(r"(\d) regressions? in", run([exports, "echo 150 > spikes", gate]))
+        assert verdicts == ["1", "0"]
+
+        run([as_for_a_fork(workflow, server), measure, gate_in_job])
+        assert "0 regressions in 1 matched" in (repository.folder / "summary.md").read_text()
+        culprit = repository.commit(speed=113)
+        with pytest.raises(AssertionError):
+            run([as_for_a_fork(workflow, server), measure, gate_in_job])
+        assert "| regression |" in (repository.folder / "summary.md").read_text()
+        for _ in range(5):
+            run([exports, measure, record_in_job])
+            repository.commit(speed=113)
+        wait_for(lambda: len(receiver.messages) == 2, "the alert")
+        assert receiver.messages[1]["data"]["commit"]["sha"] == culprit
+        assert f"worse at {culprit[:12]}" in run([exports, look])
+        assert culprit[:12] in httpx.get(f"{server.url}/projects/acme/history").text
+
+
+@pytest.mark.bulk
+def test_the_example_on_source_code_prints_the_code(new_url, tmp_path):
+    printed = paste(blocks(ROOT / "docs/source-code.md", "sh"), new_url, tmp_path)
+    assert '"text": "# SPDX-License-Identifier: MIT\\ndef softmax(x): ...\\n"' in printed
+    assert '"license": "MIT"' in printed
+
+
+def test_every_graphql_example_answers(cli):
+    cli.imports(REFERENCE_RUN)
+    examples = [block for page in PAGES for block in blocks(page, "graphql")]
+    assert len(examples) >= 3
+    assert all(cli.query(example) for example in examples)
+
+
+def test_every_setting_is_listed():
+    listed = (ROOT / "docs/settings.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in listed] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text().lower(), re.M)
+    return {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+
+
+def test_every_link_between_pages_leads_somewhere_and_every_page_has_one():
+    linked = set()
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            to = (page.parent / path).resolve() if path else page
+            assert to.exists() and (not anchor or anchor in anchors(to)), (page.name, path, anchor)
+            linked.add(to)
+    assert set(PAGES[1:]) <= linked
+
+
+def test_the_examples_on_choosing_find_the_catalogs_rmsnorm(catalog_url, tmp_path):
+    asked, own = blocks(ROOT / "docs/choosing.md", "sh")
+    printed = paste([asked], catalog_url, tmp_path)
+    assert printed.startswith(blocks(ROOT / "README.md", "text")[0].removesuffix("  ...\n"))
+    assert "1.199× behind" in paste([own], catalog_url, tmp_path)
+
+
+def test_the_three_lines_record_a_result(cli, tmp_path):
+    """Triton needs a GPU, so a module that times nothing stands in for it."""
+    cli.file("triton/testing.py", "def do_bench(function):\n    return 0.0149\n")
+    script = blocks(ROOT / "docs/importing.md", "python")[0]
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    [placed] = cli.imports(cli.file("out", printed), "--gpu=B200", "--implementation=mine")["ranks"]
+    assert (placed["implementation"], placed["value"]) == ("mine", "14.9 µs")
+    assert "n = 4096" in placed["group"]
+
+
+def test_the_example_reader_reads_its_example(tmp_path):
+    namespace = {}
+    exec(blocks(ROOT / "docs/extending.md", "python")[0], namespace)
+    path = tmp_path / "rows.json"
+    path.write_text('{"kernel": "a", "op": "softmax", "size": 8, "micros": 14.9, "gpu": "B200"}')
+    *_, last = namespace["FORMAT"].read(File(path.name, path), Reading())
+    assert last.record.primary.display == "14.9 µs"
