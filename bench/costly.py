@@ -28,7 +28,7 @@ def cost_of(query: str) -> float:
     """The sum of its fields' costs, or infinity for a query that passes some other limit."""
     try:
         surveys, _ = checking.validate(checking.parse(query, _LIMITS), _schema(), (), _LIMITS)
-    except checking.Refused:
+    except checking.InvalidQuery:
         return math.inf
     [total] = (survey.total({}) for survey in surveys.values())
     return total.work if total.fields <= _LIMITS.cost else math.inf
@@ -53,7 +53,7 @@ class Generator:
     """Walks a random path down the schema, and repeats one field on it as often as is allowed."""
 
     def __init__(self, seed: int, ids: Mapping[str, Sequence[str]]) -> None:
-        """`ids` has some stored records for each type, by the type's name."""
+        """`ids` has some stored documents for each type, by the type's name."""
         self._chance, self._ids = random.Random(seed), ids
 
     def query(self) -> str:

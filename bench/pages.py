@@ -18,7 +18,7 @@ from bench import clients, factories, files
 from bench.processes import Server
 from bench.reads import SEARCHES
 from bench.rig import ROUNDS, Rig, Row, body, elapsed_ms, ratio
-from kernelgraph.server.pages.common.queries import document
+from kernelgraph.server.pages.common.queries import query_of
 
 _SAMPLE, _SECONDS = 50, 2
 _RUNS = """url id comparisonGroup { url leader { id } } workload { operation { url } }
@@ -56,7 +56,7 @@ async def _paths(url: str) -> dict[str, list[str]]:
 def _query_of(client: httpx.Client, path: str) -> str:
     """A page's footer opens its query in GraphiQL, and the feed has that of its page."""
     if badge := re.fullmatch(r"/badges/runs/(.*)\.svg", path):
-        return body(document("run_badge"), id=badge[1])
+        return body(query_of("run_badge"), id=badge[1])
     page = client.get(path.replace(".atom", "?order=published")).raise_for_status().text
     [link] = re.findall(r'href="/graphql\?([^"]*)">Open this page', page)
     given = dict(parse_qsl(html.unescape(link)))

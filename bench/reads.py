@@ -29,7 +29,7 @@ def dossiers(rig: Rig) -> Iterator[Row]:
             for id in rig.run_ids:
                 await ask(DOSSIER, id=id)
 
-    # In the row above, the caches of records are still filling.
+    # In the row above, the caches of documents are still filling.
     asyncio.run(ask_for_each())
     yield rig.share_of_floor(
         "The same, once each run has been asked for", rig.uncached, lines, 0.06

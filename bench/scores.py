@@ -1,4 +1,4 @@
-"""How often the gate and the search for changes are right, beside their peers.
+"""How often the check and the search for changes are right, beside their peers.
 
 The method is in docs/performance.md.
 """
@@ -22,7 +22,7 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.units import Direction
 from kernelgraph.cli.checking.tolerances import DEFAULT
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Hints, Known
+from kernelgraph.sources.reading import AlreadyStored, Hints
 from kernelgraph.sources.recognition import recognise_all
 
 Values = Sequence[float]
@@ -39,8 +39,8 @@ print(json.dumps([[int(point.index) for point in each] for each in found]))"""
 def read_history(path: Path) -> list[Values]:
     """Each benchmark's values, in the order of the file."""
     by_group = defaultdict[str, list[float]](list)
-    for found in recognise_all([File(path.name, path)], Hints(gpu="A100")).read(Known()):
-        if isinstance(found, Item) and isinstance(run := found.record, Run) and run.primary:
+    for found in recognise_all([File(path.name, path)], Hints(gpu="A100")).read(AlreadyStored()):
+        if isinstance(found, Item) and isinstance(run := found.document, Run) and run.primary:
             by_group[run.group].append(run.primary.finest)
     return list(by_group.values())
 

@@ -1,4 +1,4 @@
-"""The position in the events log that a query's answer belongs to."""
+"""The offset in the events log that a query's answer belongs to."""
 
 import strawberry
 
@@ -12,4 +12,4 @@ class EventQueries:
         description="Ask for it with your data, then subscribe after it: nothing falls between."
     )
     def event_cursor(self, info: Info) -> str:
-        return events.cursor_at(info.context, info.context.position)
+        return events.cursor_at(info.context, info.context.offset)

@@ -1,4 +1,4 @@
-"""`node(id:)`, which finds a record of any noun."""
+"""`node(id:)`, which finds a document of any noun."""
 
 from collections.abc import Iterable
 from functools import lru_cache

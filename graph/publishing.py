@@ -59,9 +59,9 @@ class PublishingMutations:
         work = bundles.publish(info.context, bundle, dry_run=dry_run, count_once=count_once)
         done, errors = await attempt(info, work)
         outcome = done or Outcome()
-        records = await bundles.runs_of(info.context, outcome)
+        documents = await bundles.runs_of(info.context, outcome)
         return RunsPublishPayload(
-            runs=[Run.of(record) for record in records],
+            runs=[Run.of(document) for document in documents],
             created=len(outcome.created),
             unchanged=len(outcome.unchanged),
             created_ids=[strawberry.ID(run.id) for run in outcome.created],

@@ -8,7 +8,7 @@ from kernelgraph.db.engine.store import Store, connect
 from kernelgraph.db.engine.transaction import Upkeep
 from kernelgraph.resolvers.access import viewers
 from kernelgraph.resolvers.cache.cache import Cache
-from kernelgraph.resolvers.cache.feed import Feed
+from kernelgraph.resolvers.cache.follower import Follower
 from kernelgraph.resolvers.common.context import Caller, Context, Options
 from kernelgraph.resolvers.nouns import NOUNS
 from kernelgraph.resolvers.ranking.regrouping import regroup, settle
@@ -17,17 +17,19 @@ from kernelgraph.resolvers.ranking.regrouping import regroup, settle
 class Service:
     """What the requests of one process share."""
 
-    def __init__(self, store: Store, feed: Feed, options: Options) -> None:
-        self.store, self.feed, self.options = store, feed, options
+    def __init__(self, store: Store, follower: Follower, options: Options) -> None:
+        self.store, self.follower, self.options = store, follower, options
         self.cache = Cache(store.reader, NOUNS, options.cache_bytes, options.fetch_seconds)
         self._subject_secret = SubjectSecret(store.connection)
-        feed.on_write.append(lambda write: self.cache.apply(write.hints))
+        follower.on_write.append(lambda write: self.cache.apply(write.hints))
 
     async def context(self, caller: Caller) -> Context:
         """A context that sees every write acknowledged before this call, on any server."""
-        await self.feed.catch_up()
-        position, secret = self.feed.position, self._subject_secret
-        context = Context(self.store, self.feed, self.options, self.cache, secret, position, caller)
+        await self.follower.catch_up()
+        offset, secret = self.follower.offset, self._subject_secret
+        context = Context(
+            self.store, self.follower, self.options, self.cache, secret, offset, caller
+        )
         await viewers.identify(context)
         return context
 
@@ -40,6 +42,6 @@ def open_store(url: str, suffix: str = "") -> AbstractAsyncContextManager[Store]
 @asynccontextmanager
 async def open_service(store: Store, options: Options, *, live: bool) -> AsyncIterator[Service]:
     """A live service hears of writes as they happen, which subscribers need."""
-    service = Service(store, Feed(store.log, await store.log.head()), options)
-    async with service.feed.running(live=live):
+    service = Service(store, Follower(store.log, await store.log.head()), options)
+    async with service.follower.running(live=live):
         yield service

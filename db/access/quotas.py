@@ -8,22 +8,22 @@ from kernelgraph.catalog.access.quotas import Usage
 from kernelgraph.db.engine import log
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.table import Table
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 USAGE = Table("usage", Usage)
 
 
-async def bytes_added(changes: Changes) -> int:
-    """The size of a write's new records and events, and of what its other records grow by."""
+async def bytes_added(write: Write) -> int:
+    """The size of a write's new documents and events, and of what its other documents grow by."""
     added = 0
-    for table, records in list(changes.records.items()):
-        old = await changes.before(table, records.keys() - changes.created[table])
-        async for id, record in paced(records.items()):
-            added += max(0, _size(table, record) - (_size(table, old[id]) if id in old else 0))
-    async for event in paced(changes.events):
-        added += _size(log.EVENTS, log.LogEntry(changes.version, changes.at, changes.actor, event))
+    for table, documents in list(write.documents.items()):
+        old = await write.before(table, documents.keys() - write.created[table])
+        async for id, document in paced(documents.items()):
+            added += max(0, _size(table, document) - (_size(table, old[id]) if id in old else 0))
+    async for event in paced(write.events):
+        added += _size(log.EVENTS, log.LogEntry(write.version, write.at, write.actor, event))
     return added
 
 
-def _size(table: Table[Any], record: object) -> int:
-    return len(bson.encode(table.dump(record)))
+def _size(table: Table[Any], document: object) -> int:
+    return len(bson.encode(table.dump(document)))

@@ -6,7 +6,7 @@ from pymongo import IndexModel
 
 from kernelgraph.catalog.access.sign_ins import SignIn
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 SIGN_INS = Table(
     "sign_ins",
@@ -15,5 +15,5 @@ SIGN_INS = Table(
 )
 
 
-async def count_since(changes: Changes, holder: str, since: datetime) -> int:
-    return len(await changes.find(SIGN_INS, {"viewer.id": holder, "created_at": {"$gt": since}}))
+async def count_since(write: Write, holder: str, since: datetime) -> int:
+    return len(await write.find(SIGN_INS, {"viewer.id": holder, "created_at": {"$gt": since}}))

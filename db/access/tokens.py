@@ -3,7 +3,7 @@
 from kernelgraph.catalog.access.tokens import Token
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 TOKENS = Table("tokens", Token, [index("name")])
 
@@ -12,5 +12,5 @@ async def every(reader: Reader) -> list[Token]:
     return await reader.find(TOKENS, {}, sort=keys("name", "created_at"))
 
 
-async def active(changes: Changes, name: str) -> Token | None:
-    return await changes.first(TOKENS, {"name": name, "revoked_at": None})
+async def active(write: Write, name: str) -> Token | None:
+    return await write.first(TOKENS, {"name": name, "revoked_at": None})

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.digests import digest_of_text
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.ranking.ranks import leader_of, record_spans_of
@@ -20,7 +20,7 @@ from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import NO_SOURCE, Run
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.db import backfills
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, keys
@@ -41,28 +41,28 @@ class Verification:
         self._reader = reader
         self.checked: Counter[str] = Counter()
         self._visited: set[str] = set()
-        self._linking: set[str] = set()
+        self._backfilling: set[str] = set()
         self._runs_in_series: Counter[str] = Counter()
         self._shares = Shares()
         self._names: dict[str, str] = {}
         self._families: dict[str, str] = {}
 
     async def faults(self) -> AsyncIterator[str]:
-        self._linking = {link.id for link in await backfills.unfinished(self._reader)}
+        self._backfilling = {backfill.id for backfill in await backfills.unfinished(self._reader)}
         for table in REFERENCES:
-            async for chunk in self._reader.documents(table):
-                for document in chunk:
-                    record, found = self._document(table, document)
-                    self._take_note_of(record)
+            async for chunk in self._reader.stream_bson(table):
+                for bson in chunk:
+                    document, found = self._check(table, bson)
+                    self._take_note_of(document)
                     for fault in found:
                         yield fault
         async for fault in self._runs():
             yield fault
-        async for chunk in self._reader.documents(GROUPS):
+        async for chunk in self._reader.stream_bson(GROUPS):
             self.checked[GROUPS.name] += len(chunk)
-            for document in chunk:
-                if document["_id"] not in self._visited:
-                    yield f"groups {document['_id']}: no run belongs to it"
+            for bson in chunk:
+                if bson["_id"] not in self._visited:
+                    yield f"groups {bson['_id']}: no run belongs to it"
         async for fault in self._series():
             yield fault
         async for fault in self._totals():
@@ -73,41 +73,43 @@ class Verification:
             if counters.get(name) != count:
                 yield f"{name}: {count:,} are stored, and {counters.get(name)} were written"
 
-    def _document(self, table: Table[Any], document: Document) -> tuple[Any, list[str]]:
+    def _check(self, table: Table[Any], bson: Bson) -> tuple[Any, list[str]]:
         self.checked[table.name] += 1
-        name = f"{table.name} {document['_id']}"
+        name = f"{table.name} {bson['_id']}"
         try:
-            record = table.load(document)
-            if isinstance(record, SourceText) and record.id != digest_of_text(record.text):
-                return record, [f"{name}: its text has the digest {digest_of_text(record.text)}"]
-            if not isinstance(record, Stored):
-                return record, []
-            expected = {**record.derive(record.manifest), **table.computed(record)}
-            if isinstance(record, Run) and record.provisional:
+            document = table.load(bson)
+            if isinstance(document, SourceText) and document.id != digest_of_text(document.text):
+                return document, [
+                    f"{name}: its text has the digest {digest_of_text(document.text)}"
+                ]
+            if not isinstance(document, ManifestDocument):
+                return document, []
+            expected = {**document.derive(document.manifest), **table.computed(document)}
+            if isinstance(document, Run) and document.provisional:
                 expected |= NO_SOURCE
-            if not isinstance(record, Project):
-                expected["id"] = record.manifest.sealed()[0]
+            if not isinstance(document, Project):
+                expected["id"] = document.manifest.sealed()[0]
         except _DAMAGE as error:
             return None, [f"{name}: cannot be read ({' '.join(str(error).split())[:300]})"]
-        found = {**vars(record), **{key: document.get(key) for key in table.computed(record)}}
-        for key in document.keys() & {"board", "zero", "series", "marks"}:
-            found[key] = document[key]
+        found = {**vars(document), **{key: bson.get(key) for key in table.computed(document)}}
+        for key in bson.keys() & {"board", "zero", "series", "marks"}:
+            found[key] = bson[key]
             expected.setdefault(key, None)
         wanted = {key: v for key, v in expected.items() if key not in _GIVEN_BY_EXPORTS}
-        return record, list(_differences(name, found, wanted))
+        return document, list(_differences(name, found, wanted))
 
-    def _take_note_of(self, record: object) -> None:
-        if isinstance(record, Project):
-            self._names[record.id] = record.name
-        elif isinstance(record, Operation):
-            self._families[record.id] = record.family
-        if isinstance(record, Project | Implementation):
-            self._shares.add([record])
+    def _take_note_of(self, document: object) -> None:
+        if isinstance(document, Project):
+            self._names[document.id] = document.name
+        elif isinstance(document, Operation):
+            self._families[document.id] = document.family
+        if isinstance(document, Project | Implementation):
+            self._shares.add([document])
 
     async def _runs(self) -> AsyncIterator[str]:
         group: list[Run] = []
-        async for chunk in self._reader.documents(RUNS, sort=keys("group", *NEWEST)):
-            read = [self._document(RUNS, document) for document in chunk]
+        async for chunk in self._reader.stream_bson(RUNS, sort=keys("group", *NEWEST)):
+            read = [self._check(RUNS, bson) for bson in chunk]
             runs: list[Run] = [run for run, _ in read if run]
             self._runs_in_series.update(id for run in runs for id in run.series)
             self._shares.add(runs)
@@ -117,7 +119,7 @@ class Verification:
                     finished.append(group)
                     group = []
                 # Without their manifests, the runs of a huge group fit in memory.
-                group.append(replace(run, document=""))
+                group.append(replace(run, manifest_json=""))
             faults = [fault for _, found in read for fault in found]
             for fault in (*faults, *await self._links(runs), *await self._groups(finished)):
                 yield fault
@@ -125,10 +127,10 @@ class Verification:
             yield fault
 
     async def _series(self) -> AsyncIterator[str]:
-        async for chunk in self._reader.documents(SERIES):
-            for document in chunk:
-                expected = {"run_count": self._runs_in_series.pop(document["_id"], 0)}
-                for fault in _differences(f"series {document['_id']}", document, expected):
+        async for chunk in self._reader.stream_bson(SERIES):
+            for bson in chunk:
+                expected = {"run_count": self._runs_in_series.pop(bson["_id"], 0)}
+                for fault in _differences(f"series {bson['_id']}", bson, expected):
                     yield fault
         for id in self._runs_in_series:
             yield f"series {id}: is missing"
@@ -136,11 +138,11 @@ class Verification:
     async def _totals(self) -> AsyncIterator[str]:
         totals = from_scratch(self._shares, self._names, self._families)
         expected = {total.id: TOTALS.dump(total) for total in totals}
-        async for chunk in self._reader.documents(TOTALS):
-            for document in chunk:
+        async for chunk in self._reader.stream_bson(TOTALS):
+            for bson in chunk:
                 # A total stays, with counts of zero, once nothing has a share in it.
-                wanted = expected.pop(document["_id"], dict.fromkeys(COUNTS, 0))
-                for fault in _differences(f"totals {document['_id']}", document, wanted):
+                wanted = expected.pop(bson["_id"], dict.fromkeys(COUNTS, 0))
+                for fault in _differences(f"totals {bson['_id']}", bson, wanted):
                     yield fault
         for id in expected:
             yield f"totals {id}: is missing"
@@ -158,15 +160,20 @@ class Verification:
             if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
                 faults.append(f"runs {run.id}: it names {min(missing)}, which is not stored")
                 continue
-            # A run whose link is unfinished may lack, for now, what the link will give it.
+            # A run whose backfill is unfinished may lack, for now, what the backfill will give it.
             expected = run
-            if run.implementation in implementations and run.implementation not in self._linking:
+            if (
+                run.implementation in implementations
+                and run.implementation not in self._backfilling
+            ):
                 expected = run.with_implementation(implementations[run.implementation])
-            linked = run.workload in workloads and (run.operation or run.group not in self._linking)
+            filled = run.workload in workloads and (
+                run.operation or run.group not in self._backfilling
+            )
             expected = replace(
                 expected,
                 gpu=environments[run.environment].gpu,
-                operation=workloads[run.workload].operation if linked else None,
+                operation=workloads[run.workload].operation if filled else None,
                 evidence=evidence_level(expected, reruns),
             )
             faults += _differences(f"runs {run.id}", vars(run), vars(expected))
@@ -202,19 +209,19 @@ class Verification:
     async def _readable(self, table: Table[Any], ids: set[str]) -> dict[str, Any]:
         """Leaves out damaged documents, which are reported when their own table is checked."""
         found = {}
-        async for chunk in self._reader.documents(table, {"_id": {"$in": list(ids)}}):
-            for document in chunk:
+        async for chunk in self._reader.stream_bson(table, {"_id": {"$in": list(ids)}}):
+            for bson in chunk:
                 try:
-                    record = table.load(document)
+                    document = table.load(bson)
                     if table is WORKLOADS:
-                        record.manifest  # noqa: B018
-                    found[record.id] = record
+                        document.manifest  # noqa: B018
+                    found[document.id] = document
                 except _DAMAGE:
                     continue
         return found
 
 
-def _differences(name: str, found: Document, expected: Document) -> Iterator[str]:
+def _differences(name: str, found: Bson, expected: Bson) -> Iterator[str]:
     for key, value in expected.items():
         if found.get(key) != value:
             field = "digest" if key == "id" else key

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from pymongo import errors
 
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 
 WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0
@@ -42,7 +42,7 @@ class AbandonedTransactions:
         }
         # A MongoDB user who may not end sessions has to wait for that minute.
         with suppress(errors.OperationFailure):
-            pipeline: list[Document] = [{"$currentOp": {"idleSessions": True}}, {"$match": idle}]
+            pipeline: list[Bson] = [{"$currentOp": {"idleSessions": True}}, {"$match": idle}]
             seen, self._idle_since = self._idle_since, {}
             for operation in await admin.aggregate(pipeline).to_list():
                 session_id, transaction = operation["lsid"]["id"], operation["transaction"]

@@ -26,9 +26,9 @@ from kernelgraph.catalog.common.errors import ExpectedError, LimitExceeded, Unav
 logger = logging.getLogger("kernelgraph")
 UNAVAILABLE = "MongoDB is unavailable. Try again shortly."
 T = TypeVar("T")
-Document: TypeAlias = dict[str, Any]
+Bson: TypeAlias = dict[str, Any]
 Session: TypeAlias = AsyncIOMotorClientSession
-Database: TypeAlias = AsyncIOMotorDatabase[Document]
+Database: TypeAlias = AsyncIOMotorDatabase[Bson]
 
 DEFAULT_DATABASE = "kernelgraph"
 OLDEST_SERVER = (6, 0)
@@ -51,7 +51,7 @@ class Connection:
             name = (uri_parser.parse_uri(url)["database"] or DEFAULT_DATABASE) + suffix
             # Marks our transactions, so that one left by a killed process can be found.
             self.app_name = f"kernelgraph/{name}"
-            self._client: AsyncIOMotorClient[Document] = AsyncIOMotorClient(
+            self._client: AsyncIOMotorClient[Bson] = AsyncIOMotorClient(
                 url,
                 appname=self.app_name,
                 tz_aware=True,

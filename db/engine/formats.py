@@ -5,7 +5,7 @@ and into the events log, which every request reads first. So the check costs no 
 """
 
 from kernelgraph.catalog.common.errors import Unavailable
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 
 CURRENT_FORMAT = 7
 STORAGE_FORMAT = "storage_format"  # the field that holds that number
@@ -15,8 +15,8 @@ class Outdated(Unavailable):
     """The database is newer than this process, which must neither write to it nor answer for it."""
 
 
-def refuse_later_format(document: Document) -> None:
-    if (found := document.get(STORAGE_FORMAT, 0)) > CURRENT_FORMAT:
+def refuse_later_format(bson: Bson) -> None:
+    if (found := bson.get(STORAGE_FORMAT, 0)) > CURRENT_FORMAT:
         # This is short enough to be the reason for closing a WebSocket.
         raise Outdated(
             f"A newer kernelgraph has upgraded the database to storage format {found}. "

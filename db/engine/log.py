@@ -13,7 +13,7 @@ from pymongo import errors
 
 from kernelgraph.catalog.common.events import Event, UnknownEvent, WriteBegan
 from kernelgraph.catalog.ranking.ranks import LadderChange
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.elections import Elections
 from kernelgraph.db.engine.formats import STORAGE_FORMAT, refuse_later_format
 from kernelgraph.db.engine.reader import CurrentReader
@@ -35,11 +35,11 @@ class CacheHints:
 
 @dataclass(frozen=True)
 class LogEntry(Generic[E]):
-    id: int  # This rises by one, with no gaps, in the order of commits.
+    id: int  # This rises by one, with no gaps, in the order of transactions.
     at: datetime
     actor: str | None
     event: E
-    hints: CacheHints | None = None  # The first entry of a commit has those of all its writes.
+    hints: CacheHints | None = None  # The first entry of a transaction has those of all its writes.
 
 
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -48,26 +48,26 @@ _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 class _LogTable(Table[LogEntry[Event]]):
     """Stores an entry, its event and its hints as one flat document."""
 
-    def dump(self, entry: LogEntry[Event]) -> Document:
-        document: Document = {"_id": entry.id, "type": entry.event.kind, "at": entry.at}
+    def dump(self, entry: LogEntry[Event]) -> Bson:
+        bson: Bson = {"_id": entry.id, "type": entry.event.kind, "at": entry.at}
         if entry.actor is not None:
-            document["actor"] = entry.actor
+            bson["actor"] = entry.actor
         for part in filter(None, (entry.event, entry.hints)):
-            document |= _adapter(type(part)).dump_python(part, exclude_none=True, by_alias=True)
-        return document
+            bson |= _adapter(type(part)).dump_python(part, exclude_none=True, by_alias=True)
+        return bson
 
-    def load(self, document: Document) -> LogEntry[Event]:
-        if STORAGE_FORMAT in document:  # An upgrade began here.
-            refuse_later_format(document)
-            document = {**document, "stale": {}}
-        kind = Event.by_kind.get(document["type"], UnknownEvent)
+    def load(self, bson: Bson) -> LogEntry[Event]:
+        if STORAGE_FORMAT in bson:  # An upgrade began here.
+            refuse_later_format(bson)
+            bson = {**bson, "stale": {}}
+        kind = Event.by_kind.get(bson["type"], UnknownEvent)
         try:
-            event: Event = _adapter(kind).validate_python(document)
+            event: Event = _adapter(kind).validate_python(bson)
         except ValidationError:
-            logger.warning("Skipping event %s, which cannot be read.", document["_id"])
+            logger.warning("Skipping event %s, which cannot be read.", bson["_id"])
             event = UnknownEvent()
-        hints = _adapter(CacheHints).validate_python(document) if kind is WriteBegan else None
-        return LogEntry(document["_id"], document["at"], document.get("actor"), event, hints)
+        hints = _adapter(CacheHints).validate_python(bson) if kind is WriteBegan else None
+        return LogEntry(bson["_id"], bson["at"], bson.get("actor"), event, hints)
 
 
 EVENTS = _LogTable("events", LogEntry, [index("type", "_id")])
@@ -82,11 +82,11 @@ class Log:
 
     async def head(self) -> int:
         """The counters also show an upgrade, whose entry may already lie before the head."""
-        position: int = (await self._reader.counters())["events"]
-        return position
+        offset: int = (await self._reader.counters())["events"]
+        return offset
 
-    async def after(self, position: int, limit: int) -> list[LogEntry[Event]]:
-        query = {"_id": {"$gt": position}}
+    async def after(self, offset: int, limit: int) -> list[LogEntry[Event]]:
+        query = {"_id": {"$gt": offset}}
         return await self._reader.find(EVENTS, query, sort=keys("_id"), limit=limit)
 
     async def between(
@@ -100,9 +100,9 @@ class Log:
         """Calls `wake` after each write, until cancelled.
 
         The change stream is only a signal, so one that breaks need not be resumed. We open a new
-        one, and whoever is woken reads the log from their own position.
+        one, and whoever is woken reads the log from their own offset.
         """
-        pipeline: list[Document] = [
+        pipeline: list[Bson] = [
             {"$match": {"fullDocument.stale": {"$exists": True}}},
             {"$project": {"_id": 1}},
         ]

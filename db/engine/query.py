@@ -1,4 +1,4 @@
-"""A query that can be answered in memory too, so that it also finds records yet to be stored."""
+"""A query that can be answered in memory too, so that it also finds documents yet to be stored."""
 
 import operator
 from collections.abc import Callable, Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.table import R, Sort, Table
 
 _Test = Callable[[Any], bool]
@@ -14,34 +14,34 @@ _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$l
 
 
 class Finder(Protocol):
-    """A `Reader`, or a write's `Changes`. It is for a query that both reads and writes make."""
+    """A `Reader`, or a write's `Write`. It is for a query that both reads and writes make."""
 
-    async def find(self, table: Table[R], query: Document, *, limit: int = 0) -> list[R]: ...
+    async def find(self, table: Table[R], query: Bson, *, limit: int = 0) -> list[R]: ...
 
 
 @dataclass
 class Query:
-    filter: Document
+    filter: Bson
     sort: Sort | None = None
     limit: int = 0
     hint: Sort | None = None
     matches: _Test = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        # An operator that we lack must fail at once, and not only when writes share a commit.
+        # An operator that we lack must fail at once, and not only when writes share a transaction.
         self.matches = _filter_test(self.filter)
 
-    def select(self, documents: Iterable[Document]) -> list[Document]:
+    def select(self, dumped: Iterable[Bson]) -> list[Bson]:
         """What MongoDB would answer if it held these documents."""
-        found = list(filter(self.matches, documents))
+        found = list(filter(self.matches, dumped))
         for name, direction in reversed(self.sort or ()):
             found.sort(key=partial(_sort_key, name.split(".")), reverse=direction < 0)
         return found[: self.limit or None]
 
 
-def _filter_test(filter: Document) -> _Test:
+def _filter_test(filter: Bson) -> _Test:
     tests = [test for name, wanted in filter.items() for test in _clause_tests(name, wanted)]
-    return tests[0] if len(tests) == 1 else lambda document: all(test(document) for test in tests)
+    return tests[0] if len(tests) == 1 else lambda bson: all(test(bson) for test in tests)
 
 
 def _clause_tests(name: str, wanted: Any) -> list[_Test]:
@@ -49,7 +49,7 @@ def _clause_tests(name: str, wanted: Any) -> list[_Test]:
         return list(map(_filter_test, wanted))
     if name == "$or":
         branches = list(map(_filter_test, wanted))
-        return [lambda document: any(branch(document) for branch in branches)]
+        return [lambda bson: any(branch(bson) for branch in branches)]
     if name.startswith("$"):
         raise TypeError(f"A query inside a write cannot use {name}")
     conditions = wanted if isinstance(wanted, dict) else {"$eq": wanted}
@@ -82,5 +82,5 @@ def _sort_key(path: list[str], value: Any) -> tuple[bool, Any]:
 
 
 async def with_prefix(finder: Finder, table: Table[R], start: str, limit: int) -> list[R]:
-    """The records whose ids begin so, where ids are ASCII."""
+    """The documents whose ids begin so, where ids are ASCII."""
     return await finder.find(table, {"_id": {"$gte": start, "$lte": start + "~"}}, limit=limit)

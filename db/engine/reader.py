@@ -1,10 +1,10 @@
-"""Reads that give records, inside a session or outside one."""
+"""Reads that give documents, inside a session or outside one."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Any, TypeVar
 
-from kernelgraph.db.engine.client import Database, Document, Session
+from kernelgraph.db.engine.client import Bson, Database, Session
 from kernelgraph.db.engine.elections import Elections
 from kernelgraph.db.engine.formats import refuse_later_format
 from kernelgraph.db.engine.pacing import paced
@@ -34,28 +34,26 @@ class Reader:
     async def find(
         self,
         table: Table[R],
-        query: Document,
+        query: Bson,
         *,
         sort: Sort | None = None,
         limit: int = 0,
         skip: int = 0,
         hint: Sort | None = None,
     ) -> list[R]:
-        documents = await self.find_documents(
-            table, query, sort=sort, limit=limit, skip=skip, hint=hint
-        )
-        return [table.load(document) async for document in paced(documents)]
+        stored = await self.find_bson(table, query, sort=sort, limit=limit, skip=skip, hint=hint)
+        return [table.load(bson) async for bson in paced(stored)]
 
-    async def find_documents(
+    async def find_bson(
         self,
         table: Table[R],
-        query: Document,
+        query: Bson,
         *,
         sort: Sort | None = None,
         limit: int = 0,
         skip: int = 0,
         hint: Sort | None = None,
-    ) -> list[Document]:
+    ) -> list[Bson]:
         cursor = partial(
             self._collection(table.name).find,
             query,
@@ -69,39 +67,39 @@ class Reader:
         return await self._read(lambda comment: cursor(comment=comment).to_list())
 
     async def page(
-        self, table: Table[R], query: Document, sort: Sort, span: Span, *, hint: Sort | None = None
+        self, table: Table[R], query: Bson, sort: Sort, span: Span, *, hint: Sort | None = None
     ) -> list[R]:
         query, sort = span.narrow(query, sort), span.order(sort)
         return await self.find(table, query, sort=sort, limit=span.limit, hint=hint)
 
-    async def first(
-        self, table: Table[R], query: Document, *, sort: Sort | None = None
-    ) -> R | None:
+    async def first(self, table: Table[R], query: Bson, *, sort: Sort | None = None) -> R | None:
         return next(iter(await self.find(table, query, sort=sort, limit=1)), None)
 
     async def by_id(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
         wanted, found = list(set(ids)), {}
         for start in range(0, len(wanted), _BATCH):
-            for record in await self.find(table, {"_id": {"$in": wanted[start : start + _BATCH]}}):
-                found[record.id] = record
+            for document in await self.find(
+                table, {"_id": {"$in": wanted[start : start + _BATCH]}}
+            ):
+                found[document.id] = document
         return found
 
-    async def count(self, table: Table[R], query: Document, *, hint: Sort | None = None) -> int:
+    async def count(self, table: Table[R], query: Bson, *, hint: Sort | None = None) -> int:
         rows = await self.aggregate(table, [{"$match": query}, {"$count": "n"}], hint=hint)
         return rows[0]["n"] if rows else 0
 
     async def distinct(
-        self, table: Table[R], name: str, query: Document, *, hint: Sort | None = None
+        self, table: Table[R], name: str, query: Bson, *, hint: Sort | None = None
     ) -> list[Any]:
         """Uses `$group`, since a snapshot cannot run `distinct` on a sharded collection."""
-        pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": f"${name}"}}]
+        pipeline: list[Bson] = [{"$match": query}, {"$group": {"_id": f"${name}"}}]
         rows = await self.aggregate(table, pipeline, hint=hint)
         return [row["_id"] for row in rows if row["_id"] is not None]
 
     async def aggregate(
-        self, table: Table[R], pipeline: list[Document], *, hint: Sort | None = None
-    ) -> list[Document]:
-        options: Document = {"hint": dict(hint)} if hint else {}
+        self, table: Table[R], pipeline: list[Bson], *, hint: Sort | None = None
+    ) -> list[Bson]:
+        options: Bson = {"hint": dict(hint)} if hint else {}
         options |= {"session": self.session, "batchSize": 20 * _BATCH, "allowDiskUse": True}
         cursor = partial(self._collection(table.name).aggregate, pipeline, **options)
         return await self._read(lambda comment: cursor(comment=comment).to_list())
@@ -112,14 +110,14 @@ class Reader:
         ids: Collection[Any],
         other: Table[Any],
         field: str,
-        pipeline: list[Document],
-    ) -> dict[Any, list[Document]]:
+        pipeline: list[Bson],
+    ) -> dict[Any, list[Bson]]:
         """For each id, runs a pipeline on the documents of `other` whose `field` has that id.
 
         It takes one command, which is several times quicker than a command for each.
         """
         joined = {"from": other.name, "localField": "_id", "foreignField": field}
-        stages: list[Document] = [
+        stages: list[Bson] = [
             {"$match": {"_id": {"$in": list(ids)}}},
             {"$lookup": {**joined, "pipeline": pipeline, "as": "rows"}},
             {"$project": {"rows": 1}},
@@ -127,25 +125,25 @@ class Reader:
         found = {row["_id"]: row["rows"] for row in await self.aggregate(table, stages)}
         return {id: found.get(id, []) for id in ids}
 
-    async def counters(self) -> Document:
+    async def counters(self) -> Bson:
         """How many `runs` and `events` have been written."""
         find = partial(self._collection(META).find_one, COUNTERS, session=self.session)
         found = await self._read(lambda comment: find(comment=comment))
         refuse_later_format(counters := found or {})
         return counters
 
-    async def records(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
-        async for chunk in self.documents(table, sort=sort):
-            yield [table.load(document) for document in chunk]
+    async def stream(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
+        async for chunk in self.stream_bson(table, sort=sort):
+            yield [table.load(bson) for bson in chunk]
 
-    async def documents(
+    async def stream_bson(
         self,
         table: Table[R],
-        query: Document | None = None,
+        query: Bson | None = None,
         *,
         sort: Sort | None = None,
         size: int | None = None,
-    ) -> AsyncIterator[list[Document]]:
+    ) -> AsyncIterator[list[Bson]]:
         """A whole collection in bounded memory, as it is stored."""
         size = size or table.streamed_at_once
         cursor = self._collection(table.name).find(
@@ -158,7 +156,7 @@ class Reader:
 class CurrentReader(Reader):
     """Reads outside any session, and still sees every acknowledged write after a failover.
 
-    That does not hold for `records` and `documents`, which stream. Use those in a snapshot.
+    That does not hold for `stream` and `stream_bson`. Use those in a snapshot.
     """
 
     def __init__(self, database: Database, elections: Elections, throttle: Throttle | None) -> None:

@@ -1,4 +1,4 @@
-"""What the writes of one commit read from the database. Nothing is read twice.
+"""What the writes of one transaction read from the database. Nothing is read twice.
 
 A session takes one command at a time. Whoever has the turn also fetches what the others wait for,
 so writes that run side by side share their round trips.
@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from typing import Any
 
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.known import Known
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.query import Query
@@ -22,23 +22,23 @@ _MOST_FOUND_TOGETHER = 2000
 class SharedReads:
     def __init__(self, reader: Reader, known: Known) -> None:
         self.reader, self.known = reader, known
-        # A read that fails may have ended the transaction, so the commit must hear of it.
+        # A read that fails may have ended the transaction, so the transaction must hear of it.
         self.failure: Exception | None = None
         self._turn = asyncio.Lock()
         self._wanted_ids: dict[Table[Any], set[Any]] = defaultdict(set)
         self._wanted_queries: dict[tuple[Table[Any], str], dict[str, Query]] = defaultdict(dict)
 
     async def by_id(self, table: Table[R], ids: set[Any]) -> dict[Any, R]:
-        records = self.known.records[table]
-        if unread := ids.difference(records):
+        documents = self.known.documents[table]
+        if unread := ids.difference(documents):
             self._wanted_ids[table] |= unread
             async with self._turn:
-                if unread.difference(records):
+                if unread.difference(documents):
                     await self._read_ids(table, list(self._wanted_ids.pop(table, unread)))
-        return {id: records[id] for id in ids if records[id]}
+        return {id: documents[id] for id in ids if documents[id]}
 
-    async def find(self, table: Table[Any], query: Query) -> list[Document]:
-        """`by_id` then has the record of each of these documents."""
+    async def find(self, table: Table[Any], query: Query) -> list[Bson]:
+        """`by_id` then has each of these as a document."""
         answers, text = self.known.answers[table], repr(query)
         if text not in answers:
             kind = (table, repr(query.hint))
@@ -53,8 +53,8 @@ class SharedReads:
     async def _read_ids(self, table: Table[Any], ids: list[Any]) -> None:
         for start in range(0, len(ids), _IDS_AT_ONCE):
             await self._read(table, Query({"_id": {"$in": ids[start : start + _IDS_AT_ONCE]}}))
-        for id in set(ids).difference(self.known.records[table]):
-            self.known.add_record(table, id, None)
+        for id in set(ids).difference(self.known.documents[table]):
+            self.known.add_document(table, id, None)
 
     async def _answer_together(self, table: Table[Any], queries: dict[str, Query]) -> None:
         """Where they match too much between them, it leaves each to be sent with its own limit."""
@@ -67,16 +67,16 @@ class SharedReads:
             async for text, query in paced(queries.items()):
                 self.known.add_answer(table, text, query.select(found))
 
-    async def _read(self, table: Table[Any], query: Query) -> list[Document]:
+    async def _read(self, table: Table[Any], query: Query) -> list[Bson]:
         if self.failure:
             raise self.failure
         try:
-            found = await self.reader.find_documents(
+            found = await self.reader.find_bson(
                 table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
-            async for document in paced(found):
-                if document["_id"] not in self.known.records[table]:
-                    self.known.add_record(table, document["_id"], table.load(document))
+            async for bson in paced(found):
+                if bson["_id"] not in self.known.documents[table]:
+                    self.known.add_document(table, bson["_id"], table.load(bson))
         except Exception as error:
             self.failure = error
             raise

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.table import Sort
 
 Key = tuple[Any, ...]  # an item's value in each field of the sort
@@ -22,19 +22,19 @@ class Span:
     before: Key | None = None
     backwards: bool = False
 
-    def narrow(self, query: Document, sort: Sort) -> Document:
+    def narrow(self, query: Bson, sort: Sort) -> Bson:
         return past(past(query, sort, self.after), _reversed(sort), self.before)
 
     def order(self, sort: Sort) -> Sort:
         return _reversed(sort) if self.backwards else sort
 
-    def stages(self, query: Document, sort: Sort, *filters: Document) -> list[Document]:
+    def stages(self, query: Bson, sort: Sort, *filters: Bson) -> list[Bson]:
         """`filters` are further stages, which drop items before they are counted."""
         found = [{"$match": self.narrow(query, sort)}, {"$sort": dict(self.order(sort))}]
         return [*found, *filters, {"$limit": self.limit}]
 
 
-def past(query: Document, sort: Sort, key: Sequence[Any] | None) -> Document:
+def past(query: Bson, sort: Sort, key: Sequence[Any] | None) -> Bson:
     """Keeps what follows a key of one or two fields."""
     if not key:
         return query

@@ -15,9 +15,9 @@ from kernelgraph.db.engine.reader import CurrentReader, Reader
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.throttle import Throttle
-from kernelgraph.db.engine.transaction import Commit, Upkeep
+from kernelgraph.db.engine.transaction import Transaction, Upkeep
 from kernelgraph.db.engine.turns import Turns
-from kernelgraph.db.engine.write import Changes, Work
+from kernelgraph.db.engine.write import Work, Write
 from kernelgraph.db.engine.writer import Writer
 from kernelgraph.db.migrations import upgrade
 
@@ -39,21 +39,25 @@ class Store:
     async def write(self, work: Work[T], actor: str | None = None, *, large: bool = False) -> T:
         """Stores all that `work` changes, or nothing if it raises. It may be called again.
 
-        A `large` write has a commit to itself, and lets small ones in before the next large one.
+        A `large` write has its own transaction, and lets small ones in before the next large one.
         """
         return await (self._writer.write_large if large else self._writer.write)(work, actor)
 
     async def write_if_quiet(self, work: Work[T], actor: str | None = None) -> T:
         """For a write so long that nobody should wait for it. It raises `Crowded` instead."""
-        return await self._turns.commit_if_quiet(lambda commit: commit.write(work, actor))
+        return await self._turns.transact_if_quiet(
+            lambda transaction: transaction.write(work, actor)
+        )
 
-    async def dry_run(self, work: Work[T]) -> tuple[T, Changes]:
+    async def dry_run(self, work: Work[T]) -> tuple[T, Write]:
         """Gives what `write` would change. It stores nothing, and holds up no writer."""
         async with self.snapshot() as reader:
-            commit = Commit(SharedReads(reader, Known(await self.log.head())), self._upkeep)
-            result = await commit.write(work)
-            await commit.finish()
-            return result, commit
+            transaction = Transaction(
+                SharedReads(reader, Known(await self.log.head())), self._upkeep
+            )
+            result = await transaction.write(work)
+            await transaction.finish()
+            return result, transaction
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Reader]:

@@ -1,4 +1,4 @@
-"""How a noun's records are kept in a collection."""
+"""How a noun's documents are kept in a collection."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import TypeAdapter
 from pymongo import IndexModel
 
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 
 
 class Identified(Protocol):
@@ -37,7 +37,7 @@ def index(*names: str, having: str | None = None) -> IndexModel:
 
 @dataclass(frozen=True, eq=False)
 class CacheKey(Generic[R]):
-    """Tells which entry of a cached lookup a record belongs to. The log stores its name."""
+    """Tells which entry of a cached lookup a document belongs to. The log stores its name."""
 
     name: str
     of: Callable[[R], str | None]
@@ -46,25 +46,25 @@ class CacheKey(Generic[R]):
 @dataclass(frozen=True, eq=False)
 class Table(Generic[R]):
     name: str
-    record: type[R]
+    document: type[R]
     indexes: Sequence[IndexModel] = ()
     # This gives the fields that are stored only for the sake of an index.
-    computed: Callable[[R], Document] = field(default=lambda record: {})
-    streamed_at_once: int = 1000  # A table of large records is gone through in smaller steps.
+    computed: Callable[[R], Bson] = field(default=lambda document: {})
+    streamed_at_once: int = 1000  # A table of large documents is gone through in smaller steps.
     cache_keys: list[CacheKey[R]] = field(default_factory=list, init=False)
 
     def cache_key(self, name: str, of: Callable[[R], str | None]) -> CacheKey[R]:
-        """From now on, writing a record makes this key stale, by its old value and its new."""
+        """From now on, writing a document makes this key stale, by its old value and its new."""
         self.cache_keys.append(CacheKey(name, of))
         return self.cache_keys[-1]
 
     @cached_property
     def adapter(self) -> TypeAdapter[R]:
-        return TypeAdapter(self.record)
+        return TypeAdapter(self.document)
 
-    def dump(self, record: R) -> Document:
-        document: Document = self.adapter.dump_python(record, exclude_none=True, by_alias=True)
-        return {"_id": document.pop("id"), **document, **self.computed(record)}
+    def dump(self, document: R) -> Bson:
+        bson: Bson = self.adapter.dump_python(document, exclude_none=True, by_alias=True)
+        return {"_id": bson.pop("id"), **bson, **self.computed(document)}
 
-    def load(self, document: Document) -> R:
-        return self.adapter.validate_python({**document, "id": document["_id"]})
+    def load(self, bson: Bson) -> R:
+        return self.adapter.validate_python({**bson, "id": bson["_id"]})

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from pymongo import errors
 
 from kernelgraph.db.engine import MOTOR_THREADS
-from kernelgraph.db.engine.client import Connection, Document, deadline
+from kernelgraph.db.engine.client import Bson, Connection, deadline
 from kernelgraph.db.engine.tasks import detached
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ class Throttle:
         await asyncio.sleep(_GRACE_SECONDS)
         while self._unwanted:
             # A MongoDB user needs no privilege to list and kill their own operations.
-            pipeline: list[Document] = [
+            pipeline: list[Bson] = [
                 {"$currentOp": {"localOps": True}},
                 {"$match": {"command.comment": {"$in": list(self._unwanted)}}},
                 {"$project": {"opid": 1}},

@@ -9,13 +9,13 @@ from pymongo import ReplaceOne
 
 from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.known import size_of
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
-from kernelgraph.db.engine.write import ALL_LADDERS, Changes, T, Work
+from kernelgraph.db.engine.write import ALL_LADDERS, T, Work, Write
 
 _INSERTED_AT_ONCE = 2000
 _MOST_STALE_KEYS = 5000
@@ -24,19 +24,19 @@ _MOST_LADDER_ENTRIES = 50_000
 
 @dataclass(frozen=True)
 class Upkeep:
-    """Keeps what is derived from the records in step with them."""
+    """Keeps what is derived from the documents in step with them."""
 
     after_write: Work[None]
-    before_storing: Callable[["Commit"], Awaitable[None]]
+    before_storing: Callable[["Transaction"], Awaitable[None]]
 
 
-class Commit(Changes):
-    """As `Changes`, it is the sum of its writes."""
+class Transaction(Write):
+    """As `Write`, it is the sum of its writes."""
 
     def __init__(self, stored: SharedReads, upkeep: Upkeep) -> None:
-        super().__init__(stored, stored.known.position + 1, now())
+        super().__init__(stored, stored.known.offset + 1, now())
         self.reader = stored.reader  # It sees what is stored, and nothing that is gathered here.
-        self.writes: list[Changes] = []  # those that changed something, in order
+        self.writes: list[Write] = []  # those that changed something, in order
         self.size = 0  # roughly the bytes that they changed
         self._upkeep = upkeep
 
@@ -55,22 +55,22 @@ class Commit(Changes):
 
     async def write(self, work: Work[T], actor: str | None = None) -> T:
         """Takes in all that `work` changes, or nothing if it raises."""
-        result, changes = await self._gather(work, actor)
-        if not changes.empty:
-            self.writes.append(changes)
-            for table, changed in changes.records.items():
-                self.created[table] |= changes.created[table]
-                for record in changed.values():
-                    self.put(table, record)
-                    self.size += size_of(record)
+        result, write = await self._gather(work, actor)
+        if not write.empty:
+            self.writes.append(write)
+            for table, changed in write.documents.items():
+                self.created[table] |= write.created[table]
+                for document in changed.values():
+                    self.put(table, document)
+                    self.size += size_of(document)
         return result
 
-    async def _gather(self, work: Work[T], actor: str | None = None) -> tuple[T, Changes]:
-        # Every write logs at least one event, so no later commit can reuse this version.
-        changes = Changes(self._stored, self.version + len(self.writes), self.at, actor, self)
-        result = await work(changes)
-        await self._upkeep.after_write(changes)
-        return result, changes
+    async def _gather(self, work: Work[T], actor: str | None = None) -> tuple[T, Write]:
+        # Every write logs at least one event, so no later transaction can reuse this version.
+        write = Write(self._stored, self.version + len(self.writes), self.at, actor, self)
+        result = await work(write)
+        await self._upkeep.after_write(write)
+        return result, write
 
     async def finish(self) -> None:
         await self._upkeep.before_storing(self)
@@ -78,20 +78,20 @@ class Commit(Changes):
     async def store(self) -> int:
         """Sends all of it inside the reader's transaction, and gives the last event's id.
 
-        New records go before the counters, so a commit that takes its turn only there holds up
-        other writers for as short a time as it can.
+        New documents go before the counters, so a transaction that takes its turn only there
+        holds up other writers for as short a time as it can.
         """
         database, session = self.reader.database, self.reader.session
-        # The hints need the old records, so they come before anything is overwritten.
+        # The hints need the old documents, so they come before anything is overwritten.
         events = [EVENTS.dump(each) async for each in paced(self._entries(await self._hints()))]
         replacements, new_runs = {}, 0
-        for table in list(self.records):
-            documents, created = await self._changed_documents(table), self.created[table]
-            new = [each for id, each in documents.items() if id in created]
+        for table in list(self.documents):
+            dumped, created = await self._changed_bson(table), self.created[table]
+            new = [each for id, each in dumped.items() if id in created]
             await self._insert(table.name, new)
             new_runs += len(new) if table.name == "runs" else 0
             replacements[table.name] = [
-                ReplaceOne({"_id": id}, each) for id, each in documents.items() if id not in created
+                ReplaceOne({"_id": id}, each) for id, each in dumped.items() if id not in created
             ]
         last_event = self.version + len(events) - 1
         await database[META].update_one(
@@ -103,11 +103,11 @@ class Commit(Changes):
         await self._insert(EVENTS.name, events)
         return last_event
 
-    async def _insert(self, name: str, documents: list[Document]) -> None:
+    async def _insert(self, name: str, dumped: list[Bson]) -> None:
         """The driver holds Python's lock while it encodes a command, so none may be huge."""
-        for start in range(0, len(documents), _INSERTED_AT_ONCE):
+        for start in range(0, len(dumped), _INSERTED_AT_ONCE):
             await self.reader.database[name].insert_many(
-                documents[start : start + _INSERTED_AT_ONCE], session=self.reader.session
+                dumped[start : start + _INSERTED_AT_ONCE], session=self.reader.session
             )
 
     def _entries(self, hints: CacheHints) -> Iterator[LogEntry[Event]]:
@@ -117,7 +117,7 @@ class Commit(Changes):
 
     async def _hints(self) -> CacheHints:
         touched: dict[str, set[str]] = {}
-        for table, changed in list(self.records.items()):
+        for table, changed in list(self.documents.items()):
             touched[table.name] = set(changed)
             if table.cache_keys:
                 old = await self.before(table, changed.keys() - self.created[table])

@@ -1,7 +1,7 @@
-"""Commits take turns across every process of a database.
+"""Transactions take turns across every process of a database.
 
 A transaction takes its turn by writing to the counters. Any other that does so before it ends meets
-a conflict, so event numbers follow the order of commits, and a write may check and then act.
+a conflict, so event numbers follow the order of transactions, and a write may check and then act.
 """
 
 import math
@@ -14,16 +14,16 @@ from typing import Generic, TypeVar
 from pymongo import errors
 
 from kernelgraph.db.engine.abandoned import WRITE_CONFLICT, AbandonedTransactions
-from kernelgraph.db.engine.client import Connection, Document, Session
+from kernelgraph.db.engine.client import Bson, Connection, Session
 from kernelgraph.db.engine.formats import refuse_later_format
 from kernelgraph.db.engine.known import Known
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
-from kernelgraph.db.engine.transaction import Commit, Upkeep
+from kernelgraph.db.engine.transaction import Transaction, Upkeep
 
 T = TypeVar("T")
-Fill = Callable[[Commit], Awaitable[T]]
+Fill = Callable[[Transaction], Awaitable[T]]
 _QUIET_SECONDS = 3.0
 _MOST_KNOWN_BYTES = 4 << 20
 
@@ -36,23 +36,23 @@ class Crowded(Exception):
 class _Sent(Generic[T]):
     result: T
     last_event: int
-    commit: Commit
+    transaction: Transaction
     known: Known
 
 
 class Turns:
     def __init__(self, connection: Connection, upkeep: Upkeep) -> None:
         self._connection, self._upkeep = connection, upkeep
-        self._last_event: int | None = None  # where our latest commit left the log
+        self._last_event: int | None = None  # where our latest transaction left the log
         self._others_wrote_at = -math.inf
         self._abandoned = AbandonedTransactions(connection)
         self._known: Known | None = None
 
-    async def commit(self, fill: Fill[T]) -> T:
+    async def transact(self, fill: Fill[T]) -> T:
         """Waits for the turn, and stores the writes that `fill` adds. It may be called again."""
         return self._keep(await self._connection.transact(partial(self._in_turn, fill)))
 
-    async def commit_if_quiet(self, fill: Fill[T]) -> T:
+    async def transact_if_quiet(self, fill: Fill[T]) -> T:
         """Takes the turn only near its end, so it may be long and yet hold up nobody for long.
 
         Raises `Crowded` if anyone else has written lately, or does so meanwhile.
@@ -81,27 +81,27 @@ class Turns:
             self._others_wrote_at = time.monotonic()
             raise Crowded from None
 
-    def _notice_others(self, counters: Document) -> None:
+    def _notice_others(self, counters: Bson) -> None:
         if self._last_event not in (None, counters["events"]):
             self._others_wrote_at = time.monotonic()
 
-    async def _send(self, fill: Fill[T], session: Session, counters: Document) -> _Sent[T]:
+    async def _send(self, fill: Fill[T], session: Session, counters: Bson) -> _Sent[T]:
         # An attempt takes what is known for itself, and only one that succeeds gives it back.
         known, self._known = self._known, None
-        if known is None or known.position != counters["events"]:
+        if known is None or known.offset != counters["events"]:
             known = Known(counters["events"])
-        commit = Commit(
+        transaction = Transaction(
             SharedReads(Reader(self._connection.majority, session), known), self._upkeep
         )
-        result = await fill(commit)
-        await commit.finish()
-        # A commit that changes nothing is sent too. Its writes may answer "already stored", which
-        # is safe to say only once a majority of members has what they read.
-        return _Sent(result, await commit.store(), commit, known)
+        result = await fill(transaction)
+        await transaction.finish()
+        # A transaction that changes nothing is sent too. Its writes may answer "already stored",
+        # which is safe to say only once a majority of members has what they read.
+        return _Sent(result, await transaction.store(), transaction, known)
 
     def _keep(self, sent: _Sent[T]) -> T:
         self._last_event = sent.last_event
-        if sent.known.size + sent.commit.size < _MOST_KNOWN_BYTES:
-            sent.known.advance(sent.last_event, sent.commit.records)
+        if sent.known.size + sent.transaction.size < _MOST_KNOWN_BYTES:
+            sent.known.advance(sent.last_event, sent.transaction.documents)
             self._known = sent.known
         return sent.result

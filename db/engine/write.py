@@ -12,58 +12,58 @@ from typing import Any, TypeAlias, TypeVar
 
 from kernelgraph.catalog.common.events import Event
 from kernelgraph.catalog.ranking.ranks import LadderChange
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.query import Query
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import R, Sort, Table
 
 T = TypeVar("T")
-Work: TypeAlias = Callable[["Changes"], Awaitable[T]]
-_Records: TypeAlias = dict[Table[Any], dict[Any, Any]]
-# A commit that changes too many ladders to list its patches names this as stale instead.
+Work: TypeAlias = Callable[["Write"], Awaitable[T]]
+_Documents: TypeAlias = dict[Table[Any], dict[Any, Any]]
+# A transaction that changes too many ladders to list its patches names this as stale instead.
 ALL_LADDERS = "ladders"
 
 
-class Changes:
+class Write:
     def __init__(
         self,
         stored: SharedReads,
         version: int,
         at: datetime,
         actor: str | None = None,
-        earlier: "Changes | None" = None,
+        earlier: "Write | None" = None,
     ) -> None:
         """`earlier` has what the writes before this one changed, and is not stored yet."""
         self.version = version  # It is higher than that of any write before.
         self.at = at
         self.actor = actor
-        self.records: _Records = defaultdict(dict)
+        self.documents: _Documents = defaultdict(dict)
         self.created: dict[Table[Any], set[Any]] = defaultdict(set)
         self.events: list[Event] = []
         self.ladders: list[LadderChange] = []
         self._stored = stored
-        # A commit lists its writes, and a cycle would keep both until a rare full collection.
-        self._earlier: Changes | None = weakref.proxy(earlier) if earlier else None
-        self._layers: list[_Records] = (
-            [self.records, earlier.records] if earlier else [self.records]
+        # A transaction lists its writes, and a cycle would keep both until a rare full collection.
+        self._earlier: Write | None = weakref.proxy(earlier) if earlier else None
+        self._layers: list[_Documents] = (
+            [self.documents, earlier.documents] if earlier else [self.documents]
         )
-        self._dumped: dict[Table[Any], dict[Any, Document]] = defaultdict(dict)
+        self._dumped: dict[Table[Any], dict[Any, Bson]] = defaultdict(dict)
 
     @property
     def empty(self) -> bool:
-        return not any(self.records.values())
+        return not any(self.documents.values())
 
     async def before(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
-        """The records as they were before this write."""
+        """The documents as they were before this write."""
         return await self._through(table, ids, self._layers[1:])
 
     async def get(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
-        """The records as they will be after this write."""
+        """The documents as they will be after this write."""
         return await self._through(table, ids, self._layers)
 
     async def _through(
-        self, table: Table[R], ids: Iterable[Any], layers: list[_Records]
+        self, table: Table[R], ids: Iterable[Any], layers: list[_Documents]
     ) -> dict[Any, R]:
         wanted, found = set(ids), {}
         for layer in layers:
@@ -79,66 +79,66 @@ class Changes:
     async def find(
         self,
         table: Table[R],
-        query: Document,
+        query: Bson,
         *,
         sort: Sort | None = None,
         limit: int = 0,
         hint: Sort | None = None,
     ) -> list[R]:
-        """The records that will match after this write. `query.py` has the operators."""
-        asked, changed = Query(query, sort, limit, hint), await self._changed_documents(table)
+        """The documents that will match after this write. `query.py` has the operators."""
+        asked, changed = Query(query, sort, limit, hint), await self._changed_bson(table)
         found = await self._stored.find(table, asked)
         if changed:
             if len(found) == limit and any(each["_id"] in changed for each in found):
-                # A changed record may no longer match, and then the next one takes its place.
+                # A changed document may no longer match, and then the next one takes its place.
                 found = await self._stored.find(table, replace(asked, limit=limit + len(changed)))
             unchanged = [each for each in found if each["_id"] not in changed]
             found = asked.select([*unchanged, *changed.values()])
-        records = await self.get(table, (each["_id"] for each in found))
-        return [records[each["_id"]] for each in found]
+        documents = await self.get(table, (each["_id"] for each in found))
+        return [documents[each["_id"]] for each in found]
 
     async def first(
         self,
         table: Table[R],
-        query: Document,
+        query: Bson,
         *,
         sort: Sort | None = None,
         hint: Sort | None = None,
     ) -> R | None:
         return next(iter(await self.find(table, query, sort=sort, limit=1, hint=hint)), None)
 
-    def latest(self, table: Table[R], record: R) -> R:
-        """A record that was read earlier, with this write's changes to it since."""
-        changed: R = self.records[table].get(record.id, record)
+    def latest(self, table: Table[R], document: R) -> R:
+        """A document that was read earlier, with this write's changes to it since."""
+        changed: R = self.documents[table].get(document.id, document)
         return changed
 
-    def add(self, table: Table[R], record: R) -> None:
-        """Creates a record."""
-        if self._earlier and record.id in self._earlier.records[table]:
-            raise ValueError(f"The {table.name} have {record.id} already")
-        self.created[table].add(record.id)
-        self.put(table, record)
+    def add(self, table: Table[R], document: R) -> None:
+        """Creates a document."""
+        if self._earlier and document.id in self._earlier.documents[table]:
+            raise ValueError(f"The {table.name} have {document.id} already")
+        self.created[table].add(document.id)
+        self.put(table, document)
 
-    def put(self, table: Table[R], record: R) -> None:
-        """Replaces a record that exists, or that this write has added."""
-        self.records[table][record.id] = record
-        self._dumped[table].pop(record.id, None)
+    def put(self, table: Table[R], document: R) -> None:
+        """Replaces a document that exists, or that this write has added."""
+        self.documents[table][document.id] = document
+        self._dumped[table].pop(document.id, None)
 
     def discard(self, table: Table[R], ids: Iterable[Any]) -> list[R]:
-        """Undoes `add` for these ids. Records that existed before this write are left alone."""
+        """Undoes `add` for these ids. Documents that existed before this write are left alone."""
         new = self.created[table].intersection(ids)
         self.created[table] -= new
         for id in new:
             self._dumped[table].pop(id, None)
-        return [self.records[table].pop(id) for id in new]
+        return [self.documents[table].pop(id) for id in new]
 
     def log(self, event: Event) -> None:
         self.events.append(event)
 
-    async def _changed_documents(self, table: Table[Any]) -> dict[Any, Document]:
+    async def _changed_bson(self, table: Table[Any]) -> dict[Any, Bson]:
         """What is yet to be stored in a table, as it will be stored."""
-        dumped, records = self._dumped[table], self.records[table]
-        if len(dumped) < len(records):
-            async for id in paced([id for id in records if id not in dumped]):
-                dumped[id] = table.dump(records[id])
-        return await self._earlier._changed_documents(table) | dumped if self._earlier else dumped
+        dumped, documents = self._dumped[table], self.documents[table]
+        if len(dumped) < len(documents):
+            async for id in paced([id for id in documents if id not in dumped]):
+                dumped[id] = table.dump(documents[id])
+        return await self._earlier._changed_bson(table) | dumped if self._earlier else dumped

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from kernelgraph.catalog.common import digests
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import keys
@@ -32,10 +32,10 @@ async def named(reader: Reader, name: str, project: str | None) -> Named:
     return Named(name, (*owners, None), only_name=False)
 
 
-def _stages(wanted: Named | None) -> list[Document]:
+def _stages(wanted: Named | None) -> list[Bson]:
     if wanted is None:
         return []
-    others: list[Document] = []
+    others: list[Bson] = []
     if not wanted.only_name:
         others.append({"project": wanted.name})
         if match := _DIGITS.fullmatch(wanted.name):
@@ -65,6 +65,6 @@ async def best_ids(
 
 async def count(reader: Reader, group: str, wanted: Named | None, zeros: bool) -> int:
     index = ZEROS if zeros else BOARD
-    pipeline: list[Document] = [{"$match": {index[0]: group}}, *_stages(wanted), {"$count": "n"}]
+    pipeline: list[Bson] = [{"$match": {index[0]: group}}, *_stages(wanted), {"$count": "n"}]
     rows = await reader.aggregate(RUNS, pipeline, hint=keys(*index))
     return rows[0]["n"] if rows else 0

@@ -9,12 +9,12 @@ from kernelgraph.catalog.history.series_joins import Benchmark
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.measurements import is_coarse
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
 from kernelgraph.db.engine.tasks import computed
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, WORKLOADS
 from kernelgraph.db.runs.runs import BY_COMMIT, IN_SERIES, RUNS
@@ -65,13 +65,13 @@ def begun_by(run: Run, id: str, origin: Group | None = None) -> Series:
     )
 
 
-def selected(project: str, allowed: Mapping[str, Collection[str]]) -> Document:
+def selected(project: str, allowed: Mapping[str, Collection[str]]) -> Bson:
     """A series whose runs have all been withdrawn is in no list."""
     wanted = {name: {"$in": list(values)} for name, values in allowed.items()}
     return {"project": project, **wanted, "run_count": {"$gt": 0}}
 
 
-async def page(reader: Reader, query: Document, order: str, span: Span) -> list[Series]:
+async def page(reader: Reader, query: Bson, order: str, span: Span) -> list[Series]:
     return await reader.page(SERIES, query, keys(order), span)
 
 
@@ -81,9 +81,7 @@ async def on_same_workload(reader: Reader, series: Series) -> list[Series]:
     return await reader.find(SERIES, query | {"group": {"$ne": series.group}}, limit=_MOST_RELATED)
 
 
-async def beside(
-    changes: Changes, runs: Sequence[Run], operations: Collection[str]
-) -> list[Series]:
+async def beside(write: Write, runs: Sequence[Run], operations: Collection[str]) -> list[Series]:
     """Those of these runs' projects and branches that have their workloads, or these operations."""
     query = {
         "project": {"$in": sorted({run.project or "" for run in runs})},
@@ -94,7 +92,7 @@ async def beside(
             {"operation": {"$in": sorted(operations)}},
         ],
     }
-    return await changes.find(SERIES, query, hint=keys("project", "branch", "by_name"))
+    return await write.find(SERIES, query, hint=keys("project", "branch", "by_name"))
 
 
 async def going_on_with(reader: Reader, series: Series) -> list[Series]:
@@ -122,7 +120,7 @@ async def benchmarks(
 
 async def branches(reader: Reader, project: str, limit: int) -> list[str]:
     """Those with the most runs come first."""
-    pipeline: list[Document] = [
+    pipeline: list[Bson] = [
         {"$match": selected(project, {})},
         {"$group": {"_id": "$branch", "runs": {"$sum": "$run_count"}}},
         {"$sort": {"runs": -1, "_id": 1}},
@@ -131,10 +129,10 @@ async def branches(reader: Reader, project: str, limit: int) -> list[str]:
     return [row["_id"] for row in await reader.aggregate(SERIES, pipeline)]
 
 
-async def stale_projects(reader: Reader) -> list[Document]:
+async def stale_projects(reader: Reader) -> list[Bson]:
     """Each project that has stale series, with the time of its first such write and its latest."""
     times = {"since": {"$min": "$stale.since"}, "latest": {"$max": "$stale.latest"}}
-    pipeline: list[Document] = [
+    pipeline: list[Bson] = [
         {"$match": {"stale.since": {"$exists": True}}},
         {"$group": {"_id": "$project", **times}},
     ]
@@ -146,13 +144,13 @@ async def stale_ids(reader: Reader, project: str) -> list[str]:
     return await reader.distinct(SERIES, "_id", query, hint=keys("project", "stale.since"))
 
 
-def _newest_runs(condition: Document, span: Span) -> list[Document]:
+def _newest_runs(condition: Bson, span: Span) -> list[Bson]:
     """The index holds all that this gives, so no run is read."""
     fields = {"position": 1, "score": 1, "unit": "$primary.unit", "finer": "$primary.unrounded"}
     return [*span.stages(condition, _NEWEST), {"$project": fields}]
 
 
-def _measured(rows: list[Document]) -> list[Point]:
+def _measured(rows: list[Bson]) -> list[Point]:
     return [
         Point(row["position"], row["_id"], row["finer"])
         if row.get("finer")
@@ -162,7 +160,7 @@ def _measured(rows: list[Document]) -> list[Point]:
 
 
 async def _measured_in(
-    reader: Reader, series: str, condition: Document, span: Span = _ALL_RUNS
+    reader: Reader, series: str, condition: Bson, span: Span = _ALL_RUNS
 ) -> list[Point]:
     """Newest commit first."""
     pipeline = _newest_runs({"series": series, **condition}, span)
@@ -170,7 +168,7 @@ async def _measured_in(
 
 
 async def _measured_in_each(
-    reader: Reader, ids: Collection[str], condition: Document, limit: int
+    reader: Reader, ids: Collection[str], condition: Bson, limit: int
 ) -> dict[str, list[Point]]:
     span = Span(limit)
     if len(ids) == 1 or limit > _MOST_RUNS_SIDE_BY_SIDE:
@@ -203,7 +201,7 @@ async def points_from(reader: Reader, series: str, position: str, earlier: int) 
 
 
 async def _covering(
-    reader: Reader, ids: Collection[str], condition: Document, count: int
+    reader: Reader, ids: Collection[str], condition: Bson, count: int
 ) -> dict[str, list[Point]]:
     """All the runs of each series' newest commits. A commit may have any number of runs."""
     covered, limit = dict[str, list[Point]](), count + 1
@@ -220,7 +218,7 @@ async def _covering(
 async def positions_of(reader: Reader, project: str, digits: str) -> list[str]:
     """The positions of up to two of a project's commits whose hashes begin with these digits."""
     first, last = (digits.ljust(40, digit) for digit in "0f")
-    pipeline: list[Document] = [
+    pipeline: list[Bson] = [
         {"$match": {"commit.sha": {"$gte": first, "$lte": last}, "project": project}},
         {"$group": {"_id": "$commit.sha", "position": {"$max": "$position"}}},
         {"$match": {"position": {"$ne": None}}},

@@ -10,7 +10,7 @@ from pymongo import ReturnDocument
 
 from kernelgraph.catalog.common.times import END_OF_TIME
 from kernelgraph.catalog.history.webhooks import Delivery, Webhook
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.formats import CURRENT_FORMAT, STORAGE_FORMAT
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.table import Table, index
@@ -26,11 +26,11 @@ async def active(finder: Finder) -> list[Webhook]:
     return sorted(found, key=lambda each: each.name)
 
 
-def _in(seconds: float) -> Document:
+def _in(seconds: float) -> Bson:
     return {"$add": ["$$NOW", round(seconds * 1000)]}
 
 
-def _failure(error: str, failures: int) -> Document:
+def _failure(error: str, failures: int) -> Bson:
     told = {"last_error": {"$literal": error}, "failed_at": "$$NOW", "failures": failures}
     return {**told, "holder": None}
 
@@ -59,11 +59,11 @@ class Lease:
     async def renew(self) -> bool:
         return await self._set(free_at=_in(LEASE_SECONDS))
 
-    async def delivered(self, position: int) -> bool:
-        return await self._set(position=position, failures=0, delivered_at="$$NOW")
+    async def delivered(self, offset: int) -> bool:
+        return await self._set(position=offset, failures=0, delivered_at="$$NOW")
 
-    async def release(self, position: int) -> bool:
-        return await self._set(position=position, failures=0, holder=None, free_at="$$NOW")
+    async def release(self, offset: int) -> bool:
+        return await self._set(position=offset, failures=0, holder=None, free_at="$$NOW")
 
     async def fail(self, error: str, failures: int, wait: float) -> bool:
         return await self._set(**_failure(error, failures), free_at=_in(wait))

@@ -6,7 +6,7 @@ formats 1 and 6 look only when they start, so each thing that they depend on is 
 
 from kernelgraph.catalog.common.times import END_OF_TIME, now
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
-from kernelgraph.db.engine.client import Connection, Database, Document, Session
+from kernelgraph.db.engine.client import Bson, Connection, Database, Session
 from kernelgraph.db.engine.formats import STORAGE_FORMAT
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META
@@ -18,7 +18,7 @@ _OLD_COUNTERS = {"_id": "counters"}
 _NOTICE = "A newer kernelgraph upgraded this database"
 
 
-async def raise_fence(connection: Connection, format: Document) -> None:
+async def raise_fence(connection: Connection, format: Bson) -> None:
     """Sets these fields of the format document, in the one transaction that shuts others out.
 
     It takes a writer's turn, so each older write is either stored before it or not at all.

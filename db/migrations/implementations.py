@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from pymongo import UpdateOne
 
 from kernelgraph.catalog.runs.implementations import Implementation
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS, content_digest_field, name_field
 
@@ -21,15 +21,15 @@ async def add_content_digests(connection: Connection) -> None:
 
 
 async def _add(
-    connection: Connection, name: str, field_of: Callable[[Implementation], Document]
+    connection: Connection, name: str, field_of: Callable[[Implementation], Bson]
 ) -> None:
     reader = Reader(connection.majority)
-    async for documents in reader.documents(IMPLEMENTATIONS, {name: {"$exists": False}}):
+    async for stored in reader.stream_bson(IMPLEMENTATIONS, {name: {"$exists": False}}):
         updates = []
-        for document in documents:
-            # A damaged record must not stop the upgrade. `verify` reports it.
+        for bson in stored:
+            # A damaged document must not stop the upgrade. `verify` reports it.
             with suppress(ValidationError, ValueError, KeyError):
-                if field := field_of(IMPLEMENTATIONS.load(document)):
-                    updates.append(UpdateOne({"_id": document["_id"]}, {"$set": field}))
+                if field := field_of(IMPLEMENTATIONS.load(bson)):
+                    updates.append(UpdateOne({"_id": bson["_id"]}, {"$set": field}))
         if updates:
             await reader.database[IMPLEMENTATIONS.name].bulk_write(updates, ordered=False)

@@ -12,8 +12,8 @@ from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_LICENSES
 async def read_licenses(connection: Connection) -> None:
     reader = Reader(connection.majority)
     tagged = {"text": {"$regex": "SPDX-License-Identifier", "$options": "i"}}
-    async for documents in reader.documents(SOURCE_TEXTS, tagged):
-        for each in documents:
+    async for stored in reader.stream_bson(SOURCE_TEXTS, tagged):
+        for each in stored:
             if found := source_licenses.license_of(SourceText(id=each["_id"], text=each["text"])):
                 await _hand_on(reader, found)
 
@@ -22,8 +22,8 @@ async def _hand_on(reader: Reader, found: source_licenses.TextLicense) -> None:
     database, licensed = reader.database, {"$set": {"license": found.license}}
     await database[TEXT_LICENSES.name].update_one({"_id": found.id}, licensed, upsert=True)
     lacking = {"content_digest": found.id, "license": None}
-    async for documents in reader.documents(IMPLEMENTATIONS, lacking):
-        ids = {"$in": [each["_id"] for each in documents]}
+    async for stored in reader.stream_bson(IMPLEMENTATIONS, lacking):
+        ids = {"$in": [each["_id"] for each in stored]}
         # The runs come first, so a step that is cut off finds their implementations again.
         await database[RUNS.name].update_many({"implementation": ids}, licensed)
         await database[IMPLEMENTATIONS.name].update_many({"_id": ids}, licensed)

@@ -4,7 +4,7 @@ It stored wrong scores and counts, and dropped the fields that it did not know f
 """
 
 from kernelgraph.catalog.common.times import now
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import COUNTERS, META
@@ -29,8 +29,8 @@ async def may_need_mending(connection: Connection) -> bool:
 async def count_series_again(connection: Connection) -> None:
     """A run that lost its commit has left its series, which is then searched for changes anew."""
     reader = Reader(connection.majority)
-    async for chunk in reader.documents(SERIES):
-        pipeline: list[Document] = [
+    async for chunk in reader.stream_bson(SERIES):
+        pipeline: list[Bson] = [
             {"$match": {"series": {"$in": [each["_id"] for each in chunk]}}},
             {"$unwind": "$series"},
             {"$group": {"_id": "$series", "runs": {"$sum": 1}}},

@@ -15,8 +15,8 @@ from kernelgraph.catalog.runs.runs import RunPublished
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.reader import Reader
-from kernelgraph.db.engine.transaction import Commit
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.transaction import Transaction
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.migrations.upgrading import ACTOR, groups_in_turn, turns_without_upkeep
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import RUNS
@@ -29,7 +29,7 @@ async def add_owners(connection: Connection) -> None:
         counted = await _counted_again(reader, stored)
         for group, now in zip(stored, counted, strict=True):
             if group.native != now.native:
-                await turns.commit(partial(_store_profile, now, await _leader_of(reader, now)))
+                await turns.transact(partial(_store_profile, now, await _leader_of(reader, now)))
         # A subscriber has nothing to hear of counts, so they are stored without an event.
         updates = [UpdateOne({"_id": each.id}, {"$set": _new_counts(each)}) for each in counted]
         await reader.database[GROUPS.name].bulk_write(updates, ordered=False)
@@ -38,7 +38,7 @@ async def add_owners(connection: Connection) -> None:
 async def _name_publishers(reader: Reader) -> None:
     """The log has no holder for an import on the server's own machine."""
     by_holders = {"type": RunPublished.kind, "actor": {"$regex": "^(token|oidc):"}}
-    async for events in reader.documents(EVENTS, by_holders):
+    async for events in reader.stream_bson(EVENTS, by_holders):
         updates = []
         for event in events:
             facts = {"publisher": holder_key(event["actor"])}
@@ -76,19 +76,21 @@ def _new_counts(group: Group) -> dict[str, int]:
 async def _leader_of(reader: Reader, group: Group) -> str | None:
     """Its runs tie again, so another of them may come first."""
     ranked = [
-        RUNS.load({**document, "document": ""})
-        async for chunk in reader.documents(RUNS, {"board": group.id})
-        for document in chunk
+        RUNS.load({**bson, "document": ""})
+        async for chunk in reader.stream_bson(RUNS, {"board": group.id})
+        for bson in chunk
     ]
     leader = leader_of(ranked, native=group.native)
     return leader.id if leader else None
 
 
-async def _store_profile(group: Group, leader: str | None, commit: Commit) -> None:
-    async def work(changes: Changes) -> None:
-        changes.put(GROUPS, replace(group, leader=leader, version=changes.version))
+async def _store_profile(group: Group, leader: str | None, transaction: Transaction) -> None:
+    async def work(write: Write) -> None:
+        write.put(GROUPS, replace(group, leader=leader, version=write.version))
         if leader != group.leader:
-            changes.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
-        commit.ladders.append(LadderChange(group.id, group.version, changes.version, group.native))
+            write.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
+        transaction.ladders.append(
+            LadderChange(group.id, group.version, write.version, group.native)
+        )
 
-    await commit.write(work, ACTOR)
+    await transaction.write(work, ACTOR)

@@ -16,8 +16,8 @@ from kernelgraph.catalog.runs.units import Direction, direction_of
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import keys
-from kernelgraph.db.engine.transaction import Commit
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.transaction import Transaction
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.migrations.upgrading import ACTOR, turns_without_upkeep
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import RUNS
@@ -48,8 +48,8 @@ async def rank_rates_again(connection: Connection) -> None:
     async for groups in _backward_groups(reader):
         best = await _best_of(reader, groups)
         async for runs in _runs_of(reader, groups):
-            await turns.commit(partial(_store_runs, runs, best))
-        await turns.commit(partial(_store_leaders, best))
+            await turns.transact(partial(_store_runs, runs, best))
+        await turns.transact(partial(_store_leaders, best))
 
 
 async def _backward_groups(reader: Reader) -> AsyncIterator[list[str]]:
@@ -74,8 +74,8 @@ def _was_backward(metric_key: str) -> bool:
 
 async def _runs_of(reader: Reader, groups: Sequence[str]) -> AsyncIterator[list[Run]]:
     """Each has its right evidence, since a rerun confirms a run only if it is not much worse."""
-    async for chunk in reader.documents(RUNS, {"group": {"$in": groups}}, size=RUNS_AT_ONCE):
-        runs = [RUNS.load(document) for document in chunk]
+    async for chunk in reader.stream_bson(RUNS, {"group": {"$in": groups}}, size=RUNS_AT_ONCE):
+        runs = [RUNS.load(bson) for bson in chunk]
         reruns = await reader.by_id(RUNS, (each.run for run in runs for each in run.reruns))
         yield [replace(run, evidence=evidence_level(run, reruns)) for run in runs]
 
@@ -85,33 +85,33 @@ async def _best_of(reader: Reader, groups: Sequence[str]) -> dict[str, _Best]:
     async for runs in _runs_of(reader, groups):
         by_group = defaultdict(list)
         for run in runs:
-            by_group[run.group].append(replace(run, document=""))
+            by_group[run.group].append(replace(run, manifest_json=""))
         for group, its_runs in by_group.items():
             best[group].take(its_runs)
     return best
 
 
-async def _store_runs(runs: list[Run], best: dict[str, _Best], commit: Commit) -> None:
+async def _store_runs(runs: list[Run], best: dict[str, _Best], transaction: Transaction) -> None:
     """Storing a run also stores its score and its order, as they are now worked out."""
 
-    async def work(changes: Changes) -> None:
+    async def work(write: Write) -> None:
         for run in runs:
-            changes.put(RUNS, replace(run, record_span=best[run.group].spans.get(run.id)))
+            write.put(RUNS, replace(run, record_span=best[run.group].spans.get(run.id)))
 
-    await commit.write(work, ACTOR)
+    await transaction.write(work, ACTOR)
 
 
-async def _store_leaders(best: dict[str, _Best], commit: Commit) -> None:
+async def _store_leaders(best: dict[str, _Best], transaction: Transaction) -> None:
     """A subscriber who resumes after the upgrade hears of each new leader."""
 
-    async def work(changes: Changes) -> None:
-        for group in (await changes.get(GROUPS, best)).values():
+    async def work(write: Write) -> None:
+        for group in (await write.get(GROUPS, best)).values():
             first = best[group.id].leader
             leader = first.id if first else None
-            changes.put(GROUPS, replace(group, leader=leader, version=changes.version))
+            write.put(GROUPS, replace(group, leader=leader, version=write.version))
             if leader != group.leader:
-                changes.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
+                write.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
             # No ladder has the version -1, so a cached one is dropped and not patched.
-            commit.ladders.append(LadderChange(group.id, -1, changes.version, group.native))
+            transaction.ladders.append(LadderChange(group.id, -1, write.version, group.native))
 
-    await commit.write(work, ACTOR)
+    await transaction.write(work, ACTOR)

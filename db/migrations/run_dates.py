@@ -12,11 +12,11 @@ from pymongo import UpdateOne
 from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
 from kernelgraph.catalog.ranking.ranks import LadderChange, leader_of, record_spans_of
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.backfills import LINKS
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.backfills import BACKFILLS
+from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.reader import Reader
-from kernelgraph.db.engine.transaction import Commit
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.transaction import Transaction
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.migrations.totals import add_totals
 from kernelgraph.db.migrations.upgrading import ACTOR, groups_in_turn, turns_without_upkeep
 from kernelgraph.db.ranking.groups import GROUPS
@@ -31,15 +31,15 @@ async def date_runs(connection: Connection) -> None:
     runs = reader.database[RUNS.name]
     async for chunk in _runs(reader, {"counts_from": {"$exists": False}}):
         await runs.bulk_write([_dated(run) for run in chunk], ordered=False)
-    # An unfinished link has its place in the old order, so it starts again.
-    await reader.database[LINKS.name].update_many({}, {"$unset": {"after": ""}})
+    # An unfinished backfill has its place in the old order, so it starts again.
+    await reader.database[BACKFILLS.name].update_many({}, {"$unset": {"after": ""}})
 
     moved = {"board": {"$exists": True}, "$expr": {"$ne": ["$counts_from", "$observed_at"]}}
     if ids := set(await reader.distinct(RUNS, "group", moved)):
         async for groups in groups_in_turn(reader):
             for group in (each for each in groups if each.id in ids):
                 if (leader := await _mend_records(reader, group)) != group.leader:
-                    await turns.commit(partial(_store_leader, group, leader))
+                    await turns.transact(partial(_store_leader, group, leader))
         await add_totals(connection)  # It also gives each group the time of its record.
 
     for name, index in (await runs.index_information()).items():
@@ -47,11 +47,11 @@ async def date_runs(connection: Connection) -> None:
             await runs.drop_index(name)
 
 
-async def _runs(reader: Reader, query: Document) -> AsyncIterator[list[Run]]:
+async def _runs(reader: Reader, query: Bson) -> AsyncIterator[list[Run]]:
     """They come without their manifests."""
     cursor = reader.database[RUNS.name].find(query, {"document": False})
     while chunk := await cursor.to_list(_RUNS_AT_ONCE):
-        yield [RUNS.load({**document, "document": ""}) for document in chunk]
+        yield [RUNS.load({**bson, "document": ""}) for bson in chunk]
 
 
 def _dated(run: Run) -> UpdateOne:
@@ -74,12 +74,14 @@ async def _mend_records(reader: Reader, group: Group) -> str | None:
     return leader.id if leader else None
 
 
-async def _store_leader(group: Group, leader: str | None, commit: Commit) -> None:
+async def _store_leader(group: Group, leader: str | None, transaction: Transaction) -> None:
     """A subscriber who resumes after the upgrade hears of each new leader."""
 
-    async def work(changes: Changes) -> None:
-        changes.put(GROUPS, replace(group, leader=leader, version=changes.version))
-        changes.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
-        commit.ladders.append(LadderChange(group.id, group.version, changes.version, group.native))
+    async def work(write: Write) -> None:
+        write.put(GROUPS, replace(group, leader=leader, version=write.version))
+        write.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
+        transaction.ladders.append(
+            LadderChange(group.id, group.version, write.version, group.native)
+        )
 
-    await commit.write(work, ACTOR)
+    await transaction.write(work, ACTOR)

@@ -17,7 +17,7 @@ from kernelgraph.catalog.runs.measurements import COARSE_BELOW
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import keys
-from kernelgraph.db.history.changes import LEVEL_CHANGES
+from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.db.history.series import SERIES, begun_by, benchmarks
 from kernelgraph.db.runs.runs import RUNS
 
@@ -40,8 +40,8 @@ async def join_series(connection: Connection) -> None:
 
 async def _add_zeros(reader: Reader) -> None:
     touched: set[str] = set()
-    async for documents in reader.documents(RUNS, {"primary.value": 0}):
-        runs = [run for run in map(RUNS.load, documents) if run.has_result]
+    async for stored in reader.stream_bson(RUNS, {"primary.value": 0}):
+        runs = [run for run in map(RUNS.load, stored) if run.has_result]
         begun = {id: begun_by(run, id) for run in runs for id in run.series}
         for id in begun.keys() - (await reader.by_id(SERIES, begun)).keys():
             await reader.database[SERIES.name].insert_one(SERIES.dump(begun[id]))
@@ -80,16 +80,16 @@ async def _move(reader: Reader, later: Series, origin: Group) -> None:
     groups = joined.later_groups_with(later.group)
     joined = replace(joined, later_groups=groups, regressed_at=regressed_at)
     await reader.database[SERIES.name].replace_one({"_id": id}, SERIES.dump(joined), upsert=True)
-    async for documents in reader.documents(RUNS, {"group": later.group, "series": later.id}):
-        runs = [replace(RUNS.load(document), series_group=origin.id) for document in documents]
+    async for stored in reader.stream_bson(RUNS, {"group": later.group, "series": later.id}):
+        runs = [replace(RUNS.load(bson), series_group=origin.id) for bson in stored]
         updates = [
             UpdateOne({"_id": run.id}, {"$set": {"series_group": origin.id, **RUNS.computed(run)}})
             for run in runs
         ]
         await reader.database[RUNS.name].bulk_write(updates, ordered=False)
-    # A change that was announced must not be announced again, so its record moves too.
+    # A change that was announced must not be announced again, so its document moves too.
     moved = {"$set": {"series": id}}
-    await reader.database[LEVEL_CHANGES.name].update_many({"series": later.id}, moved)
+    await reader.database[CHANGES.name].update_many({"series": later.id}, moved)
     await _count_again(reader, id)
     await _count_again(reader, later.id)
 

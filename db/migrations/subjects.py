@@ -10,7 +10,7 @@ from pymongo import UpdateOne
 from kernelgraph.catalog.access.subjects import Mask, is_plain, is_plain_key, is_secret_name
 from kernelgraph.catalog.access.viewers import HIDDEN_KEY, PLAIN
 from kernelgraph.db.access.subject_secret import SubjectSecret
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 
 _AT_ONCE = 1000
 # These fields of each collection hold a viewer's id.
@@ -30,7 +30,7 @@ async def hide_subjects(connection: Connection) -> None:
     secret = SubjectSecret(connection)
     for name, paths in _HOLDERS.items():
         collection = connection.majority[name]
-        suspect: list[Document] = [{path: {"$regex": f"^{PLAIN}"}} for path in paths]
+        suspect: list[Bson] = [{path: {"$regex": f"^{PLAIN}"}} for path in paths]
         if name == "runs":
             suspect.append({"publisher": {"$regex": f"^(?!{HIDDEN_KEY})"}})
         fields = [*paths, *_NAMES.get(name, ()), "publisher", *_RUNS_NAMES]
@@ -45,29 +45,29 @@ async def hide_subjects(connection: Connection) -> None:
                 await collection.bulk_write(updates, ordered=False)
 
 
-def _names_a_subject(collection: str, document: Document) -> bool:
-    holders = _values(document, *_HOLDERS[collection]).values()
-    key, by = document.get("publisher"), document.get("published_by")
+def _names_a_subject(collection: str, bson: Bson) -> bool:
+    holders = _values(bson, *_HOLDERS[collection]).values()
+    key, by = bson.get("publisher"), bson.get("published_by")
     return any(map(is_plain, holders)) or is_plain_key(key, by)
 
 
-def _hidden(collection: str, document: Document, mask: Mask) -> Document:
-    holders = _values(document, *_HOLDERS[collection])
-    new: Document = {path: mask.holder(holder) for path, holder in holders.items()}
+def _hidden(collection: str, bson: Bson, mask: Mask) -> Bson:
+    holders = _values(bson, *_HOLDERS[collection])
+    new: Bson = {path: mask.holder(holder) for path, holder in holders.items()}
     if collection in _NAMES:
         name, holder = _NAMES[collection]
-        new[name] = mask.name(holders[holder], _values(document, name)[name])
-    if key := document.get("publisher"):
-        new["publisher"] = mask.publisher(key, document.get("published_by"))
-    for path, shown in _values(document, *_RUNS_NAMES).items():
+        new[name] = mask.name(holders[holder], _values(bson, name)[name])
+    if key := bson.get("publisher"):
+        new["publisher"] = mask.publisher(key, bson.get("published_by"))
+    for path, shown in _values(bson, *_RUNS_NAMES).items():
         if is_secret_name(shown, key, holders.values()):
             new[path] = None
     return new
 
 
-def _values(document: Document, *paths: str) -> dict[str, str]:
+def _values(bson: Bson, *paths: str) -> dict[str, str]:
     """The strings at these paths, each under the path by which `$set` reaches it."""
-    return {at: text for path in paths for at, text in _walk(document, path.split("."), [])}
+    return {at: text for path in paths for at, text in _walk(bson, path.split("."), [])}
 
 
 def _walk(value: object, path: list[str], at: list[str]) -> Iterator[tuple[str, str]]:

@@ -12,9 +12,9 @@ from pymongo import ReplaceOne, errors
 
 from kernelgraph.catalog.common.times import END_OF_TIME
 from kernelgraph.catalog.ranking.groups import Group
-from kernelgraph.catalog.ranking.totals import Kind, Shares, Subject, from_scratch
+from kernelgraph.catalog.ranking.totals import Kind, Shares, TotalKey, from_scratch
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.client import Connection, Document
+from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, keys
 from kernelgraph.db.migrations.upgrading import groups_in_turn
@@ -36,7 +36,7 @@ async def add_totals(connection: Connection) -> None:
     await _count(reader, IMPLEMENTATIONS, shares)
     names = await _field_of_each(reader, PROJECTS, "name")
     for slug in names:
-        shares[Subject(Kind.PROJECT, slug)]["references"] += 1
+        shares[TotalKey(Kind.PROJECT, slug)]["references"] += 1
     totals = from_scratch(shares, names, await _field_of_each(reader, OPERATIONS, "family"))
     await reader.database[TOTALS.name].delete_many({})
     if totals:
@@ -48,7 +48,7 @@ async def add_totals(connection: Connection) -> None:
 async def _completed(reader: Reader, groups: list[Group]) -> list[Group]:
     """MongoDB sums up each group's ranked runs by source, so that no run has to be fetched."""
 
-    def where(condition: Document, field: str | Document) -> Document:
+    def where(condition: Bson, field: str | Bson) -> Bson:
         return {"$max": {"$cond": [condition, field, None]}}
 
     leaders = [group.leader for group in groups]
@@ -60,17 +60,17 @@ async def _completed(reader: Reader, groups: list[Group]) -> list[Group]:
         "led_by": where({"$in": ["$_id", leaders]}, "$project"),
         "record_at": where({"$eq": [f"${RECORD_UNTIL}", END_OF_TIME]}, counts_from),
     }
-    pipeline: list[Document] = [
+    pipeline: list[Bson] = [
         {"$match": {"group": {"$in": [each.id for each in groups]}, "board": {"$exists": True}}},
         {"$group": {"_id": {"group": "$group", "source": "$source"}, **sums}},
     ]
-    rows = defaultdict[str, list[Document]](list)
+    rows = defaultdict[str, list[Bson]](list)
     for row in await reader.aggregate(RUNS, pipeline):
         rows[row["_id"]["group"]].append(row)
     return [_with_sums(group, rows[group.id]) for group in groups]
 
 
-def _with_sums(group: Group, rows: list[Document]) -> Group:
+def _with_sums(group: Group, rows: list[Bson]) -> Group:
     by_source = ((row["_id"].get("source"), row["runs"]) for row in rows)
     return replace(
         group,
@@ -89,7 +89,7 @@ async def _count(reader: Reader, table: Table[Any], shares: Shares) -> None:
     for row in await reader.aggregate(table, [{"$group": sums}]):
         for kind, key in row.pop("_id").items():
             if key:
-                shares[Subject(Kind(kind), key)].update(row)
+                shares[TotalKey(Kind(kind), key)].update(row)
 
 
 async def _field_of_each(reader: Reader, table: Table[Any], field: str) -> dict[str, str]:

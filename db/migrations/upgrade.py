@@ -12,7 +12,7 @@ from pymongo import errors
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.times import now
-from kernelgraph.db.engine.client import Connection, Database, Document
+from kernelgraph.db.engine.client import Bson, Connection, Database
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META, Table
 from kernelgraph.db.migrations.fence import raise_fence
 from kernelgraph.db.migrations.implementations import add_content_digests, add_names
@@ -50,7 +50,7 @@ async def prepare(
     connection: Connection,
     tables: Sequence[Table[Any]],
     migrations: Sequence[Migration] = MIGRATIONS,
-) -> Document:
+) -> Bson:
     """Creates or upgrades the database, and gives its format document."""
     database, current = connection.majority, len(migrations) + 1
     wanted_indexes = digest_of_text(
@@ -77,12 +77,12 @@ async def prepare(
     return {**found, "version": current}
 
 
-def _reached(found: Document) -> int:
+def _reached(found: Bson) -> int:
     """The format that the data is in. `version` runs ahead of it, to keep older releases out."""
     return int(found.get("reached") or found["version"])
 
 
-async def _begin(database: Database, current: int) -> Document:
+async def _begin(database: Database, current: int) -> Bson:
     counts = {"events": 0, "runs": 0}
     await database[META].update_one(COUNTERS, {"$setOnInsert": counts}, upsert=True)
     format = {**FORMAT, "version": current, "secret": secrets.token_bytes(32)}
@@ -90,7 +90,7 @@ async def _begin(database: Database, current: int) -> Document:
     return format
 
 
-async def _read_format(database: Database, current: int) -> Document | None:
+async def _read_format(database: Database, current: int) -> Bson | None:
     found = await database[META].find_one(FORMAT)
     if found and found["version"] > current:
         raise ExpectedError(

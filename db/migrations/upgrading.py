@@ -9,7 +9,7 @@ from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import keys
 from kernelgraph.db.engine.transaction import Upkeep
 from kernelgraph.db.engine.turns import Turns
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking.groups import GROUPS
 
 ACTOR = "upgrade"
@@ -28,5 +28,5 @@ def turns_without_upkeep(connection: Connection) -> Turns:
     return Turns(connection, Upkeep(_nothing, _nothing))
 
 
-async def _nothing(changes: Changes) -> None:
+async def _nothing(write: Write) -> None:
     return

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.ranking.ranks import (
+    BoardPlace,
     Ladder,
     LadderEntry,
-    Place,
     in_rank_order,
     ranks_between,
 )
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import keys
@@ -25,7 +25,7 @@ _ENTRY = {"runs": {"$sum": 1}, "low": {"$max": "$low"}, "high": {"$min": "$high"
 
 
 async def ladders(
-    reader: Reader, groups: Sequence[str], among: Document | None = None
+    reader: Reader, groups: Sequence[str], among: Bson | None = None
 ) -> dict[str, Ladder]:
     """Uses one command, so that each ladder and its group's version come from one snapshot."""
     versions = [{"$match": {"_id": {"$in": groups}}}, {"$project": {"version": 1, "native": 1}}]
@@ -54,7 +54,7 @@ async def ladders(
     return await computed(entry_count, lambda: _ladders_of(rows))
 
 
-def _ladders_of(rows: list[Document]) -> dict[str, Ladder]:
+def _ladders_of(rows: list[Bson]) -> dict[str, Ladder]:
     entries: dict[str, list[LadderEntry]] = defaultdict(list)
     for row in rows:
         if "entries" in row:
@@ -86,13 +86,13 @@ async def best_runs(reader: Reader, group: str, limit: int) -> list[Run]:
     return await reader.find(RUNS, {"board": group}, sort=sort, limit=limit, hint=keys(*BOARD))
 
 
-def places_of(span: Span, ladder: Ladder) -> tuple[Place, Place]:
+def places_of(span: Span, ladder: Ladder) -> tuple[BoardPlace, BoardPlace]:
     """A board's cursors hold values, since ranks move. This gives the places that they have now."""
-    after = _place(ladder, *span.after) if span.after else Place(1)
-    return after, _place(ladder, *span.before) if span.before else Place(ladder.ranks + 1)
+    after = _place(ladder, *span.after) if span.after else BoardPlace(1)
+    return after, _place(ladder, *span.before) if span.before else BoardPlace(ladder.ranks + 1)
 
 
-def _place(ladder: Ladder, score: float, order: str) -> Place:
+def _place(ladder: Ladder, score: float, order: str) -> BoardPlace:
     # Storage format 1 gave some rates positive scores, and so ranked them backwards.
     if ladder.ranks and ladder.best(1) < 0 < score:
         raise Invalid(
@@ -101,7 +101,7 @@ def _place(ladder: Ladder, score: float, order: str) -> Place:
         )
     rank = ladder.rank(score)
     is_gone = rank == 0 or score > ladder.worst(rank)  # No run has this value any more.
-    return Place(rank + 1) if is_gone else Place(rank, order)
+    return BoardPlace(rank + 1) if is_gone else BoardPlace(rank, order)
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ class Board:
     reader: Reader
     group: str
     ladder: Ladder
-    among: Document = field(default_factory=dict)
+    among: Bson = field(default_factory=dict)
 
     @classmethod
     def of_runs(cls, reader: Reader, group: str, ladder: Ladder, ids: list[str]) -> "Board":
@@ -140,12 +140,12 @@ class Board:
                 return count
         return len(ranks)
 
-    def _ranks(self, first: int, last: int) -> Document:
+    def _ranks(self, first: int, last: int) -> Bson:
         best, worst = self.ladder.best(first), self.ladder.worst(last)
         score = best if best == worst else {"$gte": best, "$lte": worst}
         return {"board": self.group, "score": score, **self.among}
 
 
-def _orders_in(rank: int, after: Place, before: Place) -> Document:
+def _orders_in(rank: int, after: BoardPlace, before: BoardPlace) -> Bson:
     ends = {"$gt": after, "$lt": before}
     return {sign: end.order for sign, end in ends.items() if end.rank == rank and end.order}

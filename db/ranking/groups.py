@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from kernelgraph.catalog.ranking.groups import Group
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 MOST_RANKED, NEWEST_RECORD = ("-ranked_count", "_id"), ("-record_at", "_id")
 
@@ -35,24 +35,24 @@ async def gpus_of(reader: Reader, ids: Collection[str]) -> list[str]:
     return sorted(await reader.distinct(GROUPS, "gpu", {"_id": {"$in": list(ids)}}))
 
 
-async def of_workloads(changes: Changes, workloads: Collection[str]) -> list[Group]:
-    return await changes.find(GROUPS, {"workload": {"$in": list(workloads)}})
+async def of_workloads(write: Write, workloads: Collection[str]) -> list[Group]:
+    return await write.find(GROUPS, {"workload": {"$in": list(workloads)}})
 
 
-async def of_operations(changes: Changes, operations: Collection[str]) -> list[Group]:
-    return await changes.find(GROUPS, {"operation": {"$in": list(operations)}})
+async def of_operations(write: Write, operations: Collection[str]) -> list[Group]:
+    return await write.find(GROUPS, {"operation": {"$in": list(operations)}})
 
 
 def selected(
     allowed: Iterable[tuple[str, Collection[str]]], fewest_ranked: int, not_led_by: str | None
-) -> Document:
-    wanted: Document = {name: {"$in": list(values)} for name, values in allowed}
+) -> Bson:
+    wanted: Bson = {name: {"$in": list(values)} for name, values in allowed}
     if not_led_by is not None:
         wanted.setdefault("led_by", {})["$ne"] = not_led_by
     return {**wanted, "ranked_count": {"$gte": fewest_ranked}}
 
 
-async def page_ids(reader: Reader, query: Document, order: Sequence[str], span: Span) -> list[str]:
+async def page_ids(reader: Reader, query: Bson, order: Sequence[str], span: Span) -> list[str]:
     pipeline = [*span.stages(query, keys(*order)), {"$project": {"_id": 1}}]
     return [row["_id"] for row in await reader.aggregate(GROUPS, pipeline)]
 

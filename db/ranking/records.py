@@ -8,7 +8,7 @@ from kernelgraph.catalog.common.times import END_OF_TIME
 from kernelgraph.catalog.runs.filters import Selection
 from kernelgraph.catalog.runs.manifests.run import RunStatus
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Sort, keys
@@ -24,7 +24,7 @@ from kernelgraph.db.runs.runs import (
 )
 
 
-def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Document, Sort]:
+def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sort]:
     query, index = selected_in(selection, order)
     if "group" in query:
         index = keys("group", RECORD_UNTIL)
@@ -72,7 +72,7 @@ async def candidates_to_replace(
     return list((await reader.by_id(RUNS, await best_so_far(reader, during))).values())
 
 
-async def best_so_far(reader: Reader, query: Document) -> list[str]:
+async def best_so_far(reader: Reader, query: Bson) -> list[str]:
     """Of some runs of one group, the ids of those that beat all the earlier ones, oldest first."""
     best_before = {"$min": "$score", "window": {"documents": ["unbounded", -1]}}
     rows = await reader.aggregate(

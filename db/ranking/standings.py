@@ -8,7 +8,7 @@ from kernelgraph.catalog.ranking.ranks import Ladder
 from kernelgraph.catalog.runs import licenses
 from kernelgraph.catalog.runs.filters import StandingsFilter
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Sort, keys
 from kernelgraph.db.engine.tasks import computed
@@ -24,9 +24,9 @@ async def licenses_in(reader: Reader, group: str) -> list[str]:
     return await reader.distinct(RUNS, "license", {"board": group}, hint=keys(*BOARD))
 
 
-async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Document:
+async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Bson:
     """The query for the ranked runs that `by.admits`."""
-    among: Document = {}
+    among: Bson = {}
     if by.as_of:
         among["observed_at"] = {"$lte": by.as_of}
     if by.published_before:
@@ -62,7 +62,7 @@ async def best_of_entrants(
     return list(map(BestRun._make, await _best_rows(reader, query)))
 
 
-async def _best_rows(reader: Reader, query: Document) -> Collection[list[Any]]:
+async def _best_rows(reader: Reader, query: Bson) -> Collection[list[Any]]:
     fields = ("score", "order", "_id", "entrant", "low", "high")
     return (await _best(reader, query, "entrant", _BY_ENTRANT, fields)).values()
 
@@ -75,11 +75,11 @@ async def best_by_group(reader: Reader, implementation: str) -> dict[str, tuple[
 
 
 async def _best(
-    reader: Reader, query: Document, field: str, index: Sort, wanted: Sequence[str]
+    reader: Reader, query: Bson, field: str, index: Sort, wanted: Sequence[str]
 ) -> dict[Any, list[Any]]:
     """For each value of `field`, the `wanted` fields of the best run that has it."""
     top = {"$top": {"sortBy": {"score": 1, "order": 1}, "output": [f"${each}" for each in wanted]}}
-    pipeline: list[Document] = [{"$match": query}, {"$group": {"_id": f"${field}", "top": top}}]
+    pipeline: list[Bson] = [{"$match": query}, {"$group": {"_id": f"${field}", "top": top}}]
     return {row["_id"]: row["top"] for row in await reader.aggregate(RUNS, pipeline, hint=index)}
 
 

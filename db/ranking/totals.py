@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from kernelgraph.catalog.ranking.totals import Kind, Total
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
@@ -16,12 +16,12 @@ TOTALS = Table(
 )
 
 
-def selected(kind: Kind, gpu: str = "", *, having: str | None = None) -> Document:
+def selected(kind: Kind, gpu: str = "", *, having: str | None = None) -> Bson:
     """`having` names a count that must be above zero."""
     return {"kind": kind, "gpu": gpu} | ({having: {"$gt": 0}} if having else {})
 
 
-async def page(reader: Reader, query: Document, order: str, span: Span) -> list[Total]:
+async def page(reader: Reader, query: Bson, order: str, span: Span) -> list[Total]:
     hint = keys("kind", "gpu", order, "key")
     return await reader.page(TOTALS, query, keys(order, "key"), span, hint=hint)
 
@@ -37,7 +37,7 @@ async def gpus_led_by(reader: Reader, project: str) -> list[str]:
 
 async def measured_operations(reader: Reader) -> dict[str, frozenset[str]]:
     """For each GPU, the operations that have a ranked run on it."""
-    pipeline: list[Document] = [
+    pipeline: list[Bson] = [
         {"$match": {"kind": Kind.OPERATION, "groups": {"$gt": 0}}},
         {"$group": {"_id": "$gpu", "operations": {"$push": "$key"}}},
     ]

@@ -6,7 +6,7 @@ from kernelgraph.catalog.review.attestations import Attestation, AttestationType
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 _BY_AUTHOR = ("run", "holder", "created_at")
 _VERDICTS = [each for each in AttestationType if each is not AttestationType.ENVIRONMENT_NOTE]
@@ -22,19 +22,19 @@ ATTESTATIONS = Table(
 )
 
 
-async def with_key(changes: Changes, holder: str, key: str) -> Attestation | None:
-    return await changes.first(ATTESTATIONS, {"holder": holder, "idempotency_key": key})
+async def with_key(write: Write, holder: str, key: str) -> Attestation | None:
+    return await write.first(ATTESTATIONS, {"holder": holder, "idempotency_key": key})
 
 
-async def count_since(changes: Changes, run: str, holder: str, since: datetime) -> int:
+async def count_since(write: Write, run: str, holder: str, since: datetime) -> int:
     recent = {"run": run, "holder": holder, "created_at": {"$gt": since}}
-    return len(await changes.find(ATTESTATIONS, recent, hint=keys(*_BY_AUTHOR)))
+    return len(await write.find(ATTESTATIONS, recent, hint=keys(*_BY_AUTHOR)))
 
 
-async def latest_verdict(changes: Changes, run: str, holder: str) -> Attestation | None:
+async def latest_verdict(write: Write, run: str, holder: str) -> Attestation | None:
     """An author's latest visible attestation of a run that is more than a note."""
     query = {"run": run, "holder": holder, "hidden": None, "type": {"$in": _VERDICTS}}
-    return await changes.first(ATTESTATIONS, query, sort=keys("-_id"), hint=keys(*_BY_AUTHOR))
+    return await write.first(ATTESTATIONS, query, sort=keys("-_id"), hint=keys(*_BY_AUTHOR))
 
 
 async def newest(reader: Reader, run: str, span: Span) -> list[Attestation]:

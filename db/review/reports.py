@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from kernelgraph.catalog.review.reports import Report, ReportState
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 REPORTS = Table(
     "reports",
@@ -20,12 +20,12 @@ REPORTS = Table(
 )
 
 
-async def with_key(changes: Changes, filer: str, key: str) -> list[Report]:
-    return await changes.find(REPORTS, {"filer": filer, "idempotency_key": key})
+async def with_key(write: Write, filer: str, key: str) -> list[Report]:
+    return await write.find(REPORTS, {"filer": filer, "idempotency_key": key})
 
 
-async def count_filed_since(changes: Changes, filer: str, since: datetime) -> int:
-    return len(await changes.find(REPORTS, {"filer": filer, "created_at": {"$gt": since}}))
+async def count_filed_since(write: Write, filer: str, since: datetime) -> int:
+    return len(await write.find(REPORTS, {"filer": filer, "created_at": {"$gt": since}}))
 
 
 async def newest(reader: Reader, state: ReportState | None, span: Span) -> list[Report]:
@@ -36,5 +36,5 @@ async def count(reader: Reader, state: ReportState | None) -> int:
     return await reader.count(REPORTS, _in_state(state))
 
 
-def _in_state(state: ReportState | None) -> Document:
+def _in_state(state: ReportState | None) -> Bson:
     return {"state": state} if state else {}

@@ -4,18 +4,18 @@ from collections.abc import Collection
 
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.implementations import Implementation
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 
-def name_field(implementation: Implementation) -> Document:
+def name_field(implementation: Implementation) -> Bson:
     return {"name": names.implementation_name(implementation).casefold()}
 
 
-def content_digest_field(implementation: Implementation) -> Document:
+def content_digest_field(implementation: Implementation) -> Bson:
     digest = implementation.content_digest
     return {"content_digest": digest} if digest else {}
 
@@ -28,7 +28,7 @@ IMPLEMENTATIONS = Table(
         index("project", "name", "_id"),
         index("content_digest", "project", "_id", having="content_digest"),
     ],
-    computed=lambda record: name_field(record) | content_digest_field(record),
+    computed=lambda document: name_field(document) | content_digest_field(document),
 )
 
 
@@ -39,33 +39,33 @@ async def naming(reader: Reader, digest: str, limit: int) -> list[Implementation
 
 
 async def without_license(
-    changes: Changes, digests: Collection[str], limit: int
+    write: Write, digests: Collection[str], limit: int
 ) -> list[Implementation]:
     """Those whose code has one of these digests."""
     query = {"content_digest": {"$in": sorted(digests)}, "license": None}
-    return await changes.find(IMPLEMENTATIONS, query, limit=limit)
+    return await write.find(IMPLEMENTATIONS, query, limit=limit)
 
 
-async def is_named_by(changes: Changes, digest: str, projects: Collection[str]) -> bool:
+async def is_named_by(write: Write, digest: str, projects: Collection[str]) -> bool:
     """Whether one of these projects has an implementation whose code has this digest."""
     query = {"content_digest": digest, "project": {"$in": sorted(projects)}}
-    return await changes.first(IMPLEMENTATIONS, query) is not None
+    return await write.first(IMPLEMENTATIONS, query) is not None
 
 
-async def is_named(changes: Changes, digest: str) -> bool:
-    return await changes.first(IMPLEMENTATIONS, {"content_digest": digest}) is not None
+async def is_named(write: Write, digest: str) -> bool:
+    return await write.first(IMPLEMENTATIONS, {"content_digest": digest}) is not None
 
 
-async def is_confirmed_code(changes: Changes, digest: str) -> bool:
+async def is_confirmed_code(write: Write, digest: str) -> bool:
     """Whether a trusted importer has brought an implementation whose code has this digest."""
     query = {"content_digest": digest, "provisional": {"$in": [False, None]}}
-    return await changes.first(IMPLEMENTATIONS, query) is not None
+    return await write.first(IMPLEMENTATIONS, query) is not None
 
 
-async def first_and_last_project(changes: Changes, digest: str) -> set[str | None]:
+async def first_and_last_project(write: Write, digest: str) -> set[str | None]:
     """Of those whose code has this digest. Two reads tell whether they all have one project."""
     ends = [
-        await changes.first(IMPLEMENTATIONS, {"content_digest": digest}, sort=keys(order))
+        await write.first(IMPLEMENTATIONS, {"content_digest": digest}, sort=keys(order))
         for order in ("project", "-project")
     ]
     return {each.project for each in ends if each}

@@ -10,7 +10,7 @@ from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 
 ENVIRONMENTS = Table("environments", Environment)
 
@@ -26,10 +26,10 @@ async def page_of_environments(reader: Reader, span: Span) -> list[Environment]:
 OPERATIONS = Table("operations", Operation, [index("slug"), index("aliases")])
 
 
-async def operations_going_by(changes: Changes, names: Collection[str]) -> list[Operation]:
+async def operations_going_by(write: Write, names: Collection[str]) -> list[Operation]:
     """Those that have one of these names as their slug or as an alias."""
     wanted = {"$in": list(names)}
-    return await changes.find(OPERATIONS, {"$or": [{"slug": wanted}, {"aliases": wanted}]})
+    return await write.find(OPERATIONS, {"$or": [{"slug": wanted}, {"aliases": wanted}]})
 
 
 PROTOCOLS = Table("protocols", Protocol)

@@ -5,19 +5,19 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from kernelgraph.catalog.common.times import END_OF_TIME
-from kernelgraph.catalog.publishing.backfills import Link, LinkedBy
+from kernelgraph.catalog.publishing.backfills import Backfill, BackfilledBy
 from kernelgraph.catalog.ranking.ranks import LadderEntry
 from kernelgraph.catalog.review import taking_back
 from kernelgraph.catalog.runs.filters import Selection
 from kernelgraph.catalog.runs.manifests.run import RunStatus
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span, past
 from kernelgraph.db.engine.table import Sort, Table, index, keys
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS
@@ -43,7 +43,7 @@ _WIDE_FILTERS = ("project", "source", "gpu")
 _MARKS_AT_ONCE = 10_000
 
 
-def _board_fields(run: Run) -> Document:
+def _board_fields(run: Run) -> Bson:
     """Only a ranked run has `board`. A result of 0 has its group in `zero` instead."""
     if not run.has_result:
         return {}
@@ -62,7 +62,7 @@ def _board_fields(run: Run) -> Document:
     }
 
 
-def _computed(run: Run) -> Document:
+def _computed(run: Run) -> Bson:
     marks = taking_back.marks_of(run)
     return {
         "counts_from": run.counts_from,
@@ -118,16 +118,16 @@ async def with_upstream_id(finder: Finder, uuid: str) -> Run | None:
 
 
 async def belonging_to(
-    changes: Changes, by: LinkedBy, ids: Collection[str], limit: int
+    write: Write, by: BackfilledBy, ids: Collection[str], limit: int
 ) -> list[Run]:
     """The runs of these groups, or of these implementations."""
-    return await changes.find(RUNS, {by: {"$in": list(ids)}}, limit=limit, hint=keys(by, *BY_TIME))
+    return await write.find(RUNS, {by: {"$in": list(ids)}}, limit=limit, hint=keys(by, *BY_TIME))
 
 
-async def next_to_link(changes: Changes, link: Link, limit: int) -> list[Run]:
-    order, index = keys(*NEWEST), keys(link.by, *BY_TIME)
-    query = past({link.by: link.id}, order, link.after)
-    return await changes.find(RUNS, query, sort=order, limit=limit, hint=index)
+async def next_to_backfill(write: Write, backfill: Backfill, limit: int) -> list[Run]:
+    order, index = keys(*NEWEST), keys(backfill.by, *BY_TIME)
+    query = past({backfill.by: backfill.id}, order, backfill.after)
+    return await write.find(RUNS, query, sort=order, limit=limit, hint=index)
 
 
 async def rerun_by(finder: Finder, reruns: Collection[str]) -> list[Run]:
@@ -135,16 +135,16 @@ async def rerun_by(finder: Finder, reruns: Collection[str]) -> list[Run]:
     return await finder.find(RUNS, {"reruns.run": {"$in": list(reruns)}})
 
 
-async def marked(changes: Changes, marks: Collection[str]) -> list[Run]:
+async def marked(write: Write, marks: Collection[str]) -> list[Run]:
     """The runs that have one of these marks, which `taking_back` gives."""
     wanted, found = sorted(marks), []
     for start in range(0, len(wanted), _MARKS_AT_ONCE):
         query = {"marks": {"$in": wanted[start : start + _MARKS_AT_ONCE]}}
-        found += await changes.find(RUNS, query, hint=keys("marks"))
+        found += await write.find(RUNS, query, hint=keys("marks"))
     return found
 
 
-async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
+async def like(write: Write, runs: Sequence[Run]) -> list[Run]:
     """The stored runs that may share a group, and a commit, an id or a time, with one of these."""
     by_field = defaultdict[str, list[tuple[Run, object]]](list)
     for run in runs:
@@ -155,7 +155,7 @@ async def like(changes: Changes, runs: Sequence[Run]) -> list[Run]:
         groups, values = {run.group for run, _ in pairs}, {value for _, value in pairs}
         query = {"group": {"$in": list(groups)}, field: {"$in": list(values)}}
         index = keys(*BY_COMMIT) if field == "commit.sha" else keys("group", *BY_TIME)
-        found |= {run.id: run for run in await changes.find(RUNS, query, hint=index)}
+        found |= {run.id: run for run in await write.find(RUNS, query, hint=index)}
     return list(found.values())
 
 
@@ -168,9 +168,9 @@ def _shared_field(run: Run) -> tuple[str, object]:
     return ("undated", True) if run.undated else ("observed_at", run.observed_at)
 
 
-def selected(selection: Selection) -> tuple[Document, Sort]:
+def selected(selection: Selection) -> tuple[Bson, Sort]:
     """The query for a selection, and the index that serves it newest first."""
-    query: Document = {
+    query: Bson = {
         name: values[0] if len(values) == 1 else {"$in": list(values)}
         for name, values in selection.allowed
     }
@@ -186,7 +186,7 @@ def selected(selection: Selection) -> tuple[Document, Sort]:
     return query, keys(*leading, *BY_TIME)
 
 
-def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Document, Sort]:
+def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sort]:
     """Like `selected`, with the index that serves this order."""
     query, index = selected(selection)
     leading = index[0][0]

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from kernelgraph.catalog.runs.source_licenses import TextLicense
 from kernelgraph.catalog.runs.source_texts import BorrowedText, RemovedText, SourceText
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, index, keys
 
@@ -14,14 +14,14 @@ _STATE = ("_id", "removed_at")
 
 
 class _TextTable(Table[SourceText | RemovedText]):
-    def dump(self, record: SourceText | RemovedText) -> Document:
-        fields = asdict(record)
+    def dump(self, document: SourceText | RemovedText) -> Bson:
+        fields = asdict(document)
         return {"_id": fields.pop("id"), **fields}
 
-    def load(self, document: Document) -> SourceText | RemovedText:
-        if "removed_at" in document:
-            return RemovedText(id=document["_id"], removed_at=document["removed_at"])
-        return super().load(document)
+    def load(self, bson: Bson) -> SourceText | RemovedText:
+        if "removed_at" in bson:
+            return RemovedText(id=bson["_id"], removed_at=bson["removed_at"])
+        return super().load(bson)
 
 
 SOURCE_TEXTS = _TextTable("source_texts", SourceText, [index(*_STATE)], streamed_at_once=16)
@@ -31,7 +31,7 @@ TEXT_LICENSES = Table("text_licenses", TextLicense)
 
 async def stored_among(reader: Reader, digests: Sequence[str]) -> dict[str, datetime | None]:
     """Each has the time of its removal, if any. The index answers this, so no text is read."""
-    pipeline: list[Document] = [
+    pipeline: list[Bson] = [
         {"$match": {"_id": {"$in": list(digests)}}},
         {"$project": {"removed_at": 1}},
     ]

@@ -48,7 +48,7 @@ class Project(Node):
 
     @classmethod
     async def with_slug(cls, info: Info, slug: str) -> Self:
-        """For a slug that a stored record has. The project's manifest may never have come."""
+        """For a slug that a stored document has. The project's manifest may never have come."""
         known = await info.context.find(cls.noun, slug)
         return cls.named(slug, known.name if known else slug)
 

@@ -8,7 +8,7 @@ from enum import Enum, auto
 
 from strawberry.types.field import StrawberryField
 
-LOOKUP = 2  # It finds a record by its id, which is usually cached and else read in a batch.
+LOOKUP = 2  # It finds a document by its id, which is usually cached and else read in a batch.
 COPY = 20  # It goes through a manifest, or through a list that is held in memory.
 QUERY = 20  # It sends MongoDB a query that an index bounds.
 AGGREGATE = 200  # It sends MongoDB a query whose work grows with a group.

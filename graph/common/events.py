@@ -14,8 +14,8 @@ Since: TypeAlias = Annotated[
 
 @strawberry.type
 class LoggedEvent:
-    position: strawberry.Private[int]  # the id of its entry in the events log
+    offset: strawberry.Private[int]  # the id of its entry in the events log
 
     @strawberry.field(description="Subscribe `after` it to get each later event once, in order.")
     def cursor(self, info: Info) -> str:
-        return events.cursor_at(info.context, self.position)
+        return events.cursor_at(info.context, self.offset)

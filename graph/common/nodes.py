@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Self
 
 import strawberry
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.errors import Forbidden
 from kernelgraph.graph.common.costs import COPY, cost
 from kernelgraph.graph.common.fields import Info, described
@@ -18,41 +18,41 @@ class Node:
     id: strawberry.ID = described("Unique among all nodes. A manifest's id is its digest.")
 
     @classmethod
-    def of(cls, record: Any) -> Self:
-        """Wraps one of the noun's records."""
+    def of(cls, document: Any) -> Self:
+        """Wraps one of the noun's documents."""
         raise NotImplementedError
 
-    def made_from(self) -> Stored[Any] | None:
-        """The record that `of` wrapped, if the executor may keep answers for as long as that lasts.
+    def made_from(self) -> ManifestDocument[Any] | None:
+        """The document that `of` wrapped, if the executor may keep answers while that lasts.
 
         It keeps those of the fields that are not `async`, and take no `info` and no argument.
         """
         return None
 
     @classmethod
-    def maybe(cls, record: Any | None) -> Self | None:
-        return cls.of(record) if record else None
+    def maybe(cls, document: Any | None) -> Self | None:
+        return cls.of(document) if document else None
 
     @classmethod
     async def find(cls, info: Info, id: str) -> Self | None:
-        """None where no record has this id, or the viewer may not see it."""
-        record = await info.context.find(cls.noun, id)
-        return cls.of(record) if record else None
+        """None where no document has this id, or the viewer may not see it."""
+        document = await info.context.find(cls.noun, id)
+        return cls.of(document) if document else None
 
     @classmethod
     async def require(cls, info: Info, id: str) -> Self:
-        """For an id that a stored record refers to."""
-        record = await info.context.cache[cls.noun.table].require(id)
-        if not cls.noun.is_visible(record, info.context.viewer):
+        """For an id that a stored document refers to."""
+        document = await info.context.cache[cls.noun.table].require(id)
+        if not cls.noun.is_visible(document, info.context.viewer):
             raise Forbidden(f"This is one of the {cls.noun.table.name} that you may not read")
-        return cls.of(record)
+        return cls.of(document)
 
 
 @strawberry.type
 class Manifested(Node):
-    stored: strawberry.Private[Stored[Any]]
+    stored: strawberry.Private[ManifestDocument[Any]]
 
-    def made_from(self) -> Stored[Any]:
+    def made_from(self) -> ManifestDocument[Any]:
         return self.stored
 
     @strawberry.field(description="The hash of its manifest, in which `metadata` never counts.")

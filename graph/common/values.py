@@ -29,5 +29,5 @@ class Difference:
     )
 
     @classmethod
-    def of(cls, record: differences.Difference) -> Self:
-        return cls(path=record.path, values=record.values)
+    def of(cls, document: differences.Difference) -> Self:
+        return cls(path=document.path, values=document.values)

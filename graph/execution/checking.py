@@ -25,7 +25,7 @@ _MOST_ERRORS = 20
 _TOO_DEEP = "The query nests too deeply to be read (KERNELGRAPH_MAX_DEPTH)"
 
 
-class Refused(Exception):
+class InvalidQuery(Exception):
     def __init__(self, errors: Iterable[GraphQLError]) -> None:
         # No resolver has run, so even an error with an exception behind it is the client's.
         self.errors = list(errors)
@@ -33,42 +33,44 @@ class Refused(Exception):
             error.original_error = None
 
     @classmethod
-    def past_limit(cls, cause: str) -> "Refused":
+    def past_limit(cls, cause: str) -> "InvalidQuery":
         return cls([masked(LimitExceeded(cause))])
 
 
 def parse(query: str, limits: Limits) -> DocumentNode:
     most = limits.tokens
     if len(query) > limits.characters:
-        raise Refused.past_limit(
+        raise InvalidQuery.past_limit(
             f"The query has more than {limits.characters:,} characters (KERNELGRAPH_MAX_TOKENS). "
             "Send long values as variables."
         )
     # Each error counts the lines that come before its place in the query.
     if max(map(query.count, "\r\n")) > most:
-        raise Refused.past_limit(f"The query has more than {most:,} lines (KERNELGRAPH_MAX_TOKENS)")
+        raise InvalidQuery.past_limit(
+            f"The query has more than {most:,} lines (KERNELGRAPH_MAX_TOKENS)"
+        )
     try:
-        document = graphql.parse(
+        parsed = graphql.parse(
             query, max_tokens=most, max_comments=most, allow_empty_selection_sets=False
         )
     except RecursionError:
-        raise Refused.past_limit(_TOO_DEEP) from None
+        raise InvalidQuery.past_limit(_TOO_DEEP) from None
     except GraphQLError as error:
         if "nested too deeply" in error.message:
-            raise Refused.past_limit(_TOO_DEEP) from None
+            raise InvalidQuery.past_limit(_TOO_DEEP) from None
         if "Parsing aborted" in error.message:
             cause = f"The query has more than {most:,} tokens (KERNELGRAPH_MAX_TOKENS)"
-            raise Refused.past_limit(cause) from None
-        raise Refused([error]) from None
+            raise InvalidQuery.past_limit(cause) from None
+        raise InvalidQuery([error]) from None
     # Tokens link both ways. Such cycles would outlive the cache, until a rare full collection.
-    token = document.loc.start_token if document.loc else None
+    token = parsed.loc.start_token if parsed.loc else None
     while token:
         token.prev, token = None, token.next
-    return document
+    return parsed
 
 
 def validate(
-    document: DocumentNode,
+    parsed: DocumentNode,
     schema: GraphQLSchema,
     rules: Iterable[type[ASTValidationRule]],
     limits: Limits,
@@ -87,24 +89,24 @@ def validate(
         return make
 
     try:
-        if errors := graphql.validate(schema, document, list(map(noted, quick)), _MOST_ERRORS):
-            raise Refused(errors)
-        surveyor = Surveyor(limits, schema, document)
+        if errors := graphql.validate(schema, parsed, list(map(noted, quick)), _MOST_ERRORS):
+            raise InvalidQuery(errors)
+        surveyor = Surveyor(limits, schema, parsed)
         surveys = {
             id(each): surveyor.survey(each)
-            for each in document.definitions
+            for each in parsed.definitions
             if isinstance(each, OperationDefinitionNode)
         }
-        errors = graphql.validate(schema, document, [noted(slow)], _MOST_ERRORS)
+        errors = graphql.validate(schema, parsed, [noted(slow)], _MOST_ERRORS)
         # This adds Strawberry's own rules to one that does nothing.
-        if errors := errors or validate_document(schema, document, (noted(ValidationRule),)):
-            raise Refused(errors)
+        if errors := errors or validate_document(schema, parsed, (noted(ValidationRule),)):
+            raise InvalidQuery(errors)
     except LimitExceeded as error:
-        raise Refused.past_limit(str(error)) from None
+        raise InvalidQuery.past_limit(str(error)) from None
     except RecursionError:
-        raise Refused.past_limit(_TOO_DEEP) from None
+        raise InvalidQuery.past_limit(_TOO_DEEP) from None
     finally:
-        # Rules are cycles, which would keep the whole document until a rare full collection.
+        # Rules are cycles, which would keep the whole query until a rare full collection.
         for each in used:
             vars(each).clear()
     return surveys, surveyor.fields

@@ -36,7 +36,7 @@ _Size = tuple[int | str, ...]  # each size that a page is given, or the name of 
 _Selected = tuple[GraphQLNamedType | None, SelectionSetNode]
 
 
-class Total(NamedTuple):
+class Price(NamedTuple):
     fields: int = 0  # Only pages multiply these.
     work: int = 0  # This is the fields' declared costs, multiplied by every list.
 
@@ -47,14 +47,14 @@ class _Page(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shape:
+class Demand:
     """A field of the answer, with fragments spread and repeats merged."""
 
     # Fragments on different types may give one name to different fields. The dearest counts.
     variants: frozenset[tuple[Cost, _Size | None]]
-    children: tuple["Shape", ...]
+    children: tuple["Demand", ...]
 
-    def total(self, sizes: Mapping[str, Any], page: _Page) -> Total:
+    def total(self, sizes: Mapping[str, Any], page: _Page) -> Price:
         work, items, paged_items, pages = 1, 1, 1, []
         for declared, given in self.variants:
             own, rows = page, 0
@@ -68,13 +68,13 @@ class Shape:
             items = max(items, _figure(declared.items or 1, own))
             paged_items = max(paged_items, own.size if declared.items is FromPage.SIZE else 1)
         if not self.children:
-            return Total(1, max(work, items))
+            return Price(1, max(work, items))
         below = _total(self.children, sizes, _Page(*map(max, zip(*pages, strict=True))))
-        return Total(1 + paged_items * below.fields, work + items * below.work)
+        return Price(1 + paged_items * below.fields, work + items * below.work)
 
 
-def _total(shapes: Iterable[Shape], sizes: Mapping[str, Any], page: _Page) -> Total:
-    return Total(*map(sum, zip(*(shape.total(sizes, page) for shape in shapes), strict=True)))
+def _total(demands: Iterable[Demand], sizes: Mapping[str, Any], page: _Page) -> Price:
+    return Price(*map(sum, zip(*(demand.total(sizes, page) for demand in demands), strict=True)))
 
 
 def _figure(figure: int | FromPage, page: _Page) -> int:
@@ -95,27 +95,27 @@ def _length(value: object) -> object:
 
 
 class Survey:
-    """The shape of one operation."""
+    """The demand of one operation."""
 
-    def __init__(self, shapes: tuple[Shape, ...], size_variables: Iterable[str]) -> None:
-        self._shapes, self._size_variables = shapes, tuple(size_variables)
-        self._last: tuple[dict[str, Any], Total] | None = None
+    def __init__(self, demands: tuple[Demand, ...], size_variables: Iterable[str]) -> None:
+        self._demands, self._size_variables = demands, tuple(size_variables)
+        self._last: tuple[dict[str, Any], Price] | None = None
 
-    def total(self, variables: Mapping[str, Any]) -> Total:
+    def total(self, variables: Mapping[str, Any]) -> Price:
         sizes = {name: _length(variables.get(name)) for name in self._size_variables}
         if self._last is None or self._last[0] != sizes:
-            self._last = sizes, _total(self._shapes, sizes, _Page())
+            self._last = sizes, _total(self._demands, sizes, _Page())
         return self._last[1]
 
 
 class Surveyor:
-    """Spreads a valid document's fragments, and stops as soon as it passes a limit."""
+    """Spreads a valid query's fragments, and stops as soon as it passes a limit."""
 
-    def __init__(self, limits: Limits, schema: GraphQLSchema, document: DocumentNode) -> None:
+    def __init__(self, limits: Limits, schema: GraphQLSchema, parsed: DocumentNode) -> None:
         self._limits, self._schema = limits, schema
         self._fragments = {
             each.name.value: each
-            for each in document.definitions
+            for each in parsed.definitions
             if isinstance(each, FragmentDefinitionNode)
         }
         self._size_variables: set[str] = set()
@@ -123,14 +123,14 @@ class Surveyor:
 
     def survey(self, operation: OperationDefinitionNode) -> Survey:
         root = self._schema.get_root_type(operation.operation)
-        return Survey(self._shapes([(root, operation.selection_set)], 1), self._size_variables)
+        return Survey(self._demands([(root, operation.selection_set)], 1), self._size_variables)
 
-    def _shapes(self, sets: list[_Selected], depth: int) -> tuple[Shape, ...]:
+    def _demands(self, sets: list[_Selected], depth: int) -> tuple[Demand, ...]:
         if depth > self._limits.depth:
             raise LimitExceeded(
                 f"The query is more than {self._limits.depth} deep (KERNELGRAPH_MAX_DEPTH)"
             )
-        shapes = []
+        demands = []
         for alike in self._collect(sets).values():
             self._count([node for _, node in alike])
             inner: list[_Selected] = [
@@ -139,8 +139,8 @@ class Surveyor:
                 if node.selection_set
             ]
             variants = frozenset((_cost_of(*each), self._size(*each)) for each in alike)
-            shapes.append(Shape(variants, self._shapes(inner, depth + 1) if inner else ()))
-        return tuple(shapes)
+            demands.append(Demand(variants, self._demands(inner, depth + 1) if inner else ()))
+        return tuple(demands)
 
     def _collect(self, sets: list[_Selected]) -> dict[str, list[tuple[GraphQLField, FieldNode]]]:
         found: dict[str, list[tuple[GraphQLField, FieldNode]]] = defaultdict(list)

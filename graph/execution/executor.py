@@ -39,8 +39,8 @@ from strawberry.types.field import StrawberryField
 from kernelgraph.graph.execution.errors import MOST_ERRORS, Stopped
 from kernelgraph.graph.execution.fixed import FixedAnswers
 from kernelgraph.graph.execution.limits import Limits
-from kernelgraph.graph.execution.plans import Plans, Selection, Step
-from kernelgraph.graph.execution.query_cache import Analysis, Document
+from kernelgraph.graph.execution.plans import FieldPlan, ObjectPlan, Plans
+from kernelgraph.graph.execution.query_cache import Analysis, ParsedQuery
 from kernelgraph.graph.execution.siblings import Siblings
 from kernelgraph.resolvers.common.time_share import TimeShare
 
@@ -67,7 +67,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     ) -> list[GraphQLError] | Executor[Any]:
         built = super().build(schema, document, *args, **kwargs)
         if isinstance(built, FastExecutor):
-            assert isinstance(document, Document)
+            assert isinstance(document, ParsedQuery)
             built.analysis = analysis = document.analysis
             # With @skip or @include, the variables decide which fields there are to plan.
             built._plans = Plans() if "@" in analysis.query else analysis.plans
@@ -170,103 +170,105 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
 
         return complete()
 
-    def _plan(self, parent: GraphQLObjectType, fields: GroupedFieldSet) -> Selection:
+    def _plan(self, parent: GraphQLObjectType, fields: GroupedFieldSet) -> ObjectPlan:
         if id(fields) not in self._plans.selections:
             wrapped = self.middleware_manager and self.middleware_manager.middlewares
-            planned = Selection(self.schema, parent, fields, fast=not wrapped)
+            planned = ObjectPlan(self.schema, parent, fields, fast=not wrapped)
             self._plans.selections[id(fields)] = fields, planned
         return self._plans.selections[id(fields)][1]
 
-    def _plan_inner(self, step: Step, kind: GraphQLObjectType) -> Selection:
-        fields = self.collect_subfields(kind, step.details).grouped_field_set
-        step.inner = self._plan(kind, fields)
-        return step.inner
+    def _plan_inner(self, plan: FieldPlan, kind: GraphQLObjectType) -> ObjectPlan:
+        fields = self.collect_subfields(kind, plan.details).grouped_field_set
+        plan.inner = self._plan(kind, fields)
+        return plan.inner
 
-    async def _object(self, selection: Selection, source: Any, path: Path | None) -> _Answer:
+    async def _object(self, selection: ObjectPlan, source: Any, path: Path | None) -> _Answer:
         self.size += selection.blank_size
         self._objects_left -= 1
         keeps = selection.is_node and selection.fixed and self._plans is self.analysis.plans
-        record = source.made_from() if keeps else None
-        if record and (kept := self.fixed_answers.get(selection, record)):
+        document = source.made_from() if keeps else None
+        if document and (kept := self.fixed_answers.get(selection, document)):
             self.size += kept.size
             self._objects_left -= kept.objects
             answer = kept.answer.copy()
         else:
             answer, errors = selection.blank.copy(), self._errors
-            for step in selection.fixed:
-                await self._field(step, source, path, answer)
-            if record and self._errors == errors:
-                self.fixed_answers.keep(selection, record, answer.copy())
+            for plan in selection.fixed:
+                await self._field(plan, source, path, answer)
+            if document and self._errors == errors:
+                self.fixed_answers.keep(selection, document, answer.copy())
         if len(live := selection.live) == 1:
             await self._field(live[0], source, path, answer)
         elif live:
             await self._siblings.each(live, self._field, source, path, answer)
         return answer
 
-    async def _item(self, index: int, selection: Selection, path: Path, items: list[Any]) -> None:
+    async def _item(self, index: int, selection: ObjectPlan, path: Path, items: list[Any]) -> None:
         """An item cannot be null, so an error in one goes on up to the list."""
         if perf_counter() > self._time_share.ends_at:
             await self._time_share.take()
         items[index] = await self._object(selection, items[index], Path(path, index, None))
 
-    async def _field(self, step: Step, source: Any, above: Path | None, answer: _Answer) -> None:
+    async def _field(
+        self, plan: FieldPlan, source: Any, above: Path | None, answer: _Answer
+    ) -> None:
         """Puts the field's value into its object's answer."""
         if perf_counter() > self._time_share.ends_at:
             await self._time_share.take()
         if self.size > self._most_bytes or self._objects_left < 0:
             raise self._too_large()
-        if (read := step.read) is None:
-            value = self.execute_field(step.parent, source, step.details, _path(step, above), None)
+        if (read := plan.read) is None:
+            value = self.execute_field(plan.parent, source, plan.details, _path(plan, above), None)
             value = await value if self.is_awaitable(value) else value
         else:
             try:
-                if step.parameters:
-                    read = partial(read, **self._arguments(step))
-                value = read(source, _Info(self, step, above)) if step.info_for else read(source)
-                if step.is_async:
+                if plan.parameters:
+                    read = partial(read, **self._arguments(plan))
+                value = read(source, _Info(self, plan, above)) if plan.info_for else read(source)
+                if plan.is_async:
                     value = await value
-                if (step.is_text and type(value) is str) or (value is None and step.nullable):
+                if (plan.is_text and type(value) is str) or (value is None and plan.nullable):
                     pass
-                elif step.serialize and value is not None and not hasattr(value, "__await__"):
-                    value = step.serialize(value)
-                elif step.object_type and hasattr(value, "__strawberry_definition__"):
-                    inner = step.inner or self._plan_inner(step, step.object_type)
-                    value = await self._object(inner, value, _path(step, above))
+                elif plan.serialize and value is not None and not hasattr(value, "__await__"):
+                    value = plan.serialize(value)
+                elif plan.object_type and hasattr(value, "__strawberry_definition__"):
+                    inner = plan.inner or self._plan_inner(plan, plan.object_type)
+                    value = await self._object(inner, value, _path(plan, above))
                 else:
-                    value = await self._complete(step, value, above)
+                    value = await self._complete(plan, value, above)
             except Exception as error:
-                self.handle_field_error(error, step.field.type, step.details, _path(step, above))
+                self.handle_field_error(error, plan.field.type, plan.details, _path(plan, above))
                 return
-        answer[step.name] = value
+        answer[plan.name] = value
         if type(value) is str:
             self.size += len(value)
-        elif step.has_leaves and isinstance(value, _CONTAINERS):
+        elif plan.has_leaves and isinstance(value, _CONTAINERS):
             json = orjson.dumps(value)
             self.size += len(json)
             self._objects_left -= json.count(b"{")
 
-    def _arguments(self, step: Step) -> dict[str, Any]:
-        given = get_argument_values(step.field, step.details[0].node, self.variable_values)
-        return {step.parameters[name]: value for name, value in given.items()}
+    def _arguments(self, plan: FieldPlan) -> dict[str, Any]:
+        given = get_argument_values(plan.field, plan.details[0].node, self.variable_values)
+        return {plan.parameters[name]: value for name, value in given.items()}
 
-    async def _complete(self, step: Step, value: Any, above: Path | None) -> Any:
-        path = _path(step, above)
+    async def _complete(self, plan: FieldPlan, value: Any, above: Path | None) -> Any:
+        path = _path(plan, above)
         if (
-            step.item_type
+            plan.item_type
             and type(value) is list
             and all(hasattr(item, "__strawberry_definition__") for item in value)
         ):
-            inner, items = step.inner or self._plan_inner(step, step.item_type), value.copy()
+            inner, items = plan.inner or self._plan_inner(plan, plan.item_type), value.copy()
             await self._siblings.each(range(len(items)), self._item, inner, path, items)
             return items
         value = await value if self.is_awaitable(value) else value
-        info = self.resolve_info(step, above)
-        value = self.complete_value(step.field.type, step.details, info, path, value, None)
+        info = self.resolve_info(plan, above)
+        value = self.complete_value(plan.field.type, plan.details, info, path, value, None)
         return await value if self.is_awaitable(value) else value
 
-    def resolve_info(self, step: Step, above: Path | None) -> GraphQLResolveInfo[Any]:
-        nodes = [each.node for each in step.details]
-        return self.build_resolve_info(step.field, nodes, step.parent, _path(step, above))
+    def resolve_info(self, plan: FieldPlan, above: Path | None) -> GraphQLResolveInfo[Any]:
+        nodes = [each.node for each in plan.details]
+        return self.build_resolve_info(plan.field, nodes, plan.parent, _path(plan, above))
 
     def _too_large(self) -> Stopped:
         return Stopped(
@@ -276,9 +278,9 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         )
 
 
-def _path(step: Step, above: Path | None) -> Path:
+def _path(plan: FieldPlan, above: Path | None) -> Path:
     # This is `Path(...)` in half the time.
-    return tuple.__new__(Path, (above, step.name, step.parent.name))
+    return tuple.__new__(Path, (above, plan.name, plan.parent.name))
 
 
 class _Info(Info[Any, None]):
@@ -286,13 +288,13 @@ class _Info(Info[Any, None]):
 
     context: Any = None
 
-    def __init__(self, executor: FastExecutor, step: Step, above: Path | None) -> None:
-        self.context, self._made_for = executor.context_value, (executor, step, above)
+    def __init__(self, executor: FastExecutor, plan: FieldPlan, above: Path | None) -> None:
+        self.context, self._made_for = executor.context_value, (executor, plan, above)
 
     @cached_property
     def _raw_info(self) -> GraphQLResolveInfo[Any]:  # type: ignore[override]
-        executor, step, above = self._made_for
-        return executor.resolve_info(step, above)
+        executor, plan, above = self._made_for
+        return executor.resolve_info(plan, above)
 
     @cached_property
     def _field(self) -> StrawberryField:  # type: ignore[override]

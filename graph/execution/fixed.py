@@ -1,4 +1,4 @@
-"""Keeps the answers to a record's fixed fields, since they change only when the record does."""
+"""Keeps the answers to a document's fixed fields, since they change only when the document does."""
 
 from collections import OrderedDict
 from typing import Any, NamedTuple
@@ -6,14 +6,16 @@ from weakref import ReferenceType, ref
 
 import orjson
 
-from kernelgraph.catalog.common.documents import Stored
-from kernelgraph.graph.execution.plans import Selection
+from kernelgraph.catalog.common.documents import ManifestDocument
+from kernelgraph.graph.execution.plans import ObjectPlan
 
 _ENTRY_BYTES, _OBJECT_BYTES, _MEMORY_PER_JSON_BYTE = 500, 200, 2
 
 
 class Kept(NamedTuple):
-    record: ReferenceType[Stored[Any]]  # A write makes the cache replace the record's object.
+    document: ReferenceType[
+        ManifestDocument[Any]
+    ]  # A write makes the cache replace the document's object.
     answer: dict[str, Any]  # Requests share it, so they copy it before they add the live fields.
     size: int  # the bytes of its values as JSON
     objects: int  # how many its values hold
@@ -27,18 +29,20 @@ class FixedAnswers:
         self._capacity, self._weight = capacity, 0
         self._kept: OrderedDict[tuple[int, str], Kept] = OrderedDict()
 
-    def get(self, selection: Selection, record: Stored[Any]) -> Kept | None:
-        kept = self._kept.get((selection.number, record.id))
-        return kept if kept and kept.record() is record else None
+    def get(self, selection: ObjectPlan, document: ManifestDocument[Any]) -> Kept | None:
+        kept = self._kept.get((selection.number, document.id))
+        return kept if kept and kept.document() is document else None
 
-    def keep(self, selection: Selection, record: Stored[Any], answer: dict[str, Any]) -> None:
-        key, json = (selection.number, record.id), orjson.dumps(answer)
+    def keep(
+        self, selection: ObjectPlan, document: ManifestDocument[Any], answer: dict[str, Any]
+    ) -> None:
+        key, json = (selection.number, document.id), orjson.dumps(answer)
         size, objects = len(json) - selection.blank_size, json.count(b"{") - 1
         weight = _ENTRY_BYTES + _OBJECT_BYTES * objects + _MEMORY_PER_JSON_BYTE * len(json)
         if replaced := self._kept.pop(key, None):
             self._weight -= replaced.weight
         if weight <= self._capacity / 100:
-            self._kept[key] = Kept(ref(record), answer, size, objects, weight)
+            self._kept[key] = Kept(ref(document), answer, size, objects, weight)
             self._weight += weight
         while self._weight > self._capacity:
             self._weight -= self._kept.popitem(last=False)[1].weight

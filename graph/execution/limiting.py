@@ -20,10 +20,10 @@ from strawberry.extensions import SchemaExtension
 from kernelgraph.catalog.common.errors import LimitExceeded
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.throttle import as_one_request
-from kernelgraph.graph.execution.checking import Refused
+from kernelgraph.graph.execution.checking import InvalidQuery
 from kernelgraph.graph.execution.errors import Stopped, masked
 from kernelgraph.graph.execution.limits import Limits
-from kernelgraph.graph.execution.query_cache import Document
+from kernelgraph.graph.execution.query_cache import ParsedQuery
 
 
 class LimitCost(SchemaExtension):
@@ -41,13 +41,15 @@ class LimitCost(SchemaExtension):
         request = self.execution_context
         if not request.pre_execution_errors:
             try:
-                request.pre_execution_errors = self._check(cast(Document, request.graphql_document))
+                request.pre_execution_errors = self._check(
+                    cast(ParsedQuery, request.graphql_document)
+                )
             except LimitExceeded as error:
                 request.pre_execution_errors = [masked(error)]
         yield
 
-    def _check(self, document: Document) -> list[GraphQLError]:
-        operation = graphql.get_operation_ast(document, self._operation_name)
+    def _check(self, parsed: ParsedQuery) -> list[GraphQLError]:
+        operation = graphql.get_operation_ast(parsed, self._operation_name)
         if operation is None:
             message = "Must provide operation name if query contains multiple operations."
             return [GraphQLError(message)]
@@ -57,9 +59,9 @@ class LimitCost(SchemaExtension):
             self._schema, operation.variable_definitions or (), given, max_errors=10
         )
         if isinstance(variables, list):
-            return Refused(variables).errors
+            return InvalidQuery(variables).errors
         limits = self._limits
-        total = document.analysis.surveys[id(operation)].total(variables.coerced)
+        total = parsed.analysis.surveys[id(operation)].total(variables.coerced)
         if total.fields > limits.cost:
             cause = f"may give {total.fields:,} fields, and the limit is {limits.cost:,}"
         elif total.work > limits.work:

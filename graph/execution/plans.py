@@ -1,4 +1,4 @@
-"""What the fast executor works out once for a document: how to answer each of its fields."""
+"""What the fast executor works out once for a query: how to answer each of its fields."""
 
 import itertools
 from collections.abc import Callable
@@ -31,7 +31,7 @@ _numbers = itertools.count()
 
 
 @dataclass(slots=True)
-class Step:
+class FieldPlan:
     """One field of a selection set."""
 
     name: str
@@ -48,10 +48,10 @@ class Step:
     serialize: Callable[[Any], Any] | None  # This is set for a scalar or an enum.
     object_type: GraphQLObjectType | None  # This is set for an object.
     item_type: GraphQLObjectType | None  # This is set for a list of objects that cannot be null.
-    inner: "Selection | None" = None  # the fields of that object or item, once they are planned
+    inner: "ObjectPlan | None" = None  # the fields of that object or item, once they are planned
 
 
-class Selection:
+class ObjectPlan:
     """The fields that are asked of one object.
 
     A *fixed* field follows from the object alone: neither it nor any field below it is `async`, or
@@ -62,12 +62,12 @@ class Selection:
         self, schema: GraphQLSchema, parent: GraphQLObjectType, fields: GroupedFieldSet, fast: bool
     ) -> None:
         """Without `fast`, every field takes the stock path."""
-        steps = [_plan(schema, parent, *each, fast) for each in fields.items()]
+        plans = [_plan(schema, parent, *each, fast) for each in fields.items()]
         self.number = next(_numbers)
         self.blank: dict[str, Any] = dict.fromkeys(fields)
         self.blank_size = sum(len(name) + len('"":,') for name in fields)
-        self.fixed = [step for step in steps if step.read and _is_fixed(step.field)]
-        self.live = [step for step in steps if not (step.read and _is_fixed(step.field))]
+        self.fixed = [plan for plan in plans if plan.read and _is_fixed(plan.field)]
+        self.live = [plan for plan in plans if not (plan.read and _is_fixed(plan.field))]
         definition = parent.extensions.get(_DEFINITION)
         self.is_node = bool(definition and issubclass(definition.origin, Node))
 
@@ -76,7 +76,7 @@ class Plans:
     """The keys are ids of objects. Each value holds its key's object, so that no id is reused."""
 
     def __init__(self) -> None:
-        self.selections: dict[int, tuple[GroupedFieldSet, Selection]] = {}
+        self.selections: dict[int, tuple[GroupedFieldSet, ObjectPlan]] = {}
         self.subfields: dict[tuple[str, int], tuple[FieldDetailsList, CollectedFields]] = {}
         self.roots: dict[int, GroupedFieldSet] = {}
 
@@ -92,7 +92,7 @@ def _plan(
     name: str,
     details: FieldDetailsList,
     fast: bool,
-) -> Step:
+) -> FieldPlan:
     field = schema.get_field(parent, details[0].node.name.value)
     assert field, "Validation has refused unknown fields."
     definition, info_for = definition_of(field), None
@@ -108,7 +108,7 @@ def _plan(
     kind = get_nullable_type(field.type)
     item = kind.of_type if isinstance(kind, GraphQLList) else None
     item = item.of_type if isinstance(item, GraphQLNonNull) else None
-    return Step(
+    return FieldPlan(
         name,
         details,
         parent,

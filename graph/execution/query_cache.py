@@ -1,4 +1,4 @@
-"""The extension that parses and validates each document once, and keeps all that it learns."""
+"""The extension that parses and validates each query once, and keeps all that it learns."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -20,7 +20,7 @@ from graphql import (
 from strawberry.extensions import SchemaExtension
 
 from kernelgraph.graph.execution import checking
-from kernelgraph.graph.execution.checking import Refused
+from kernelgraph.graph.execution.checking import InvalidQuery
 from kernelgraph.graph.execution.demands import Survey
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.plans import Plans
@@ -46,48 +46,50 @@ class Analysis:
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Document(DocumentNode):
-    """A document that carries its analysis, so that the extensions and the executor share it."""
+class ParsedQuery(DocumentNode):
+    """A query that carries its analysis, so that the extensions and the executor share it."""
 
     analysis: Analysis
 
 
-class Documents:
+class QueryCache:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._kept: LRUCache[str, Document] = LRUCache(_CAPACITY_BYTES, _weigh)
+        self._kept: LRUCache[str, ParsedQuery] = LRUCache(_CAPACITY_BYTES, _weigh)
 
-    async def parsed(self, query: str) -> Document:
-        """A query that cannot be parsed gives a document with only `syntax_errors`."""
-        if document := self._kept.get(query):
-            return document
+    async def parsed(self, query: str) -> ParsedQuery:
+        """A query that cannot be parsed comes back with only `syntax_errors`."""
+        if parsed := self._kept.get(query):
+            return parsed
         try:
             tree = await self._in_thread(query, checking.parse, query)
-        except Refused as refused:
-            return Document(definitions=(), analysis=Analysis(query, syntax_errors=refused.errors))
+        except InvalidQuery as refused:
+            return ParsedQuery(
+                definitions=(), analysis=Analysis(query, syntax_errors=refused.errors)
+            )
         # Another request may have brought the same query meanwhile, and begun to validate it.
-        if (document := self._kept.get(query)) is None:
+        if (parsed := self._kept.get(query)) is None:
             analysis = Analysis(query, tree.token_count)
-            document = Document(definitions=tree.definitions, loc=tree.loc, analysis=analysis)
-            self._keep(document)
-        return document
+            parsed = ParsedQuery(definitions=tree.definitions, loc=tree.loc, analysis=analysis)
+            self._keep(parsed)
+        return parsed
 
     async def validate(
-        self, document: Document, schema: GraphQLSchema, rules: Iterable[type[ASTValidationRule]]
+        self, parsed: ParsedQuery, schema: GraphQLSchema, rules: Iterable[type[ASTValidationRule]]
     ) -> list[GraphQLError]:
-        """A document is validated once, so no rule may depend on who asks."""
-        analysis = document.analysis
+        """A query is validated once, so no rule may depend on who asks."""
+        analysis = parsed.analysis
 
         def check(limits: Limits) -> None:
-            if not analysis.valid:  # The same document may have been ahead of us in the queue.
-                found = checking.validate(document, schema, rules, limits)
+            if not analysis.valid:  # The same query may have been ahead of us in the queue.
+                found = checking.validate(parsed, schema, rules, limits)
                 analysis.surveys, analysis.field_count, analysis.valid = *found, True
 
         try:
             await self._in_thread(analysis.query, check)
-        except Refused as refused:
+        except InvalidQuery as refused:
             return refused.errors
-        self._keep(document)
+        self._keep(parsed)
         return []
 
     async def _in_thread(self, query: str, work: Callable[..., T], *arguments: Any) -> T:
@@ -96,17 +98,17 @@ class Documents:
             async with asyncio.timeout(self._limits.seconds):
                 return await asyncio.wrap_future(thread.submit(work, *arguments, self._limits))
         except TimeoutError:
-            raise Refused.past_limit(self._limits.too_slow) from None
+            raise InvalidQuery.past_limit(self._limits.too_slow) from None
 
-    def _keep(self, document: Document) -> None:
-        """Weighs a document anew. One that would push out too many others is not kept."""
-        self._kept.pop(document.analysis.query, None)
-        if _weigh(document) <= _CAPACITY_BYTES // 4:
-            self._kept[document.analysis.query] = document
+    def _keep(self, parsed: ParsedQuery) -> None:
+        """Weighs a query anew. One that would push out too many others is not kept."""
+        self._kept.pop(parsed.analysis.query, None)
+        if _weigh(parsed) <= _CAPACITY_BYTES // 4:
+            self._kept[parsed.analysis.query] = parsed
 
 
-def _weigh(document: Document) -> int:
-    analysis = document.analysis
+def _weigh(parsed: ParsedQuery) -> int:
+    analysis = parsed.analysis
     return (
         _BYTES_PER_CHARACTER * len(analysis.query)
         + _BYTES_PER_TOKEN * analysis.tokens
@@ -114,36 +116,36 @@ def _weigh(document: Document) -> int:
     )
 
 
-class CacheDocuments(SchemaExtension):
+class CacheQueries(SchemaExtension):
     """Strawberry does not catch what these hooks raise in a stream, so they report errors."""
 
-    def __init__(self, documents: Documents, schema: GraphQLSchema) -> None:
-        self._documents, self._schema = documents, schema
+    def __init__(self, queries: QueryCache, schema: GraphQLSchema) -> None:
+        self._queries, self._schema = queries, schema
 
     async def on_parse(self) -> AsyncIterator[None]:
         request = self.execution_context
-        document = await self._documents.parsed(request.query or "")
-        if document.analysis.syntax_errors:
-            # Without a document, Strawberry would parse the query again, on the event loop. With
+        parsed = await self._queries.parsed(request.query or "")
+        if parsed.analysis.syntax_errors:
+            # Without a tree, Strawberry would parse the query again, on the event loop. With
             # this empty operation it goes on to validation, where we report the errors.
             empty = OperationDefinitionNode(
                 operation=OperationType.QUERY,
                 name=NameNode(value=request.operation_name or "Unparsed"),
                 selection_set=SelectionSetNode(selections=()),
             )
-            document = Document(definitions=(empty,), analysis=document.analysis)
-        request.graphql_document = document
+            parsed = ParsedQuery(definitions=(empty,), analysis=parsed.analysis)
+        request.graphql_document = parsed
         yield
 
     async def on_validate(self) -> AsyncIterator[None]:
-        request, document = self.execution_context, self.execution_context.graphql_document
-        assert isinstance(document, Document)
+        request, parsed = self.execution_context, self.execution_context.graphql_document
+        assert isinstance(parsed, ParsedQuery)
         # Strawberry validates only where `pre_execution_errors` is None.
-        request.pre_execution_errors = list(document.analysis.syntax_errors)
-        if document.analysis.valid:
+        request.pre_execution_errors = list(parsed.analysis.syntax_errors)
+        if parsed.analysis.valid:
             request.validation_rules = ()
         elif not request.pre_execution_errors:
-            request.pre_execution_errors = await self._documents.validate(
-                document, self._schema, request.validation_rules
+            request.pre_execution_errors = await self._queries.validate(
+                parsed, self._schema, request.validation_rules
             )
         yield

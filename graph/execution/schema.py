@@ -22,7 +22,7 @@ from kernelgraph.graph.execution.context import OpenContext
 from kernelgraph.graph.execution.errors import Answer, MaskErrors, answer_of, masked
 from kernelgraph.graph.execution.limiting import LimitCost, LimitWork
 from kernelgraph.graph.execution.limits import Limits
-from kernelgraph.graph.execution.query_cache import CacheDocuments, Documents
+from kernelgraph.graph.execution.query_cache import CacheQueries, QueryCache
 from kernelgraph.graph.execution.runner import Runner
 from kernelgraph.graph.execution.sharing import executor_class
 from kernelgraph.resolvers.common.context import Caller, Context
@@ -46,7 +46,7 @@ class Schema(strawberry.Schema):
         extensions: Sequence[ExtensionFactory],
     ) -> None:
         self.service, self.limits = service, limits
-        self._documents = Documents(limits)
+        self._queries = QueryCache(limits)
         super().__init__(
             query,
             mutation,
@@ -57,7 +57,7 @@ class Schema(strawberry.Schema):
                 MaskErrors,
                 partial(OpenContext, service),
                 *extensions,
-                lambda: CacheDocuments(self._documents, self._schema),
+                lambda: CacheQueries(self._queries, self._schema),
                 lambda: LimitCost(limits, self._schema),
                 partial(LimitWork, limits),
             ],
@@ -84,11 +84,9 @@ class Schema(strawberry.Schema):
 
     async def operation_type(self, query: str, name: str | None) -> OperationType | None:
         """Lets a transport choose how to reply. None where the request has no such operation."""
-        document = await self._documents.parsed(query)
+        parsed = await self._queries.parsed(query)
         # Without a name, Strawberry judges a request by its first operation, so we must too.
-        operation = (
-            graphql.get_operation_ast(document, name) if name else get_first_operation(document)
-        )
+        operation = graphql.get_operation_ast(parsed, name) if name else get_first_operation(parsed)
         return operation.operation if operation else None
 
     def create_extensions_runner(

@@ -72,7 +72,7 @@ class SharingExecutor(FastExecutor):
             return await self._run(payload, key=None)
         # A permission may depend on who the viewer is as well as on their scopes.
         rights = context.viewer or context.why_anonymous
-        key = self._selection, rights, payload.position, context.feed.position
+        key = self._selection, rights, payload.offset, context.follower.offset
         result = await self.answers.get(key, lambda: self._run(payload, key)).result()
         if result.errors:
             self.answers.forget(key)  # The cause may pass, so a later subscriber tries again.

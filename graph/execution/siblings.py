@@ -37,7 +37,7 @@ class _Group:
 class Siblings:
     """Runs all the siblings of one operation.
 
-    Most find their record in the cache and never wait, so they are awaited in turn. Only if one
+    Most find their document in the cache and never wait, so they are awaited in turn. Only if one
     does wait do other tasks take on the rest, so that their reads go out together. Each runs from
     start to end in one task, so its context variables stay its own.
     """

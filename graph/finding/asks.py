@@ -52,11 +52,11 @@ class Candidate:
     )
 
     @classmethod
-    def of(cls, record: rules.Candidate) -> Self:
-        misses = record.found.misses
+    def of(cls, document: rules.Candidate) -> Self:
+        misses = document.found.misses
         times = nearness.times_off(misses)
         return cls(
-            run=Run.of(record.run),
+            run=Run.of(document.run),
             mismatches=[Difference.of(miss.difference) for miss in misses],
             times_off=times,
             is_far=times > nearness.FAR_TIMES,

@@ -44,31 +44,31 @@ class Suggestion:
 
 @strawberry.type(description="An operation that a search found.")
 class OperationMatch:
-    record: strawberry.Private[search.OperationMatch]
+    document: strawberry.Private[search.OperationMatch]
 
     @strawberry.field(description="The operation.")
     def operation(self) -> Operation:
-        return Operation.of(self.record.operation)
+        return Operation.of(self.document.operation)
 
     @strawberry.field(
         description="How many of its groups meet every filter. 0 if it is unmeasured."
     )
     def group_count(self) -> int:
-        return len(self.record.groups)
+        return len(self.document.groups)
 
     @strawberry.field(
         description="The first three of those. For all, search again with `operation:` added.",
         metadata=cost(items=_TOP_GROUPS),
     )
     def top_groups(self) -> list[ComparisonGroup]:
-        return [ComparisonGroup.of(group) for _, group in self.record.groups[:_TOP_GROUPS]]
+        return [ComparisonGroup.of(group) for _, group in self.document.groups[:_TOP_GROUPS]]
 
     @strawberry.field(
         description="Of those, the smallest, a middle and the largest shape.",
         metadata=cost(AGGREGATE, items=_TOP_GROUPS),
     )
     def sample_groups(self) -> list[ComparisonGroup]:
-        return list(map(ComparisonGroup.of, search.sample(self.record)))
+        return list(map(ComparisonGroup.of, search.sample(self.document)))
 
 
 @strawberry.type(description="The answer to a search.")
@@ -158,7 +158,7 @@ class SearchResult:
         page = await search.by_operation(
             info.context, self.found, Paging(first, after, last, before)
         )
-        return Connection(page=page, wrap=lambda record: OperationMatch(record=record))
+        return Connection(page=page, wrap=lambda document: OperationMatch(document=document))
 
     @strawberry.field(
         description="What meets every filter: best match, then most ranked runs. Without a size "

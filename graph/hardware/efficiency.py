@@ -33,15 +33,15 @@ class Efficiency:
     basis: str = described("The peaks used and how the work was counted, in a sentence.")
 
     @classmethod
-    def of(cls, record: roofline.Efficiency) -> Self:
-        limit = record.limit
+    def of(cls, document: roofline.Efficiency) -> Self:
+        limit = document.limit
         return cls(
             bytes=limit.counts.bytes,
             flops=limit.counts.flops,
             bound=limit.bound,
             limit_nanoseconds=limit.nanoseconds,
-            fraction=record.fraction,
-            is_impossible=record.is_impossible,
+            fraction=document.fraction,
+            is_impossible=document.is_impossible,
             peak_bytes_per_second=limit.gb_s * 1e9,
             peak_flops_per_second=limit.tflops and limit.tflops * 1e12,
             basis=limit.basis,
@@ -64,13 +64,13 @@ class Peaks:
     source: str = described("Where the figures are from.")
 
     @classmethod
-    def of(cls, record: peaks.Peaks) -> Self:
+    def of(cls, document: peaks.Peaks) -> Self:
         return cls(
-            bytes_per_second=record.gb_s * 1e9,
-            cache_bytes=record.cache_mib * 2**20,
+            bytes_per_second=document.gb_s * 1e9,
+            cache_bytes=document.cache_mib * 2**20,
             rates=[
                 PeakRate(dtype=dtype, flops_per_second=round(tflops * 1e12))
-                for dtype, tflops in record.tflops.items()
+                for dtype, tflops in document.tflops.items()
             ],
-            source=record.source,
+            source=document.source,
         )

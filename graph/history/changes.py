@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 import strawberry
 
-from kernelgraph.catalog.history.changes import LevelChange
+from kernelgraph.catalog.history.changes import Change as ChangeDocument
 from kernelgraph.graph.common.costs import LOOKUP, cost
 from kernelgraph.graph.common.events import LoggedEvent, Since
 from kernelgraph.graph.common.fields import Info, about, described
@@ -17,7 +17,7 @@ from kernelgraph.resolvers.history import changes
 
 @strawberry.type(description="A lasting change of a series' level. It never changes a rank.")
 class Change:
-    record: strawberry.Private[LevelChange]
+    document: strawberry.Private[ChangeDocument]
     before: float = described("The old level: the median of up to 20 commits, in the group's unit.")
     after: float = described("The new level, likewise.")
     times_worse: float = described(
@@ -27,26 +27,26 @@ class Change:
     regression: bool = described("Whether the new level is the worse.")
 
     @classmethod
-    def of(cls, record: LevelChange) -> Self:
+    def of(cls, document: ChangeDocument) -> Self:
         return cls(
-            record=record,
-            before=record.before,
-            after=record.after,
-            times_worse=record.times_worse,
-            regression=record.regression,
+            document=document,
+            before=document.before,
+            after=document.after,
+            times_worse=document.times_worse,
+            regression=document.regression,
         )
 
     @strawberry.field(description="The series that changed.", metadata=cost(LOOKUP))
     async def series(self, info: Info) -> LazySeries:
-        return await graph_series.Series.require(info, self.record.series)
+        return await graph_series.Series.require(info, self.document.series)
 
     @strawberry.field(description="The first run at the new level.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> LazyRun:
-        return await graph_runs.Run.require(info, self.record.run)
+        return await graph_runs.Run.require(info, self.document.run)
 
     @strawberry.field(description="The last run at the old level.", metadata=cost(LOOKUP))
     async def previous(self, info: Info) -> LazyRun:
-        return await graph_runs.Run.require(info, self.record.previous)
+        return await graph_runs.Run.require(info, self.document.previous)
 
 
 @strawberry.type(description="A change of level was established.")
@@ -65,5 +65,5 @@ class ChangeSubscriptions:
         project: Annotated[str | None, about("Only those of the project with this slug.")] = None,
         after: Since = None,
     ) -> AsyncGenerator[ChangeEvent, None]:
-        async for position, record in changes.detected(info.context, project, after):
-            yield ChangeEvent(position=position, change=Change.of(record))
+        async for offset, document in changes.detected(info.context, project, after):
+            yield ChangeEvent(offset=offset, change=Change.of(document))

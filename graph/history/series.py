@@ -26,57 +26,59 @@ _NOISE = "The usual spread of one commit's value, as a share. Null with fewer th
 
 @strawberry.type(description="Where a series stood lately. The gate holds new results against it.")
 class Level:
-    record: strawberry.Private[series.Level]
+    document: strawberry.Private[series.Level]
     value: float = described("The median of the last 5 commits, in the group's unit.")
     noise: float | None = described(_NOISE)
     commits: int = described("How many commits the noise is taken from: 30 at most.")
     position: str = described("Of two levels of a project, the later commit has the greater.")
 
     @classmethod
-    def of(cls, record: series.Level) -> Self:
+    def of(cls, document: series.Level) -> Self:
         return cls(
-            record=record,
-            value=record.value,
-            noise=record.noise,
-            commits=len(record.recent),
-            position=record.recent[-1].position,
+            document=document,
+            value=document.value,
+            noise=document.noise,
+            commits=len(document.recent),
+            position=document.recent[-1].position,
         )
 
     @strawberry.field(description="The recent run nearest to `value`.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> LazyRun:
-        return await graph_runs.Run.require(info, self.record.typical.run)
+        return await graph_runs.Run.require(info, self.document.typical.run)
 
     @strawberry.field(description="A run of its newest commit.", metadata=cost(LOOKUP))
     async def newest_run(self, info: Info) -> LazyRun:
-        return await graph_runs.Run.require(info, self.record.recent[-1].run)
+        return await graph_runs.Run.require(info, self.document.recent[-1].run)
 
     @strawberry.field(description="Those commits' values, oldest first.", metadata=cost(items=30))
     def values(self) -> list[float]:
-        return [point.value for point in self.record.recent]
+        return [point.value for point in self.document.recent]
 
     @strawberry.field(
         description="Whether `value` is under 100 ns, and only its whole nanoseconds are known."
     )
     def coarse(self) -> bool:
-        return self.record.typical.coarse
+        return self.document.typical.coarse
 
 
 @strawberry.type(description="The commits of a plot that lie between two changes.")
 class Stretch:
-    record: strawberry.Private[resolvers_changes.Stretch]
+    document: strawberry.Private[resolvers_changes.Stretch]
     start: int = described("The index of its first commit.")
     end: int = described("The index after its last commit.")
     value: float = described("The median of its values.")
     noise: float | None = described(_NOISE)
 
     @classmethod
-    def of(cls, record: resolvers_changes.Stretch) -> Self:
-        start, end = record.start, record.end
-        return cls(record=record, start=start, end=end, value=record.value, noise=record.noise)
+    def of(cls, document: resolvers_changes.Stretch) -> Self:
+        start, end = document.start, document.end
+        return cls(
+            document=document, start=start, end=end, value=document.value, noise=document.noise
+        )
 
     @strawberry.field(description="The change that it begins with, if the plot reaches that far.")
     def change(self) -> LazyChange | None:
-        return graph_changes.Change.of(self.record.change) if self.record.change else None
+        return graph_changes.Change.of(self.document.change) if self.document.change else None
 
 
 @strawberry.type(description="A series as columns, with an entry for each commit, oldest first.")
@@ -117,22 +119,24 @@ class SeriesPlot:
 @strawberry.type(description="One implementation of one project, on one branch, on one benchmark.")
 class Series(Node):
     noun = series.NOUN
-    record: strawberry.Private[catalog_series.Series]
+    document: strawberry.Private[catalog_series.Series]
     implementation_name: str = described("The name that its code has at every commit.")
     branch: str = described("The git branch.")
 
     @classmethod
-    def of(cls, record: catalog_series.Series) -> Self:
-        id = strawberry.ID(record.id)
-        return cls(record=record, id=id, implementation_name=record.name, branch=record.branch)
+    def of(cls, document: catalog_series.Series) -> Self:
+        id = strawberry.ID(document.id)
+        return cls(
+            document=document, id=id, implementation_name=document.name, branch=document.branch
+        )
 
     @strawberry.field(description="Whose it is.", metadata=cost(LOOKUP))
     async def project(self, info: Info) -> LazyProject:
-        return await graph_projects.Project.with_slug(info, self.record.project)
+        return await graph_projects.Project.with_slug(info, self.document.project)
 
     @strawberry.field(description="The group in which it began.", metadata=cost(LOOKUP))
     async def group(self, info: Info) -> LazyGroup:
-        return await graph_groups.ComparisonGroup.require(info, self.record.group)
+        return await graph_groups.ComparisonGroup.require(info, self.document.group)
 
     @strawberry.field(
         description="Up to 20 other groups in which it went on, after the benchmark's name had "
@@ -140,7 +144,7 @@ class Series(Node):
         metadata=cost(LOOKUP, items=1),
     )
     async def later_groups(self, info: Info) -> list[LazyGroup]:
-        found = await info.context.cache[GROUPS].require_many(list(self.record.later_groups))
+        found = await info.context.cache[GROUPS].require_many(list(self.document.later_groups))
         return list(map(graph_groups.ComparisonGroup.of, found))
 
     @strawberry.field(description="Its runs, newest commit first.", metadata=cost(QUERY))
@@ -153,12 +157,12 @@ class Series(Node):
         before: Before = None,
     ) -> Connection[LazyRun]:
         paging = Paging(first, after, last, before)
-        page = await series.runs_of(info.context, self.record, paging)
+        page = await series.runs_of(info.context, self.document, paging)
         return Connection(page=page, wrap=graph_runs.Run.of)
 
     @strawberry.field(description=_NOISE, metadata=cost(QUERY))
     async def noise(self, info: Info) -> float | None:
-        level = await series.level(info.context, self.record)
+        level = await series.level(info.context, self.document)
         return level.noise if level else None
 
     @strawberry.field(
@@ -173,7 +177,7 @@ class Series(Node):
             datetime | None, about("It places a `base` that was never measured.")
         ] = None,
     ) -> Level | None:
-        found = await series.level(info.context, self.record, base, base_committed_at)
+        found = await series.level(info.context, self.document, base, base_committed_at)
         return Level.of(found) if found else None
 
     @strawberry.field(description="Its newest commits, for drawing.", metadata=cost(AGGREGATE))
@@ -181,7 +185,7 @@ class Series(Node):
         self, info: Info, commits: Annotated[int, about("How many, from 1 to 100.")] = 100
     ) -> SeriesPlot:
         return SeriesPlot(
-            of=self.record, points=await series.plotted(info.context, self.record, commits)
+            of=self.document, points=await series.plotted(info.context, self.document, commits)
         )
 
     @strawberry.field(
@@ -189,7 +193,7 @@ class Series(Node):
     )
     async def whole_plot(self, info: Info) -> SeriesPlot:
         return SeriesPlot(
-            of=self.record, points=await series.plotted(info.context, self.record, None)
+            of=self.document, points=await series.plotted(info.context, self.document, None)
         )
 
     @strawberry.field(
@@ -206,7 +210,7 @@ class Series(Node):
         before: Before = None,
     ) -> Connection[LazyChange]:
         paging = Paging(first, after, last, before)
-        page = await resolvers_changes.of_series(info.context, self.record, regression, paging)
+        page = await resolvers_changes.of_series(info.context, self.document, regression, paging)
         return Connection(page=page, wrap=graph_changes.Change.of)
 
     @strawberry.field(
@@ -222,12 +226,12 @@ class Series(Node):
         before: Before = None,
     ) -> Connection[LazySeries]:
         paging = Paging(first, after, last, before)
-        page = await series.elsewhere(info.context, self.record, paging)
+        page = await series.elsewhere(info.context, self.document, paging)
         return Connection(page=page, wrap=Series.of)
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return series.url(info.context, self.record)
+        return series.url(info.context, self.document)
 
 
 @strawberry.type

@@ -61,7 +61,7 @@ class GroupSubscriptions:
         after: Since = None,
     ) -> AsyncGenerator[LeaderEvent, None]:
         async for entry in ranks.leaders_changed(info.context, run_filter(filter), after):
-            yield LeaderEvent(position=entry.id, event=entry.event)
+            yield LeaderEvent(offset=entry.id, event=entry.event)
 
     @strawberry.subscription(
         description="Each write that changes what a group's board shows: one of its runs, or the "
@@ -73,5 +73,5 @@ class GroupSubscriptions:
         group: Annotated[strawberry.ID, about("Its id or its comparison key.")],
         after: Since = None,
     ) -> AsyncGenerator[GroupEvent, None]:
-        async for position, id in group_events.changed(info.context, group, after):
-            yield GroupEvent(position=position, group_id=id)
+        async for offset, id in group_events.changed(info.context, group, after):
+            yield GroupEvent(offset=offset, group_id=id)

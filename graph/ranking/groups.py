@@ -62,7 +62,7 @@ class Lead:
 )
 class ComparisonGroup(Node):
     noun = groups.NOUN
-    record: strawberry.Private[catalog_groups.Group]
+    document: strawberry.Private[catalog_groups.Group]
     comparison_key: Digest | None = described("KernelIndex's key. Null while `workload` is.")
     profile: ComparisonProfile = described("How its runs tie.")
     ranked_count: int = described("How many of its runs have a rank.")
@@ -71,22 +71,22 @@ class ComparisonGroup(Node):
     )
 
     @classmethod
-    def of(cls, record: catalog_groups.Group) -> Self:
+    def of(cls, document: catalog_groups.Group) -> Self:
         profiles = ComparisonProfile
         return cls(
-            record=record,
-            id=strawberry.ID(record.id),
-            comparison_key=Digest(record.comparison_key) if record.comparison_key else None,
-            profile=profiles.SOURCE_NATIVE if record.native else profiles.STRICT_EXACT,
-            ranked_count=record.ranked_count,
-            contested=record.contested,
+            document=document,
+            id=strawberry.ID(document.id),
+            comparison_key=Digest(document.comparison_key) if document.comparison_key else None,
+            profile=profiles.SOURCE_NATIVE if document.native else profiles.STRICT_EXACT,
+            ranked_count=document.ranked_count,
+            contested=document.contested,
         )
 
     @strawberry.field(
         description="Its operation, workload and GPU, in words.", metadata=cost(2 * LOOKUP)
     )
     async def title(self, info: Info) -> str:
-        return await groups.title(info.context, self.record)
+        return await groups.title(info.context, self.document)
 
     @strawberry.field(
         description="Like `title`, with the benchmark's name as its file writes it.",
@@ -95,7 +95,7 @@ class ComparisonGroup(Node):
     async def case_name(
         self, info: Info, brief: Annotated[bool, about('Leaves out "single case".')] = True
     ) -> str:
-        return await groups.case_name(info.context, self.record, brief=brief)
+        return await groups.case_name(info.context, self.document, brief=brief)
 
     @strawberry.field(
         description="What sets it apart from other groups with its `title` and its harness: up to "
@@ -103,23 +103,23 @@ class ComparisonGroup(Node):
         metadata=cost(2 * COPY, items=1),
     )
     async def distinctions(self, info: Info) -> list[KeyValue]:
-        return key_values(await lookalikes.distinctions(info.context, self.record))
+        return key_values(await lookalikes.distinctions(info.context, self.document))
 
     @strawberry.field(description="What its runs measured. Null where they measured nothing.")
     def metric(self) -> str | None:
-        return self.record.metric
+        return self.document.metric
 
     @strawberry.field(description="The statistic that it ranks by. Null where `metric` is.")
     def statistic(self) -> str | None:
-        return self.record.statistic
+        return self.document.statistic
 
     @strawberry.field(description="The unit of its values. Null where `metric` is.")
     def unit(self) -> str | None:
-        return self.record.unit
+        return self.document.unit
 
     @strawberry.field(description="Which way is better. Null where `metric` is.")
     def direction(self) -> Direction | None:
-        return self.record.direction if self.record.unit else None
+        return self.document.direction if self.document.unit else None
 
     @strawberry.field(description="The version of the ranking rules.")
     def ranking_policy(self) -> str:
@@ -130,19 +130,19 @@ class ComparisonGroup(Node):
         metadata=cost(LOOKUP),
     )
     async def workload(self, info: Info) -> LazyWorkload | None:
-        return await graph_workloads.Workload.find(info, self.record.workload)
+        return await graph_workloads.Workload.find(info, self.document.workload)
 
     @strawberry.field(description="How its runs were measured.", metadata=cost(LOOKUP))
     async def protocol(self, info: Info) -> Protocol:
-        return await Protocol.require(info, self.record.protocol)
+        return await Protocol.require(info, self.document.protocol)
 
     @strawberry.field(description="Where its runs were measured.", metadata=cost(LOOKUP))
     async def environment(self, info: Info) -> Environment:
-        return await Environment.require(info, self.record.environment)
+        return await Environment.require(info, self.document.environment)
 
     @strawberry.field(description="Its #1: the first run of rank 1.", metadata=cost(LOOKUP))
     async def leader(self, info: Info) -> LazyRun | None:
-        return graph_runs.Run.maybe(await ranks.leader_of(info.context, self.record))
+        return graph_runs.Run.maybe(await ranks.leader_of(info.context, self.document))
 
     @strawberry.field(
         description="How far its #1 is ahead of the best run of another project. Where no other "
@@ -150,7 +150,7 @@ class ComparisonGroup(Node):
         metadata=cost(AGGREGATE),
     )
     async def lead(self, info: Info) -> Lead | None:
-        found = await leads.of(info.context, self.record)
+        found = await leads.of(info.context, self.document)
         return Lead(over=graph_runs.Run.of(found.over), times=found.times) if found else None
 
     @strawberry.field(
@@ -160,14 +160,16 @@ class ComparisonGroup(Node):
     async def best_run_of(
         self, info: Info, project: Annotated[str, about("Its slug.")]
     ) -> LazyRun | None:
-        return graph_runs.Run.maybe(await ranks.best_of_project(info.context, self.record, project))
+        return graph_runs.Run.maybe(
+            await ranks.best_of_project(info.context, self.document, project)
+        )
 
     @strawberry.field(
         description=f"The sizes that its workload's cases have, on up to {_MOST_AXES} axes.",
         metadata=cost(items=3),
     )
     def axis_ranges(self) -> list[AxisRange]:
-        axes = islice(self.record.axes.items(), _MOST_AXES)
+        axes = islice(self.document.axes.items(), _MOST_AXES)
         return [
             AxisRange(name=cut(name), low=SafeInt(sizes[0]), high=SafeInt(sizes[-1]))
             for name, sizes in axes
@@ -175,7 +177,7 @@ class ComparisonGroup(Node):
 
     @strawberry.field(description="The sources of its ranked runs.", metadata=cost(LOOKUP, items=2))
     async def sources(self, info: Info) -> list[Source]:
-        slugs = [slug for slug, _ in self.record.ranked_by_source[:LARGEST_PAGE]]
+        slugs = [slug for slug, _ in self.document.ranked_by_source[:LARGEST_PAGE]]
         return [Source.of(await sources.with_slug(info.context, slug)) for slug in slugs]
 
     @strawberry.field(
@@ -183,7 +185,7 @@ class ComparisonGroup(Node):
         metadata=cost(AGGREGATE, items=5),
     )
     async def licenses(self, info: Info) -> list[str]:
-        return list(map(cut, await ranks.licenses(info.context, self.record)))
+        return list(map(cut, await ranks.licenses(info.context, self.document)))
 
     @strawberry.field(description="Its ranked runs, best first.", metadata=cost(QUERY))
     async def leaderboard(
@@ -198,7 +200,7 @@ class ComparisonGroup(Node):
         ] = None,
     ) -> LeaderboardConnection:
         paging = Paging(first, after, last, before)
-        page = await ranks.leaderboard(info.context, self.record, paging, around)
+        page = await ranks.leaderboard(info.context, self.document, paging, around)
         return LeaderboardConnection(page=page)
 
     @strawberry.field(
@@ -215,7 +217,7 @@ class ComparisonGroup(Node):
         before: Before = None,
     ) -> LeaderboardConnection:
         paging = Paging(first, after, last, before)
-        page = await ranks.standings_by(info.context, self.record, by.as_filter(), paging)
+        page = await ranks.standings_by(info.context, self.document, by.as_filter(), paging)
         return LeaderboardConnection(page=page)
 
     @strawberry.field(
@@ -243,7 +245,7 @@ class ComparisonGroup(Node):
     ) -> Connection[LazyRun]:
         paging = Paging(first, after, last, before)
         page = await baselines.runs_by(
-            info.context, self.record, name, project, paging, zeros=zeros
+            info.context, self.document, name, project, paging, zeros=zeros
         )
         return Connection(page=page, wrap=graph_runs.Run.of)
 
@@ -262,7 +264,7 @@ class ComparisonGroup(Node):
         before: Before = None,
     ) -> Connection[Record]:
         paging = Paging(first, after, last, before)
-        page = await records.of_group(info.context, self.record, standings_filter(by), paging)
+        page = await records.of_group(info.context, self.document, standings_filter(by), paging)
         return Connection(page=page, wrap=Record.of)
 
     @strawberry.field(
@@ -275,7 +277,7 @@ class ComparisonGroup(Node):
         value: Annotated[str, about('A number and its unit: "13.5 us".')],
         by: Among = None,
     ) -> Placement | None:
-        found = await ranks.placement(info.context, self.record, value, standings_filter(by))
+        found = await ranks.placement(info.context, self.document, value, standings_filter(by))
         if found is None:
             return None
         return Placement(
@@ -294,7 +296,7 @@ class ComparisonGroup(Node):
         bins: Annotated[int, about("From 1 to 100. Empty ones are left out.")] = 25,
         by: Among = None,
     ) -> list[Band]:
-        bands = await ranks.spread(info.context, self.record, bins, standings_filter(by))
+        bands = await ranks.spread(info.context, self.document, bins, standings_filter(by))
         return [
             Band(low=low, high=high, count=count, best=graph_runs.Run.of(best))
             for low, high, count, best in bands
@@ -302,4 +304,4 @@ class ComparisonGroup(Node):
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return groups.url(info.context, self.record)
+        return groups.url(info.context, self.document)

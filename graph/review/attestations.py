@@ -29,7 +29,7 @@ strawberry.enum(
 @strawberry.type(description="What someone found on trying a run. It never changes a rank.")
 class Attestation(Node):
     noun = attestations.NOUN
-    record: strawberry.Private[catalog_attestations.Attestation]
+    document: strawberry.Private[catalog_attestations.Attestation]
     type: AttestationType = described("Their verdict, or a note.")
     body: str = described("Their words, as plain text.")
     evidence_url: str | None = described(EVIDENCE_URL)
@@ -39,32 +39,32 @@ class Attestation(Node):
     created_at: datetime = described("When it was added.")
 
     @classmethod
-    def of(cls, record: catalog_attestations.Attestation) -> Self:
+    def of(cls, document: catalog_attestations.Attestation) -> Self:
         return cls(
-            record=record,
-            id=strawberry.ID(record.id),
-            type=record.type,
-            body=cut(record.body, LONGEST_TEXT),
-            evidence_url=cut(record.evidence_url, LONGEST_TEXT),
-            observed=Measurement.of(record.observed) if record.observed else None,
-            environment_summary=cut(record.environment_summary, LONGEST_TEXT),
-            author=cut(record.author),
-            created_at=record.created_at,
+            document=document,
+            id=strawberry.ID(document.id),
+            type=document.type,
+            body=cut(document.body, LONGEST_TEXT),
+            evidence_url=cut(document.evidence_url, LONGEST_TEXT),
+            observed=Measurement.of(document.observed) if document.observed else None,
+            environment_summary=cut(document.environment_summary, LONGEST_TEXT),
+            author=cut(document.author),
+            created_at=document.created_at,
         )
 
     @strawberry.field(description="The run that it is about.", metadata=cost(LOOKUP))
     async def run(self, info: Info) -> LazyRun:
-        return await graph_runs.Run.require(info, self.record.run)
+        return await graph_runs.Run.require(info, self.document.run)
 
     @strawberry.field(
         description="`observed` divided by the run's value, less 1.", metadata=cost(LOOKUP)
     )
     async def deviation(self, info: Info) -> float | None:
-        return await attestations.deviation(info.context, self.record)
+        return await attestations.deviation(info.context, self.document)
 
     @strawberry.field(description="Whether you may hide it, as its author or as a moderator.")
     def viewer_can_hide(self, info: Info) -> bool:
-        return rights.allows(info.context.viewer, Act.HIDE_ATTESTATION, self.record)
+        return rights.allows(info.context.viewer, Act.HIDE_ATTESTATION, self.document)
 
 
 @strawberry.input(description="A new attestation. Its author is the token's holder.")
@@ -123,5 +123,5 @@ class AttestationSubscriptions:
         run: Annotated[strawberry.ID | None, about("Only those about this run.")] = None,
         after: Since = None,
     ) -> AsyncGenerator[AttestationEvent, None]:
-        async for position, record in attestations.created(info.context, run, after):
-            yield AttestationEvent(position=position, attestation=Attestation.of(record))
+        async for offset, document in attestations.created(info.context, run, after):
+            yield AttestationEvent(offset=offset, attestation=Attestation.of(document))

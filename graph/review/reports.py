@@ -33,17 +33,17 @@ class Report(Node):
     created_at: datetime = described("When it was filed.")
 
     @classmethod
-    def of(cls, record: catalog_reports.Report) -> Self:
+    def of(cls, document: catalog_reports.Report) -> Self:
         return cls(
-            run_id=record.run,
-            id=strawberry.ID(record.id),
-            reason=record.reason,
-            detail=record.detail,
-            evidence_url=record.evidence_url,
-            contact=record.contact,
-            state=record.state,
-            note=record.note,
-            created_at=record.created_at,
+            run_id=document.run,
+            id=strawberry.ID(document.id),
+            reason=document.reason,
+            detail=document.detail,
+            evidence_url=document.evidence_url,
+            contact=document.contact,
+            state=document.state,
+            note=document.note,
+            created_at=document.created_at,
         )
 
     @strawberry.field(description="The run that it is about.", metadata=cost(LOOKUP))

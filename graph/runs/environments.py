@@ -38,8 +38,8 @@ class Environment(Manifested):
     stored: strawberry.Private[catalog_environments.Environment]
 
     @classmethod
-    def of(cls, record: catalog_environments.Environment) -> Self:
-        return cls(stored=record, id=strawberry.ID(record.id))
+    def of(cls, document: catalog_environments.Environment) -> Self:
+        return cls(stored=document, id=strawberry.ID(document.id))
 
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:

@@ -28,8 +28,8 @@ class Implementation(Manifested):
     stored: strawberry.Private[catalog_implementations.Implementation]
 
     @classmethod
-    def of(cls, record: catalog_implementations.Implementation) -> Self:
-        return cls(stored=record, id=strawberry.ID(record.id))
+    def of(cls, document: catalog_implementations.Implementation) -> Self:
+        return cls(stored=document, id=strawberry.ID(document.id))
 
     @strawberry.field(description='For people: "submission 383905".')
     def name(self) -> str:

@@ -23,7 +23,7 @@ class Interval:
 
 @strawberry.type(description="One measured figure.")
 class Measurement:
-    record: strawberry.Private[measurements.Measurement]
+    document: strawberry.Private[measurements.Measurement]
     run: strawberry.Private[Run | None]
     metric: str = described("What was measured, such as `latency`.")
     statistic: str = described("How samples were summed up, such as `median`.")
@@ -34,33 +34,33 @@ class Measurement:
     )
 
     @classmethod
-    def of(cls, record: measurements.Measurement, run: Run | None = None) -> Self:
+    def of(cls, document: measurements.Measurement, run: Run | None = None) -> Self:
         return cls(
-            record=record,
+            document=document,
             run=run,
-            metric=cut(record.metric),
-            statistic=cut(record.statistic),
-            unit=cut(record.unit),
-            value=record.value,
-            unrounded=record.unrounded,
+            metric=cut(document.metric),
+            statistic=cut(document.statistic),
+            unit=cut(document.unit),
+            value=document.value,
+            unrounded=document.unrounded,
         )
 
     @strawberry.field(description="The value in nanoseconds. Null unless it is a time.")
     def nanoseconds(self) -> float | None:
-        return self.record.nanoseconds
+        return self.document.nanoseconds
 
     @strawberry.field(description='Rounded for people: "14.2 µs".')
     def display(self) -> str:
-        return self.record.display
+        return self.document.display
 
     @strawberry.field(description="How many samples it sums up, where that is known and fits Int.")
     def sample_count(self) -> int | None:
-        count = self.record.sample_count
+        count = self.document.sample_count
         return count if count and count <= _LARGEST_INT else None
 
     @strawberry.field(description="Its 95% confidence interval, in `unit`.")
     def confidence95(self) -> Interval | None:
-        ends = self.record.confidence95
+        ends = self.document.confidence95
         return Interval(low=ends[0], high=ends[1]) if ends else None
 
     @strawberry.field(description="Of the run's samples of this metric, in `unit`.")
@@ -90,7 +90,7 @@ class Measurement:
     def _of_its_metric(self, *statistics: str) -> float | None:
         if self.run is None:
             return None
-        return measurements.stated_as(statistics, self.run.figures, self.record)
+        return measurements.stated_as(statistics, self.run.figures, self.document)
 
 
 @strawberry.type(description="How far a run's output was from the reference's.")
@@ -113,27 +113,29 @@ class Metric:
 
 @strawberry.type(description="What the source itself says of a run.")
 class SourceNative:
-    record: strawberry.Private[run.SourceNative]
+    document: strawberry.Private[run.SourceNative]
     benchmark: str | None = described("The source's name for the benchmark.")
     external_id: str | None = described("The source's id for the result, as the manifest has it.")
 
     @classmethod
-    def of(cls, record: run.SourceNative) -> Self:
-        return cls(record=record, benchmark=record.benchmark, external_id=record.external_id)
+    def of(cls, document: run.SourceNative) -> Self:
+        return cls(
+            document=document, benchmark=document.benchmark, external_id=document.external_id
+        )
 
     @strawberry.field(
         description="The source's own figures. They never decide a rank.", metadata=cost(items=5)
     )
     def metrics(self) -> list[Metric]:
-        return [Metric(name=k, value=v) for k, v in (self.record.metrics or {}).items()]
+        return [Metric(name=k, value=v) for k, v in (self.document.metrics or {}).items()]
 
     @strawberry.field(description='Like `summary`, rounded and with units: "score 14.2 µs".')
     def display(self) -> str | None:
-        return sources.display(self.record)
+        return sources.display(self.document)
 
     @strawberry.field(description='Those in a line: "SOL 0.7397 · 1.80× reference".')
     def summary(self) -> str | None:
-        return sources.summary(self.record)
+        return sources.summary(self.document)
 
 
 @strawberry.type(description="A file that was published with a run.")

@@ -42,9 +42,9 @@ class Operation(Manifested):
     tags: list[str] = described("Labels from the catalog.", metadata=cost(items=5))
 
     @classmethod
-    def of(cls, record: catalog_operations.Operation) -> Self:
-        id, tags = strawberry.ID(record.id), cut_names(record.tags)
-        return cls(stored=record, id=id, slug=record.slug, family=record.family, tags=tags)
+    def of(cls, document: catalog_operations.Operation) -> Self:
+        id, tags = strawberry.ID(document.id), cut_names(document.tags)
+        return cls(stored=document, id=id, slug=document.slug, family=document.family, tags=tags)
 
     @strawberry.field(description='For people: "MTP shifted embedding with dual RMS norm fusion".')
     def name(self) -> str:
@@ -108,7 +108,7 @@ class Operation(Manifested):
     )
     async def suites(self, info: Info) -> list[LazyWorkload]:
         found = await workloads.suites_of(info.context, self.stored)
-        return [graph_workloads.Workload.of(record) for record in found]
+        return [graph_workloads.Workload.of(document) for document in found]
 
     @strawberry.field(description="Its page.", metadata=cost(LOOKUP))
     async def url(self, info: Info) -> str:

@@ -29,8 +29,8 @@ class Protocol(Manifested):
     stored: strawberry.Private[catalog_protocols.Protocol]
 
     @classmethod
-    def of(cls, record: catalog_protocols.Protocol) -> Self:
-        return cls(stored=record, id=strawberry.ID(record.id))
+    def of(cls, document: catalog_protocols.Protocol) -> Self:
+        return cls(stored=document, id=strawberry.ID(document.id))
 
     @property
     def _method(self) -> Method:

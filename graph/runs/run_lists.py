@@ -82,4 +82,4 @@ class RunSubscriptions:
     ) -> AsyncGenerator[RunEvent, None]:
         async for entries in runs.published(info.context, run_filter(filter), after):
             for entry in entries:
-                yield RunEvent(position=entry.id, event=entry.event)
+                yield RunEvent(offset=entry.id, event=entry.event)

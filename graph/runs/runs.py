@@ -70,105 +70,107 @@ class AttestationSummary:
 @strawberry.type(description="One measurement of one implementation.")
 class Run(Node):
     noun = runs.NOUN
-    record: strawberry.Private[catalog_runs.Run]
+    document: strawberry.Private[catalog_runs.Run]
 
     @classmethod
-    def of(cls, record: catalog_runs.Run) -> Self:
-        return cls(record=record, id=strawberry.ID(record.id))
+    def of(cls, document: catalog_runs.Run) -> Self:
+        return cls(document=document, id=strawberry.ID(document.id))
 
     def made_from(self) -> catalog_runs.Run:
-        return self.record
+        return self.document
 
     @strawberry.field(description="The hash of its manifest, in which `metadata` never counts.")
     def digest(self) -> Digest:
-        return Digest(self.record.id)
+        return Digest(self.document.id)
 
     @strawberry.field(description="Its UUID, where it came from an export.")
     def upstream_id(self) -> strawberry.ID | None:
-        return strawberry.ID(cut(self.record.upstream_id)) if self.record.upstream_id else None
+        return strawberry.ID(cut(self.document.upstream_id)) if self.document.upstream_id else None
 
     @strawberry.field(description="How it ended.")
     def status(self) -> RunStatus:
-        return self.record.status
+        return self.document.status
 
     @strawberry.field(description="When it was measured, as its manifest states.")
     def observed_at(self) -> datetime:
-        return self.record.observed_at
+        return self.document.observed_at
 
     @strawberry.field(
         description="Its time among records, ties and the newest runs. That is `publishedAt` for a "
         "held token's run, and otherwise the earlier of `observedAt` and `publishedAt`."
     )
     def counts_from(self) -> datetime:
-        return self.record.counts_from
+        return self.document.counts_from
 
     @strawberry.field(description="When it was first published, here or in an export.")
     def published_at(self) -> datetime:
-        return self.record.published_at
+        return self.document.published_at
 
     @strawberry.field(
         description="The name of the token's holder. Null for an import on the server's own "
         "machine, and where the issuer gave no display name."
     )
     def published_by(self) -> str | None:
-        return self.record.published_by and cut(self.record.published_by)
+        return self.document.published_by and cut(self.document.published_by)
 
     @strawberry.field(description="Its source's id for it, such as `submission/15494`.")
     def external_id(self) -> str | None:
-        return self.record.external_id
+        return self.document.external_id
 
     @strawberry.field(description="How well it is backed. Attestations never count.")
     def evidence_level(self) -> EvidenceLevel:
-        return self.record.evidence
+        return self.document.evidence
 
     @strawberry.field(description="The workload that it names.")
     def workload_digest(self) -> Digest:
-        return Digest(self.record.workload)
+        return Digest(self.document.workload)
 
     @strawberry.field(description="The implementation that it names.")
     def implementation_digest(self) -> Digest:
-        return Digest(self.record.implementation)
+        return Digest(self.document.implementation)
 
     @strawberry.field(description="Its manifest's name.")
     def name(self) -> str:
-        return self.record.heading.name
+        return self.document.heading.name
 
     @strawberry.field(description="Its manifest's title.")
     def title(self) -> str | None:
-        return self.record.heading.title
+        return self.document.heading.title
 
     @strawberry.field(description="Its manifest's labels.", metadata=cost(items=5))
     def labels(self) -> list[KeyValue]:
-        return key_values(names.labels(self.record.shown.metadata).items())
+        return key_values(names.labels(self.document.shown.metadata).items())
 
     @strawberry.field(description="The figure that it is ranked by.")
     def primary_measurement(self) -> Measurement | None:
-        return Measurement.of(self.record.primary, self.record) if self.record.primary else None
+        return (
+            Measurement.of(self.document.primary, self.document) if self.document.primary else None
+        )
 
     @strawberry.field(
         description="Every figure that it reports, the primary one first.", metadata=cost(items=5)
     )
     def measurements(self) -> list[Measurement]:
         return [
-            Measurement.of(each, self.record)
-            for each in measurements.all_measurements(self.record.shown.spec)
+            Measurement.of(each, self.document)
+            for each in measurements.all_measurements(self.document.shown.spec)
         ]
 
     @strawberry.field(description="Null where the source published no more than a status.")
     def correctness(self) -> Correctness | None:
-        stated = self.record.shown.spec.correctness
+        stated = self.document.shown.spec.correctness
         return Correctness.of(stated) if stated else None
 
     @strawberry.field(description="What its source says of it.")
     def source_native(self) -> SourceNative | None:
-        stated = self.record.shown.spec.source_native
+        stated = self.document.shown.spec.source_native
         return SourceNative.of(stated) if stated else None
 
     @strawberry.field(description="Its logs and raw samples.", metadata=cost(items=2))
     def artifacts(self) -> list[Artifact]:
         return [
             Artifact(role=role, digest=Digest(file.digest), uri=file.uri)
-            for role, file in self.record.shown.spec.artifacts()
+            for role, file in self.document.shown.spec.artifacts()
         ]
 
     @strawberry.field(
@@ -176,36 +178,36 @@ class Run(Node):
         metadata=cost(LOOKUP),
     )
     async def source(self, info: Info) -> Source | None:
-        found = await sources.of_run(info.context, self.record)
+        found = await sources.of_run(info.context, self.document)
         return Source.of(found) if found else None
 
     @strawberry.field(description="How it was measured.", metadata=cost(LOOKUP))
     async def protocol(self, info: Info) -> Protocol:
-        return await Protocol.require(info, self.record.protocol)
+        return await Protocol.require(info, self.document.protocol)
 
     @strawberry.field(description="Where it was measured.", metadata=cost(LOOKUP))
     async def environment(self, info: Info) -> Environment:
-        return await Environment.require(info, self.record.environment)
+        return await Environment.require(info, self.document.environment)
 
     @strawberry.field(
         description="What it was measured on. Null until that is imported.", metadata=cost(LOOKUP)
     )
     async def workload(self, info: Info) -> LazyWorkload | None:
-        return await graph_workloads.Workload.find(info, self.record.workload)
+        return await graph_workloads.Workload.find(info, self.document.workload)
 
     @strawberry.field(
         description="The code that was measured. Null until that is imported.",
         metadata=cost(LOOKUP),
     )
     async def implementation(self, info: Info) -> Implementation | None:
-        return await Implementation.find(info, self.record.implementation)
+        return await Implementation.find(info, self.document.implementation)
 
     @strawberry.field(
         description="The commit that was measured. Null where its implementation names none.",
         metadata=cost(LOOKUP),
     )
     async def commit(self, info: Info) -> Commit | None:
-        found = await runs.commit_of(info.context, self.record)
+        found = await runs.commit_of(info.context, self.document)
         return Commit.of(*found) if found else None
 
     @strawberry.field(
@@ -213,19 +215,19 @@ class Run(Node):
         metadata=cost(LOOKUP, items=2),
     )
     async def series(self, info: Info) -> list[LazySeries]:
-        found = await info.context.cache[SERIES].require_many(list(self.record.series))
+        found = await info.context.cache[SERIES].require_many(list(self.document.series))
         return list(map(graph_series.Series.of, found))
 
     @strawberry.field(description="The runs that it can be ranked against.", metadata=cost(LOOKUP))
     async def comparison_group(self, info: Info) -> LazyGroup:
-        return await graph_groups.ComparisonGroup.require(info, self.record.group)
+        return await graph_groups.ComparisonGroup.require(info, self.document.group)
 
     @strawberry.field(
         description="KernelIndex's key for its group. Null while `workload` is.",
         metadata=cost(LOOKUP),
     )
     async def comparison_key(self, info: Info) -> Digest | None:
-        key = (await info.context.cache[GROUPS].require(self.record.group)).comparison_key
+        key = (await info.context.cache[GROUPS].require(self.document.group)).comparison_key
         return Digest(key) if key else None
 
     @strawberry.field(
@@ -233,11 +235,11 @@ class Run(Node):
         metadata=cost(LOOKUP),
     )
     async def rank(self, info: Info) -> int | None:
-        return await ranks.rank_of(info.context, self.record)
+        return await ranks.rank_of(info.context, self.document)
 
     @strawberry.field(description="Whether another run shares its rank.", metadata=cost(LOOKUP))
     async def tied(self, info: Info) -> bool:
-        return await ranks.is_tied(info.context, self.record)
+        return await ranks.is_tied(info.context, self.document)
 
     @strawberry.field(
         description="Its rank among the runs observed by then. Null before it was.",
@@ -246,17 +248,17 @@ class Run(Node):
     async def rank_as_of(
         self, info: Info, at: Annotated[datetime, about("The time to look back to.")]
     ) -> int | None:
-        return await ranks.rank_as_of(info.context, self.record, at)
+        return await ranks.rank_as_of(info.context, self.document, at)
 
     @strawberry.field(
         description="Why it has no rank. Empty where it has one.", metadata=cost(items=1)
     )
     def ineligible_reasons(self) -> list[IneligibleReason]:
-        return self.record.ineligible_reasons
+        return self.document.ineligible_reasons
 
     @strawberry.field(description="Why its rank may mislead.", metadata=cost(QUERY, items=2))
     async def warnings(self, info: Info) -> list[RankWarning]:
-        found = await ranks.warnings(info.context, self.record)
+        found = await ranks.warnings(info.context, self.document)
         return [RankWarning(code=each.code, message=each.message) for each in found]
 
     @strawberry.field(
@@ -265,7 +267,7 @@ class Run(Node):
         metadata=cost(LOOKUP),
     )
     async def efficiency(self, info: Info) -> Efficiency | None:
-        found = await efficiency.of_run(info.context, self.record)
+        found = await efficiency.of_run(info.context, self.document)
         return Efficiency.of(found) if found else None
 
     @strawberry.field(
@@ -273,7 +275,7 @@ class Run(Node):
         metadata=cost(LOOKUP),
     )
     async def why_no_efficiency(self, info: Info) -> str | None:
-        return await efficiency.why_none(info.context, self.record)
+        return await efficiency.why_none(info.context, self.document)
 
     @strawberry.field(
         description="Where no other project ranks in its group, the best result for the same "
@@ -281,15 +283,15 @@ class Run(Node):
         metadata=cost(AGGREGATE),
     )
     async def best_elsewhere(self, info: Info) -> LazyElsewhere | None:
-        return graph_elsewhere.Elsewhere.maybe(await elsewhere.of_run(info.context, self.record))
+        return graph_elsewhere.Elsewhere.maybe(await elsewhere.of_run(info.context, self.document))
 
     @strawberry.field(
         description='"Compare with #1": the leader, then this run. Null at rank 1 or without one.',
         metadata=cost(2 * LOOKUP),
     )
     async def compare_with_leader(self, info: Info) -> LazyComparison | None:
-        leader = await ranks.leader_ahead_of(info.context, self.record)
-        return graph_comparisons.Comparison.of([leader, self.record]) if leader else None
+        leader = await ranks.leader_ahead_of(info.context, self.document)
+        return graph_comparisons.Comparison.of([leader, self.document]) if leader else None
 
     @strawberry.field(description="What people say of it, newest first.", metadata=cost(QUERY))
     async def attestations(
@@ -301,12 +303,12 @@ class Run(Node):
         before: Before = None,
     ) -> Connection[LazyAttestation]:
         paging = Paging(first, after, last, before)
-        page = await attestations.newest(info.context, self.record, paging)
+        page = await attestations.newest(info.context, self.document, paging)
         return Connection(page=page, wrap=graph_attestations.Attestation.of)
 
     @strawberry.field(description="How many authors could reproduce it, and how many could not.")
     def attestation_summary(self) -> AttestationSummary:
-        tally = self.record.tally
+        tally = self.document.tally
         return AttestationSummary(
             reproduced=tally.reproduced,
             could_not_reproduce=tally.could_not_reproduce,
@@ -315,14 +317,14 @@ class Run(Node):
 
     @strawberry.field(description="When and why it was retracted, if it was.")
     def retraction(self) -> Retraction | None:
-        made = self.record.retraction
+        made = self.document.retraction
         if made is None:
             return None
         return Retraction(at=made.at, reason=cut(made.reason, LONGEST_TEXT), by_owner=made.by_owner)
 
     @strawberry.field(description="When, why and by which run it was superseded, if it was.")
     def supersession(self) -> Supersession | None:
-        made = self.record.supersession
+        made = self.document.supersession
         return (
             Supersession(successor=made.by, at=made.at, reason=cut(made.reason, LONGEST_TEXT))
             if made
@@ -334,37 +336,37 @@ class Run(Node):
         metadata=cost(items=2),
     )
     def moderation(self) -> list[ModerationAct]:
-        return list(map(ModerationAct.of, self.record.history))
+        return list(map(ModerationAct.of, self.document.history))
 
     @strawberry.field(
         description="Its controlled reruns, oldest first, confirming or not.",
         metadata=cost(LOOKUP, items=5),
     )
     async def reruns(self, info: Info) -> list[LazyRun]:
-        return list(map(Run.of, await reruns.of(info.context, self.record)))
+        return list(map(Run.of, await reruns.of(info.context, self.document)))
 
     @strawberry.field(
         description="Those of `reruns` that rank and are at most 10% worse.",
         metadata=cost(LOOKUP, items=5),
     )
     async def confirmed_by(self, info: Info) -> list[LazyRun]:
-        return list(map(Run.of, await reruns.confirming(info.context, self.record)))
+        return list(map(Run.of, await reruns.confirming(info.context, self.document)))
 
     @strawberry.field(
         description="The runs that it is a controlled rerun of.", metadata=cost(QUERY, items=1)
     )
     async def rerun_of(self, info: Info) -> list[LazyRun]:
-        return list(map(Run.of, await reruns.originals(info.context, self.record)))
+        return list(map(Run.of, await reruns.originals(info.context, self.document)))
 
     @strawberry.field(
         description="`{run, protocol, environment}`, each whole.", metadata=cost(COPY)
     )
     async def manifest(self, info: Info) -> JSON:
-        return JSON(await runs.page_manifest(info.context, self.record))
+        return JSON(await runs.page_manifest(info.context, self.document))
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return runs.url(info.context, self.record)
+        return runs.url(info.context, self.document)
 
     @strawberry.field(
         description="Its title, any withdrawal, and its permalink, digest and access date."
@@ -372,4 +374,4 @@ class Run(Node):
     def citation(
         self, info: Info, accessed: Annotated[date | None, about("Today, by default.")] = None
     ) -> str:
-        return runs.citation(info.context, self.record, accessed)
+        return runs.citation(info.context, self.document, accessed)

@@ -20,13 +20,13 @@ class Source:
     url: str | None = described("Its home.")
 
     @classmethod
-    def of(cls, record: catalog_sources.Source) -> Self:
+    def of(cls, document: catalog_sources.Source) -> Self:
         return cls(
-            slug=record.id,
-            name=cut(record.name),
-            license=cut(record.license, LONGEST_TEXT),
-            attribution=cut(record.attribution, LONGEST_TEXT),
-            url=cut(record.url, LONGEST_TEXT),
+            slug=document.id,
+            name=cut(document.name),
+            license=cut(document.license, LONGEST_TEXT),
+            attribution=cut(document.attribution, LONGEST_TEXT),
+            url=cut(document.url, LONGEST_TEXT),
         )
 
     @strawberry.field(

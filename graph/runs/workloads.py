@@ -42,8 +42,8 @@ class Workload(Manifested):
     stored: strawberry.Private[catalog_workloads.Workload]
 
     @classmethod
-    def of(cls, record: catalog_workloads.Workload) -> Self:
-        return cls(stored=record, id=strawberry.ID(record.id))
+    def of(cls, document: catalog_workloads.Workload) -> Self:
+        return cls(stored=document, id=strawberry.ID(document.id))
 
     @strawberry.field(description="One case or a suite.")
     def kind(self) -> WorkloadKind:

@@ -27,7 +27,7 @@ _COMPRESSED = (".gz", ".zst")
 _Writer = AbstractContextManager[Callable[[Rows], object]]
 
 
-class Format(StrEnum):
+class ExportFormat(StrEnum):
     JSONL = "jsonl"
     CSV = "csv"
     PARQUET = "parquet"
@@ -36,7 +36,7 @@ class Format(StrEnum):
 def export(
     file: Annotated[Path, typer.Argument(help="Ending in .zst or .gz compresses. - is stdout.")],
     format: Annotated[
-        Format | None,
+        ExportFormat | None,
         typer.Option(help="csv and parquet have a row for each run. The default is jsonl."),
     ] = None,
 ) -> None:
@@ -45,7 +45,7 @@ def export(
     It has no tokens or reports.
     """
     is_piped = str(file) == "-"
-    if format is Format.PARQUET:
+    if format is ExportFormat.PARQUET:
         runs = _as_parquet(file)
     elif is_piped:
         runs = _as_text(format, say_json_lines)
@@ -58,13 +58,13 @@ def export(
         warn(f"Warning: {file} holds JSON lines. For a row for each run, add --format {named}.")
 
 
-def _table_named_by(file: Path) -> Format | None:
+def _table_named_by(file: Path) -> ExportFormat | None:
     suffix = Path(file.stem).suffix if file.suffix in _COMPRESSED else file.suffix
-    return {".csv": Format.CSV, ".parquet": Format.PARQUET}.get(suffix.lower())
+    return {".csv": ExportFormat.CSV, ".parquet": ExportFormat.PARQUET}.get(suffix.lower())
 
 
-def _as_text(format: Format | None, write: Callable[[bytes], object]) -> int:
-    if format is Format.CSV:
+def _as_text(format: ExportFormat | None, write: Callable[[bytes], object]) -> int:
+    if format is ExportFormat.CSV:
         return with_store(partial(_table, partial(csv_file.writer, write)))
     return with_store(lambda store: exporting.export(store, write))
 

@@ -31,7 +31,7 @@ from kernelgraph.server.pages import routes as pages
 from kernelgraph.server.pages.access.code_flow import CodeFlow
 from kernelgraph.server.runtime import configured_store
 from kernelgraph.server.settings import Settings
-from kernelgraph.server.transport.admission import Gate
+from kernelgraph.server.transport.admission import Admission
 from kernelgraph.server.transport.privacy import Privacy
 from kernelgraph.server.transport.replies import Gzip
 from kernelgraph.server.transport.view import GraphQLView
@@ -60,14 +60,14 @@ def create_app(settings: Settings | None = None) -> Starlette:
             open_service(store, options, live=True) as service,
             jobs.running(service),
         ):
-            _before_stopping(service.feed.close)
+            _before_stopping(service.follower.close)
             collect_garbage_rarely()
             sys.setswitchinterval(_THREAD_SLICE_SECONDS)
             worker = Worker.over(service, settings)
             yield {"worker": worker, "graphql": GraphQLView(worker), "code_flow": flow}
 
-    # Compression is inside the gate, so the response cache keeps replies that are compressed.
-    middleware = [Middleware(Gate), Middleware(Gzip, minimum_size=1024, compresslevel=3)]
+    # Compression is inside the admission, so the response cache keeps replies that are compressed.
+    middleware = [Middleware(Admission), Middleware(Gzip, minimum_size=1024, compresslevel=3)]
     if private:
         middleware.append(Middleware(Privacy))
     if settings.cors_origins:
@@ -119,12 +119,12 @@ async def _healthz(request: Request) -> Response:
 
 
 async def _readyz(request: Request) -> Response:
-    feed = request.state.worker.schema.service.feed
+    follower = request.state.worker.schema.service.follower
     try:
-        await feed.catch_up()
+        await follower.catch_up()
     except Unavailable as error:
         return JSONResponse({"status": "unavailable", "cause": str(error)}, 503)
-    return JSONResponse({"status": "stopping"}, 503) if feed.closed else await _healthz(request)
+    return JSONResponse({"status": "stopping"}, 503) if follower.closed else await _healthz(request)
 
 
 async def _metrics(request: Request) -> Response:

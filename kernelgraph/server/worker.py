@@ -6,7 +6,7 @@ from functools import partial
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS
 from kernelgraph.graph.execution.schema import ExtensionFactory, Schema
 from kernelgraph.graph.schema import build_schema
-from kernelgraph.resolvers.cache.feed import Write
+from kernelgraph.resolvers.cache.follower import Write
 from kernelgraph.resolvers.service import Service
 from kernelgraph.server import tracing
 from kernelgraph.server.metrics import MeasureOperations, Metrics
@@ -30,8 +30,8 @@ class Worker:
     @classmethod
     def over(cls, service: Service, settings: Settings) -> "Worker":
         metrics, highlighter = Metrics(), Highlighter()
-        service.feed.on_write.append(partial(_forget_removed_texts, highlighter))
-        service.feed.on_write.append(lambda write: metrics.note_write(write.at))
+        service.follower.on_write.append(partial(_forget_removed_texts, highlighter))
+        service.follower.on_write.append(lambda write: metrics.note_write(write.at))
         extensions: list[ExtensionFactory] = [
             *tracing.extensions(),
             partial(MeasureOperations, metrics),
@@ -40,7 +40,7 @@ class Worker:
             settings,
             build_schema(service, settings.limits(), extensions),
             metrics,
-            ResponseCache(service.feed, settings.response_cache, metrics),
+            ResponseCache(service.follower, settings.response_cache, metrics),
             Clients(settings.rate_limit, settings.max_sockets_per_client),
             Requests(settings.file_limits(), service),
             highlighter,

@@ -1,4 +1,4 @@
-"""Reads files into records. `formats/` has a module for each format; the rest is what they share.
+"""Reads files into documents. `formats/` has a module for each format; the rest is what they share.
 
 Nothing here uses the database or the network.
 """

@@ -25,7 +25,7 @@ from kernelgraph.catalog.runs.units import Direction
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.sources.building import hardware
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.tables.numbers import Stated
+from kernelgraph.sources.tables.numbers import Notation
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,8 @@ class Hints:
     code: Mapping[CodeOwner, SourceFile] = field(default_factory=dict)  # from `--source`
 
     @property
-    def of_tables(self) -> Stated:
-        return Stated(self.decimal_mark, frozenset(map(str.casefold, listed(self.lists))))
+    def of_tables(self) -> Notation:
+        return Notation(self.decimal_mark, frozenset(map(str.casefold, listed(self.lists))))
 
     @property
     def axis_columns(self) -> list[str]:
@@ -123,7 +123,7 @@ class KnownEnvironment:
 
 
 @dataclass(frozen=True)
-class Known:
+class AlreadyStored:
     """What is stored already. The caller fetches it first, so that no reader has to ask."""
 
     # Each operation is here under its digest, its slug and its aliases. Where two operations share
@@ -138,7 +138,7 @@ class Known:
 
 
 class Needs(IntEnum):
-    """How much of `Known` a format looks at. Each level includes those before it."""
+    """How much of `AlreadyStored` a format looks at. Each level includes those before it."""
 
     NOTHING = 0
     ENVIRONMENTS = 1  # and sources
@@ -148,13 +148,13 @@ class Needs(IntEnum):
 class Reading:
     """The state that the files of one command share."""
 
-    def __init__(self, hints: Hints | None = None, known: Known | None = None) -> None:
+    def __init__(self, hints: Hints | None = None, known: AlreadyStored | None = None) -> None:
         self.hints = hints or Hints()
         self.started = now()
         self.boards: dict[int, str] = {}  # the name of each KernelBot leaderboard
         self.scored: set[tuple[int, str]] = set()  # KernelBot's submissions, with their runners
         self.chosen_environments: dict[Hashable, Environment] = {}
-        self._known = known or Known()
+        self._known = known or AlreadyStored()
         self.passed_over = self._known.passed_over
         self._sources = set(self._known.sources)
         self.environments: dict[str, KnownEnvironment] = {}
@@ -169,23 +169,23 @@ class Reading:
         self._suites: dict[str, dict[str, Workload]] = {}
         self._parsed: dict[str, tuple[object, Protocol | Environment]] = {}
 
-    def remember(self, record: object) -> None:
-        """Lets later files find a record that has been read but not yet stored."""
-        if isinstance(record, Operation):
-            for name in (record.id, record.slug, *record.aliases):
-                if record.curated:
-                    self._exported_operations[name] = record
+    def remember(self, document: object) -> None:
+        """Lets later files find a document that has been read but not yet stored."""
+        if isinstance(document, Operation):
+            for name in (document.id, document.slug, *document.aliases):
+                if document.curated:
+                    self._exported_operations[name] = document
                 else:
-                    self._other_operations.setdefault(name, record)
-        elif isinstance(record, Workload) and record.suite:
-            self._suites.setdefault(record.operation, {})[record.id] = record
-        elif isinstance(record, Run) and record.source:
-            self._sources.add(record.source)
-        elif isinstance(record, Environment) and record.id not in self.environments:
-            gpu = record.shown.spec.hardware
+                    self._other_operations.setdefault(name, document)
+        elif isinstance(document, Workload) and document.suite:
+            self._suites.setdefault(document.operation, {})[document.id] = document
+        elif isinstance(document, Run) and document.source:
+            self._sources.add(document.source)
+        elif isinstance(document, Environment) and document.id not in self.environments:
+            gpu = document.shown.spec.hardware
             spelling = hardware.spelling(gpu.product, gpu.form_factor)
             known = KnownEnvironment(spelling, self.started, gpu.memory_bytes)
-            self._add_environment(record.id, known)
+            self._add_environment(document.id, known)
 
     def _add_environment(self, id: str, known: KnownEnvironment) -> None:
         self.environments[id] = known
@@ -240,12 +240,12 @@ class Reading:
         self, kind: type[Protocol | Environment], data: object, digest: str, *, limited: bool
     ) -> Protocol | Environment:
         """Thousands of runs repeat a few protocols and environments, and a digest is slow."""
-        earlier, record = self._parsed.get(digest, (None, None))
-        if record is None or earlier != data:
-            record = kind.parse(data, limited=limited)
-            if record.id == digest:
-                self._parsed[digest] = data, record
-        return record
+        earlier, document = self._parsed.get(digest, (None, None))
+        if document is None or earlier != data:
+            document = kind.parse(data, limited=limited)
+            if document.id == digest:
+                self._parsed[digest] = data, document
+        return document
 
 
 # Only some formats have a use for each of these fields of `Hints`.

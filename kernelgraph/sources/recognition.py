@@ -13,7 +13,16 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources import flags
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import BY_NAME, COMPANIONS, FORMATS
-from kernelgraph.sources.reading import Format, Found, Hints, Known, Needs, Note, NotRead, Reading
+from kernelgraph.sources.reading import (
+    AlreadyStored,
+    Format,
+    Found,
+    Hints,
+    Needs,
+    Note,
+    NotRead,
+    Reading,
+)
 from kernelgraph.sources.refusals import Lacking, as_expected
 
 _BYTES_A_RUN, _BYTES_A_REFUSAL = 10_000, 1000
@@ -32,7 +41,7 @@ class Recognised:
         """How much of what is stored `read` will look at."""
         return max((format.needs for format, _ in self.files), default=Needs.NOTHING)
 
-    def read(self, known: Known, *, to_keep: bool = False) -> Iterator[Found]:
+    def read(self, known: AlreadyStored, *, to_keep: bool = False) -> Iterator[Found]:
         """Reads lazily. A file that fails as a whole is refused, and the others are still read.
 
         With `to_keep` the caller holds every run, so those count towards the file's memory.
@@ -52,7 +61,7 @@ class Recognised:
 def _within_limits(file: File, found: Iterator[Found], to_keep: bool) -> Iterator[Found]:
     limits, runs, others = file.limits, 0, 0
     for each in found:
-        runs += isinstance(each, Item) and isinstance(each.record, Run)
+        runs += isinstance(each, Item) and isinstance(each.document, Run)
         others += not isinstance(each, Item | Note)
         if runs + others > limits.most_parts:
             raise limits.too_many("records")
@@ -66,12 +75,12 @@ def _read(format: Format, file: File, reading: Reading) -> Iterator[Found]:
     environments = set[str]()
     for found in format.read(file, reading):
         if isinstance(found, Item):
-            reading.remember(record := found.record)
-            if isinstance(record, Environment) and record.id not in environments:
-                environments.add(record.id)
-                yield from flags.overruled(format, file, record, reading.hints)
-            elif isinstance(record, Run):
-                yield from flags.other_way(file, record, reading.hints)
+            reading.remember(document := found.document)
+            if isinstance(document, Environment) and document.id not in environments:
+                environments.add(document.id)
+                yield from flags.overruled(format, file, document, reading.hints)
+            elif isinstance(document, Run):
+                yield from flags.other_way(file, document, reading.hints)
         yield found
 
 

@@ -1,4 +1,4 @@
-"""Turns errors into refusals, so that one bad record does not stop the rest of its file."""
+"""Turns errors into refusals, so that one bad entry does not stop the rest of its file."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -39,7 +39,7 @@ def as_expected(error: ExpectedError | ValidationError) -> ExpectedError:
 
 
 def all_or_refusal(place: Place, found: Iterable[Found], *, is_run: bool = False) -> list[Found]:
-    """Runs the generator of one record. If it fails, a refusal replaces all that it yielded."""
+    """Runs the generator of one entry. If it fails, a refusal replaces all that it yielded."""
     try:
         return list(found)
     except FlagsNeeded:
@@ -49,19 +49,19 @@ def all_or_refusal(place: Place, found: Iterable[Found], *, is_run: bool = False
         return [Refusal(place, cut(str(error), LONGEST_TEXT), error.field, is_run)]
 
 
-def each_record(
-    records: Iterable[tuple[Place, T] | Refusal | Skipped],
+def each_entry(
+    entries: Iterable[tuple[Place, T] | Refusal | Skipped],
     read: Callable[[Place, T, Reading], Iterable[Found]],
     reading: Reading,
     *,
     is_run: bool = True,
 ) -> Iterator[Found]:
-    """Reads each record with the generator `read`, and refuses the bad ones one by one."""
-    for record in records:
-        if isinstance(record, Refusal | Skipped):
-            yield record
+    """Reads each entry with the generator `read`, and refuses the bad ones one by one."""
+    for entry in entries:
+        if isinstance(entry, Refusal | Skipped):
+            yield entry
         else:
-            place, data = record
+            place, data = entry
             yield from all_or_refusal(place, read(place, data, reading), is_run=is_run)
 
 

@@ -6,15 +6,15 @@ from enum import Enum
 
 from kernelgraph.catalog.access.projects import ProjectRenamed
 from kernelgraph.catalog.common.errors import Forbidden, Invalid, NotFound, quoted
-from kernelgraph.catalog.ranking.totals import Kind, Subject, Total
+from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import groups, standings
 from kernelgraph.db.ranking import totals as db_totals
 from kernelgraph.db.runs import runs
 from kernelgraph.resolvers.access.rights import Act, OfProject
-from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Summary
+from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Overview
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Public, rows_by
@@ -38,7 +38,7 @@ async def _names(cache: Cache) -> dict[str, str]:
     return {slug: project.name for slug, project in (await cache.read_all(PROJECTS)).items()}
 
 
-NAMES = Summary(PROJECTS, _names)
+NAMES = Overview(PROJECTS, _names)
 GROUPS_RANKED_IN = Lookup(
     fetch=OneByOne[str, frozenset[str]](
         lambda cache, slug: standings.groups_ranked_in(cache.reader, slug)
@@ -99,7 +99,7 @@ async def page(
 
 
 async def total_of(context: Context, slug: str) -> Total:
-    return await totals.of(context, Kind.PROJECT, slug) or Total.empty(Subject(Kind.PROJECT, slug))
+    return await totals.of(context, Kind.PROJECT, slug) or Total.empty(TotalKey(Kind.PROJECT, slug))
 
 
 async def rename(context: Context, slug: str, name: str) -> str:
@@ -113,12 +113,12 @@ async def rename(context: Context, slug: str, name: str) -> str:
     elif await name_of(context, slug) is None:
         raise NotFound(f"No project has the slug {quoted(slug)}", field=["slug"])
 
-    async def work(changes: Changes) -> str:
-        if stored := await changes.one(PROJECTS, slug):
-            changes.put(PROJECTS, replace(stored, name=name, renamed_at=changes.at))
+    async def work(write: Write) -> str:
+        if stored := await write.one(PROJECTS, slug):
+            write.put(PROJECTS, replace(stored, name=name, renamed_at=write.at))
         else:
-            changes.add(PROJECTS, replace(builders.project(name, slug), renamed_at=changes.at))
-        changes.log(ProjectRenamed(project=slug, name=name))
+            write.add(PROJECTS, replace(builders.project(name, slug), renamed_at=write.at))
+        write.log(ProjectRenamed(project=slug, name=name))
         return slug
 
     return await context.write(work)

@@ -7,7 +7,7 @@ from kernelgraph.catalog.access.quotas import Quota, Usage
 from kernelgraph.catalog.common.errors import RateLimited
 from kernelgraph.catalog.runs.runs import RunPublished
 from kernelgraph.db.access.quotas import USAGE, bytes_added
-from kernelgraph.db.engine.write import Changes, T, Work
+from kernelgraph.db.engine.write import T, Work, Write
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Private
 
 NOUN = Noun(
@@ -19,19 +19,19 @@ NOUN = Noun(
 )
 
 
-async def charged(quota: Quota, holder: str, work: Work[T], changes: Changes) -> T:
+async def charged(quota: Quota, holder: str, work: Work[T], write: Write) -> T:
     """Does the work, and raises if what it stores does not fit in the rest of today's quota."""
-    result = await work(changes)
-    if changes.empty:
+    result = await work(write)
+    if write.empty:
         return result
-    today, stored = changes.at.date().isoformat(), await changes.one(USAGE, holder)
+    today, stored = write.at.date().isoformat(), await write.one(USAGE, holder)
     used = stored if stored and stored.day == today else Usage(id=holder, day=today)
-    runs = sum(isinstance(event, RunPublished) for event in changes.events)
-    size = await bytes_added(changes)
+    runs = sum(isinstance(event, RunPublished) for event in write.events)
+    size = await bytes_added(write)
     _check("runs", quota.runs, used.runs, runs)
     _check("bytes", quota.bytes, used.bytes, size)
     usage = Usage(id=holder, day=today, runs=used.runs + runs, bytes=used.bytes + size)
-    (changes.put if stored else changes.add)(USAGE, usage)
+    (write.put if stored else write.add)(USAGE, usage)
     return result
 
 

@@ -17,7 +17,7 @@ from kernelgraph.catalog.common.errors import RateLimited, Unauthenticated, Unav
 from kernelgraph.catalog.common.times import now, to_instant
 from kernelgraph.db.access import sign_ins
 from kernelgraph.db.access.sign_ins import SIGN_INS
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.resolvers.access import tokens
 from kernelgraph.resolvers.access.oidc import Grant
 from kernelgraph.resolvers.common.context import Context
@@ -74,20 +74,20 @@ def _cipher(secret: str) -> Fernet:
 
 
 async def _add(context: Context, new: SignIn) -> None:
-    async def work(changes: Changes) -> None:
-        since = changes.at - timedelta(hours=1)
-        if await sign_ins.count_since(changes, new.viewer.id, since) >= MOST_IN_AN_HOUR:
+    async def work(write: Write) -> None:
+        since = write.at - timedelta(hours=1)
+        if await sign_ins.count_since(write, new.viewer.id, since) >= MOST_IN_AN_HOUR:
             raise RateLimited(f"One holder may sign in {MOST_IN_AN_HOUR} times in an hour")
-        changes.add(SIGN_INS, new)
+        write.add(SIGN_INS, new)
 
     context.viewer = new.viewer
     await context.write(work, free=True)
 
 
 async def end(context: Context, secret: str) -> None:
-    async def work(changes: Changes) -> None:
-        if (found := await changes.one(SIGN_INS, digest_of_text(secret))) and not found.ended:
-            changes.put(SIGN_INS, replace(found, ended=True, sealed_refresh_token=None))
+    async def work(write: Write) -> None:
+        if (found := await write.one(SIGN_INS, digest_of_text(secret))) and not found.ended:
+            write.put(SIGN_INS, replace(found, ended=True, sealed_refresh_token=None))
 
     await context.write(work, free=True)
 
@@ -99,7 +99,7 @@ async def viewer_of(context: Context, secret: str) -> Viewer:
         return await tokens.holder_of(context, sign_in.token)
     if _is_due(sign_in):
         async with _renewing.setdefault(sign_in.id, asyncio.Lock()):
-            await context.feed.catch_up()
+            await context.follower.catch_up()
             if _is_due(sign_in := await _current(context, secret)):
                 return await _renew(context, sign_in, secret)
     return sign_in.viewer
@@ -129,11 +129,11 @@ async def _renew(context: Context, due: SignIn, secret: str) -> Viewer:
     except Unavailable as error:
         raise Unauthenticated(f"Your sign-in cannot be renewed for now. {error}") from None
 
-    async def work(changes: Changes) -> None:
-        stored = await changes.one(SIGN_INS, due.id)
+    async def work(write: Write) -> None:
+        stored = await write.one(SIGN_INS, due.id)
         # Another server may have renewed it meanwhile, and so have used up the refresh token.
         if stored and not stored.ended and (renewed or stored == due):
-            changes.put(SIGN_INS, renewed or replace(due, sealed_refresh_token=None))
+            write.put(SIGN_INS, renewed or replace(due, sealed_refresh_token=None))
 
     await context.write(work, free=True)
     current = await _current(context, secret)

@@ -40,7 +40,7 @@ async def has_strangers(secret: SubjectSecret, items: Sequence[Item]) -> bool:
 
 
 def _holders(item: Item) -> Iterator[str | None]:
-    match item.record:
+    match item.document:
         case Run() as run:
             yield run.publisher and hidden_holder_of(run.publisher)
             yield from (each.actor for each in run.withdrawals)
@@ -53,26 +53,28 @@ def _holders(item: Item) -> Iterator[str | None]:
 
 
 def _names_a_subject(item: Item) -> bool:
-    if isinstance(run := item.record, Run) and is_plain_key(run.publisher, run.published_by):
+    if isinstance(run := item.document, Run) and is_plain_key(run.publisher, run.published_by):
         return True
     return any(map(is_plain, _holders(item)))
 
 
 def _hidden(item: Item, mask: Mask) -> Item:
-    match item.record:
+    match item.document:
         case Run() as run:
             key = run.publisher and mask.publisher(run.publisher, run.published_by)
             retraction = run.retraction and _by_hidden(run.retraction, mask)
             supersession = run.supersession and _by_hidden(run.supersession, mask)
             run = replace(run, publisher=key, retraction=retraction, supersession=supersession)
-            return replace(item, record=_without_secret_names(run, item.record))
+            return replace(item, document=_without_secret_names(run, item.document))
         case Superseded(run=id, supersession=made):
-            return replace(item, record=Superseded(id, _by_hidden(made, mask)))
+            return replace(item, document=Superseded(id, _by_hidden(made, mask)))
         case Reran(run=id, rerun=rerun):
-            return replace(item, record=Reran(id, replace(rerun, holder=mask.holder(rerun.holder))))
+            return replace(
+                item, document=Reran(id, replace(rerun, holder=mask.holder(rerun.holder)))
+            )
         case Attestation(holder=holder, author=author) as said:
             said = replace(said, holder=mask.holder(holder), author=mask.name(holder, author))
-            return replace(item, record=said)
+            return replace(item, document=said)
     return item
 
 

@@ -14,7 +14,7 @@ from kernelgraph.catalog.common.times import now
 from kernelgraph.db.access import tokens
 from kernelgraph.db.access.tokens import TOKENS
 from kernelgraph.db.engine.store import Store
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.resolvers.access.oidc import Issuer
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Private
@@ -50,23 +50,23 @@ async def issue(
         projects=held or None,
     )
 
-    async def work(changes: Changes) -> None:
-        if await tokens.active(changes, name):
+    async def work(write: Write) -> None:
+        if await tokens.active(write, name):
             raise Conflict(f"A token named {quoted(name)} exists. Revoke it, or choose another.")
-        changes.add(TOKENS, token)
-        changes.log(TokenCreated(name=name))
+        write.add(TOKENS, token)
+        write.log(TokenCreated(name=name))
 
     await store.write(work, OPERATOR)
     return secret
 
 
 async def revoke(store: Store, name: str) -> None:
-    async def work(changes: Changes) -> None:
-        token = await tokens.active(changes, name)
+    async def work(write: Write) -> None:
+        token = await tokens.active(write, name)
         if token is None:
             raise NotFound(f"No active token is named {quoted(name)}.")
-        changes.put(TOKENS, replace(token, revoked_at=changes.at))
-        changes.log(TokenRevoked(name=name))
+        write.put(TOKENS, replace(token, revoked_at=write.at))
+        write.log(TokenRevoked(name=name))
 
     await store.write(work, OPERATOR)
 

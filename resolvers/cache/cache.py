@@ -1,4 +1,4 @@
-"""The cache of one process: each noun's records, and the answers that are worked out from them."""
+"""The cache of one process: each noun's documents, and the answers worked out from them."""
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar, overload
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.log import CacheHints
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import CacheKey, R, Table
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.resolvers.cache.loader import Loader, OneByOneLoader
 from kernelgraph.resolvers.cache.memo import Memo
 from kernelgraph.resolvers.common.noun import AnyNoun
@@ -60,7 +60,7 @@ class Together(Generic[K, Q, V]):
 
 
 @dataclass(frozen=True, eq=False)
-class Summary(Generic[V]):
+class Overview(Generic[V]):
     """One answer about a whole table, which any write to that table makes stale."""
 
     table: Table[Any]
@@ -74,7 +74,7 @@ class Cache:
         nouns: Sequence[AnyNoun],
         capacity: float,
         seconds: float,
-        dry_run: Changes | None = None,
+        dry_run: Write | None = None,
     ) -> None:
         """`capacity` is in bytes, and `seconds` is the limit on one fetch.
 
@@ -86,14 +86,14 @@ class Cache:
             noun.table: Loader(
                 partial(self._by_id, noun.table),
                 noun.cache_share * capacity,
-                _weigh_record,
+                _weigh_document,
                 seconds,
             )
             for noun in nouns
         }
-        self._summaries: dict[Summary[Any], Memo[Any]] = {}
+        self._summaries: dict[Overview[Any], Memo[Any]] = {}
 
-    def empty_copy(self, dry_run: Changes | None) -> "Cache":
+    def empty_copy(self, dry_run: Write | None) -> "Cache":
         return Cache(self.reader, self._nouns, self._capacity, self._seconds, dry_run)
 
     @overload
@@ -113,13 +113,13 @@ class Cache:
             )
         return self._loaders[what]
 
-    async def get(self, summary: Summary[V]) -> V:
+    async def get(self, summary: Overview[V]) -> V:
         if summary not in self._summaries:
             self._summaries[summary] = Memo(partial(summary.compute, self))
         memo: Memo[V] = self._summaries[summary]
         return await memo.get()
 
-    def last(self, summary: Summary[V]) -> V | None:
+    def last(self, summary: Overview[V]) -> V | None:
         """The summary as it was before it went stale, for working out the next one from."""
         memo: Memo[V] | None = self._summaries.get(summary)
         return memo.last if memo else None
@@ -138,12 +138,12 @@ class Cache:
                 memo.forget()
 
     def pending(self, table: Table[R]) -> dict[str, R]:
-        """The records that the dry run would write."""
-        return self.dry_run.records[table] if self.dry_run else {}
+        """The documents that the dry run would write."""
+        return self.dry_run.documents[table] if self.dry_run else {}
 
     async def read_all(self, table: Table[R]) -> dict[str, R]:
         """Reads a whole table in the order of its ids, for a summary. This is not cached."""
-        stored = {record.id: record for record in await self.reader.find(table, {})}
+        stored = {document.id: document for document in await self.reader.find(table, {})}
         return dict(sorted((stored | self.pending(table)).items()))
 
     async def _by_id(self, table: Table[R], ids: list[str]) -> dict[str, R]:
@@ -158,7 +158,7 @@ def any_write_to(*tables: Table[Any]) -> Callable[[Loader[Any, Any], CacheHints]
     return lambda loader, hints: None if names.isdisjoint(hints.stale) else loader.forget()
 
 
-def _weigh_record(record: object) -> int:
-    if not isinstance(record, Stored):
+def _weigh_document(document: object) -> int:
+    if not isinstance(document, ManifestDocument):
         return 2200
-    return len(record.document) + (3000 if isinstance(record, Run) else 1000)
+    return len(document.manifest_json) + (3000 if isinstance(document, Run) else 1000)

@@ -68,7 +68,7 @@ class Loader(Generic[K, V]):
         return (await self._load_missing([key])).get(key)
 
     async def require(self, key: K) -> V:
-        """Loads a key that must exist, because a stored record refers to it."""
+        """Loads a key that must exist, because a stored document refers to it."""
         found = await self.load(key)
         if found is None:
             # It may have been stored since we cached its absence.

@@ -11,12 +11,12 @@ from kernelgraph.catalog.common.errors import Forbidden, Unauthenticated
 from kernelgraph.db.access.subject_secret import SubjectSecret
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.table import R
-from kernelgraph.db.engine.write import Changes, Work
+from kernelgraph.db.engine.write import Work, Write
 from kernelgraph.resolvers.access import quotas, rights
 from kernelgraph.resolvers.access.oidc import Grant, Issuer
 from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.cache.cache import Cache
-from kernelgraph.resolvers.cache.feed import Feed
+from kernelgraph.resolvers.cache.follower import Follower
 from kernelgraph.resolvers.common.noun import Noun
 from kernelgraph.resolvers.common.paging import Paging, Window
 from kernelgraph.resolvers.common.time_share import TimeShare
@@ -43,7 +43,7 @@ class Caller:
     address: str = "local"
     token: str | None = field(default=None, repr=False)
     traceparent: str | None = None  # This header names the caller's trace, which ours then joins.
-    # A page's query is our own, and must show a huge old record too, so its reply has no limit.
+    # A page's query is our own, and must show a huge old document too, so its reply has no limit.
     is_page: bool = False
     sign_in: str | None = field(default=None, repr=False)  # the secret in a browser's cookie
 
@@ -55,11 +55,11 @@ class Caller:
 @dataclass
 class Context:
     store: Store
-    feed: Feed
+    follower: Follower
     options: Options
     shared_cache: Cache
     subject_secret: SubjectSecret
-    position: int  # The operation sees every write up to this entry of the events log.
+    offset: int  # The operation sees every write up to this entry of the events log.
     caller: Caller
     viewer: Viewer | None = None
     why_anonymous: str = "This needs a token: send the header 'Authorization: Bearer TOKEN'"
@@ -94,9 +94,9 @@ class Context:
         return (await self.subject_secret.mask()).viewer(viewer)
 
     async def find(self, noun: Noun[R], id: str) -> R | None:
-        """A record that the viewer may not see is treated as one that does not exist."""
-        record = await self.cache[noun.table].load(id)
-        return record if record and noun.is_visible(record, self.viewer) else None
+        """A document that the viewer may not see is treated as one that does not exist."""
+        document = await self.cache[noun.table].load(id)
+        return document if document and noun.is_visible(document, self.viewer) else None
 
     async def write(self, work: Work[T], *, large: bool = False, free: bool = False) -> T:
         """Stores a write as the viewer. The rest of the operation sees what was written.
@@ -106,10 +106,10 @@ class Context:
         if self.viewer and self.viewer.projects is not None and not free:
             work = partial(quotas.charged, self.options.held_quota, self.viewer.id, work)
         result = await self.store.write(work, self.viewer.id if self.viewer else None, large=large)
-        await self.feed.catch_up()
+        await self.follower.catch_up()
         return result
 
-    def use_own_cache(self, dry_run: Changes | None = None) -> None:
+    def use_own_cache(self, dry_run: Write | None = None) -> None:
         """The rest of the operation reads from an empty cache, as if `dry_run` were stored."""
         self.cache = self.shared_cache.empty_copy(dry_run)
 

@@ -11,15 +11,17 @@ from kernelgraph.db.engine.table import R, Table
 
 @dataclass(frozen=True)
 class Public:
-    """Anyone may read these records."""
+    """Anyone may read these documents."""
 
 
 @dataclass(frozen=True)
 class Private(Generic[R]):
-    """Only the holders of a scope may read these records. With `to=None`, nobody may."""
+    """Only the holders of a scope may read these documents. With `to=None`, nobody may."""
 
     to: Scope | None
-    when: Callable[[R], bool] | None = None  # With this, only the records that meet it are private.
+    when: Callable[[R], bool] | None = (
+        None  # With this, only the documents that meet it are private.
+    )
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class NotExported:
 
 @dataclass(frozen=True)
 class PlainRows:
-    """An export has a row for each record, with all of its fields. Import reads those back."""
+    """An export has a row for each document, with all of its fields. Import reads those back."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,11 @@ class CustomRows(Generic[R]):
 def rows_by(
     write: Callable[[R], Iterable[bytes]], order: tuple[str, ...] = ("_id",)
 ) -> CustomRows[R]:
-    """For a noun whose rows need nothing but the record."""
+    """For a noun whose rows need nothing but the document."""
 
     async def lines(reader: Reader, chunks: AsyncIterator[list[R]]) -> AsyncIterator[bytes]:
         async for chunk in chunks:
-            yield b"".join(line for record in chunk for line in write(record))
+            yield b"".join(line for document in chunk for line in write(document))
 
     return CustomRows(lines, order)
 
@@ -57,7 +59,7 @@ class Noun(Generic[R]):
     """No part has a default, so that leaving one out fails as soon as the module is imported."""
 
     table: Table[R]
-    cache_share: float  # the share of KERNELGRAPH_RECORD_CACHE that its records may fill
+    cache_share: float  # the share of KERNELGRAPH_RECORD_CACHE that its documents may fill
     node_prefix: str | None  # what its ids for `node(id:)` start with, or None if it is no node
     privacy: Public | Private[R]
     export: PlainRows | CustomRows[R] | NotExported
@@ -70,9 +72,9 @@ class Noun(Generic[R]):
     def wholly_private(self) -> bool:
         return isinstance(self.privacy, Private) and self.privacy.when is None
 
-    def is_visible(self, record: R, viewer: Viewer | None) -> bool:
+    def is_visible(self, document: R, viewer: Viewer | None) -> bool:
         privacy = self.privacy
-        if isinstance(privacy, Public) or (privacy.when and not privacy.when(record)):
+        if isinstance(privacy, Public) or (privacy.when and not privacy.when(document)):
             return True
         return viewer is not None and viewer.has(privacy.to)
 

@@ -57,7 +57,7 @@ class Page(Generic[T]):
     total: int | Callable[[], Awaitable[int]]  # A function defers the count until it is asked for.
 
     def with_items(self, items: Sequence[U], stands_for: Callable[[U], T]) -> "Page[U]":
-        """The same page and cursors with other items, such as records in place of their ids."""
+        """The same page and cursors with other items, such as documents in place of their ids."""
         return Page(
             items,
             lambda item: self.cursor_of(stands_for(item)),

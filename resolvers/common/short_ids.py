@@ -1,4 +1,4 @@
-"""Finds a record by the first digits of its digest, which is how pages and commands print it."""
+"""Finds a document by the first digits of its digest, which is how pages and commands print it."""
 
 import re
 

@@ -13,7 +13,7 @@ from kernelgraph.catalog.finding.answers import Found
 from kernelgraph.catalog.finding.asks import Ask
 from kernelgraph.catalog.finding.search import nearness
 from kernelgraph.catalog.finding.search.index import BACKWARD, Index, Match
-from kernelgraph.catalog.finding.search.known import Known
+from kernelgraph.catalog.finding.search.lexicon import Lexicon
 from kernelgraph.catalog.finding.search.matching import Criteria
 from kernelgraph.catalog.finding.search.meanings import KINDS
 from kernelgraph.catalog.finding.search.query import Query
@@ -49,19 +49,19 @@ class Resolution:
 async def resolve(context: Context, asks: Sequence[Ask]) -> list[Resolution]:
     if len(asks) > MOST_ASKS:
         raise Invalid(f"asks: give at most {MOST_ASKS}, not {len(asks):,}")
-    known = await search_criteria.known_names(context)
-    return [await _resolve(context, ask, known) async for ask in context.time_share.over(asks)]
+    lexicon = await search_criteria.known_names(context)
+    return [await _resolve(context, ask, lexicon) async for ask in context.time_share.over(asks)]
 
 
-async def _resolve(context: Context, ask: Ask, known: Known) -> Resolution:
+async def _resolve(context: Context, ask: Ask, lexicon: Lexicon) -> Resolution:
     named = await operations.named(context, ask.operation.strip())
-    query = ask.as_query(known, is_named=bool(named))
-    criteria = await search_criteria.criteria_of(context, query, known)
+    query = ask.as_query(lexicon, is_named=bool(named))
+    criteria = await search_criteria.criteria_of(context, query, lexicon)
     criteria = replace(criteria, allows_mixed_types=False)
-    matches = await _matches(context, criteria, known.operations, named)
+    matches = await _matches(context, criteria, lexicon.operations, named)
     if query.is_in_doubt:
         return Resolution(query.problems)
-    if not (candidates := await _meant(context, criteria, known.operations, matches)):
+    if not (candidates := await _meant(context, criteria, lexicon.operations, matches)):
         return Resolution(query.problems)
 
     criteria = await search_criteria.completed(context, criteria, candidates)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.finding.computations import Computation
 from kernelgraph.catalog.hardware import gpus, roofline, work
@@ -36,7 +36,7 @@ from kernelgraph.resolvers.runs import operations
 
 _MOST_GROUPS = 100
 _MOST_RUNS = 50  # of one group, where its leader will not do
-_PARTS: tuple[type[Stored[Any]], ...] = (Run, Protocol, Environment, Workload, Operation)
+_PARTS: tuple[type[ManifestDocument[Any]], ...] = (Run, Protocol, Environment, Workload, Operation)
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,8 @@ async def of_manifests(
     given: dict[str, Any] = {}
     async for data in context.time_share.over(manifests):
         parsed = parse_manifest(data, *(kind for part in _PARTS for kind in part.kinds))
-        record = next(part for part in _PARTS if isinstance(parsed, part.kinds)).of(parsed)
-        given[record.id] = record
+        document = next(part for part in _PARTS if isinstance(parsed, part.kinds)).of(parsed)
+        given[document.id] = document
     runs = [each for each in given.values() if isinstance(each, Run)]
     if len(runs) != 1:
         raise Invalid(f"manifests: give one BenchmarkRun, not {len(runs)}")
@@ -70,7 +70,7 @@ async def of_manifests(
     async def find(table: Table[R], id: str) -> R | None:
         return (
             given[id]
-            if isinstance(given.get(id), table.record)
+            if isinstance(given.get(id), table.document)
             else await context.cache[table].load(id)
         )
 
@@ -133,10 +133,10 @@ async def _matches(
     cache, gpu = context.cache, gpus.identity(own.environment.gpu)
     alike = [
         operation.id
-        async for topic, operation in context.time_share.over(
+        async for gist, operation in context.time_share.over(
             (await cache.get(operations.NAMES)).on_topic_of(own.operation)
         )
-        if computation.fits(topic)
+        if computation.fits(gist)
     ]
     groups = [
         group

@@ -3,10 +3,10 @@
 from kernelgraph.catalog.runs import licenses
 from kernelgraph.db.ranking import standings
 from kernelgraph.db.runs import runs
-from kernelgraph.resolvers.cache.cache import Lookup, OneByOne, Summary
+from kernelgraph.resolvers.cache.cache import Lookup, OneByOne, Overview
 from kernelgraph.resolvers.common.context import Context
 
-_STATED = Summary(runs.RUNS, lambda cache: standings.licenses_stated(cache.reader))
+_STATED = Overview(runs.RUNS, lambda cache: standings.licenses_stated(cache.reader))
 _GROUPS = Lookup(
     fetch=OneByOne[str, frozenset[str]](
         lambda cache, stated: standings.groups_with_license(cache.reader, stated)

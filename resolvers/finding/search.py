@@ -14,7 +14,7 @@ from kernelgraph.catalog.finding import answers
 from kernelgraph.catalog.finding.computations import SEED
 from kernelgraph.catalog.finding.search import nearness
 from kernelgraph.catalog.finding.search.index import Match
-from kernelgraph.catalog.finding.search.known import Known
+from kernelgraph.catalog.finding.search.lexicon import Lexicon
 from kernelgraph.catalog.finding.search.matching import Criteria
 from kernelgraph.catalog.finding.search.nearness import Miss
 from kernelgraph.catalog.finding.search.parsing import parse
@@ -43,7 +43,7 @@ Sorted = Sequence[tuple[Key, Group]]
 
 @dataclass(frozen=True)
 class Search:
-    known: Known
+    lexicon: Lexicon
     criteria: Criteria
     candidates: Candidates
     exact: Sorted
@@ -57,15 +57,15 @@ class OperationMatch(NamedTuple):
 
 async def search(context: Context, text: str, paging: Paging) -> Search:
     context.window("search", paging)  # A bad size or cursor is refused before any work is done.
-    known, share = await search_criteria.known_names(context), context.time_share
+    lexicon, share = await search_criteria.known_names(context), context.time_share
     # Many searches of one request may have waited together, so each gives way after a wait.
     await share.take()
-    query = parse(text, known)
+    query = parse(text, lexicon)
     if query.problems and await implementations.going_by(context, text):
         query = Query(text)  # A kernel's name is no list of words.
-    criteria = await search_criteria.criteria_of(context, query, known)
+    criteria = await search_criteria.criteria_of(context, query, lexicon)
     await share.take()
-    matches = await search_criteria.matches(context, query, known.operations)
+    matches = await search_criteria.matches(context, query, lexicon.operations)
     candidates = await search_criteria.with_groups(context, matches)
     await share.take()
     (await search_criteria.read_axes(context, criteria, candidates)).complain_of_unknown(query)
@@ -99,7 +99,7 @@ async def search(context: Context, text: str, paging: Paging) -> Search:
         for worse, left_out in [criteria.fit(match)]
         for group in groups
     ]
-    return Search(known, criteria, candidates, sorted(exact, key=itemgetter(0)))
+    return Search(lexicon, criteria, candidates, sorted(exact, key=itemgetter(0)))
 
 
 def _is_other_work(query: Query, found: list[Match]) -> bool:
@@ -241,13 +241,13 @@ def _nearness(query: Query, group: Group, misses: list[Miss]) -> tuple[object, .
 
 async def slugs_named(context: Context, found: Search, kind: Kind) -> list[str]:
     """The projects or the sources that the whole text names, or that its filters do."""
-    names = found.known.projects if kind is Kind.PROJECT else found.known.sources
+    names = found.lexicon.projects if kind is Kind.PROJECT else found.lexicon.sources
     whole = await search_criteria.slugs_named(context, found.criteria.query.text, kind, names)
     slugs = list(dict.fromkeys([*whole, *sorted(found.criteria.slugs.get(kind, ()))]))
     return await search_criteria.having_runs(context, kind, slugs[:MOST_NAMED])
 
 
 async def gpus_named(context: Context, found: Search) -> list[Total]:
-    whole = found.known.gpus.find(found.criteria.query.text)
+    whole = found.lexicon.gpus.find(found.criteria.query.text)
     products = list(dict.fromkeys([*whole, *sorted(found.criteria.gpus)]))
     return await gpus.exactly(context, products[:MOST_NAMED])

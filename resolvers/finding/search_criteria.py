@@ -8,7 +8,7 @@ from functools import partial
 from kernelgraph.catalog.common.errors import quoted
 from kernelgraph.catalog.finding.search.entries import Stated
 from kernelgraph.catalog.finding.search.index import Index, Match
-from kernelgraph.catalog.finding.search.known import Known
+from kernelgraph.catalog.finding.search.lexicon import Lexicon
 from kernelgraph.catalog.finding.search.matching import Criteria
 from kernelgraph.catalog.finding.search.meanings import pass_in
 from kernelgraph.catalog.finding.search.names import Names
@@ -22,7 +22,7 @@ from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, SOURCES, WORKLOADS
 from kernelgraph.resolvers.access import projects
-from kernelgraph.resolvers.cache.cache import Cache, Lookup, Summary
+from kernelgraph.resolvers.cache.cache import Cache, Lookup, Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.finding import licenses
 from kernelgraph.resolvers.ranking import totals
@@ -60,8 +60,8 @@ async def _read_stated(cache: Cache, ids: list[str]) -> dict[str, Stated]:
     }
 
 
-_INDEX = Summary(OPERATIONS, _index)
-_NAMES = Summary(ENVIRONMENTS, _gpus), Summary(SOURCES, _sources), Summary(PROJECTS, _projects)
+_INDEX = Overview(OPERATIONS, _index)
+_NAMES = Overview(ENVIRONMENTS, _gpus), Overview(SOURCES, _sources), Overview(PROJECTS, _projects)
 STATED = Lookup(
     fetch=_read_stated,
     stale_by=None,
@@ -70,21 +70,21 @@ STATED = Lookup(
 )
 
 
-async def known_names(context: Context) -> Known:
+async def known_names(context: Context) -> Lexicon:
     names = [await context.cache.get(summary) for summary in _NAMES]
-    return Known(await context.cache.get(_INDEX), *names)
+    return Lexicon(await context.cache.get(_INDEX), *names)
 
 
-async def criteria_of(context: Context, query: Query, known: Known) -> Criteria:
+async def criteria_of(context: Context, query: Query, lexicon: Lexicon) -> Criteria:
     share = context.time_share
     gpus = [
         each
         async for name in share.over(query.filters.get("gpu", ()))
-        for each in known.gpus_named(name)
+        for each in lexicon.gpus_named(name)
     ]
     slugs = {
         kind.value: await _slugs(context, query, kind, names)
-        for kind, names in ((Kind.PROJECT, known.projects), (Kind.SOURCE, known.sources))
+        for kind, names in ((Kind.PROJECT, lexicon.projects), (Kind.SOURCE, lexicon.sources))
         if kind in query.filters
     }
     entered = await context.cache[projects.GROUPS_RANKED_IN].load_many(slugs.get("project", ()))
@@ -105,7 +105,7 @@ async def _licensed(context: Context, query: Query) -> frozenset[str]:
 
 
 async def slugs_named(context: Context, name: str, kind: Kind, names: Names) -> list[str]:
-    """A run may name a project or a source whose own record never came."""
+    """A run may name a project or a source whose own document never came."""
     slug = name.strip().casefold()
     return names.find(name) or ([slug] if await totals.exists(context, kind, slug) else [])
 

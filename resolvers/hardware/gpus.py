@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.hardware import gpus
-from kernelgraph.catalog.ranking.totals import Kind, Subject, Total
+from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.db.ranking import totals as db_totals
 from kernelgraph.db.ranking.totals import TOTALS
-from kernelgraph.resolvers.cache.cache import Cache, Summary
+from kernelgraph.resolvers.cache.cache import Cache, Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Page, Paging
 from kernelgraph.resolvers.ranking import totals
@@ -22,7 +22,7 @@ async def _read_all(cache: Cache) -> list[Total]:
     return sorted(found, key=lambda each: (-each.runs, each.key))
 
 
-_ALL = Summary(TOTALS, _read_all)
+_ALL = Overview(TOTALS, _read_all)
 
 
 async def with_runs(context: Context) -> list[Total]:
@@ -30,7 +30,7 @@ async def with_runs(context: Context) -> list[Total]:
 
 
 async def exactly(context: Context, products: Iterable[str]) -> list[Total]:
-    ids = (Subject(Kind.GPU, product).id for product in products)
+    ids = (TotalKey(Kind.GPU, product).id for product in products)
     return list((await context.cache[TOTALS].load_many(ids)).values())
 
 

@@ -7,19 +7,19 @@ from itertools import pairwise
 from statistics import median
 
 from kernelgraph.catalog.history import noise
-from kernelgraph.catalog.history.changes import ChangeDetected, LevelChange
+from kernelgraph.catalog.history.changes import Change, ChangeDetected
 from kernelgraph.catalog.history.series import Point, Series, index_at
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.history import changes as db_changes
-from kernelgraph.db.history.changes import LEVEL_CHANGES
+from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.resolvers.common import events
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Public
 from kernelgraph.resolvers.common.paging import Page, Paging
 
 NOUN = Noun(
-    table=LEVEL_CHANGES,
+    table=CHANGES,
     cache_share=0.005,
     node_prefix=None,
     privacy=Public(),
@@ -33,34 +33,32 @@ async def of_project(
     branch: str | None,
     regression: bool | None,
     paging: Paging,
-) -> Page[LevelChange]:
+) -> Page[Change]:
     query = db_changes.selected(project=project, branch=branch, regression=regression)
     return await _newest(context, f"changes of {project}", query, paging)
 
 
 async def of_series(
     context: Context, of: Series, regression: bool | None, paging: Paging
-) -> Page[LevelChange]:
+) -> Page[Change]:
     query = db_changes.selected(series=of.id, regression=regression)
     return await _newest(context, f"changes of {of.id}", query, paging)
 
 
-async def _newest(
-    context: Context, scope: str, query: Document, paging: Paging
-) -> Page[LevelChange]:
+async def _newest(context: Context, scope: str, query: Bson, paging: Paging) -> Page[Change]:
     window, reader = context.window(scope, paging), context.store.reader
     found = await db_changes.newest(reader, query, window.span)
-    total = partial(reader.count, LEVEL_CHANGES, query)
+    total = partial(reader.count, CHANGES, query)
     return window.page(found, lambda each: [each.position, each.id], total)
 
 
 async def detected(
     context: Context, project: str | None, after: str | None
-) -> AsyncIterator[tuple[int, LevelChange]]:
-    """Each new change that still stands, with its position in the log."""
+) -> AsyncIterator[tuple[int, Change]]:
+    """Each new change that still stands, with its offset in the log."""
     async for entries in events.follow(context, ChangeDetected, after):
         wanted = [entry for entry in entries if project in (None, entry.event.project)]
-        found = await context.cache[LEVEL_CHANGES].require_many([e.event.change for e in wanted])
+        found = await context.cache[CHANGES].require_many([e.event.change for e in wanted])
         for entry, change in zip(wanted, found, strict=True):
             if change.standing:
                 yield entry.id, change
@@ -74,7 +72,7 @@ class Stretch:
     end: int  # the index after its last commit
     value: float
     noise: float | None
-    change: LevelChange | None  # the change that it begins with
+    change: Change | None  # the change that it begins with
 
 
 async def stretches(context: Context, of: Series, points: Sequence[Point]) -> list[Stretch]:
@@ -84,7 +82,7 @@ async def stretches(context: Context, of: Series, points: Sequence[Point]) -> li
     return await computed(len(points), partial(_stretches, points, found))
 
 
-def _stretches(points: Sequence[Point], changes: Sequence[LevelChange]) -> list[Stretch]:
+def _stretches(points: Sequence[Point], changes: Sequence[Change]) -> list[Stretch]:
     starts = {index_at(points, each.position): each for each in changes if each.standing}
     scores = [point.score for point in points]
     overall, stretches = noise.noise_of(scores), []

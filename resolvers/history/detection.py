@@ -10,14 +10,14 @@ from functools import partial
 
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.history import changes as catalog_changes
-from kernelgraph.catalog.history.changes import REACH, ChangeDetected, LevelChange
+from kernelgraph.catalog.history.changes import REACH, Change, ChangeDetected
 from kernelgraph.catalog.history.series import Series, index_at
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.store import Store
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history import changes as db_changes
 from kernelgraph.db.history import series as db_series
-from kernelgraph.db.history.changes import LEVEL_CHANGES
+from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.db.history.series import SERIES
 
 ACTOR = "detection"
@@ -30,7 +30,7 @@ _SERIES_AT_ONCE = 100
 @dataclass(frozen=True)
 class _Searched:
     series: Series
-    revised: list[LevelChange]
+    revised: list[Change]
     regressed_at: str | None
 
 
@@ -75,23 +75,23 @@ async def _search(reader: Reader, series: Series) -> _Searched:
     return _Searched(series, revised, max(filter(None, [kept, *regressions]), default=None))
 
 
-async def _store(results: list[_Searched], changes: Changes) -> None:
-    current = await changes.get(SERIES, (each.series.id for each in results))
-    stored = await changes.get(LEVEL_CHANGES, (c.id for each in results for c in each.revised))
+async def _store(results: list[_Searched], write: Write) -> None:
+    current = await write.get(SERIES, (each.series.id for each in results))
+    stored = await write.get(CHANGES, (c.id for each in results for c in each.revised))
     for result in results:
         read, series = result.series, current[result.series.id]
         if series.searched != read.searched:
             continue  # Another process was quicker.
         for change in result.revised:
             if change.id not in stored:
-                changes.add(LEVEL_CHANGES, change)
+                write.add(CHANGES, change)
             elif stored[change.id].announced:
-                changes.put(LEVEL_CHANGES, replace(change, due=False, announced=True))
+                write.put(CHANGES, replace(change, due=False, announced=True))
             else:
-                changes.put(LEVEL_CHANGES, change)
+                write.put(CHANGES, change)
         # A series that was written meanwhile stays stale, and waits its turn anew.
         stale = series.stale and replace(series.stale, since=series.stale.latest)
-        changes.put(
+        write.put(
             SERIES,
             replace(
                 series,
@@ -102,9 +102,9 @@ async def _store(results: list[_Searched], changes: Changes) -> None:
         )
 
 
-async def _announce(project: str, changes: Changes) -> None:
+async def _announce(project: str, write: Write) -> None:
     """The events of one commit follow each other, which lets a webhook send them as one."""
-    due = await db_changes.due(changes, project)
+    due = await db_changes.due(write, project)
     for change in sorted(due, key=lambda each: (each.position, -each.times_worse, each.id)):
-        changes.put(LEVEL_CHANGES, replace(change, due=False, announced=True))
-        changes.log(ChangeDetected(change=change.id, project=project, commit=change.sha))
+        write.put(CHANGES, replace(change, due=False, announced=True))
+        write.log(ChangeDetected(change=change.id, project=project, commit=change.sha))

@@ -140,8 +140,8 @@ async def runs_of(context: Context, series: Series, paging: Paging) -> Page[Run]
     found = await db_series.page_of_runs(context.store.reader, series.id, window.span)
     page = window.page(found, lambda each: [each.position, each.run], series.run_count)
     by_run = {each.run: each for each in page.items}
-    records = await context.cache[RUNS].require_many(list(by_run))
-    return page.with_items(records, lambda run: by_run[run.id])
+    documents = await context.cache[RUNS].require_many(list(by_run))
+    return page.with_items(documents, lambda run: by_run[run.id])
 
 
 async def plotted(context: Context, series: Series, commits: int | None) -> list[Point]:

@@ -8,7 +8,7 @@ from kernelgraph.catalog.history.series_joins import Origins, names_of
 from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history import series as db_series
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.runs import references
@@ -16,17 +16,17 @@ from kernelgraph.db.runs.references import OPERATIONS
 from kernelgraph.db.runs.runs import RUNS
 
 
-async def join(changes: Changes) -> None:
+async def join(write: Write) -> None:
     """Only a run that would begin a series is looked at, so most writes read nothing more."""
-    runs = [run for run in changes.records[RUNS].values() if run.series and not run.series_group]
-    stored = await changes.get(SERIES, (id for run in runs for id in run.series))
+    runs = [run for run in write.documents[RUNS].values() if run.series and not run.series_group]
+    stored = await write.get(SERIES, (id for run in runs for id in run.series))
     begun = {id for id, series in stored.items() if series.run_count}
     runs = [run for run in runs if run.operation and begun.isdisjoint(run.series)]
     if not runs:
         return
-    related, origins = await _related(changes, runs), Origins()
+    related, origins = await _related(write, runs), Origins()
     groups = {run.group for run in runs} | {series.group for series in related}
-    found = await db_series.benchmarks(changes.get, groups)
+    found = await db_series.benchmarks(write.get, groups)
     async for series in paced(sorted(related, key=lambda each: each.id)):
         if series.group in found:
             origins.of(series.project, series.name, found[series.group])
@@ -34,15 +34,15 @@ async def join(changes: Changes) -> None:
         if run.group in found and run.project and run.series_name:
             origin = origins.of(run.project, run.series_name, found[run.group])
             if origin != run.group:
-                changes.put(RUNS, replace(run, series_group=origin))
+                write.put(RUNS, replace(run, series_group=origin))
 
 
-async def _related(changes: Changes, runs: list[Run]) -> list[Series]:
+async def _related(write: Write, runs: list[Run]) -> list[Series]:
     """The branches' series on these workloads, or on an operation that shares its name."""
-    operations = await changes.get(OPERATIONS, (run.operation for run in runs))
+    operations = await write.get(OPERATIONS, (run.operation for run in runs))
     names = {name async for each in paced(operations.values()) for name in names_of(each)}
-    namesakes = await references.operations_going_by(changes, names | set(map(slugify, names)))
+    namesakes = await references.operations_going_by(write, names | set(map(slugify, names)))
     names_by_id = {each.id: names_of(each) async for each in paced(namesakes)}
     uses = Counter(name for its_names in names_by_id.values() for name in its_names)
     sharing = {id for id, its_names in names_by_id.items() if any(uses[n] > 1 for n in its_names)}
-    return await db_series.beside(changes, runs, sharing)
+    return await db_series.beside(write, runs, sharing)

@@ -1,4 +1,4 @@
-"""Keeps each series' record in step with its runs, inside the write that changes them.
+"""Keeps each series' document in step with its runs, inside the write that changes them.
 
 It only counts the runs, and notes what is stale. `detection.py` does the rest later.
 """
@@ -9,16 +9,16 @@ from datetime import datetime
 from kernelgraph.catalog.history.series import Stale
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history.series import SERIES, begun_by
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import RUNS
 
 
-async def follow_runs(changes: Changes) -> None:
-    written: dict[str, Run] = changes.records[RUNS]
-    altered = written.keys() - changes.created[RUNS]
-    before = await changes.before(RUNS, (id for id in altered if written[id].commit))
+async def follow_runs(write: Write) -> None:
+    written: dict[str, Run] = write.documents[RUNS]
+    altered = written.keys() - write.created[RUNS]
+    before = await write.before(RUNS, (id for id in altered if written[id].commit))
     moves: list[tuple[Run, str, int]] = []
     async for run in paced(each for each in written.values() if each.commit):
         old = before.get(run.id)
@@ -28,8 +28,8 @@ async def follow_runs(changes: Changes) -> None:
             moves += ((old, id, -1) for id, *_ in was - now)
     if not moves:
         return
-    stored = await changes.get(SERIES, (id for _, id, _ in moves))
-    origins = await changes.get(GROUPS, filter(None, (run.series_group for run, *_ in moves)))
+    stored = await write.get(SERIES, (id for _, id, _ in moves))
+    origins = await write.get(GROUPS, filter(None, (run.series_group for run, *_ in moves)))
     updated = dict(stored)
     async for run, id, count in paced(moves):
         series = updated.get(id) or begun_by(run, id, origins.get(run.series_group or ""))
@@ -38,11 +38,11 @@ async def follow_runs(changes: Changes) -> None:
             operation=series.operation or run.operation,
             later_groups=series.later_groups_with(run.group),
             run_count=series.run_count + count,
-            version=changes.version,
-            stale=_with_run(series.stale, run, changes.at),
+            version=write.version,
+            stale=_with_run(series.stale, run, write.at),
         )
     for id, series in updated.items():
-        (changes.put if id in stored else changes.add)(SERIES, series)
+        (write.put if id in stored else write.add)(SERIES, series)
 
 
 def _places(run: Run | None) -> set[tuple[str, str | None, str | None]]:

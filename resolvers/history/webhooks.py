@@ -22,7 +22,7 @@ from kernelgraph.catalog.history.webhooks import (
 )
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.store import Store
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history import webhooks
 from kernelgraph.db.history.webhooks import DELIVERIES, WEBHOOKS
 from kernelgraph.resolvers.access.tokens import OPERATOR
@@ -74,15 +74,15 @@ async def add(store: Store, draft: Draft) -> Webhook:
         raise Invalid(f"{quoted(draft.project)} is not a project's slug, such as my-team.")
     secret = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
-    async def work(changes: Changes) -> Webhook:
-        taken = {each.name for each in await webhooks.active(changes)}
+    async def work(write: Write) -> Webhook:
+        taken = {each.name for each in await webhooks.active(write)}
         if len(taken) >= MOST_WEBHOOKS:
             raise LimitExceeded(f"There are {MOST_WEBHOOKS} webhooks already. Remove one first.")
         if draft.name in taken:
             raise Conflict(f"A webhook named {quoted(draft.name)} exists. Choose another name.")
         numbered = (f"webhook-{number}" for number in range(1, MOST_WEBHOOKS + 1))
         webhook = Webhook(
-            id=ordered_id("webhook", changes.at, changes.version),
+            id=ordered_id("webhook", write.at, write.version),
             name=draft.name or next(name for name in numbered if name not in taken),
             url=url,
             secret=secret,
@@ -91,12 +91,12 @@ async def add(store: Store, draft: Draft) -> Webhook:
             project=draft.project,
             group=draft.group,
             branch=draft.branch,
-            created_at=changes.at,
-            began_at=changes.version,
+            created_at=write.at,
+            began_at=write.version,
         )
-        changes.add(WEBHOOKS, webhook)
-        changes.add(DELIVERIES, Delivery.first_of(webhook))
-        changes.log(WebhookAdded(name=webhook.name))
+        write.add(WEBHOOKS, webhook)
+        write.add(DELIVERIES, Delivery.first_of(webhook))
+        write.log(WebhookAdded(name=webhook.name))
         return webhook
 
     return await store.write(work, OPERATOR)
@@ -127,23 +127,23 @@ async def resume(store: Store, name: str, url: str | None, dialect: Dialect | No
         host = _host_of(url := url.strip())
         dialect = dialect or _DIALECTS.get(host)
 
-    async def work(changes: Changes) -> Webhook:
-        old = await named(changes, name)
+    async def work(write: Write) -> Webhook:
+        old = await named(write, name)
         new = replace(
             old, url=url or old.url, dialect=dialect or old.dialect, starts=old.starts + 1
         )
-        changes.put(WEBHOOKS, new)
-        changes.log(WebhookResumed(name=name))
+        write.put(WEBHOOKS, new)
+        write.log(WebhookResumed(name=name))
         return new
 
     return await store.write(work, OPERATOR)
 
 
 async def remove(store: Store, name: str) -> None:
-    async def work(changes: Changes) -> None:
-        webhook = await named(changes, name)
-        changes.put(WEBHOOKS, replace(webhook, url="", secret="", removed=True))
-        changes.log(WebhookRemoved(name=name))
+    async def work(write: Write) -> None:
+        webhook = await named(write, name)
+        write.put(WEBHOOKS, replace(webhook, url="", secret="", removed=True))
+        write.log(WebhookRemoved(name=name))
 
     await store.write(work, OPERATOR)
 

@@ -1,8 +1,8 @@
-"""Cuts the records of an import into batches."""
+"""Cuts the documents of an import into batches."""
 
 from collections.abc import Iterable, Iterator
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.source_texts import SourceText
@@ -12,29 +12,29 @@ SMALL_BYTES = 48_000
 
 
 def take(items: Iterator[Item], most_bytes: float) -> list[Item]:
-    """The next batch. It keeps the records that rows repeat, so that it can be cut again."""
+    """The next batch. It keeps the documents that rows repeat, so that it can be cut again."""
     batch: list[Item] = []
     seen: set[int] = set()
     size = 0
     for item in items:
         batch.append(item)
-        if id(record := item.record) not in seen:
-            seen.add(id(record))
-            size += _size(record)
-            # Ending after a run keeps it with the records before it, which it names.
-            if size > most_bytes and (isinstance(record, Run) or size > 2 * most_bytes):
+        if id(document := item.document) not in seen:
+            seen.add(id(document))
+            size += _size(document)
+            # Ending after a run keeps it with the documents before it, which it names.
+            if size > most_bytes and (isinstance(document, Run) or size > 2 * most_bytes):
                 break
     return batch
 
 
-def _size(record: object) -> int:
-    if isinstance(record, SourceText):
-        return len(record.text)
-    return len(record.document) if isinstance(record, Stored) else 200
+def _size(document: object) -> int:
+    if isinstance(document, SourceText):
+        return len(document.text)
+    return len(document.manifest_json) if isinstance(document, ManifestDocument) else 200
 
 
 def without_repeats(batch: Iterable[Item]) -> list[Item]:
     first: dict[int, Item] = {}
     for item in batch:
-        first.setdefault(id(item.record), item)
+        first.setdefault(id(item.document), item)
     return list(first.values())

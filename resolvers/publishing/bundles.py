@@ -10,7 +10,7 @@ from kernelgraph.catalog.publishing.batch import Item, Outcome, Place, Refusal, 
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common.context import Context
@@ -29,8 +29,8 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
     items = [replace(each, count_once=count_once) async for each in paced(read)]
     work = partial(add_whole, context, Act.PUBLISH, items)
     if dry_run:
-        outcome, changes = await context.store.dry_run(work)
-        context.use_own_cache(changes)
+        outcome, write = await context.store.dry_run(work)
+        context.use_own_cache(write)
         return outcome
     outcome = await context.write(work, large=large)
     await finish_links(context, outcome)
@@ -46,9 +46,9 @@ async def runs_of(context: Context, outcome: Outcome) -> list[Run]:
 
 
 async def finish_links(context: Context, outcome: Outcome) -> None:
-    if outcome.links:
-        await backfills.finish(context.store, outcome.links)
-        await context.feed.catch_up()
+    if outcome.backfills:
+        await backfills.finish(context.store, outcome.backfills)
+        await context.follower.catch_up()
 
 
 def is_large(bundle: object) -> bool:
@@ -67,20 +67,22 @@ async def read_bundle(bundle: object, *, large: bool) -> list[Item]:
     return [each for each in read if isinstance(each, Item)]
 
 
-async def add_whole(context: Context, act: Act, items: list[Item], changes: Changes) -> Outcome:
+async def add_whole(context: Context, act: Act, items: list[Item], write: Write) -> Outcome:
     """Adds every item as the viewer's, or raises."""
     viewer = context.require(act)
-    if any(isinstance(item.record, Implementation) and item.record.licensed_at for item in items):
+    if any(
+        isinstance(item.document, Implementation) and item.document.licensed_at for item in items
+    ):
         context.require(Act.PUBLISH)  # Whoever may only rerun a kernel has no say in its licence.
     if viewer.projects is not None:
-        items = await held_bundles.admit(context, act, items, changes)
+        items = await held_bundles.admit(context, act, items, write)
     signed = [
-        replace(item, record=item.record.as_published_by(viewer))
-        if isinstance(item.record, Run)
+        replace(item, document=item.document.as_published_by(viewer))
+        if isinstance(item.document, Run)
         else item
         async for item in paced(items)
     ]
-    outcome = await storing.add(changes, signed)
+    outcome = await storing.add(write, signed)
     if outcome.waiting:
         raise Refused([refusal for _, refusal in outcome.waiting])
     return outcome

@@ -7,7 +7,7 @@ from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -56,25 +56,25 @@ def agree(stored: Run, offered: Run) -> bool:
     return (stored.score, stored.status) == (offered.score, offered.status) and len(unrounded) < 2
 
 
-async def stored_like(changes: Changes, runs: Sequence[Run]) -> Measurements:
+async def stored_like(write: Write, runs: Sequence[Run]) -> Measurements:
     """Reads the runs that may be the same measurement as one of `runs`."""
     if not runs:
         return Measurements({})
-    groups = await changes.get(GROUPS, (run.group for run in runs))
+    groups = await write.get(GROUPS, (run.group for run in runs))
     runs = [run for run in runs if run.group in groups]
-    stored = await db_runs.like(changes, runs)
+    stored = await db_runs.like(write, runs)
     unnamed = (run.implementation for run in (*runs, *stored) if not run.external_id)
-    found = Measurements(await changes.get(IMPLEMENTATIONS, unnamed))
+    found = Measurements(await write.get(IMPLEMENTATIONS, unnamed))
     async for run in paced(stored):
         found.add(run)
     return found
 
 
-async def with_code_of(changes: Changes, run: Run, others: Sequence[Run]) -> list[Run]:
+async def with_code_of(write: Write, run: Run, others: Sequence[Run]) -> list[Run]:
     """Those that `run` may correct. Code that they lack makes it a new version instead."""
     if not others:
         return []
-    known = await changes.get(IMPLEMENTATIONS, (each.implementation for each in (run, *others)))
+    known = await write.get(IMPLEMENTATIONS, (each.implementation for each in (run, *others)))
     code = {id: each.content_digest for id, each in known.items()}
     own = code.get(run.implementation)
     return [each for each in others if own in (None, code.get(each.implementation))]

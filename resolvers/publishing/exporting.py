@@ -33,11 +33,11 @@ async def _lines(reader: Reader, noun: Noun[R]) -> AsyncIterator[bytes]:
         return
     if isinstance(rows, PlainRows):
         as_json = partial(table.adapter.dump_json, by_alias=True)
-        rows = rows_by(lambda record: [writing.plain(table.name, as_json(record))])
+        rows = rows_by(lambda document: [writing.plain(table.name, as_json(document))])
     # Exports get published, so they hold only what anyone may read.
     public = (
-        [record for record in chunk if noun.is_visible(record, None)]
-        async for chunk in reader.records(table, sort=keys(*rows.order))
+        [document for document in chunk if noun.is_visible(document, None)]
+        async for chunk in reader.stream(table, sort=keys(*rows.order))
     )
     async for lines in rows.lines(reader, public):
         yield lines

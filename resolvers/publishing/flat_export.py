@@ -39,7 +39,7 @@ class AxisNames(NamedTuple):
 async def commonest_axes(reader: Reader) -> AxisNames:
     """The axes that get a column: those of the most runs, in that order."""
     runs_with = Counter[str]()
-    async for groups in reader.records(GROUPS, sort=keys("_id")):
+    async for groups in reader.stream(GROUPS, sort=keys("_id")):
         operations = await reader.by_id(OPERATIONS, (group.operation for group in groups))
         for group in groups:
             for name in flat.axes_with_constants(group.axes, operations.get(group.operation)):
@@ -53,7 +53,7 @@ async def commonest_axes(reader: Reader) -> AxisNames:
 async def rows(reader: Reader, axis_names: Sequence[str]) -> AsyncIterator[Rows]:
     """Runs come group by group, so each ladder is read once, and is dropped soon after."""
     ladders: dict[str, Ladder] = {}
-    async for runs in reader.records(RUNS, sort=keys("group", *NEWEST)):
+    async for runs in reader.stream(RUNS, sort=keys("group", *NEWEST)):
         groups = {run.group for run in runs}
         ladders = {group: ladders[group] for group in groups & ladders.keys()}
         if unread := groups - ladders.keys():
@@ -88,7 +88,7 @@ class _Shape(NamedTuple):
 
 @dataclass(frozen=True)
 class _Named:
-    """The records that some runs name. A workload or an implementation may not have come yet."""
+    """The documents that some runs name. A workload or an implementation may not have come yet."""
 
     shapes: dict[str, _Shape]
     implementations: dict[str, Implementation]

@@ -16,7 +16,7 @@ from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -26,37 +26,37 @@ from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs import text_removal
 
 
-async def admit(context: Context, act: Act, items: list[Item], changes: Changes) -> list[Item]:
-    """Gives the items as provisional records. It refuses them all if one is another's."""
-    owners = await _owners(changes, items)
+async def admit(context: Context, act: Act, items: list[Item], write: Write) -> list[Item]:
+    """Gives the items as provisional documents. It refuses them all if one is another's."""
+    owners = await _owners(write, items)
     # Each of these implementations is checked too, so it is the token's own or all is refused.
-    offered = [item.record for item in items if isinstance(item.record, Implementation)]
+    offered = [item.document for item in items if isinstance(item.document, Implementation)]
     stated = {each.content_digest for each in offered}
     refusals = []
     async for item in paced(items):
         try:
-            if isinstance(item.record, SourceText) and item.record.id not in stated:
-                await _check_text(context, act, item.record, changes)
-            await _check(context, act, item.record, owners, changes)
+            if isinstance(item.document, SourceText) and item.document.id not in stated:
+                await _check_text(context, act, item.document, write)
+            await _check(context, act, item.document, owners, write)
         except Forbidden as error:
             refusals.append(Refusal(item.place, str(error)))
     if refusals:
         raise Refused(refusals, Forbidden)
-    await text_removal.note_borrowed(changes, offered)
+    await text_removal.note_borrowed(write, offered)
     return [_provisional(item, owners) async for item in paced(items)]
 
 
-async def _owners(changes: Changes, items: list[Item]) -> dict[str, str | None]:
+async def _owners(write: Write, items: list[Item]) -> dict[str, str | None]:
     """The project that each implementation has, or would have once the bundle is stored."""
     owners: dict[str, str | None] = {}
     for item in items:
-        if isinstance(offered := item.record, Implementation):
+        if isinstance(offered := item.document, Implementation):
             owners[offered.id] = owners.get(offered.id) or offered.project
-    named = (item.record.implementation for item in items if isinstance(item.record, Run))
-    stored = await changes.get(IMPLEMENTATIONS, [*owners, *named])
+    named = (item.document.implementation for item in items if isinstance(item.document, Run))
+    stored = await write.get(IMPLEMENTATIONS, [*owners, *named])
     # Runs may be stored before their implementation. Whoever then claimed it would get them too.
     new = owners.keys() - stored.keys()
-    while new and (runs := await db_runs.belonging_to(changes, "implementation", new, len(new))):
+    while new and (runs := await db_runs.belonging_to(write, "implementation", new, len(new))):
         for run in runs:
             owners[run.implementation] = None
             new.discard(run.implementation)
@@ -64,24 +64,24 @@ async def _owners(changes: Changes, items: list[Item]) -> dict[str, str | None]:
 
 
 async def _check(
-    context: Context, act: Act, record: object, owners: Mapping[str, str | None], changes: Changes
+    context: Context, act: Act, document: object, owners: Mapping[str, str | None], write: Write
 ) -> None:
-    match record:
+    match document:
         case Project():
-            context.require(act, OfProject("This manifest", record.id))
-            if await changes.one(PROJECTS, record.id) is None:
-                await projects.check_name_is_free(context, record.id, record.name)
+            context.require(act, OfProject("This manifest", document.id))
+            if await write.one(PROJECTS, document.id) is None:
+                await projects.check_name_is_free(context, document.id, document.name)
         case Implementation():
-            if record.project:
-                context.require(act, OfProject("The implementation", record.project))
-            _check_owner(context, act, record.id, owners, claimed=record.project is not None)
+            if document.project:
+                context.require(act, OfProject("The implementation", document.project))
+            _check_owner(context, act, document.id, owners, claimed=document.project is not None)
         case Run():
-            _check_owner(context, act, record.implementation, owners, claimed=True)
+            _check_owner(context, act, document.implementation, owners, claimed=True)
 
 
-async def _check_text(context: Context, act: Act, text: SourceText, changes: Changes) -> None:
+async def _check_text(context: Context, act: Act, text: SourceText, write: Write) -> None:
     held = context.require(act).projects or ()
-    if not await db_implementations.is_named_by(changes, text.id, held):
+    if not await db_implementations.is_named_by(write, text.id, held):
         raise Forbidden(
             "No implementation of the token's projects has the text's digest as its contentDigest"
         )
@@ -99,13 +99,13 @@ def _check_owner(
 
 
 def _provisional(item: Item, owners: Mapping[str, str | None]) -> Item:
-    match item.record:
+    match item.document:
         case Project():
             return item  # Its slug is the token's own, so nobody has a better claim to it.
         case Run() as run:
-            return replace(item, record=run.as_provisional(owners[run.implementation]))
+            return replace(item, document=run.as_provisional(owners[run.implementation]))
         case Implementation() as code:
-            return replace(item, record=replace(code, provisional=True, project=owners[code.id]))
-        case Operation() | Workload() | Protocol() | Environment() as record:
-            return replace(item, record=replace(record, provisional=True))
+            return replace(item, document=replace(code, provisional=True, project=owners[code.id]))
+        case Operation() | Workload() | Protocol() | Environment() as document:
+            return replace(item, document=replace(document, provisional=True))
     return item

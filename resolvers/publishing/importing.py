@@ -17,7 +17,7 @@ from kernelgraph.catalog.publishing.batch import FollowUp, Item, Outcome, PlainR
 from kernelgraph.catalog.review.taking_back import Repeats
 from kernelgraph.catalog.runs.source_texts import RemovedText
 from kernelgraph.db.engine.turns import Crowded
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.resolvers.access import subjects
 from kernelgraph.resolvers.access.tokens import OPERATOR
 from kernelgraph.resolvers.common.context import Context
@@ -38,7 +38,7 @@ SHOWN = 20
 class Summary:
     created: int = 0
     unchanged: int = 0
-    refused: int = 0  # This counts runs, and `refusal_count` counts every kind of record.
+    refused: int = 0  # This counts runs, and `refusal_count` counts every kind of document.
     references_created: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     not_read: Counter[str] = field(default_factory=Counter)
@@ -83,9 +83,9 @@ class Destination(Protocol):
     async def restore(self, items: Sequence[Item]) -> list[Refusal]: ...
 
 
-async def _add(items: Sequence[Item], changes: Changes) -> Outcome:
-    notes = await text_removal.restore(changes, items)
-    outcome = await storing.add(changes, items)
+async def _add(items: Sequence[Item], write: Write) -> Outcome:
+    notes = await text_removal.restore(write, items)
+    outcome = await storing.add(write, items)
     outcome.notes += notes
     return outcome
 
@@ -95,16 +95,16 @@ class DatabaseDestination:
 
     def __init__(self, context: Context, *, dry_run: bool) -> None:
         self._context, self._dry_run = context, dry_run
-        # A dry run stores nothing, so it is one batch, or later records would miss earlier ones.
+        # A dry run stores nothing, so it is one batch, or later documents would miss earlier ones.
         self.batch_bytes = float("inf") if dry_run else 2 << 20
         self.notes: set[str] = set()
 
     async def store(self, items: Sequence[Item]) -> Outcome:
         work = partial(_add, await self._without_subjects(items))
         if self._dry_run:
-            outcome, changes = await self._context.store.dry_run(work)
-            if not changes.empty:
-                self._context.use_own_cache(changes)
+            outcome, write = await self._context.store.dry_run(work)
+            if not write.empty:
+                self._context.use_own_cache(write)
             return outcome
         return await self._completed(await self._context.store.write(work, OPERATOR, large=True))
 
@@ -121,7 +121,7 @@ class DatabaseDestination:
         return await subjects.hidden(secret, items, dry_run=self._dry_run)
 
     async def _completed(self, outcome: Outcome) -> Outcome:
-        await backfills.finish(self._context.store, outcome.links)
+        await backfills.finish(self._context.store, outcome.backfills)
         # Starting from an empty cache is quicker than following all of an import's events.
         self._context.use_own_cache()
         return outcome
@@ -198,14 +198,14 @@ class Importer:
         for each in found:
             match each:
                 # A removal does not wait for the end, so an import that is cut off has it too.
-                case Item(record=PlainRow(table, row)) if table == REMOVED_TABLE:
+                case Item(document=PlainRow(table, row)) if table == REMOVED_TABLE:
                     try:
                         yield Item(each.place, restoring.read_row(_REMOVAL, row))
                     except Invalid as error:
                         self.summary.refuse(Refusal(each.place, str(error)))
-                case Item(record=PlainRow(table)) if table not in restoring.PLAIN_TABLES:
+                case Item(document=PlainRow(table)) if table not in restoring.PLAIN_TABLES:
                     self.summary.not_read[table] += 1
-                case Item(record=record) if isinstance(record, FollowUp):
+                case Item(document=document) if isinstance(document, FollowUp):
                     self._follow_ups.append(each)
                 case Item():
                     yield repeats.flagged(each)

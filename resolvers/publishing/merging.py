@@ -1,7 +1,7 @@
-"""What becomes of a stored record when it is offered again.
+"""What becomes of a stored document when it is offered again.
 
-It may gain facts, and it keeps its manifest. The exception is a provisional record: anyone can
-work out a digest, so a held token must gain nothing by being the first to send another's record.
+It may gain facts, and it keeps its manifest. The exception is a provisional document: anyone can
+work out a digest, so a held token must gain nothing by being the first to send another's document.
 """
 
 from dataclasses import replace
@@ -9,24 +9,24 @@ from typing import Any
 
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.access.viewers import holder_key
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.review.moderation import ModerationAction
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.implementations import Implementation, ImplementationLicensed
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import Run, RunReinstated, RunRetracted
 from kernelgraph.catalog.runs.sources import Source
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import references
 from kernelgraph.db.runs.runs import RUNS
 
 
-async def reference(changes: Changes, stored: Any, offered: Any) -> Any:
-    merged = await _merged(changes, stored, offered)
+async def reference(write: Write, stored: Any, offered: Any) -> Any:
+    merged = await _merged(write, stored, offered)
     if isinstance(merged, Implementation):
         merged = _licensed(merged, stored, offered)
         if merged.license and merged.license != stored.license:
-            changes.log(ImplementationLicensed(implementation=merged.id, license=merged.license))
+            write.log(ImplementationLicensed(implementation=merged.id, license=merged.license))
     return merged
 
 
@@ -38,8 +38,8 @@ def _licensed(merged: Implementation, *copies: Implementation) -> Implementation
     return merged
 
 
-async def _merged(changes: Changes, stored: Any, offered: Any) -> Any:
-    if isinstance(stored, Stored):
+async def _merged(write: Write, stored: Any, offered: Any) -> Any:
+    if isinstance(stored, ManifestDocument):
         if offered.provisional:
             return stored
         if stored.provisional:
@@ -52,12 +52,14 @@ async def _merged(changes: Changes, stored: Any, offered: Any) -> Any:
         case Implementation() if stored.project is None:
             return replace(stored, project=offered.project)
         case Operation():
-            return await _operation(changes, stored, offered)
+            return await _operation(write, stored, offered)
     return stored
 
 
-def _confirmed(stored: Stored[Any], offered: Stored[Any]) -> Stored[Any]:
-    """The trusted copy of a provisional record takes its place."""
+def _confirmed(
+    stored: ManifestDocument[Any], offered: ManifestDocument[Any]
+) -> ManifestDocument[Any]:
+    """The trusted copy of a provisional document takes its place."""
     match stored, offered:
         case Implementation(), Implementation(project=None):
             return stored  # A judge who measures a team's kernel again does not take it from them.
@@ -68,13 +70,13 @@ def _confirmed(stored: Stored[Any], offered: Stored[Any]) -> Stored[Any]:
     return offered
 
 
-async def _operation(changes: Changes, stored: Operation, offered: Operation) -> Operation:
+async def _operation(write: Write, stored: Operation, offered: Operation) -> Operation:
     merged = stored.merged_with(offered)
     if offered.restored or merged.aliases == stored.aliases:
         return merged
     # An alias on an older operation would take the name from the one that has it now.
     new = set(merged.aliases) - set(stored.aliases)
-    others = await references.operations_going_by(changes, new)
+    others = await references.operations_going_by(write, new)
     taken = new & {name for each in others for name in (each.slug, *each.aliases)}
     return replace(merged, aliases=tuple(name for name in merged.aliases if name not in taken))
 
@@ -86,7 +88,11 @@ def is_taken_over(stored: Run, offered: Run, implementation: Implementation | No
     owner = implementation.project if implementation else stored.project
     if offered.provisional:
         return offered.project == owner != stored.project
-    return owner != stored.project or bool(offered.source) or offered.document != stored.document
+    return (
+        owner != stored.project
+        or bool(offered.source)
+        or offered.manifest_json != stored.manifest_json
+    )
 
 
 def taking_over(stored: Run, new: Run) -> Run:
@@ -109,7 +115,7 @@ def taking_over(stored: Run, new: Run) -> Run:
 
 
 def with_commit_of(
-    changes: Changes, stored: Run, offered: Run, implementation: Implementation | None
+    write: Write, stored: Run, offered: Run, implementation: Implementation | None
 ) -> Run:
     """A run that is offered again may gain a branch, or its commit's time."""
     if offered.commit is None:
@@ -119,11 +125,11 @@ def with_commit_of(
     if implementation and not stored.commit:
         run = run.with_implementation(implementation)
     if run != stored:
-        changes.put(RUNS, run)
+        write.put(RUNS, run)
     return run
 
 
-def run(changes: Changes, stored: Run, offered: Run, *, restored: bool) -> Run:
+def run(write: Write, stored: Run, offered: Run, *, restored: bool) -> Run:
     """Adds the facts of an export."""
     run = stored
     if restored and not stored.publisher and not stored.published_by:
@@ -136,21 +142,21 @@ def run(changes: Changes, stored: Run, offered: Run, *, restored: bool) -> Run:
             source=offered.source or run.source,
         )
     if offered.moderation or offered.retraction:
-        run = _with_history_of(changes, run, offered)
+        run = _with_history_of(write, run, offered)
     if run != stored:
-        changes.put(RUNS, run)
+        write.put(RUNS, run)
     return run
 
 
-def _with_history_of(changes: Changes, stored: Run, offered: Run) -> Run:
+def _with_history_of(write: Write, stored: Run, offered: Run) -> Run:
     """The later act stands, so an older export undoes neither a retraction nor a reinstatement."""
     run = stored.with_acts(offered.moderation) if offered.moderation else stored
     if len(run.withdrawals) < len(stored.withdrawals):
         acts = [act for act in run.moderation if act.action is ModerationAction.REINSTATED]
-        run = replace(run, version=changes.version)
-        changes.log(RunReinstated(run=run.id, reason=acts[-1].reason))
+        run = replace(run, version=write.version)
+        write.log(RunReinstated(run=run.id, reason=acts[-1].reason))
     made = offered.retraction
     if made and not run.retraction and not run.reinstated_since(made.at):
         run = replace(run, retraction=made)
-        changes.log(RunRetracted(run=run.id, reason=made.reason))
+        write.log(RunRetracted(run=run.id, reason=made.reason))
     return run

@@ -11,7 +11,7 @@ from kernelgraph.catalog.common.validation import as_invalid
 from kernelgraph.catalog.publishing.batch import Item, PlainRow, Refusal, Reran, Superseded
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.db.engine.table import R, Table
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review.attestations import ATTESTATIONS
 from kernelgraph.resolvers.common.noun import PlainRows
 from kernelgraph.resolvers.nouns import NOUNS
@@ -21,23 +21,23 @@ from kernelgraph.resolvers.runs import runs
 PLAIN_TABLES = {noun.table.name: noun.table for noun in NOUNS if isinstance(noun.export, PlainRows)}
 
 
-async def restore(changes: Changes, items: Sequence[Item]) -> list[Refusal]:
+async def restore(write: Write, items: Sequence[Item]) -> list[Refusal]:
     """What is stored already is passed over, so restoring twice changes nothing."""
     refusals = []
     for item in items:
         try:
-            match item.record:
+            match item.document:
                 case Superseded(run=name, supersession=supersession):
-                    run = await runs.existing(changes, name)
+                    run = await runs.existing(write, name)
                     if not (run.supersession or run.reinstated_since(supersession.at)):
-                        await corrections.add_supersession(changes, name, supersession)
+                        await corrections.add_supersession(write, name, supersession)
                 case Reran(run=name, rerun=rerun):
-                    await corrections.add_rerun(changes, name, rerun)
+                    await corrections.add_rerun(write, name, rerun)
                 case Attestation() as attestation:
-                    if await changes.one(ATTESTATIONS, attestation.id) is None:
-                        await attestations.add(changes, attestation)
+                    if await write.one(ATTESTATIONS, attestation.id) is None:
+                        await attestations.add(write, attestation)
                 case PlainRow(table=name, row=row):
-                    await _restore_row(changes, PLAIN_TABLES[name], row)
+                    await _restore_row(write, PLAIN_TABLES[name], row)
         except ExpectedError as error:
             refusals.append(Refusal(item.place, str(error)))
     return refusals
@@ -50,7 +50,7 @@ def read_row(adapter: TypeAdapter[R], row: object) -> R:
         raise as_invalid(error) from None
 
 
-async def _restore_row(changes: Changes, table: Table[Any], row: object) -> None:
-    record = read_row(table.adapter, row)
-    if await changes.one(table, record.id) is None:
-        changes.add(table, record)
+async def _restore_row(write: Write, table: Table[Any], row: object) -> None:
+    document = read_row(table.adapter, row)
+    if await write.one(table, document.id) is None:
+        write.add(table, document)

@@ -1,4 +1,4 @@
-"""Adds runs and the records that they name, for every import and every `runsPublish`.
+"""Adds runs and the documents that they name, for every import and every `runsPublish`.
 
 They may come in any order. `merging` says what becomes of one that is stored already.
 """
@@ -25,7 +25,7 @@ from kernelgraph.db import backfills as db_backfills
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.table import Table
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.runs import REFERENCES, RUNS
@@ -36,97 +36,99 @@ _Linked = Workload | Implementation
 _CLOCK_ERROR = timedelta(days=1)  # This much covers a wrong time zone.
 
 
-async def add(changes: Changes, items: Sequence[Item]) -> Outcome:
-    """The caller must pass the outcome's links to `links.finish` once this is stored."""
+async def add(write: Write, items: Sequence[Item]) -> Outcome:
+    """The caller must pass the outcome's backfills to `backfills.finish` once this is stored."""
     outcome = Outcome()
     by_type: dict[type, list[Item]] = defaultdict(list)
     for item in items:
-        by_type[type(item.record)].append(item)
+        by_type[type(item.document)].append(item)
     for table in REFERENCES:
-        if offered := [_dated(item, changes.at) for item in by_type[table.record]]:
-            outcome.references_created += await _add_references(changes, table, offered)
-    texts = (item.record for item in items if isinstance(item.record, SourceText))
-    await text_licenses.follow(changes, texts)
-    await backfills.begin(changes)
-    await _add_runs(changes, by_type[Run], outcome)
-    linked = {item.record.id for item in items if isinstance(item.record, _Linked)}
-    if linked := linked | changes.records[IMPLEMENTATIONS].keys():
-        outcome.links = [link.id for link in await db_backfills.unfinished(changes, linked)]
+        if offered := [_dated(item, write.at) for item in by_type[table.document]]:
+            outcome.references_created += await _add_references(write, table, offered)
+    texts = (item.document for item in items if isinstance(item.document, SourceText))
+    await text_licenses.follow(write, texts)
+    await backfills.begin(write)
+    await _add_runs(write, by_type[Run], outcome)
+    filled = {item.document.id for item in items if isinstance(item.document, _Linked)}
+    if filled := filled | write.documents[IMPLEMENTATIONS].keys():
+        outcome.backfills = [
+            backfill.id for backfill in await db_backfills.unfinished(write, filled)
+        ]
     return outcome
 
 
 def _dated(item: Item, now: datetime) -> object:
-    if isinstance(item.record, Environment) and not item.restored:
-        return replace(item.record, stored_at=now)
-    return item.record
+    if isinstance(item.document, Environment) and not item.restored:
+        return replace(item.document, stored_at=now)
+    return item.document
 
 
-async def _add_references(changes: Changes, table: Table[Any], offered: list[Any]) -> int:
-    known = await changes.get(table, (record.id for record in offered))
+async def _add_references(write: Write, table: Table[Any], offered: list[Any]) -> int:
+    known = await write.get(table, (document.id for document in offered))
     stored, arrivals = len(known), count()
-    async for record in paced(offered):
-        if isinstance(record, Operation):
-            record = replace(record, arrival=(changes.version << 20) + next(arrivals))
-        if record.id not in known:
-            known[record.id] = record
-            changes.add(table, record)
+    async for document in paced(offered):
+        if isinstance(document, Operation):
+            document = replace(document, arrival=(write.version << 20) + next(arrivals))
+        if document.id not in known:
+            known[document.id] = document
+            write.add(table, document)
             continue
-        merged = await merging.reference(changes, known[record.id], record)
-        if merged != known[record.id]:
-            known[record.id] = merged
-            changes.put(table, merged)
+        merged = await merging.reference(write, known[document.id], document)
+        if merged != known[document.id]:
+            known[document.id] = merged
+            write.put(table, merged)
     return len(known) - stored
 
 
-async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> None:
-    runs = [item.record for item in items if isinstance(item.record, Run)]
-    known = await changes.get(RUNS, (run.id for run in runs))
+async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
+    runs = [item.document for item in items if isinstance(item.document, Run)]
+    known = await write.get(RUNS, (run.id for run in runs))
     fresh = [run for run in runs if run.id not in known or known[run.id].provisional]
-    protocols = await changes.get(PROTOCOLS, (run.protocol for run in fresh))
-    environments = await changes.get(ENVIRONMENTS, (run.environment for run in fresh))
-    workloads = await changes.get(WORKLOADS, (run.workload for run in fresh))
+    protocols = await write.get(PROTOCOLS, (run.protocol for run in fresh))
+    environments = await write.get(ENVIRONMENTS, (run.environment for run in fresh))
+    workloads = await write.get(WORKLOADS, (run.workload for run in fresh))
     needing_code = (*fresh, *(run for run in runs if run.commit))
-    implementations = await changes.get(IMPLEMENTATIONS, (r.implementation for r in needing_code))
+    implementations = await write.get(IMPLEMENTATIONS, (r.implementation for r in needing_code))
 
     from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
-    seen = await duplicates.stored_like(changes, [run for run in from_files if run.id not in known])
+    seen = await duplicates.stored_like(write, [run for run in from_files if run.id not in known])
     seen.implementations |= implementations
-    related = await withdrawals.related_to(changes, runs)
+    related = await withdrawals.related_to(write, runs)
     offers: list[withdrawals.Offer] = []
 
     async for item, run in paced(zip(items, runs, strict=True)):
-        stored = changes.latest(RUNS, known[run.id]) if run.id in known else None
+        stored = write.latest(RUNS, known[run.id]) if run.id in known else None
         implementation = implementations.get(run.implementation)
         alike = seen.alike(run) if item.count_once and not stored else []
-        copies = (changes.latest(RUNS, r) for r in alike if duplicates.agree(r, run))
+        copies = (write.latest(RUNS, r) for r in alike if duplicates.agree(r, run))
         same = next((r for r in copies if not taking_back.is_given_again(r, run)), None)
-        if cause := _fault_of_commit(item, run, implementation, stored or same, changes.at):
+        if cause := _fault_of_commit(item, run, implementation, stored or same, write.at):
             outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
             continue
         if stored and not merging.is_taken_over(stored, run, implementation):
-            same = merging.run(changes, stored, run, restored=item.restored)
+            same = merging.run(write, stored, run, restored=item.restored)
         if same:
-            outcome.unchanged.append(merging.with_commit_of(changes, same, run, implementation))
+            outcome.unchanged.append(merging.with_commit_of(write, same, run, implementation))
             outcome.in_order.append(same.id)
             offers.append(withdrawals.Offer(item, outcome.unchanged[-1], is_new=False))
             continue
-        if fault := _fault(item, run, protocols, environments, changes.at):
+        if fault := _fault(item, run, protocols, environments, write.at):
             outcome.waiting.append((item, fault))
             continue
         if run.provisional and not item.restored:
             # It counts from this time, so the order within a bundle must not make it a record.
-            run = replace(run, published_at=changes.at)
+            run = replace(run, published_at=write.at)
         known[run.id] = run = run.joined_with(
             environments[run.environment],
             workloads.get(run.workload),
             implementation,
-            changes.version,
+            write.version,
         )
         if stored:
-            changes.put(RUNS, merging.taking_over(stored, run))
+            write.put(RUNS, merging.taking_over(stored, run))
         else:
-            changes.add(RUNS, run)
-        changes.log(RunPublished(run=run.id))
+            write.add(RUNS, run)
+        write.log(RunPublished(run=run.id))
         outcome.created.append(run)
         outcome.in_order.append(run.id)
         offers.append(withdrawals.Offer(item, run, is_new=True))
@@ -136,19 +138,19 @@ async def _add_runs(changes: Changes, items: list[Item], outcome: Outcome) -> No
         earlier = [other for other in alike if other.version < run.version or not run.undated]
         # Nor does one measurement of a commit correct another.
         standing = [other for other in earlier if not (other.withdrawn or other.commit)]
-        if corrected := await duplicates.with_code_of(changes, run, standing):
+        if corrected := await duplicates.with_code_of(write, run, standing):
             outcome.may_supersede[run.id] = corrected[0].id
 
-    outcome.withdrawn = await withdrawals.follow(changes, offers, related)
+    outcome.withdrawn = await withdrawals.follow(write, offers, related)
     outcome.may_supersede = {
         new: stored
         for new, stored in outcome.may_supersede.items()
         if outcome.withdrawn.keys().isdisjoint((new, stored))
     }
     if from_files:
-        outcome.references_created -= _drop_unused(changes, from_files, outcome)
-    if named := {run.source for run in changes.records[RUNS].values() if run.source}:
-        await _add_references(changes, SOURCES, [source_named(slug) for slug in sorted(named)])
+        outcome.references_created -= _drop_unused(write, from_files, outcome)
+    if named := {run.source for run in write.documents[RUNS].values() if run.source}:
+        await _add_references(write, SOURCES, [source_named(slug) for slug in sorted(named)])
 
 
 def _fault(
@@ -187,11 +189,11 @@ def _fault_of_commit(
     return None
 
 
-def _drop_unused(changes: Changes, from_files: list[Run], outcome: Outcome) -> int:
+def _drop_unused(write: Write, from_files: list[Run], outcome: Outcome) -> int:
     """Takes back the implementations and projects that came only with duplicate runs."""
-    kept = [*changes.records[RUNS].values(), *outcome.unchanged]
+    kept = [*write.documents[RUNS].values(), *outcome.unchanged]
     unused = {run.implementation for run in from_files} - {run.implementation for run in kept}
-    dropped = changes.discard(IMPLEMENTATIONS, unused)
-    owners = {each.project for each in changes.records[IMPLEMENTATIONS].values()}
+    dropped = write.discard(IMPLEMENTATIONS, unused)
+    owners = {each.project for each in write.documents[IMPLEMENTATIONS].values()}
     ownerless = {each.project for each in dropped} - owners - {run.project for run in kept}
-    return len(dropped) + len(changes.discard(PROJECTS, ownerless))
+    return len(dropped) + len(write.discard(PROJECTS, ownerless))

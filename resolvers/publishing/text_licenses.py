@@ -7,7 +7,7 @@ from kernelgraph.catalog.runs import source_licenses
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.source_texts import TEXT_LICENSES
@@ -23,19 +23,19 @@ NOUN = Noun(
 _MOST_AT_ONCE = 1000
 
 
-async def follow(changes: Changes, texts: Iterable[SourceText]) -> None:
+async def follow(write: Write, texts: Iterable[SourceText]) -> None:
     """Covers these texts, and the write's implementations, so either may be stored first."""
     read = [source_licenses.license_of(text) async for text in paced(texts)]
     declared = {each.id: each for each in read if each}
-    for id in declared.keys() - (await changes.get(TEXT_LICENSES, declared)).keys():
-        changes.add(TEXT_LICENSES, declared[id])
+    for id in declared.keys() - (await write.get(TEXT_LICENSES, declared)).keys():
+        write.add(TEXT_LICENSES, declared[id])
     lacking: list[Implementation] = [
-        each for each in changes.records[IMPLEMENTATIONS].values() if each.license is None
+        each for each in write.documents[IMPLEMENTATIONS].values() if each.license is None
     ]
     if declared:
-        lacking += await db_implementations.without_license(changes, declared, _MOST_AT_ONCE)
+        lacking += await db_implementations.without_license(write, declared, _MOST_AT_ONCE)
     digests = {each.content_digest async for each in paced(lacking)} - {None}
-    known = await changes.get(TEXT_LICENSES, digests)
+    known = await write.get(TEXT_LICENSES, digests)
     for each in lacking:
         if found := known.get(each.content_digest):
-            changes.put(IMPLEMENTATIONS, replace(each, license=found.license))
+            write.put(IMPLEMENTATIONS, replace(each, license=found.license))

@@ -65,8 +65,8 @@ _BOARDS = Lookup(
 
 
 async def board_of(context: Context, group: Group, by: StandingsFilter) -> BestRuns:
-    if group.version > context.feed.position:  # The caller's record is newer than our cache.
-        await context.feed.catch_up()
+    if group.version > context.follower.offset:  # The caller's document is newer than our cache.
+        await context.follower.catch_up()
     boards, key = context.cache[_BOARDS], (group.id, by)
     kept = await boards.require(key)
     if not kept.unread:

@@ -12,7 +12,7 @@ from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.operations import Operation
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.ranking import groups
 from kernelgraph.db.ranking.groups import GROUPS
@@ -66,7 +66,7 @@ class GroupSelection:
         return cls(((field, frozenset([value])),))
 
     @property
-    def query(self) -> Document:
+    def query(self) -> Bson:
         return groups.selected(self.allowed, self.fewest_ranked, self.not_led_by)
 
 

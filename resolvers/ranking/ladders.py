@@ -58,9 +58,9 @@ FILTERED_BOARDS = Lookup(
 
 
 async def ladder_of(context: Context, group: str, version: int = 0) -> Ladder:
-    """A ladder of at least this version. The caller may hold a record newer than our cache."""
+    """A ladder of at least this version. The caller may hold a document newer than our cache."""
     ladder = await context.cache[LADDERS].require(group)
     if ladder.version < version:
-        await context.feed.catch_up()
+        await context.follower.catch_up()
         ladder = await context.cache[LADDERS].require(group)
     return ladder

@@ -13,7 +13,7 @@ from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.ranking import boards, standings
 
 
-class Step(NamedTuple):
+class RunEdit(NamedTuple):
     """What one write did to one run."""
 
     before: Run | None
@@ -28,10 +28,10 @@ class Step(NamedTuple):
         return LeaderCause.WITHDRAWAL if self.after.withdrawn else LeaderCause.REINSTATEMENT
 
 
-def cause_of_change(steps: list[Step], leader: str | None, previous: str | None) -> LeaderCause:
+def cause_of_change(edits: list[RunEdit], leader: str | None, previous: str | None) -> LeaderCause:
     """A third run can move the lead too, by making or breaking a tie."""
-    by_run = {step.after.id: step for step in steps}
-    return (by_run.get(leader or "") or by_run.get(previous or "") or steps[0]).cause
+    by_run = {edit.after.id: edit for edit in edits}
+    return (by_run.get(leader or "") or by_run.get(previous or "") or edits[0]).cause
 
 
 class TopOfBoard:

@@ -15,8 +15,8 @@ from kernelgraph.catalog.review.evidence import evidence_level
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.tasks import computed
-from kernelgraph.db.engine.transaction import Commit
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.transaction import Transaction
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import boards, records
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs import runs as db_runs
@@ -25,14 +25,14 @@ from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.history import series_joins, series_upkeep
 from kernelgraph.resolvers.publishing import backfills
 from kernelgraph.resolvers.ranking import group_events, totals
-from kernelgraph.resolvers.ranking.leaders import Step, TopOfBoard, cause_of_change
+from kernelgraph.resolvers.ranking.leaders import RunEdit, TopOfBoard, cause_of_change
 
 
 @dataclass
 class _GroupChange:
-    """What a commit does to the runs of one group."""
+    """What a transaction does to the runs of one group."""
 
-    by_write: dict[Changes, list[Step]] = field(default_factory=lambda: defaultdict(list))
+    by_write: dict[Write, list[RunEdit]] = field(default_factory=lambda: defaultdict(list))
     entered: list[Run] = field(default_factory=list)  # the runs that gain a rank
     left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
     # These had a rank and have changed, whether or not they keep it. They are as they were before.
@@ -48,67 +48,69 @@ class _GroupChange:
         return self.entered + self.moved + [run for run in self.left if run.record_span]
 
 
-async def settle(changes: Changes) -> None:
-    """The last step of every write. It does what a later write of the same commit may look at."""
-    await _derive_evidence(changes)
-    await _begin_groups(changes)
-    await series_joins.join(changes)
-    await series_upkeep.follow_runs(changes)
+async def settle(write: Write) -> None:
+    """Ends every write. It does what a later write of the same transaction may look at."""
+    await _derive_evidence(write)
+    await _begin_groups(write)
+    await series_joins.join(write)
+    await series_upkeep.follow_runs(write)
 
 
-async def _derive_evidence(changes: Changes) -> None:
-    created = changes.created[RUNS]
-    written: list[Run] = list(changes.records[RUNS].values())
+async def _derive_evidence(write: Write) -> None:
+    created = write.created[RUNS]
+    written: list[Run] = list(write.documents[RUNS].values())
     altered = [run for run in written if run.id not in created or run.reruns]
     if not altered:
         return
     if moderated := [run.id for run in altered if run.withdrawn or run.moderation]:
-        altered += await db_runs.rerun_by(changes, moderated)
-    reruns = await changes.get(RUNS, (each.run for run in altered for each in run.reruns))
+        altered += await db_runs.rerun_by(write, moderated)
+    reruns = await write.get(RUNS, (each.run for run in altered for each in run.reruns))
     async for run in paced(altered):
         if (level := evidence_level(run, reruns)) != run.evidence:
-            changes.put(RUNS, replace(run, evidence=level))
+            write.put(RUNS, replace(run, evidence=level))
 
 
-async def _begin_groups(changes: Changes) -> None:
-    created = changes.created[RUNS]
-    one_of = {run.group: run for run in changes.records[RUNS].values() if run.id in created}
-    groups = await changes.get(GROUPS, one_of)
+async def _begin_groups(write: Write) -> None:
+    created = write.created[RUNS]
+    one_of = {run.group: run for run in write.documents[RUNS].values() if run.id in created}
+    groups = await write.get(GROUPS, one_of)
     first_runs = [run for id, run in one_of.items() if id not in groups]
-    workloads = await changes.get(WORKLOADS, (run.workload for run in first_runs))
+    workloads = await write.get(WORKLOADS, (run.workload for run in first_runs))
     async for run in paced(first_runs):
         group = Group.empty_for(run)
         if run.workload in workloads:
             group = await backfills.with_workload(group, workloads[run.workload])
-        changes.add(GROUPS, group)
+        write.add(GROUPS, group)
 
 
-async def regroup(commit: Commit) -> None:
-    """The last step of every commit. It updates each group once, for all of the writes."""
-    by_group = await _changes_by_group(commit)
-    groups = await commit.get(GROUPS, by_group)
-    records_read = await _rewrite_records(commit, by_group)
+async def regroup(transaction: Transaction) -> None:
+    """The last edit of every transaction. It updates each group once, for all of the writes."""
+    by_group = await _changes_by_group(transaction)
+    groups = await transaction.get(GROUPS, by_group)
+    records_read = await _rewrite_records(transaction, by_group)
     # A leader is mostly its group's record too, which spares reading it.
     unread = {each.leader for each in groups.values() if each.leader} - records_read.keys()
-    leaders = records_read | await commit.before(RUNS, unread)
+    leaders = records_read | await transaction.before(RUNS, unread)
     async for id, change in paced(by_group.items()):
         group = groups[id]
-        board = TopOfBoard(commit.reader, group, leaders[group.leader] if group.leader else None)
-        await _update_group(commit, group, change, board)
-    await totals.follow(commit)
-    await group_events.log(commit)
+        board = TopOfBoard(
+            transaction.reader, group, leaders[group.leader] if group.leader else None
+        )
+        await _update_group(transaction, group, change, board)
+    await totals.follow(transaction)
+    await group_events.log(transaction)
 
 
-async def _changes_by_group(commit: Commit) -> dict[str, _GroupChange]:
-    created = commit.created[RUNS]
-    stored = await commit.before(RUNS, commit.records[RUNS].keys() - created)
+async def _changes_by_group(transaction: Transaction) -> dict[str, _GroupChange]:
+    created = transaction.created[RUNS]
+    stored = await transaction.before(RUNS, transaction.documents[RUNS].keys() - created)
     by_group: dict[str, _GroupChange] = defaultdict(_GroupChange)
     latest = dict(stored)
-    for write in commit.writes:
-        async for run in paced(write.records[RUNS].values()):
+    for write in transaction.writes:
+        async for run in paced(write.documents[RUNS].values()):
             before = latest.get(run.id)
             if before is None or _standing(run) != _standing(before):
-                by_group[run.group].by_write[write].append(Step(before, run))
+                by_group[run.group].by_write[write].append(RunEdit(before, run))
             latest[run.id] = run
     async for run in paced(latest.values()):
         was_ranked = run.id in stored and stored[run.id].eligible
@@ -138,19 +140,19 @@ _standing = attrgetter(
 
 
 async def _update_group(
-    commit: Commit, stored: Group, change: _GroupChange, board: TopOfBoard
+    transaction: Transaction, stored: Group, change: _GroupChange, board: TopOfBoard
 ) -> None:
     group, changed, leader = stored, dict[str, Run](), None
-    # Each write logs the change of leader that it would have caused in a commit of its own.
-    for write, steps in change.by_write.items():
-        runs = [step.after for step in steps]
-        earlier = [step.before for step in steps if step.before]
+    # Each write logs the change of leader that it would have caused in a transaction of its own.
+    for write, edits in change.by_write.items():
+        runs = [edit.after for edit in edits]
+        earlier = [edit.before for edit in edits if edit.before]
         changed |= {run.id: run for run in runs}
         group = await computed(len(runs), partial(group.counting, runs, instead_of=earlier))
         previous, leader = group.leader, await board.leader_with(changed, group.native)
         group = replace(group.with_leader(leader), version=write.version)
         if (now := group.leader) != previous:
-            cause = cause_of_change(steps, now, previous)
+            cause = cause_of_change(edits, now, previous)
             write.log(LeaderChanged(group=group.id, leader=now, previous=previous, cause=cause))
     contested = bool(leader and await board.has_rival(leader.entrant, changed, change.altered))
     group = replace(group, contested=contested)
@@ -160,18 +162,20 @@ async def _update_group(
     added = await computed(len(change.entered), partial(entries_of, change.entered))
     left = [run.id for run in change.left]
     replaced = [
-        await boards.entry_at(commit.reader, group.id, score, without=left)
+        await boards.entry_at(transaction.reader, group.id, score, without=left)
         for score in {run.score for run in change.left}
     ]
-    commit.put(GROUPS, group)
-    commit.ladders.append(
+    transaction.put(GROUPS, group)
+    transaction.ladders.append(
         LadderChange(
             group.id, stored.version, group.version, group.native, tuple(added), tuple(replaced)
         )
     )
 
 
-async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) -> dict[str, Run]:
+async def _rewrite_records(
+    transaction: Transaction, by_group: dict[str, _GroupChange]
+) -> dict[str, Run]:
     """Gives the records that it read, as they are stored."""
     contenders: dict[str, list[Run]] = {}
     async for id, each in paced(by_group.items()):
@@ -181,8 +185,8 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
         return {}
     since = min(run.counts_from for runs in contenders.values() for run in runs)
     standing: dict[str, list[Run]] = defaultdict(list)
-    if older := list(contenders.keys() - commit.created[GROUPS]):
-        for run in await records.standing_since(commit.reader, older, since):
+    if older := list(contenders.keys() - transaction.created[GROUPS]):
+        for run in await records.standing_since(transaction.reader, older, since):
             standing[run.group].append(run)
 
     async for id, runs in paced(contenders.items()):
@@ -192,11 +196,11 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
             for run in runs
             if run.record_span
             for candidate in await records.candidates_to_replace(
-                commit.reader, run, run.record_span.until, without=left
+                transaction.reader, run, run.record_span.until, without=left
             )
         ]
         candidates = {
-            run.id: commit.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
+            run.id: transaction.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
         }
         spans = await computed(len(candidates), partial(record_spans_of, candidates.values()))
         by_group[id].record = candidates[next(reversed(spans))] if spans else None
@@ -206,5 +210,5 @@ async def _rewrite_records(commit: Commit, by_group: dict[str, _GroupChange]) ->
                 # The record that this one beat ended before `since`, so it is no candidate here.
                 span = replace(span, previous=run.record_span.previous)
             if span != run.record_span:
-                commit.put(RUNS, replace(run, record_span=span))
+                transaction.put(RUNS, replace(run, record_span=span))
     return {run.id: run for runs in standing.values() for run in runs}

@@ -1,17 +1,17 @@
-"""Keeps the totals in step with each commit, and reads them."""
+"""Keeps the totals in step with each transaction, and reads them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from kernelgraph.catalog.ranking.totals import Kind, Shares, Subject, Total, labelled
+from kernelgraph.catalog.ranking.totals import Kind, Shares, Total, TotalKey, labelled
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.client import Document
+from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.tasks import computed
-from kernelgraph.db.engine.transaction import Commit
+from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.ranking import totals
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.ranking.totals import TOTALS
@@ -33,20 +33,20 @@ NOUN = Noun(
 _COUNTED: tuple[Table[Any], ...] = (RUNS, GROUPS, IMPLEMENTATIONS, PROJECTS)
 
 
-async def follow(commit: Commit) -> None:
-    """Adds a commit's changes to the totals, once its groups have been updated."""
+async def follow(transaction: Transaction) -> None:
+    """Adds a transaction's changes to the totals, once its groups have been updated."""
     shares = Shares()
     for table in _COUNTED:
-        if changed := commit.records.get(table):
-            old = await commit.before(table, changed.keys() - commit.created[table])
+        if changed := transaction.documents.get(table):
+            old = await transaction.before(table, changed.keys() - transaction.created[table])
             await computed(len(changed), partial(_replace, shares, old.values(), changed.values()))
-    if new_operations := commit.created[OPERATIONS]:
+    if new_operations := transaction.created[OPERATIONS]:
         # Their runs may have come first, and have then counted for no family.
-        for total in await totals.of_operations(commit, new_operations):
-            shares.touch(Subject(total.kind, total.key, total.gpu))
+        for total in await totals.of_operations(transaction, new_operations):
+            shares.touch(TotalKey(total.kind, total.key, total.gpu))
     # The totals of GPUs and families are sums of those of operations, so they need a second pass.
-    sums = await _add(commit, shares)
-    await _add(commit, sums)
+    sums = await _add(transaction, shares)
+    await _add(transaction, sums)
 
 
 def _replace(shares: Shares, old: Iterable[Any], new: Iterable[Any]) -> None:
@@ -54,32 +54,32 @@ def _replace(shares: Shares, old: Iterable[Any], new: Iterable[Any]) -> None:
     shares.add(new)
 
 
-async def _add(commit: Commit, shares: Shares) -> Shares:
+async def _add(transaction: Transaction, shares: Shares) -> Shares:
     """Stores the new totals, and gives what must in turn be added to the sums of totals."""
     ids = {subject: subject.id for subject in shares}
-    stored, sums = await commit.get(TOTALS, ids.values()), Shares()
+    stored, sums = await transaction.get(TOTALS, ids.values()), Shares()
     before = {of: stored.get(id) or Total.empty(of) for of, id in ids.items()}
-    names = {slug: project.name for slug, project in commit.records[PROJECTS].items()}
-    families = await _missing_families(commit, before.values())
+    names = {slug: project.name for slug, project in transaction.documents[PROJECTS].items()}
+    families = await _missing_families(transaction, before.values())
     for subject, old in before.items():
         new = labelled(old.plus(shares[subject]), names, families)
         if new != stored.get(new.id):
-            (commit.put if new.id in stored else commit.add)(TOTALS, new)
+            (transaction.put if new.id in stored else transaction.add)(TOTALS, new)
             _replace(sums, [old], [new])
     return sums
 
 
-async def _missing_families(commit: Commit, found: Iterable[Total]) -> Mapping[str, str]:
+async def _missing_families(transaction: Transaction, found: Iterable[Total]) -> Mapping[str, str]:
     wanted = [each.key for each in found if each.kind is Kind.OPERATION and not each.family]
-    return {id: each.family for id, each in (await commit.get(OPERATIONS, wanted)).items()}
+    return {id: each.family for id, each in (await transaction.get(OPERATIONS, wanted)).items()}
 
 
 async def of(context: Context, kind: Kind, key: str) -> Total | None:
-    return await context.cache[TOTALS].load(Subject(kind, key).id)
+    return await context.cache[TOTALS].load(TotalKey(kind, key).id)
 
 
 async def exists(context: Context, kind: Kind, slug: str) -> bool:
-    """Whether any record names this project or source."""
+    """Whether any document names this project or source."""
     return bool((total := await of(context, kind, slug)) and total.references)
 
 
@@ -93,7 +93,7 @@ class Listing:
     having: str | None = None  # a count that must be above zero
 
     @property
-    def query(self) -> Document:
+    def query(self) -> Bson:
         return totals.selected(self.kind, self.gpu, having=self.having)
 
 

@@ -17,7 +17,7 @@ from kernelgraph.catalog.review.attestations import (
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.measurements import Measurement
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review import attestations
 from kernelgraph.db.review.attestations import ATTESTATIONS
 from kernelgraph.db.runs.runs import RUNS
@@ -66,56 +66,56 @@ async def create(context: Context, draft: Draft) -> Attestation:
             _observation(draft.observed, await runs.named(context, draft.run))
     checks.finish()
 
-    async def work(changes: Changes) -> Attestation:
-        if key and (first := await attestations.with_key(changes, viewer.id, key)):
+    async def work(write: Write) -> Attestation:
+        if key and (first := await attestations.with_key(write, viewer.id, key)):
             return first
-        run = await runs.existing(changes, draft.run, "run")
+        run = await runs.existing(write, draft.run, "run")
         attestation = Attestation(
-            id=ordered_id("attestation", changes.at, changes.version),
+            id=ordered_id("attestation", write.at, write.version),
             run=run.id,
             type=draft.type,
             body=body,
             author=viewer.name,
             holder=viewer.id,
-            created_at=changes.at,
+            created_at=write.at,
             evidence_url=evidence_url,
             observed=_observation(draft.observed, run),
             environment_summary=environment,
             idempotency_key=key,
         )
-        await _check_daily_cap(changes, attestation)
-        await add(changes, attestation)
+        await _check_daily_cap(write, attestation)
+        await add(write, attestation)
         return attestation
 
     return await context.write(work)
 
 
-async def _check_daily_cap(changes: Changes, new: Attestation) -> None:
+async def _check_daily_cap(write: Write, new: Attestation) -> None:
     """Writes take turns, so the count cannot change before this one commits."""
-    since = changes.at - timedelta(days=1)
-    if await attestations.count_since(changes, new.run, new.holder, since) >= _MOST_IN_A_DAY:
+    since = write.at - timedelta(days=1)
+    if await attestations.count_since(write, new.run, new.holder, since) >= _MOST_IN_A_DAY:
         raise RateLimited(
             f"One author may add {_MOST_IN_A_DAY} attestations to one run in a day", field=["run"]
         )
 
 
-async def add(changes: Changes, attestation: Attestation) -> None:
-    run = await runs.existing(changes, attestation.run, "run")
-    earlier = await attestations.latest_verdict(changes, run.id, attestation.holder)
-    changes.add(ATTESTATIONS, attestation)
-    changes.log(AttestationCreated(attestation=attestation.id, run=run.id))
+async def add(write: Write, attestation: Attestation) -> None:
+    run = await runs.existing(write, attestation.run, "run")
+    earlier = await attestations.latest_verdict(write, run.id, attestation.holder)
+    write.add(ATTESTATIONS, attestation)
+    write.log(AttestationCreated(attestation=attestation.id, run=run.id))
     if not attestation.hidden:
-        await _update_tally(changes, attestation, earlier, visible=1)
+        await _update_tally(write, attestation, earlier, visible=1)
 
 
 async def _update_tally(
-    changes: Changes, changed: Attestation, earlier: Attestation | None, *, visible: int
+    write: Write, changed: Attestation, earlier: Attestation | None, *, visible: int
 ) -> None:
     """Only one author's verdict can have changed. It was `earlier` before this write."""
-    run = await runs.existing(changes, changed.run)
-    latest = await attestations.latest_verdict(changes, run.id, changed.holder)
+    run = await runs.existing(write, changed.run)
+    latest = await attestations.latest_verdict(write, run.id, changed.holder)
     tally = replace(run.tally, visible=run.tally.visible + visible)
-    changes.put(RUNS, replace(run, tally=tally.counting(earlier, -1).counting(latest, 1)))
+    write.put(RUNS, replace(run, tally=tally.counting(earlier, -1).counting(latest, 1)))
 
 
 def _observation(text: str | None, run: Run | None) -> Measurement | None:
@@ -143,18 +143,18 @@ async def hide(context: Context, id: str, reason: str) -> Attestation:
     viewer = context.require(Act.HIDE_ATTESTATION)
     reason = inputs.text(reason, "reason")
 
-    async def work(changes: Changes) -> Attestation:
-        attestation = await changes.one(ATTESTATIONS, id)
+    async def work(write: Write) -> Attestation:
+        attestation = await write.one(ATTESTATIONS, id)
         if attestation is None:
             raise NotFound(f"No attestation has the id {quoted(id)}", field=["id"])
         context.require(Act.HIDE_ATTESTATION, attestation)
         if attestation.hidden:
             raise Conflict("The attestation is already hidden", field=["id"])
-        hidden = replace(attestation, hidden=Hiding(changes.at, reason, viewer.id))
-        earlier = await attestations.latest_verdict(changes, hidden.run, hidden.holder)
-        changes.put(ATTESTATIONS, hidden)
-        changes.log(AttestationHidden(attestation=id, run=hidden.run, reason=reason))
-        await _update_tally(changes, hidden, earlier, visible=-1)
+        hidden = replace(attestation, hidden=Hiding(write.at, reason, viewer.id))
+        earlier = await attestations.latest_verdict(write, hidden.run, hidden.holder)
+        write.put(ATTESTATIONS, hidden)
+        write.log(AttestationHidden(attestation=id, run=hidden.run, reason=reason))
+        await _update_tally(write, hidden, earlier, visible=-1)
         return hidden
 
     return await context.write(work)
@@ -171,7 +171,7 @@ async def newest(context: Context, run: Run, paging: Paging) -> Page[Attestation
 async def created(
     context: Context, run: str | None, after: str | None
 ) -> AsyncIterator[tuple[int, Attestation]]:
-    """Each new attestation that has not been hidden since, with its position in the log."""
+    """Each new attestation that has not been hidden since, with its offset in the log."""
     wanted = None if run is None else await runs.named(context, run)
     if run is not None and wanted is None:
         raise NotFound(f"run: no run has the id {quoted(run)}")

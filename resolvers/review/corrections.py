@@ -20,7 +20,7 @@ from kernelgraph.catalog.runs.runs import (
     RunRetracted,
     RunSuperseded,
 )
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common import inputs
@@ -29,25 +29,25 @@ from kernelgraph.resolvers.publishing import bundles
 from kernelgraph.resolvers.review import withdrawals
 from kernelgraph.resolvers.runs import runs
 
-MOST_ACTS = 100  # A run with this many is not reinstated again, so that its record stays small.
+MOST_ACTS = 100  # A run with this many is not reinstated again, so that its document stays small.
 
 
 async def retract(context: Context, id: str, reason: str) -> str:
     viewer = context.require(Act.WITHDRAW_RUN)
     reason = inputs.text(reason, "reason")
 
-    async def work(changes: Changes) -> str:
-        run = await runs.existing(changes, id, "id")
+    async def work(write: Write) -> str:
+        run = await runs.existing(write, id, "id")
         context.require(Act.WITHDRAW_RUN, run, "id")
         by_owner = viewer.projects is not None
         if run.retraction and not _may_repeat(run.retraction, viewer):
             raise Conflict(f"It is already retracted: {run.retraction.reason}", field=["id"])
         if run.retraction and by_owner:
             _check_room(run)  # Two held moderators could otherwise take turns without end.
-        made = Retraction(run.next_act_at(changes.at), reason, viewer.id, by_owner)
+        made = Retraction(run.next_act_at(write.at), reason, viewer.id, by_owner)
         run = run.with_acts([replace(made.act, by=viewer.public_name)])
-        changes.put(RUNS, replace(run, retraction=made))
-        changes.log(RunRetracted(run=run.id, reason=reason))
+        write.put(RUNS, replace(run, retraction=made))
+        write.log(RunRetracted(run=run.id, reason=reason))
         return run.id
 
     return await context.write(work)
@@ -62,14 +62,14 @@ async def supersede(context: Context, id: str, by: str, reason: str) -> str:
     viewer = context.require(Act.WITHDRAW_RUN)
     reason = inputs.text(reason, "reason")
 
-    async def work(changes: Changes) -> str:
-        run = await runs.existing(changes, id, "id")
+    async def work(write: Write) -> str:
+        run = await runs.existing(write, id, "id")
         context.require(Act.WITHDRAW_RUN, run, "id")
-        successor = await runs.existing(changes, by, "by")
+        successor = await runs.existing(write, by, "by")
         context.require(Act.NAME_SUCCESSOR, successor, "by")
-        made = Supersession(run.next_act_at(changes.at), reason, successor.id, viewer.id)
-        changes.put(RUNS, run.with_acts([replace(made.act, by=viewer.public_name)]))
-        await add_supersession(changes, run.id, made)
+        made = Supersession(run.next_act_at(write.at), reason, successor.id, viewer.id)
+        write.put(RUNS, run.with_acts([replace(made.act, by=viewer.public_name)]))
+        await add_supersession(write, run.id, made)
         if successor.retraction:
             raise Conflict("A retracted run cannot supersede another", field=["by"])
         return run.id
@@ -82,19 +82,19 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
     viewer = context.require(Act.REINSTATE_RUN)
     reason = inputs.text(reason, "reason")
 
-    async def work(changes: Changes) -> str:
-        run = await runs.existing(changes, id, "id")
+    async def work(write: Write) -> str:
+        run = await runs.existing(write, id, "id")
         context.require(Act.REINSTATE_RUN, run, "id")
         if not run.withdrawn:
             raise Conflict("It is neither retracted nor superseded", field=["id"])
         is_held = viewer.projects is not None
-        if is_held and (why := await withdrawals.reason_to_stay_out(changes, run)):
+        if is_held and (why := await withdrawals.reason_to_stay_out(write, run)):
             raise Forbidden(f"Only a moderator may reinstate the run. {why}", field=["id"])
         _check_room(run)
-        at = run.next_act_at(changes.at)
+        at = run.next_act_at(write.at)
         act = ModerationAct(ModerationAction.REINSTATED, at, reason, viewer.public_name)
-        changes.put(RUNS, replace(run.with_acts([act]), version=changes.version))
-        changes.log(RunReinstated(run=run.id, reason=reason))
+        write.put(RUNS, replace(run.with_acts([act]), version=write.version))
+        write.log(RunReinstated(run=run.id, reason=reason))
         return run.id
 
     return await context.write(work)
@@ -110,16 +110,16 @@ async def record_rerun(context: Context, id: str, bundle: object) -> str:
     viewer = context.require(Act.RECORD_RERUN)
     large = bundles.is_large(bundle)
     items = await bundles.read_bundle(bundle, large=large)
-    reruns = {item.record.id for item in items if isinstance(item.record, Run)}
+    reruns = {item.document.id for item in items if isinstance(item.document, Run)}
     if len(reruns) != 1:
         raise Invalid(f"The bundle must hold one run, not {len(reruns)}", field=["bundle"])
     items = [replace(item, is_rerun=True) for item in items]
 
-    async def work(changes: Changes) -> tuple[str, Outcome]:
-        original = await runs.existing(changes, id, "id")
+    async def work(write: Write) -> tuple[str, Outcome]:
+        original = await runs.existing(write, id, "id")
         context.require(Act.RECORD_RERUN, original, "id")
-        outcome = await bundles.add_whole(context, Act.RECORD_RERUN, items, changes)
-        await add_rerun(changes, original.id, Rerun(next(iter(reruns)), viewer.id, changes.at))
+        outcome = await bundles.add_whole(context, Act.RECORD_RERUN, items, write)
+        await add_rerun(write, original.id, Rerun(next(iter(reruns)), viewer.id, write.at))
         return original.id, outcome
 
     original, outcome = await context.write(work, large=large)
@@ -127,9 +127,9 @@ async def record_rerun(context: Context, id: str, bundle: object) -> str:
     return original
 
 
-async def add_supersession(changes: Changes, name: str, supersession: Supersession) -> Run:
-    run = await runs.existing(changes, name, "id")
-    successor = later = await runs.existing(changes, supersession.by, "by")
+async def add_supersession(write: Write, name: str, supersession: Supersession) -> Run:
+    run = await runs.existing(write, name, "id")
+    successor = later = await runs.existing(write, supersession.by, "by")
     if successor.id == run.id:
         raise Invalid("A run cannot supersede itself", field=["by"])
     if run.supersession:
@@ -138,17 +138,17 @@ async def add_supersession(changes: Changes, name: str, supersession: Supersessi
         if later.supersession.by == run.id:
             cause = f"That would be a cycle: {short(run.id)} supersedes {short(successor.id)}"
             raise Conflict(cause, field=["by"])
-        later = await runs.existing(changes, later.supersession.by)
+        later = await runs.existing(write, later.supersession.by)
     run = replace(run, supersession=replace(supersession, by=successor.id))
-    changes.put(RUNS, run)
-    changes.log(RunSuperseded(run=run.id, by=successor.id, reason=supersession.reason))
+    write.put(RUNS, run)
+    write.log(RunSuperseded(run=run.id, by=successor.id, reason=supersession.reason))
     return run
 
 
-async def add_rerun(changes: Changes, name: str, rerun: Rerun) -> Run:
+async def add_rerun(write: Write, name: str, rerun: Rerun) -> Run:
     """A rerun counts for its first holder alone, or anyone could replicate a run by copying it."""
-    run = await runs.existing(changes, name, "id")
-    if (await runs.existing(changes, rerun.run, "bundle")).id == run.id:
+    run = await runs.existing(write, name, "id")
+    if (await runs.existing(write, rerun.run, "bundle")).id == run.id:
         raise Invalid("A run cannot be its own rerun", field=["bundle"])
     for earlier in run.reruns:
         if earlier.run == rerun.run:
@@ -156,6 +156,6 @@ async def add_rerun(changes: Changes, name: str, rerun: Rerun) -> Run:
                 raise Conflict("Another holder has recorded this very rerun", field=["bundle"])
             return run
     run = replace(run, reruns=(*run.reruns, rerun))
-    changes.put(RUNS, run)
-    changes.log(RerunRecorded(run=run.id, rerun=rerun.run))
+    write.put(RUNS, run)
+    write.log(RerunRecorded(run=run.id, rerun=rerun.run))
     return run

@@ -15,7 +15,7 @@ from kernelgraph.catalog.review.reports import (
     ReportReason,
     ReportState,
 )
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review import reports
 from kernelgraph.db.review.reports import REPORTS
 from kernelgraph.resolvers.access import rights
@@ -61,34 +61,34 @@ async def create(context: Context, draft: Draft) -> Report:
     filer = context.viewer.id if context.viewer else f"address:{hashed[:32]}"
     cap = context.options.anonymous_reports_per_hour
 
-    async def work(changes: Changes) -> Report:
-        run = await runs.existing(changes, draft.run, "run")
+    async def work(write: Write) -> Report:
+        run = await runs.existing(write, draft.run, "run")
         # People may share an address, so a key must not let one of them read another's report.
         said = (run.id, draft.reason, detail, evidence_url, contact)
-        for first in await reports.with_key(changes, filer, key) if key else ():
+        for first in await reports.with_key(write, filer, key) if key else ():
             if said == (first.run, first.reason, first.detail, first.evidence_url, first.contact):
                 # Only a moderator may learn what became of a report.
                 sees_all = rights.allows(context.viewer, Act.HANDLE_REPORTS)
                 return first if sees_all else replace(first, state=ReportState.OPEN, note=None)
-        since = changes.at - timedelta(hours=1)
-        if context.viewer is None and await reports.count_filed_since(changes, filer, since) >= cap:
+        since = write.at - timedelta(hours=1)
+        if context.viewer is None and await reports.count_filed_since(write, filer, since) >= cap:
             raise RateLimited(
                 f"Without a token, one client may file {cap} reports in an hour "
                 "(KERNELGRAPH_ANONYMOUS_REPORTS_PER_HOUR)"
             )
         report = Report(
-            id=ordered_id("report", changes.at, changes.version),
+            id=ordered_id("report", write.at, write.version),
             run=run.id,
             reason=draft.reason,
             detail=detail,
-            created_at=changes.at,
+            created_at=write.at,
             filer=filer,
             evidence_url=evidence_url,
             contact=contact,
             idempotency_key=key,
         )
-        changes.add(REPORTS, report)
-        changes.log(ReportCreated(report=report.id, run=run.id))
+        write.add(REPORTS, report)
+        write.log(ReportCreated(report=report.id, run=run.id))
         return report
 
     return await context.write(work)
@@ -100,15 +100,15 @@ async def close(context: Context, id: str, state: ReportState, note: str | None)
         raise Invalid("A report is closed as RESOLVED or DISMISSED", field=["state"])
     note = inputs.optional_text(note, "note")
 
-    async def work(changes: Changes) -> Report:
-        report = await changes.one(REPORTS, id)
+    async def work(write: Write) -> Report:
+        report = await write.one(REPORTS, id)
         if report is None:
             raise NotFound(f"No report has the id {quoted(id)}", field=["id"])
         if report.state is not ReportState.OPEN:
             raise Conflict(f"The report is already {report.state}", field=["id"])
         report = replace(report, state=state, note=note)
-        changes.put(REPORTS, report)
-        changes.log(ReportClosed(report=id, run=report.run, reason=note))
+        write.put(REPORTS, report)
+        write.log(ReportClosed(report=id, run=report.run, reason=note))
         return report
 
     return await context.write(work)

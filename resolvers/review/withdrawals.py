@@ -14,7 +14,7 @@ from kernelgraph.catalog.review.taking_back import is_dated_later, result_mark, 
 from kernelgraph.catalog.runs import names, units
 from kernelgraph.catalog.runs.runs import Run, RunRetracted, RunSuperseded
 from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.runs import RUNS
@@ -29,24 +29,24 @@ class Offer(NamedTuple):
     is_new: bool
 
 
-async def related_to(changes: Changes, runs: Sequence[Run]) -> Related:
+async def related_to(write: Write, runs: Sequence[Run]) -> Related:
     """Reads the stored runs that `follow` may need, before `runs` are added."""
     marks = {mark async for run in paced(runs) for mark in (result_mark(run), value_mark(run))}
     related: Related = defaultdict(dict)
-    async for run in paced(await db_runs.marked(changes, {mark for mark in marks if mark})):
+    async for run in paced(await db_runs.marked(write, {mark for mark in marks if mark})):
         for mark in taking_back.marks_of(run):
             related[mark][run.id] = run
     return related
 
 
-async def follow(changes: Changes, offers: Sequence[Offer], related: Related) -> dict[str, str]:
+async def follow(write: Write, offers: Sequence[Offer], related: Related) -> dict[str, str]:
     """Gives the reason for each run that it withdrew."""
     reasons: dict[str, str] = {}
     by_result: dict[str, list[Offer]] = defaultdict(list)
     repeats = taking_back.Repeats()
     async for offer in paced(offers):
         if offer.is_new and (alike := related.get(value_mark(offer.run) or "")):
-            reasons |= await _keep_out(changes, offer, list(alike.values()))
+            reasons |= await _keep_out(write, offer, list(alike.values()))
         if (mark := result_mark(offer.run)) and not offer.item.is_rerun:
             by_result[mark].append(offer._replace(item=repeats.flagged(offer.item)))
             related[mark][offer.run.id] = offer.run
@@ -54,25 +54,25 @@ async def follow(changes: Changes, offers: Sequence[Offer], related: Related) ->
     if not disputed:
         return reasons
     # A rerun may keep the external id of its original, but it is not the source's word.
-    originals = await db_runs.rerun_by(changes, [id for runs in disputed.values() for id in runs])
+    originals = await db_runs.rerun_by(write, [id for runs in disputed.values() for id in runs])
     reruns = {each.run for run in originals for each in run.reruns}
     async for mark, runs in paced(disputed.items()):
         told = {id: run for id, run in runs.items() if id not in reruns}
         offered = [offer for offer in by_result[mark] if offer.run.id in told]
         is_export = all(offer.item.restored for offer in offered)
-        pairs = (*_failures(changes, told), *_corrections(changes, told, offered))
+        pairs = (*_failures(write, told), *_corrections(write, told, offered))
         async for run, by in paced(pairs):
-            run, by = changes.latest(RUNS, run), changes.latest(RUNS, by)
+            run, by = write.latest(RUNS, run), write.latest(RUNS, by)
             if _stands_against(run, by) or (is_export and _is_left_to_export(run, by)):
                 continue
-            made = Supersession(run.next_act_at(changes.at), taking_back.reason_given_by(by), by.id)
-            reasons |= _withdraw(changes, run, made)
+            made = Supersession(run.next_act_at(write.at), taking_back.reason_given_by(by), by.id)
+            reasons |= _withdraw(write, run, made)
     return reasons
 
 
-def _failures(changes: Changes, runs: dict[str, Run]) -> Iterator[tuple[Run, Run]]:
+def _failures(write: Write, runs: dict[str, Run]) -> Iterator[tuple[Run, Run]]:
     """Each result with the newest failure that takes it back."""
-    latest = [changes.latest(RUNS, run) for run in runs.values()]
+    latest = [write.latest(RUNS, run) for run in runs.values()]
     failures = [run for run in latest if taking_back.has_failed(run) and not run.withdrawn]
     failures.sort(key=lambda run: (run.observed_at, run.published_at), reverse=True)
     for run in filter(value_mark, latest):
@@ -81,7 +81,7 @@ def _failures(changes: Changes, runs: dict[str, Run]) -> Iterator[tuple[Run, Run
 
 
 def _corrections(
-    changes: Changes, runs: dict[str, Run], offers: list[Offer]
+    write: Write, runs: dict[str, Run], offers: list[Offer]
 ) -> Iterator[tuple[Run, Run]]:
     """Each value with one that corrects it. Measurements of one commit are repeats."""
     repeats = {offer.run.id for offer in offers if offer.item.is_repeat}
@@ -119,31 +119,29 @@ def _is_left_to_export(run: Run, by: Run) -> bool:
     )
 
 
-async def _keep_out(changes: Changes, offer: Offer, alike: list[Run]) -> dict[str, str]:
+async def _keep_out(write: Write, offer: Offer, alike: list[Run]) -> dict[str, str]:
     """Hands a withdrawal on to a new run with the same result. `alike` have its value."""
-    run = changes.latest(RUNS, offer.run)
+    run = write.latest(RUNS, offer.run)
     if run.history:
         return {}
-    for made in await _handed_on(changes, run, alike):
+    for made in await _handed_on(write, run, alike):
         # An export's run that is older than the withdrawal stood beside it there.
         if not offer.item.restored or made.at < run.published_at:
-            return _withdraw(changes, run, made)
+            return _withdraw(write, run, made)
     return {}
 
 
-async def reason_to_stay_out(changes: Changes, run: Run) -> str | None:
+async def reason_to_stay_out(write: Write, run: Run) -> str | None:
     """Why its owner may not reinstate it, or they could keep a copy ready for a retraction."""
-    alike = await db_runs.marked(changes, list(filter(None, [value_mark(run)])))
-    return next((made.reason for made in await _handed_on(changes, run, alike)), None)
+    alike = await db_runs.marked(write, list(filter(None, [value_mark(run)])))
+    return next((made.reason for made in await _handed_on(write, run, alike)), None)
 
 
-async def _handed_on(
-    changes: Changes, run: Run, alike: list[Run]
-) -> list[Retraction | Supersession]:
+async def _handed_on(write: Write, run: Run, alike: list[Run]) -> list[Retraction | Supersession]:
     found = []
-    for stored in (changes.latest(RUNS, each) for each in alike if each.id != run.id):
+    for stored in (write.latest(RUNS, each) for each in alike if each.id != run.id):
         for made in stored.withdrawals:
-            if _binds(made, stored, run) and await _is_same_result(changes, stored, run):
+            if _binds(made, stored, run) and await _is_same_result(write, stored, run):
                 why = f"It repeats {short(stored.id)}, which was {made.act.action}: {made.reason}"
                 found.append(replace(made, reason=why))
     return found
@@ -159,7 +157,7 @@ def _binds(made: Retraction | Supersession, stored: Run, run: Run) -> bool:
     return not (by_held and holder_key(made.actor) == stored.publisher)
 
 
-async def _is_same_result(changes: Changes, stored: Run, run: Run) -> bool:
+async def _is_same_result(write: Write, stored: Run, run: Run) -> bool:
     """Whether two runs of one group with one value are the same result."""
     if stored.implementation == run.implementation:
         return True
@@ -172,7 +170,7 @@ async def _is_same_result(changes: Changes, stored: Run, run: Run) -> bool:
         return is_same_holder or run.project == stored.project
     if run.external_id and stored.external_id:
         return result_mark(run) == result_mark(stored)
-    known = await changes.get(IMPLEMENTATIONS, (stored.implementation, run.implementation))
+    known = await write.get(IMPLEMENTATIONS, (stored.implementation, run.implementation))
     called = {names.implementation_name(each).casefold() for each in known.values()}
     return run.project == stored.project and len(known) == 2 and len(called) == 1
 
@@ -182,12 +180,12 @@ def _is_count(run: Run) -> bool:
     return units.kind_of(unit) == "size" or not units.tells_direction(unit)
 
 
-def _withdraw(changes: Changes, run: Run, made: Retraction | Supersession) -> dict[str, str]:
+def _withdraw(write: Write, run: Run, made: Retraction | Supersession) -> dict[str, str]:
     run = run.with_acts([made.act])
     if isinstance(made, Retraction):
-        changes.put(RUNS, replace(run, retraction=made))
-        changes.log(RunRetracted(run=run.id, reason=made.reason))
+        write.put(RUNS, replace(run, retraction=made))
+        write.log(RunRetracted(run=run.id, reason=made.reason))
     else:
-        changes.put(RUNS, replace(run, supersession=made))
-        changes.log(RunSuperseded(run=run.id, by=made.by, reason=made.reason))
+        write.put(RUNS, replace(run, supersession=made))
+        write.log(RunSuperseded(run=run.id, by=made.by, reason=made.reason))
     return {run.id: made.reason}

@@ -5,7 +5,7 @@ from kernelgraph.catalog.hardware import gpus
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.db.runs import references
 from kernelgraph.db.runs.references import ENVIRONMENTS
-from kernelgraph.resolvers.cache.cache import Summary
+from kernelgraph.resolvers.cache.cache import Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Public, rows_by
 from kernelgraph.resolvers.common.paging import Page, Paging
@@ -18,7 +18,7 @@ NOUN = Noun[Environment](
     privacy=Public(),
     export=rows_by(writing.environment),
 )
-GPUS = Summary(ENVIRONMENTS, lambda cache: references.gpus(cache.reader))
+GPUS = Overview(ENVIRONMENTS, lambda cache: references.gpus(cache.reader))
 
 
 async def gpus_named(context: Context, name: str) -> list[str]:

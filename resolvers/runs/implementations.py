@@ -27,7 +27,7 @@ _BY_NAME = Lookup(
     ),
     stale_by=any_write_to(IMPLEMENTATIONS),
     cache_share=0.005,
-    weigh=lambda found: 1500 + sum(len(each.document) for each in found),
+    weigh=lambda found: 1500 + sum(len(each.manifest_json) for each in found),
 )
 
 

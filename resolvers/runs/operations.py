@@ -8,12 +8,12 @@ from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.errors import NotFound, quoted
 from kernelgraph.catalog.finding.operation_names import MODEL_TAG, OperationNames
 from kernelgraph.catalog.runs.operations import AliasRemoved, Operation
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import totals
 from kernelgraph.db.ranking.totals import TOTALS
 from kernelgraph.db.runs.references import OPERATIONS
 from kernelgraph.resolvers.access.rights import Act
-from kernelgraph.resolvers.cache.cache import Cache, Summary
+from kernelgraph.resolvers.cache.cache import Cache, Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Public, rows_by
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Page, Paging
@@ -34,8 +34,8 @@ async def _names(cache: Cache) -> OperationNames:
     return OperationNames((await cache.read_all(OPERATIONS)).values())
 
 
-NAMES = Summary(OPERATIONS, _names)
-_MEASURED = Summary(TOTALS, lambda cache: totals.measured_operations(cache.reader))
+NAMES = Overview(OPERATIONS, _names)
+_MEASURED = Overview(TOTALS, lambda cache: totals.measured_operations(cache.reader))
 
 
 async def named(context: Context, name: str) -> Operation | None:
@@ -49,15 +49,15 @@ async def remove_alias(context: Context, id: str, alias: str) -> str:
     if found is None:
         raise NotFound(f"No operation has the id {quoted(id)}", field=["id"])
 
-    async def work(changes: Changes) -> str:
-        operation = (await changes.get(OPERATIONS, [found.id]))[found.id]
+    async def work(write: Write) -> str:
+        operation = (await write.get(OPERATIONS, [found.id]))[found.id]
         if operation.provisional and alias == operation.slug:
             # This frees a name that a held token took, for the next operation that claims it.
             operation = replace(operation, slug=f"operation-{digests.short(operation.id)}")
         elif alias not in operation.aliases:
             raise NotFound(f"The operation has no alias {quoted(alias)}", field=["alias"])
-        changes.put(OPERATIONS, operation.without_aliases(alias))
-        changes.log(AliasRemoved(operation=operation.id, alias=alias))
+        write.put(OPERATIONS, operation.without_aliases(alias))
+        write.log(AliasRemoved(operation=operation.id, alias=alias))
         return operation.id
 
     return await context.write(work)

@@ -19,7 +19,7 @@ from kernelgraph.db.engine.log import LogEntry
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS
@@ -89,10 +89,10 @@ async def named(context: Context, name: str) -> Run | None:
     return await _look_up(context.store.reader, name)
 
 
-async def existing(changes: Changes, name: str, *field: str) -> Run:
+async def existing(write: Write, name: str, *field: str) -> Run:
     """Like `named`, inside a write. `field` is the argument to blame if there is no such run."""
     try:
-        run = await changes.one(RUNS, name) or await _look_up(changes, name)
+        run = await write.one(RUNS, name) or await _look_up(write, name)
     except Invalid as error:
         raise Invalid(str(error), field=field) from None
     if run is None:

@@ -27,13 +27,13 @@ REMOVED_TABLE = "removed_texts"  # An export has the removals in a table of thei
 _DIFFS = ThreadPoolExecutor(1)
 
 
-def _rows(record: SourceText | RemovedText) -> Iterable[bytes]:
-    if isinstance(record, RemovedText):
-        return [writing.plain(REMOVED_TABLE, orjson.dumps(record))]
-    return writing.source_text(record)
+def _rows(document: SourceText | RemovedText) -> Iterable[bytes]:
+    if isinstance(document, RemovedText):
+        return [writing.plain(REMOVED_TABLE, orjson.dumps(document))]
+    return writing.source_text(document)
 
 
-# One text can outweigh hundreds of records, so texts are read past the cache.
+# One text can outweigh hundreds of documents, so texts are read past the cache.
 NOUN = Noun(
     table=SOURCE_TEXTS,
     cache_share=0,

@@ -4,7 +4,7 @@ from kernelgraph.catalog.ranking.totals import Kind
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.sources import Source, source_named
 from kernelgraph.db.runs.references import SOURCES
-from kernelgraph.resolvers.cache.cache import Summary
+from kernelgraph.resolvers.cache.cache import Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Public, rows_by
 from kernelgraph.resolvers.ranking import totals
@@ -17,7 +17,7 @@ NOUN = Noun(
     privacy=Public(),
     export=rows_by(writing.source),
 )
-ALL = Summary(SOURCES, lambda cache: cache.read_all(SOURCES))
+ALL = Overview(SOURCES, lambda cache: cache.read_all(SOURCES))
 
 
 async def of_run(context: Context, run: Run) -> Source | None:
@@ -25,7 +25,7 @@ async def of_run(context: Context, run: Run) -> Source | None:
 
 
 async def with_slug(context: Context, slug: str) -> Source:
-    """For a slug that a stored run has. The source's own record may never have come."""
+    """For a slug that a stored run has. The source's own document may never have come."""
     return await context.find(NOUN, slug) or source_named(slug)
 
 

@@ -16,7 +16,7 @@ from kernelgraph.catalog.runs.source_texts import (
 )
 from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.store import Store
-from kernelgraph.db.engine.write import Changes
+from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs.source_texts import BORROWED_TEXTS, SOURCE_TEXTS
 from kernelgraph.resolvers.access.rights import Act, OfProjects
@@ -34,9 +34,9 @@ async def remove(context: Context, digest: str, reason: str) -> None:
     context.require(Act.REMOVE_TEXT)
     reason = inputs.text(reason, "reason")
 
-    async def work(changes: Changes) -> None:
-        await _erase(digest, reason, changes)
-        context.require(Act.REMOVE_TEXT, await _owners(changes, digest), "digest")
+    async def work(write: Write) -> None:
+        await _erase(digest, reason, write)
+        context.require(Act.REMOVE_TEXT, await _owners(write, digest), "digest")
 
     # A token that has used up its quota must still be able to take back a secret.
     await context.write(work, free=True)
@@ -50,57 +50,57 @@ async def put_back(store: Store, text: SourceText, reason: str) -> None:
     """A project may have removed public code that it sent first, and that others now need."""
     reason = inputs.text(reason, "reason")
 
-    async def work(changes: Changes) -> None:
-        if not isinstance(await changes.one(SOURCE_TEXTS, text.id), RemovedText):
+    async def work(write: Write) -> None:
+        if not isinstance(await write.one(SOURCE_TEXTS, text.id), RemovedText):
             raise NotFound(f"No text with the digest {text.id} has been removed")
-        changes.put(SOURCE_TEXTS, text)
-        changes.log(SourceTextPutBack(text=text.id, reason=reason))
+        write.put(SOURCE_TEXTS, text)
+        write.log(SourceTextPutBack(text=text.id, reason=reason))
 
     await store.write(work, OPERATOR)
 
 
-async def _erase(digest: str, reason: str, changes: Changes) -> None:
+async def _erase(digest: str, reason: str, write: Write) -> None:
     """Only a stored text can go, so a mistyped digest is noticed and none is banned in advance."""
-    stored = await changes.one(SOURCE_TEXTS, digest)
+    stored = await write.one(SOURCE_TEXTS, digest)
     if stored is None:
         raise NotFound(f"No stored text has the digest {digest}", field=["digest"])
     if isinstance(stored, RemovedText):
         raise Conflict("The text has been removed already", field=["digest"])
-    changes.put(SOURCE_TEXTS, RemovedText(id=digest, removed_at=changes.at))
-    changes.log(SourceTextRemoved(text=digest, reason=reason))
+    write.put(SOURCE_TEXTS, RemovedText(id=digest, removed_at=write.at))
+    write.log(SourceTextRemoved(text=digest, reason=reason))
 
 
-async def _owners(changes: Changes, digest: str) -> OfProjects:
-    projects = await db_implementations.first_and_last_project(changes, digest)
-    is_borrowed = await changes.one(BORROWED_TEXTS, digest) is not None
-    if is_borrowed and not await db_implementations.is_confirmed_code(changes, digest):
+async def _owners(write: Write, digest: str) -> OfProjects:
+    projects = await db_implementations.first_and_last_project(write, digest)
+    is_borrowed = await write.one(BORROWED_TEXTS, digest) is not None
+    if is_borrowed and not await db_implementations.is_confirmed_code(write, digest):
         projects = set()
     return OfProjects("The text", projects)
 
 
-async def note_borrowed(changes: Changes, offered: Iterable[Implementation]) -> None:
+async def note_borrowed(write: Write, offered: Iterable[Implementation]) -> None:
     """Notes the stored texts that these implementations of a held token are the first to state."""
     unstated = [
         digest
         async for digest in paced({each.content_digest for each in offered})
-        if digest and not await db_implementations.is_named(changes, digest)
+        if digest and not await db_implementations.is_named(write, digest)
     ]
-    noted = await changes.get(BORROWED_TEXTS, unstated)
-    for digest in await changes.get(SOURCE_TEXTS, set(unstated) - noted.keys()):
-        changes.add(BORROWED_TEXTS, BorrowedText(id=digest))
+    noted = await write.get(BORROWED_TEXTS, unstated)
+    for digest in await write.get(SOURCE_TEXTS, set(unstated) - noted.keys()):
+        write.add(BORROWED_TEXTS, BorrowedText(id=digest))
 
 
-async def restore(changes: Changes, items: Sequence[Item]) -> list[str]:
+async def restore(write: Write, items: Sequence[Item]) -> list[str]:
     """Carries out an export's removals, and gives a warning for each removed text on offer."""
-    removals = {each.id: each for item in items if isinstance(each := item.record, RemovedText)}
-    stored = await changes.get(SOURCE_TEXTS, removals)
+    removals = {each.id: each for item in items if isinstance(each := item.document, RemovedText)}
+    stored = await write.get(SOURCE_TEXTS, removals)
     for digest, removal in removals.items():
         if not isinstance(stored.get(digest), RemovedText):
-            (changes.put if digest in stored else changes.add)(SOURCE_TEXTS, removal)
-            changes.log(SourceTextRemoved(text=digest, reason="An imported export had removed it"))
-    offered = (item.record.id for item in items if isinstance(item.record, SourceText))
+            (write.put if digest in stored else write.add)(SOURCE_TEXTS, removal)
+            write.log(SourceTextRemoved(text=digest, reason="An imported export had removed it"))
+    offered = (item.document.id for item in items if isinstance(item.document, SourceText))
     return [
         f"The text {short(digest)} is not kept, because it has been removed."
-        for digest, each in (await changes.get(SOURCE_TEXTS, offered)).items()
+        for digest, each in (await write.get(SOURCE_TEXTS, offered)).items()
         if isinstance(each, RemovedText)
     ]

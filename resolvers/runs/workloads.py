@@ -30,7 +30,7 @@ _SUITES = Lookup(
     fetch=_suites,
     stale_by=any_write_to(WORKLOADS),
     cache_share=0.02,
-    weigh=lambda suites: sum(len(suite.document) + 1000 for suite in suites),
+    weigh=lambda suites: sum(len(suite.manifest_json) + 1000 for suite in suites),
 )
 
 

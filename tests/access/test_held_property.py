@@ -36,7 +36,7 @@ def random_entry(chance, name, project, official=False):
 
 
 def hostile_bundle(chance, honest):
-    """Another's records, a new run of their code or a run of its own, relabelled and cut up."""
+    """Another's documents, a new run of their code or a run of its own, relabelled and cut up."""
     kernel = f"{chance.choice([*OTHERS, 'team', 'team'])} {chance.randrange(2)}"
     made = copy.deepcopy(chance.choice([*honest, *[random_entry(chance, kernel, "team")] * 20]))
     slug = chance.choice(["team"] * 6 + [*OTHERS])

@@ -28,7 +28,7 @@ VIEWERS = {
 }
 WITHOUT_A_TOKEN = {"anonymous", "revoked"}
 OWNERS = {"moderator", "owner", "held moderator"}
-# Each call is about the team's records. Beside it are the viewers who may make it.
+# Each call is about the team's documents. Beside it are the viewers who may make it.
 TABLE = {
     "runsPublish(bundle: $bundle)": {"importer", "owner", "colleague"},
     'rerunRecord(id: "RUN", bundle: $bundle)': {"lab", "held lab"},
@@ -51,7 +51,7 @@ TABLE = {
 
 
 async def stocked(api, token_of, round):
-    """New records for each viewer, so that what one may do does not get in the next one's way."""
+    """New documents for each viewer, so that what one may do does not get in the next one's way."""
     names = ("RUN", "OTHER", "BY_OWNER", "BY_MODERATOR")
     made = {name: entry(10 * round + n, project="team") for n, name in enumerate(names, 1)}
     ids = {name: id_of(each) for name, each in made.items()}

@@ -1,4 +1,4 @@
-"""The feed tells an outage of MongoDB from a pause of its own process."""
+"""The follower tells an outage of MongoDB from a pause of its own process."""
 
 import asyncio
 import time
@@ -7,7 +7,7 @@ import pytest
 from pymongo import errors
 
 from bench.factories import entry
-from kernelgraph.resolvers.cache import feed
+from kernelgraph.resolvers.cache import follower
 
 pytestmark = pytest.mark.serial
 PATIENCE = 1
@@ -18,7 +18,7 @@ COUNT = "{ runs { totalCount } }"
 async def before_reads(api, monkeypatch):
     """Gives a function that takes what happens before each of the next reads of the log."""
     await api.publish(entry())
-    log, mishaps = api.service.feed._log, []
+    log, mishaps = api.service.follower._log, []
     read = log.after
 
     async def after(*arguments):
@@ -26,7 +26,7 @@ async def before_reads(api, monkeypatch):
             await mishaps.pop(0)(log)
         return await read(*arguments)
 
-    monkeypatch.setattr(feed, "_PATIENCE_SECONDS", PATIENCE)
+    monkeypatch.setattr(follower, "_PATIENCE_SECONDS", PATIENCE)
     monkeypatch.setattr(log, "after", after)
     return mishaps.extend
 

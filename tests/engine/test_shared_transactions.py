@@ -1,4 +1,4 @@
-"""Writes that wait together share a commit, and each behaves as though it had one to itself."""
+"""Writes that wait together share a transaction, and each behaves as though it were alone."""
 
 import asyncio
 import gc
@@ -30,7 +30,7 @@ async def held_up(store):
     """Meanwhile the writer is busy, so writes wait in line. Gives a function that starts one."""
     began, go_on = asyncio.Event(), asyncio.Event()
 
-    async def hold(changes):
+    async def hold(write):
         began.set()
         await go_on.wait()
 
@@ -58,9 +58,9 @@ async def together(store, *writes):
 
 
 def adding(name, title=None):
-    async def work(changes):
-        changes.add(TOKENS, Token(id=name, name=title or name, scopes=(), created_at=now()))
-        changes.log(TokenCreated(name=name))
+    async def work(write):
+        write.add(TOKENS, Token(id=name, name=title or name, scopes=(), created_at=now()))
+        write.log(TokenCreated(name=name))
         return name
 
     return work
@@ -209,22 +209,22 @@ async def test_every_event_has_the_actor_of_its_own_write(api, store, database):
     ]
 
 
-async def raising(changes):
-    await adding("half done")(changes)
+async def raising(write):
+    await adding("half done")(write)
     raise ZeroDivisionError
 
 
-async def cancelling_itself(changes):
-    await adding("half done")(changes)
+async def cancelling_itself(write):
+    await adding("half done")(write)
     raise asyncio.CancelledError
 
 
-async def asking_badly(changes):
-    await changes.find(TOKENS, {"name": "any"}, hint=[("no such index", 1)])
+async def asking_badly(write):
+    await write.find(TOKENS, {"name": "any"}, hint=[("no such index", 1)])
 
 
-async def asking_the_unsendable(changes):
-    await changes.find(TOKENS, {"name": object()})
+async def asking_the_unsendable(write):
+    await write.find(TOKENS, {"name": object()})
 
 
 @pytest.mark.parametrize(
@@ -269,9 +269,9 @@ async def test_a_caller_who_leaves_in_mid_commit_takes_no_neighbour_along(store,
         with deadline(1):
             return await store.write(adding("late"))
 
-    async def outlasting(changes):
+    async def outlasting(write):
         await asyncio.wait([late])
-        return await adding("patient")(changes)
+        return await adding("patient")(write)
 
     async with held_up(store) as start:
         late = await start(in_a_hurry())
@@ -349,9 +349,9 @@ async def test_random_writes_that_share_commits_give_each_leader_in_turn(
 async def test_a_commit_is_freed_without_a_collection_of_garbage(store):
     """Collections are rare, and an import would keep hundreds of megabytes until the next."""
 
-    async def work(changes):
-        await adding("a")(changes)
-        return weakref.ref(changes)
+    async def work(write):
+        await adding("a")(write)
+        return weakref.ref(write)
 
     gc.disable()
     try:

@@ -18,7 +18,7 @@ from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.plans import definition_of
 from kernelgraph.graph.runs.runs import Run
 from kernelgraph.resolvers.common.context import Caller
-from kernelgraph.server.pages.common.queries import document
+from kernelgraph.server.pages.common.queries import query_of
 from tests.support.api import ROOT, Api, replace_field
 
 
@@ -123,7 +123,7 @@ def test_our_own_queries_and_ordinary_ones_are_within_the_defaults():
     manifests = "manifest workload { manifest operation { manifest } } implementation { manifest }"
     queries = [
         *map(
-            document,
+            query_of,
             {path.stem for path in ROOT.glob("kernelgraph/server/pages/queries/*")} - {"fragments"},
         ),
         graphql.get_introspection_query(True, True, True, True, True),

@@ -217,8 +217,8 @@ async def test_a_records_fixed_fields_are_answered_once_until_it_changes(api, mo
     asked = []
 
     def title(self) -> str:
-        asked.append(self.record.id)
-        return "retracted" if self.record.retraction else "standing"
+        asked.append(self.document.id)
+        return "retracted" if self.document.retraction else "standing"
 
     replace_field(monkeypatch, Run, "title", strawberry.field(title))
     [id] = await api.publish(entry(20))

@@ -232,10 +232,10 @@ async def test_a_document_and_a_fetch_are_freed_without_a_collection_of_garbage(
     gc.disable()
     try:
         await api(query)
-        documents, runs = api.schema._documents, api.service.cache[RUNS]
-        held = [(await documents.parsed(query)).analysis, await runs.load(id)]
+        queries, runs = api.schema._queries, api.service.cache[RUNS]
+        held = [(await queries.parsed(query)).analysis, await runs.load(id)]
         held = list(map(weakref.ref, held))
-        documents._kept.clear()
+        queries._kept.clear()
         runs.forget()
         await asyncio.sleep(0.01)
         assert [each() for each in held] == [None, None]

@@ -49,7 +49,7 @@ async def test_a_field_extension_wraps_a_field_without_arguments(api, monkeypatc
             return next(source, info).upper()
 
     def name(self) -> str:
-        return self.record.heading.name
+        return self.document.heading.name
 
     replace_field(monkeypatch, Run, "name", strawberry.field(name, extensions=[Shout()]))
     [id] = await api.publish(entry())
@@ -68,18 +68,18 @@ async def test_a_resolver_on_the_short_path_gets_the_whole_info(api, monkeypatch
 
 
 async def test_a_document_is_parsed_and_validated_once(api):
-    documents, rules = [], []
+    queries, rules = [], []
 
     class Spy(SchemaExtension):
         def on_execute(self):
-            documents.append(self.execution_context.graphql_document)
+            queries.append(self.execution_context.graphql_document)
             rules.append(bool(self.execution_context.validation_rules))
 
     spied = Api(api.service, extensions=[Spy])
     for _ in range(2):
         await spied("{ eventCursor }")
         assert "conflict" in await spied.error("{ a: eventCursor a: viewer { name } }")
-    assert documents[0] is documents[1]
+    assert queries[0] is queries[1]
     assert rules == [True, False]
 
 
@@ -142,7 +142,7 @@ async def test_revoking_a_token_reaches_an_open_subscription(api, monkeypatch):
 
 async def test_an_event_that_takes_too_long_is_stopped_and_the_next_one_comes(api, monkeypatch):
     async def title(self) -> str:
-        await asyncio.sleep(60 if self.record.primary.value == 1 else 0)
+        await asyncio.sleep(60 if self.document.primary.value == 1 else 0)
         return "quick"
 
     replace_field(monkeypatch, Run, "title", strawberry.field(title))

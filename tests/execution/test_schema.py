@@ -40,10 +40,10 @@ def test_every_type_field_and_argument_is_described():
 
 def test_the_examples_in_graphiql_are_valid():
     paths = list(ROOT.glob("kernelgraph/server/examples/*.graphql"))
-    documents = [graphql.parse(path.read_text()) for path in paths]
+    queries = [graphql.parse(path.read_text()) for path in paths]
     schema = graphql.build_schema(print_schema())
-    assert [error for each in documents for error in graphql.validate(schema, each)] == []
-    kinds = {graphql.get_operation_ast(each).operation.value for each in documents}
+    assert [error for each in queries for error in graphql.validate(schema, each)] == []
+    kinds = {graphql.get_operation_ast(each).operation.value for each in queries}
     assert kinds == {"query", "mutation", "subscription"}
 
 

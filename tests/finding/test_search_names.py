@@ -138,9 +138,9 @@ async def test_a_kernel_is_found_by_its_name_and_a_group_and_a_kernel_by_a_short
     )
     nothing_else = {"problems": [], "groups": {"totalCount": 0}}
     assert found == {"implementations": [run["implementation"]], **nothing_else}
-    for field, record in run.items():
-        assert await api(f'{{ {field}(id: "{record["id"][7:19]}") {{ id }} }}') == record
-        assert await api(f'{{ {field}(id: "{record["id"][7:18]}") {{ id }} }}') is None
+    for field, document in run.items():
+        assert await api(f'{{ {field}(id: "{document["id"][7:19]}") {{ id }} }}') == document
+        assert await api(f'{{ {field}(id: "{document["id"][7:18]}") {{ id }} }}') is None
 
 
 async def test_groups_are_gathered_under_operations_and_an_unmeasured_one_is_found(filled):

@@ -21,8 +21,8 @@ def judged(folder, *contents, **hints):
     """Each run's efficiency, or why it has none."""
     return [
         Roofline.of(
-            Computation.of(run.operation_record, run.workload), run.environment
-        ).efficiency_or_why_not(run.record)
+            Computation.of(run.operation_document, run.workload), run.environment
+        ).efficiency_or_why_not(run.document)
         for run in read(folder, *contents, **hints).runs
     ]
 

@@ -1,4 +1,4 @@
-"""The gate and series on zeros, fractions of a nanosecond, shares, spikes and aggregates."""
+"""The check and series on zeros, fractions of a nanosecond, shares, spikes and aggregates."""
 
 import pytest
 

@@ -23,7 +23,7 @@ def row(values, start=0, **more):
 async def add(api, *made):
     ids = await api.publish(*made)
     await detection.catch_up(api.service.store)
-    await api.service.feed.catch_up()
+    await api.service.follower.catch_up()
     return ids
 
 

@@ -27,7 +27,7 @@ def cli(new_url, released, monkeypatch, tmp_path):
 
 
 def added(url, released):
-    """How many records each collection has gained since the release wrote it."""
+    """How many documents each collection has gained since the release wrote it."""
     with MongoClient(url) as client:
         gains = {
             name: client.get_default_database()[name].count_documents({}) - len(documents)

@@ -211,4 +211,4 @@ def test_the_example_reader_reads_its_example(tmp_path):
     path = tmp_path / "rows.json"
     path.write_text('{"kernel": "a", "op": "softmax", "size": 8, "micros": 14.9, "gpu": "B200"}')
     *_, last = namespace["FORMAT"].read(File(path.name, path), Reading())
-    assert last.record.primary.display == "14.9 µs"
+    assert last.document.primary.display == "14.9 µs"

@@ -75,10 +75,10 @@ async def test_a_write_makes_a_records_old_key_stale_as_well_as_its_new_one(api)
     [group] = await ranked_in.load("old")
     assert await ranked_in.load("new") == set()
 
-    async def move(changes):
-        [run] = await changes.find(RUNS, {"_id": id})
-        changes.put(RUNS, replace(run, project="new"))
+    async def move(write):
+        [run] = await write.find(RUNS, {"_id": id})
+        write.put(RUNS, replace(run, project="new"))
 
     await api.service.store.write(move)
-    await api.service.feed.catch_up()
+    await api.service.follower.catch_up()
     assert await ranked_in.load_many(["old", "new"]) == {"old": set(), "new": {group}}

@@ -35,7 +35,7 @@ async def late(api, monkeypatch):
 
 @pytest.fixture
 async def cut_off(api, late, monkeypatch):
-    """Sends it to a process that gets no further than two steps of linking."""
+    """Sends it to a process that gets no further than two steps of backfilling."""
     advance, steps = backfills._advance, iter(range(2))
 
     async def dying(ids, changes):
@@ -47,8 +47,8 @@ async def cut_off(api, late, monkeypatch):
         patch.setattr(backfills, "_advance", dying)
         with pytest.raises(AssertionError, match="INTERNAL"):
             await api.send(late)
-    linked = await api('{ runs(filter: {operation: "rmsnorm"}) { totalCount } }')
-    assert 0 < linked["totalCount"] < RUNS
+    filled = await api('{ runs(filter: {operation: "rmsnorm"}) { totalCount } }')
+    assert 0 < filled["totalCount"] < RUNS
 
 
 async def test_the_runs_are_linked_a_few_at_a_time_before_it_is_acknowledged(

@@ -15,7 +15,7 @@ from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.resolvers.publishing import exporting
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Known
+from kernelgraph.sources.reading import AlreadyStored
 from kernelgraph.sources.recognition import recognise_all
 from tests.sources.support.reading import read
 from tests.support.api import counts
@@ -132,8 +132,8 @@ def test_an_earlier_export_that_lost_its_corrections_ranks_no_superseded_run(exp
 def test_an_import_that_stops_after_any_run_has_stored_no_withdrawn_run_as_ranked(exported, cli):
     file = File("export", cli.file("export", exported.whole))
     seen = set()
-    for each in recognise_all([file]).read(Known()):
-        if isinstance(each, Item) and isinstance(run := each.record, Run):
+    for each in recognise_all([file]).read(AlreadyStored()):
+        if isinstance(each, Item) and isinstance(run := each.document, Run):
             assert run.withdrawn == (run.id in (exported.cheat, exported.old, exported.older))
             assert not run.supersession or run.supersession.by in seen
             seen.add(run.id)

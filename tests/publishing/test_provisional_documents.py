@@ -1,4 +1,4 @@
-"""A held token sends a record before its rightful publisher does."""
+"""A held token sends a document before its rightful publisher does."""
 
 import pytest
 

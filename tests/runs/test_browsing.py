@@ -217,7 +217,7 @@ async def test_a_group_changes_with_a_name_that_comes_late(api, late):
         held[late][0]["manifest"]["metadata"]["title"] = "Another name"
         await api.send(held, token=await api.held("team"))
     else:
-        await api.send({kind: records for kind, records in made.items() if kind != late})
+        await api.send({kind: documents for kind, documents in made.items() if kind != late})
     shown = "id title leader { implementation { name project { name } } }"
     before = await api.group(id_of(made), shown)
     query = "subscription($id: ID!) { groupChanged(group: $id) { cursor } }"

@@ -120,9 +120,9 @@ def test_an_old_manifest_is_parsed_once_however_often_it_is_read_or_loaded(monke
     old, parses = Workload.parse(case(axes={"y" * 4_000_000: 1}), limited=False), []
     loads = documents.orjson.loads
     monkeypatch.setattr(documents.orjson, "loads", lambda text: parses.append(1) or loads(text))
-    for record in (old, old, replace(old)):
-        assert names.workload_label(record) == "y" * 199 + "… = 1 · bf16"
-        assert record.cases and names.parameters(record)
+    for document in (old, old, replace(old)):
+        assert names.workload_label(document) == "y" * 199 + "… = 1 · bf16"
+        assert document.cases and names.parameters(document)
     assert len(parses) == 1
 
 

@@ -10,7 +10,7 @@ from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.manifests.protocol import Method
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Known
+from kernelgraph.sources.reading import AlreadyStored
 from kernelgraph.sources.recognition import recognise_all
 
 
@@ -59,7 +59,7 @@ def test_every_valid_example_of_the_format_loads(shared):
     paths = sorted(shared.glob("manifest-format/valid/*"))
     assert paths
     for path in paths:
-        found = list(recognise_all([File(path.name, path)]).read(Known()))
+        found = list(recognise_all([File(path.name, path)]).read(AlreadyStored()))
         assert found and all(isinstance(each, Item) for each in found), found
 
 
@@ -74,7 +74,7 @@ def test_every_valid_example_of_the_format_loads(shared):
 )
 def test_every_invalid_example_is_refused_with_its_cause(shared, name, cause):
     path = shared / f"manifest-format/invalid/{name}.yaml"
-    [found] = recognise_all([File(path.name, path)]).read(Known())
+    [found] = recognise_all([File(path.name, path)]).read(AlreadyStored())
     assert isinstance(found, Refusal)
     assert cause in found.cause
 

@@ -107,7 +107,7 @@ async def test_cached_answers_equal_uncached_ones_under_random_writes(server, ad
     lists = """{ search(query: "cached") { groups { nodes { rankedCount leader { id }
       records { totalCount } leaderboard { edges { rank node { id warnings { code } } } } } } } }"""
     hits = metric(server.url, "response_cache_hits_total")
-    # The smallest record cache keeps next to nothing, so that server reads MongoDB afresh.
+    # The smallest document cache keeps next to nothing, so that server reads MongoDB afresh.
     same = {"response_cache": "off", "record_cache": 1, "public_url": server.url}
     with Server(tmp_path, **server.settings, **same) as plain:
         async with clients.Http(server.url) as cached, clients.Http(plain.url) as uncached:

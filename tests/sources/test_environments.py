@@ -7,7 +7,7 @@ import pytest
 from bench import factories
 from kernelgraph.catalog.runs.manifests.environment import Hardware
 from kernelgraph.sources.building import builders
-from kernelgraph.sources.reading import Known, KnownEnvironment
+from kernelgraph.sources.reading import AlreadyStored, KnownEnvironment
 from tests.sources.support import examples
 from tests.sources.support.reading import read
 from tests.support.api import counts
@@ -23,7 +23,9 @@ def trace(**environment):
 
 def stored(*gpus):
     built = [builders.environment(Hardware(**gpu)) for gpu in gpus]
-    return built, Known(environments={each.id: KnownEnvironment(each.gpu, None) for each in built})
+    return built, AlreadyStored(
+        environments={each.id: KnownEnvironment(each.gpu, None) for each in built}
+    )
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_the_spellings_of_a_gpu_share_a_group(cli, spellings):
 def test_a_gpu_that_the_flag_names_is_the_one_that_a_trace_names(tmp_path):
     [named] = read(tmp_path, trace(hardware="NVIDIA B200")).runs
     [flagged] = read(tmp_path, trace(), gpu="b200").runs
-    assert (flagged.gpu, flagged.record.id) == ("NVIDIA B200", named.record.id)
+    assert (flagged.gpu, flagged.document.id) == ("NVIDIA B200", named.document.id)
 
 
 def test_a_liger_file_without_a_gpu_gets_the_tables_name(tmp_path):

@@ -8,7 +8,7 @@ from bench import factories
 from kernelgraph.catalog.hardware import gpus
 from kernelgraph.catalog.runs.manifests.environment import Hardware
 from kernelgraph.sources.building import builders
-from kernelgraph.sources.reading import Known, KnownEnvironment
+from kernelgraph.sources.reading import AlreadyStored, KnownEnvironment
 from tests.sources.support import examples, examples_harnesses
 from tests.sources.support.examples_kernel_libraries import cutlass_row, sample, stats, table
 from tests.sources.support.reading import read
@@ -113,7 +113,7 @@ def test_without_the_flag_a_name_that_says_nothing_is_refused_unless_it_is_store
     old = builders.environment(
         Hardware(vendor="unknown", product="unknown", architecture="unknown")
     )
-    known = Known(environments={old.id: KnownEnvironment("unknown", None)})
+    known = AlreadyStored(environments={old.id: KnownEnvironment("unknown", None)})
     assert [run.environment for run in read(tmp_path, file, known=known).runs] == [old]
 
 

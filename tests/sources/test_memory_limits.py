@@ -15,7 +15,7 @@ from kernelgraph.catalog.publishing.batch import Refusal
 from kernelgraph.sources.files import text
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.files.limits import FileLimits
-from kernelgraph.sources.reading import Hints, Known
+from kernelgraph.sources.reading import AlreadyStored, Hints
 from kernelgraph.sources.recognition import recognise_all
 
 HINTS = Hints(gpu="B200", unit="ms", operation="copy", axes="n")
@@ -41,7 +41,7 @@ SWELLING = {
 
 def refusals(path, content, **limits):
     path.write_bytes(content)
-    found = recognise_all([File("input", path, FileLimits(**limits))], HINTS).read(Known())
+    found = recognise_all([File("input", path, FileLimits(**limits))], HINTS).read(AlreadyStored())
     return [each.cause for each in found if isinstance(each, Refusal)]
 
 
@@ -87,10 +87,10 @@ def test_records_that_are_all_kept_count_as_memory(tmp_path, cell, rows, bad):
     lines = (f"{n},{cell if n >= 300 else 1}\n" for n in range(rows))
     (path := tmp_path / "input").write_text("n,a\n" + "".join(lines))
     files = recognise_all([File("input", path, FileLimits(memory_bytes=4_000_000))], HINTS)
-    causes = [each.cause for each in files.read(Known()) if isinstance(each, Refusal)]
+    causes = [each.cause for each in files.read(AlreadyStored()) if isinstance(each, Refusal)]
     assert len(causes) == bad
     assert not any("MAX_MEMORY_BYTES" in cause for cause in causes)
-    assert "MAX_MEMORY_BYTES" in list(files.read(Known(), to_keep=True))[-1].cause
+    assert "MAX_MEMORY_BYTES" in list(files.read(AlreadyStored(), to_keep=True))[-1].cause
 
 
 def test_an_honest_file_that_compresses_very_well_is_read(tmp_path):

@@ -12,13 +12,13 @@ from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import FORMATS
 from kernelgraph.sources.formats.export import writing
-from kernelgraph.sources.reading import Format, Hints, Known, Needs, Note
+from kernelgraph.sources.reading import AlreadyStored, Format, Hints, Needs, Note
 from kernelgraph.sources.recognition import recognise_all
 from tests.sources.support import examples, examples_harnesses, examples_kernel_libraries
 
 STORED = Operation.parse(factories.operation("stored"), aliases=("001_rmsnorm",))
 OTHER = Operation.parse(factories.operation("other"), aliases=("001_rmsnorm",))
-KNOWN = Known(dict.fromkeys((STORED.id, STORED.slug, *STORED.aliases), STORED))
+KNOWN = AlreadyStored(dict.fromkeys((STORED.id, STORED.slug, *STORED.aliases), STORED))
 NEED_NOTHING = {
     "export": b"".join(writing.operation(OTHER)).decode(),
     "manifests": factories.entry(),
@@ -43,8 +43,8 @@ def recognise(tmp_path):
 
 
 def last(kind, found):
-    records = [each.record for each in found if isinstance(each, Item)]
-    return [record for record in records if isinstance(record, kind)][-1]
+    documents = [each.document for each in found if isinstance(each, Item)]
+    return [document for document in documents if isinstance(document, kind)][-1]
 
 
 class Untouchable(dict):
@@ -59,7 +59,7 @@ def test_a_format_that_needs_no_stored_operation_never_looks(recognise, name):
     recognised = recognise(NEED_NOTHING[name], gpu="B200")
     assert [format.name for format, _ in recognised.files] == [name]
     assert recognised.needs < Needs.OPERATIONS
-    found = list(recognised.read(Known(Untouchable(), Untouchable())))
+    found = list(recognised.read(AlreadyStored(Untouchable(), Untouchable())))
     assert found and not any(isinstance(each, Refusal) for each in found)
 
 
@@ -92,7 +92,7 @@ def test_the_operation_flag_finds_what_the_api_would(recognise, name):
 
 @pytest.mark.parametrize(
     ("curated", "known", "winner"),
-    [(True, KNOWN, OTHER), (False, KNOWN, STORED), (False, Known(), OTHER)],
+    [(True, KNOWN, OTHER), (False, KNOWN, STORED), (False, AlreadyStored(), OTHER)],
 )
 def test_only_a_curated_operation_takes_a_name_from_a_stored_one(recognise, curated, known, winner):
     export = b"".join(writing.operation(replace(OTHER, curated=curated))).decode()
@@ -100,7 +100,7 @@ def test_only_a_curated_operation_takes_a_name_from_a_stored_one(recognise, cura
 
 
 @pytest.mark.parametrize(
-    ("record", "field"),
+    ("document", "field"),
     [
         ({**examples.SOL, "gpu_type": "x" * 201}, "spec.hardware.product"),
         ({**examples.SOL, "worker_id": "x" * 201}, "metadata.labels.worker"),
@@ -109,14 +109,14 @@ def test_only_a_curated_operation_takes_a_name_from_a_stored_one(recognise, cura
         ({**examples.DEFINITION, "inputs": {}}, "spec.inputs"),
     ],
 )
-def test_a_value_that_no_manifest_can_hold_is_refused_by_its_field(recognise, record, field):
-    [refusal] = recognise([record]).read(Known())
+def test_a_value_that_no_manifest_can_hold_is_refused_by_its_field(recognise, document, field):
+    [refusal] = recognise([document]).read(AlreadyStored())
     assert ".".join(refusal.field) == field
     assert refusal.cause.startswith(f"{field}: ")
 
 
 def test_a_bad_value_that_all_runs_share_refuses_only_its_file(recognise):
     bad = {**examples.nvbench((0.001, 0.002)), "devices": [{"id": 0, "name": "x" * 201}]}
-    refusal, *rest = recognise(bad, examples.LIGER).read(Known())
+    refusal, *rest = recognise(bad, examples.LIGER).read(AlreadyStored())
     assert str(refusal) == "0: spec.hardware.product: has 201 characters, and the limit is 200"
     assert rest and all(isinstance(each, Item) for each in rest)

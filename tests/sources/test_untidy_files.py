@@ -16,7 +16,7 @@ from kernelgraph.catalog.publishing.batch import Item, Refusal
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.files.limits import FileLimits
-from kernelgraph.sources.reading import Hints, Known
+from kernelgraph.sources.reading import AlreadyStored, Hints
 from kernelgraph.sources.recognition import recognise_all
 from tests.sources.support import (
     examples,
@@ -59,9 +59,9 @@ def read(tmp_path):
         path = tmp_path / "input"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         found = list(
-            recognise_all([File("input", path, FileLimits(**limits))], HINTS).read(Known())
+            recognise_all([File("input", path, FileLimits(**limits))], HINTS).read(AlreadyStored())
         )
-        runs = [each.record for each in found if isinstance(each, Item)]
+        runs = [each.document for each in found if isinstance(each, Item)]
         refusals = [str(each) for each in found if isinstance(each, Refusal)]
         return [run.id for run in runs if isinstance(run, Run)], refusals
 

@@ -235,7 +235,7 @@ def guard_titles(monkeypatch):
     """Puts a permission on `Run.title`, a nested field without arguments."""
 
     def title(self) -> str | None:
-        return self.record.heading.title
+        return self.document.heading.title
 
     replace_field(
         monkeypatch, Run, "title", strawberry.field(title, permission_classes=[Moderators])
@@ -263,8 +263,8 @@ def profiled(database):
 async def tag(api, slug, *tags):
     """Tags an operation, as an export would."""
 
-    async def work(changes):
-        found = await changes.first(OPERATIONS, {"slug": slug})
-        changes.put(OPERATIONS, replace(found, tags=tags))
+    async def work(write):
+        found = await write.first(OPERATIONS, {"slug": slug})
+        write.put(OPERATIONS, replace(found, tags=tags))
 
     await api.service.store.write(work)

@@ -7,8 +7,8 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
-from kernelgraph.catalog.common.documents import Stored
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.documents import ManifestDocument
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.runs import manifests
 from kernelgraph.catalog.runs.manifests.base import Name
 
@@ -23,7 +23,7 @@ def is_project_slug(text: str) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Project(Stored[manifests.SoftwareProject]):
+class Project(ManifestDocument[manifests.SoftwareProject]):
     """Its id is its slug."""
 
     kinds = (manifests.SoftwareProject,)
@@ -46,5 +46,5 @@ class Project(Stored[manifests.SoftwareProject]):
 
 @dataclass(frozen=True, kw_only=True)
 class ProjectRenamed(Event, kind="project_renamed"):
-    project: Subject
+    project: About
     name: str

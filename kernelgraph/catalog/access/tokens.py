@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from kernelgraph.catalog.access.viewers import Scope, Viewer
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.events import About, Event
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +23,9 @@ class Token:
 
 @dataclass(frozen=True, kw_only=True)
 class TokenCreated(Event, kind="token_created"):
-    name: Subject
+    name: About
 
 
 @dataclass(frozen=True, kw_only=True)
 class TokenRevoked(Event, kind="token_revoked"):
-    name: Subject
+    name: About

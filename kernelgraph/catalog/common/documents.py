@@ -1,10 +1,10 @@
-"""The base of every record that holds a manifest, with the facts that are kept beside it."""
+"""The base of every document that holds a manifest, with the facts that are kept beside it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
 from threading import Lock
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
+from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
 
 import orjson
 from cachetools import LRUCache, cached
@@ -18,6 +18,11 @@ M = TypeVar("M", bound=Manifest)
 _PARSED_CHARACTERS = 3_000_000
 
 
+def stored_as(name: str) -> object:
+    """Gives a field the name that it has in MongoDB, where nothing is ever renamed."""
+    return Field(alias=name)
+
+
 class Heading(NamedTuple):
     name: str
     title: str | None
@@ -26,38 +31,42 @@ class Heading(NamedTuple):
         return self.title or self.name
 
 
-@cached(LRUCache(_PARSED_CHARACTERS, itemgetter(1)), key=lambda document, _: document, lock=Lock())
-def _parse(document: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manifest | None, int]:
+@cached(
+    LRUCache(_PARSED_CHARACTERS, itemgetter(1)),
+    key=lambda manifest_json, _: manifest_json,
+    lock=Lock(),
+)
+def _parse(manifest_json: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manifest | None, int]:
     """Gives None for a manifest that is over a limit.
 
     A parsed manifest is eight times the size of its text, so only the recent ones are kept.
     """
     try:
-        return parse_manifest(orjson.loads(document), *kinds), len(document)
+        return parse_manifest(orjson.loads(manifest_json), *kinds), len(manifest_json)
     except TooLong:
-        return None, len(document)
+        return None, len(manifest_json)
 
 
-@cached(LRUCache(16), key=lambda record: (record.id, hash(record.document)), lock=Lock())
-def _parse_cut_short(record: "Stored[Any]") -> Manifest:
-    """A huge record may be read anew for each request. The key does not keep its text alive."""
-    return parse_cut_short(record.json(), *record.kinds)
+@cached(LRUCache(16), key=lambda document: (document.id, hash(document.manifest_json)), lock=Lock())
+def _parse_cut_short(document: "ManifestDocument[Any]") -> Manifest:
+    """A huge document may be read anew for each request. The key does not keep its text alive."""
+    return parse_cut_short(document.json(), *document.kinds)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored(Generic[M]):
+class ManifestDocument(Generic[M]):
     kinds: ClassVar[tuple[type[Manifest], ...]]
 
     id: str
     # The manifest is kept as JSON text, since BSON cannot hold every key that it may have.
-    document: str = field(repr=False)
-    # A held token brought it, so it gives way if a trusted importer brings the same record.
+    manifest_json: Annotated[str, stored_as("document")] = field(repr=False)
+    # A held token brought it, so it gives way if a trusted importer brings the same document.
     provisional: bool = False
 
     @classmethod
     def of(cls, manifest: M, *, limited: bool = True, **facts: Any) -> Self:
-        digest, document = manifest.sealed(limited=limited)
-        return cls(document=document, **{"id": digest, **cls.derive(manifest), **facts})
+        digest, manifest_json = manifest.sealed(limited=limited)
+        return cls(manifest_json=manifest_json, **{"id": digest, **cls.derive(manifest), **facts})
 
     @classmethod
     def parse(cls, data: object, *, limited: bool = True, **facts: Any) -> Self:
@@ -81,11 +90,11 @@ class Stored(Generic[M]):
         return self._within_limits() or self._cut_short
 
     def _within_limits(self) -> M | None:
-        if len(self.document) > MANIFEST_BYTES:
+        if len(self.manifest_json) > MANIFEST_BYTES:
             return None
-        return cast("M | None", _parse(self.document, self.kinds)[0])
+        return cast("M | None", _parse(self.manifest_json, self.kinds)[0])
 
-    # A manifest that is over a limit may not fit in the shared cache, so its record keeps it.
+    # A manifest that is over a limit may not fit in the shared cache, so its document keeps it.
     @cached_property
     def _whole(self) -> M:
         return cast(M, parse_manifest(self.json(), *self.kinds, limited=False))
@@ -101,9 +110,4 @@ class Stored(Generic[M]):
         return Heading(metadata["name"], metadata.get("title"))
 
     def json(self) -> Any:
-        return orjson.loads(self.document)
-
-
-def stored_as(name: str) -> object:
-    """Gives a field the name that it has in MongoDB, where nothing is ever renamed."""
-    return Field(alias=name)
+        return orjson.loads(self.manifest_json)

@@ -1,4 +1,4 @@
-"""Events: what the log records, for the audit trail and for subscribers.
+"""Events: what the log holds, for the audit trail and for subscribers.
 
 Each kind of event is a class, which lives with its noun.
 """
@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, TypeAlias
 from kernelgraph.catalog.common.documents import stored_as
 
 # The log keeps what an event is about under one name, whatever its kind.
-Subject: TypeAlias = Annotated[str, stored_as("subject")]
+About: TypeAlias = Annotated[str, stored_as("subject")]
 
 
 @dataclass(frozen=True, kw_only=True)

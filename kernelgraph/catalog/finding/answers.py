@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kernelgraph.catalog.common.errors import quoted
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 from kernelgraph.catalog.finding.computations import SEED
-from kernelgraph.catalog.finding.gists import topic_of
+from kernelgraph.catalog.finding.gists import gist_of
 from kernelgraph.catalog.finding.search import nearness
 from kernelgraph.catalog.finding.search.entries import Stated
 from kernelgraph.catalog.finding.search.index import Match
@@ -70,7 +70,7 @@ def listed(matches: Iterable[Match]) -> str:
     """Their names, with one for all that differ only in their sizes."""
     by_topic = defaultdict(list)
     for name in dict.fromkeys(names.operation_name(match.entry.operation) for match in matches):
-        by_topic[topic_of(name)[:2]].append(name)
+        by_topic[gist_of(name)[:2]].append(name)
     each = [
         alike[0] + (" (and other sizes)" if len(alike) > 1 else "") for alike in by_topic.values()
     ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from kernelgraph.catalog.common.errors import LimitExceeded, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME, over_limit
 from kernelgraph.catalog.finding.search import meanings
-from kernelgraph.catalog.finding.search.known import Known
+from kernelgraph.catalog.finding.search.lexicon import Lexicon
 from kernelgraph.catalog.finding.search.parsing import add_filter, parse
 from kernelgraph.catalog.finding.search.query import Query
 from kernelgraph.catalog.hardware import gpus
@@ -31,9 +31,9 @@ class Ask:
         if (longest := max(len(text or "") for text in texts)) > LONGEST_NAME:
             raise LimitExceeded(f"A name {over_limit(longest, 'characters', LONGEST_NAME)}")
 
-    def as_query(self, known: Known, *, is_named: bool) -> Query:
+    def as_query(self, lexicon: Lexicon, *, is_named: bool) -> Query:
         """With `is_named`, the operation is a slug, an alias or a digest, and need be no words."""
-        query = parse(self.operation, known, meanings.IDLE)
+        query = parse(self.operation, lexicon, meanings.IDLE)
         if is_named and query.problems:
             query = Query(self.operation)
         if not (is_named or query.words or query.problems or "operation" in query.filters):
@@ -49,9 +49,9 @@ class Ask:
         if gpus.find(self.gpu) or gpus.peaks_of(self.gpu):
             query.add_filter("gpu", self.gpu.strip())
         else:
-            add_filter(query, known, "gpu", self.gpu.strip())
+            add_filter(query, lexicon, "gpu", self.gpu.strip())
         if dtype := (self.dtype or "").strip().removeprefix("torch."):
-            add_filter(query, known, "dtype", dtype)
+            add_filter(query, lexicon, "dtype", dtype)
         if self.by.license:
             query.add_filter("license", self.by.license)
         for given, value in self.axes:

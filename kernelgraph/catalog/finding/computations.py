@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from kernelgraph.catalog.common.limits import left_out
-from kernelgraph.catalog.finding.gists import Topic, topic_of
+from kernelgraph.catalog.finding.gists import Gist, gist_of
 from kernelgraph.catalog.hardware import number_types
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.manifests import WorkloadCase
@@ -34,7 +34,7 @@ _Value = TypeVar("_Value")
 @dataclass(frozen=True, kw_only=True)
 class Computation:
     name: str
-    topic: Topic
+    gist: Gist
     signature: Signature | None  # None where the file only named the operation.
     constants: dict[str, int]
     cases: list[dict[str, int]]
@@ -67,10 +67,10 @@ class Computation:
         if any(map(left_out, parts)):
             return None
         name, is_signed = names.operation_name(operation), any(i.tensor for i in signature.inputs)
-        topic = topic_of(name)
+        gist = gist_of(name)
         if not is_signed:
-            cases = [with_norm_axes(topic, _without_defaults(topic, axes)) for axes in cases]
-            texts = _without_defaults(topic, texts)
+            cases = [with_norm_axes(gist, _without_defaults(gist, axes)) for axes in cases]
+            texts = _without_defaults(gist, texts)
         types = {name: number_types.named_in(text) for name, text in texts.items()}
         outputs = set(filter(_OUTPUT.fullmatch, types))
         operands = [n for n in types.keys() - outputs if not _ASIDE.fullmatch(n)]
@@ -79,10 +79,10 @@ class Computation:
             for n in sorted(operands)
             if number_types.names_another(texts[n]) or (_GIVES_TYPE.fullmatch(n) and not types[n])
         ]
-        unknown += filter(number_types.names_another, topic.words)
+        unknown += filter(number_types.names_another, gist.words)
         return cls(
             name=name,
-            topic=topic,
+            gist=gist,
             fractions={n: value for n, value in fractions.items() if n not in _EPSILONS},
             signature=_with_floats_of(tensors, signature) if is_signed else None,
             constants=signature.constants(),
@@ -107,7 +107,7 @@ class Computation:
         first = next(
             (names.unpacked_dtype(name, each.dtype) for name, each in self.inputs.items()), ""
         )
-        return self.stated_types | self.topic.types or frozenset(number_types.named_in(first))
+        return self.stated_types | self.gist.types or frozenset(number_types.named_in(first))
 
     @property
     def outputs(self) -> frozenset[str]:
@@ -135,8 +135,8 @@ class Computation:
     def is_same(self, other: Self) -> bool:
         """Whether both are one computation. One that states no type may be of any."""
         return (
-            (self.topic.key, self.words, self.average)
-            == (other.topic.key, other.words, other.average)
+            (self.gist.key, self.words, self.average)
+            == (other.gist.key, other.words, other.average)
             and (
                 not (self.types and other.types)
                 or number_types.may_be_same(self.precise_types, other.precise_types)
@@ -160,17 +160,17 @@ class Computation:
         ours, theirs = ((it.name, it.constants, it.inputs, it._results) for it in (self, other))
         return ours == theirs
 
-    def fits(self, topic: Topic) -> bool:
+    def fits(self, gist: Gist) -> bool:
         """Whether it has each size of that name. For `h4096`, a `hidden_size` of 4096 will do."""
         known = (self.constants | self.cases[0]).items()
         return all(
             any(name.startswith(start) and value == size for name, value in known)
-            for start, size in topic.sizes - self.topic.sizes
+            for start, size in gist.sizes - self.gist.sizes
         )
 
     def _has_sizes_of(self, other: Self) -> bool:
         """A size may be an axis on one side, and a constant or a part of the name on the other."""
-        return self.fits(other.topic) and all(
+        return self.fits(other.gist) and all(
             theirs.items() <= known.items()
             and all(known.get(name, size) == size for name, size in other.constants.items())
             for own, theirs in zip(self.cases, other.cases, strict=True)
@@ -204,13 +204,13 @@ def _average(suite: SuiteSpec) -> str:
     return "unspecified" if is_doubtful else suite.aggregation.statistic
 
 
-def _without_defaults(topic: Topic, given: Mapping[str, _Value]) -> dict[str, _Value]:
+def _without_defaults(gist: Gist, given: Mapping[str, _Value]) -> dict[str, _Value]:
     """CUTLASS spells out what a GEMM means everywhere else."""
-    plain = _PLAIN_GEMM if topic.words == ("gemm",) else {}
+    plain = _PLAIN_GEMM if gist.words == ("gemm",) else {}
     return {name: value for name, value in given.items() if plain.get(name) != value}
 
 
-def with_norm_axes(topic: Topic, axes: dict[str, _Value]) -> dict[str, _Value]:
+def with_norm_axes(gist: Gist, axes: dict[str, _Value]) -> dict[str, _Value]:
     """Gives a norm's two axes the catalog's names, since each script has its own for them."""
     is_matrix = len(axes) == 2 and set(map(_NORM_AXES.get, axes)) == {ROWS, COLUMNS}
-    return {_NORM_AXES[n]: v for n, v in axes.items()} if topic.is_norm and is_matrix else axes
+    return {_NORM_AXES[n]: v for n, v in axes.items()} if gist.is_norm and is_matrix else axes

@@ -12,7 +12,7 @@ _SAYS_NOTHING = vocabulary.FILLER | {"bench", "benchmark", "forward", "performan
 _ADDS = {"add", "residual"}
 
 
-class Topic(NamedTuple):
+class Gist(NamedTuple):
     """`gemm_fp8_n128_k2048` has the word `gemm`, the type `fp8` and two sizes, `n` and `k`."""
 
     words: tuple[str, ...]
@@ -32,7 +32,7 @@ class Topic(NamedTuple):
 
 
 @lru_cache(16_384)
-def topic_of(name: str) -> Topic:
+def gist_of(name: str) -> Gist:
     words, types, sizes = [], set(), set()
     for word in vocabulary.words(name):
         if type := number_types.named_by(word):
@@ -43,4 +43,4 @@ def topic_of(name: str) -> Topic:
             words.append(word)
     # Other punctuation may carry a meaning: `fill<int>` is not `fill<int*>`.
     key = " ".join(words) if words and re.fullmatch(r"[\w\s-]+", name) else name.casefold()
-    return Topic(tuple(words), frozenset(types), frozenset(sizes), key)
+    return Gist(tuple(words), frozenset(types), frozenset(sizes), key)

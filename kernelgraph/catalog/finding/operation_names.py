@@ -8,7 +8,7 @@ from itertools import islice
 
 from kernelgraph.catalog.common.digests import as_digest
 from kernelgraph.catalog.common.limits import MOST_ENTRIES, cut_names
-from kernelgraph.catalog.finding.gists import Topic, topic_of
+from kernelgraph.catalog.finding.gists import Gist, gist_of
 from kernelgraph.catalog.runs.names import operation_name, slugify
 from kernelgraph.catalog.runs.operations import Operation
 
@@ -69,17 +69,17 @@ class OperationNames:
                 found[each.id] = frozenset(map(str.lower, (*cut_names(each.tags), *shared)))
         return found
 
-    def on_topic_of(self, operation: Operation) -> list[tuple[Topic, Operation]]:
+    def on_topic_of(self, operation: Operation) -> list[tuple[Gist, Operation]]:
         """Those whose names differ from its own at most in sizes and types, and itself."""
-        found = self._by_topic.get(topic_of(operation_name(operation)).key, [])
+        found = self._by_topic.get(gist_of(operation_name(operation)).key, [])
         return [pair for pair in found if operation.provisional or not pair[1].provisional]
 
     @cached_property
-    def _by_topic(self) -> dict[str, list[tuple[Topic, Operation]]]:
+    def _by_topic(self) -> dict[str, list[tuple[Gist, Operation]]]:
         found = defaultdict(list)
         for operation in self.operations:
-            topic = topic_of(operation_name(operation))
-            found[topic.key].append((topic, operation))
+            gist = gist_of(operation_name(operation))
+            found[gist.key].append((gist, operation))
         return dict(found)
 
     @cached_property

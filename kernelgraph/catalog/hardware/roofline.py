@@ -72,7 +72,7 @@ class _Machine:
             raise NoLimit(f"The peaks of its GPU, {quoted(environment.gpu)}, are not known.")
         if count not in (None, 1):
             raise NoLimit(f"Its environment has {count:,} GPUs, and nothing says how many it used.")
-        if "sparse" in computation.topic.words or computation.words.get("sparse") == "true":
+        if "sparse" in computation.gist.words or computation.words.get("sparse") == "true":
             raise NoLimit("It is sparse, and the GPU's peaks hold only for dense work.")
         types, unknown = computation.types, computation.unknown_type
         if not (types or unknown):

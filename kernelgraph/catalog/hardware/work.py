@@ -94,7 +94,7 @@ def _count(stated: str | float | None) -> float | None:
 
 
 def _by_signature(computation: Computation, signature: Signature) -> Work:
-    words = set(computation.topic.words)
+    words = set(computation.gist.words)
     is_product = signature.family in _PRODUCTS or (words and words <= _PRODUCTS)
     is_one_pass = signature.family in _ONE_PASS_FAMILIES or (
         words & _ONE_PASS and words <= _ONE_PASS | _QUALIFIERS
@@ -137,7 +137,7 @@ def _product(
         for name, each in computation.inputs.items()
         if {"k", "k_half"}.intersection(each.shape)
     ]
-    products, result = 2 if "dual" in computation.topic.words else 1, signature.outputs[0]
+    products, result = 2 if "dual" in computation.gist.words else 1, signature.outputs[0]
     if len(operands) != 1 + products or result.tensor is None:
         raise NoLimit("Its signature does not tell which of its tensors are multiplied.")
     is_packed = names.unpacked_dtype(result.name, result.tensor.dtype).endswith("fp4")
@@ -146,7 +146,7 @@ def _product(
         Counts(bytes, each_result * case.of("k") * _elements(case.shape(result.tensor)))
         for case, bytes in zip(cases, moved, strict=True)
     ]
-    types = computation.topic.types | number_types.named_in(" ".join(operands))
+    types = computation.gist.types | number_types.named_in(" ".join(operands))
     each = "each of its two products" if products == 2 else "the product"
     how = f"each tensor is read or written once, and {each} takes 2·m·n·k operations"
     return Work(counts, types, how, computation.average)
@@ -154,8 +154,8 @@ def _product(
 
 def _by_name(computation: Computation) -> Work:
     """Without a signature, the name and the axes must leave no doubt."""
-    topic, types = computation.topic, computation.types
-    if topic.words != ("gemm",) and not topic.is_norm:
+    gist, types = computation.gist, computation.types
+    if gist.words != ("gemm",) and not gist.is_norm:
         raise NoLimit(f"Its name does not tell how much work it does, so {_MAY_STATE}.")
     if computation.average:
         raise NoLimit("It sums up a suite of cases, and its operation has no signature to count.")
@@ -167,20 +167,20 @@ def _by_name(computation: Computation) -> Work:
         raise NoLimit(f"It mixes {' and '.join(sorted(types))}, so {_MAY_STATE}.")
     axes, read = _with_sizes_of_name(computation), number_types.bytes_of(*types) or 0
     written = min(number_types.bytes_of(each) or 0 for each in computation.outputs)
-    needed = (ROWS, COLUMNS) if topic.is_norm else ("m", "n", "k")
+    needed = (ROWS, COLUMNS) if gist.is_norm else ("m", "n", "k")
     if axes.keys() != set(needed):
         listed = f"{', '.join(needed[:-1])} and {needed[-1]}"
         raise NoLimit(f"Its work is counted from the axes {listed}, so give it those and no other.")
     if min(axes.values()) <= 0:
         raise NoLimit("One of its sizes is not above zero.")
-    if not topic.is_norm:
+    if not gist.is_norm:
         m, n, k = (axes[name] for name in needed)
         counts = Counts((m * k + k * n) * read + m * n * written, 2 * m * n * k)
         how = "three matrices are read or written once, and the product takes 2·m·n·k operations"
         return Work([counts], types, how)
     rows, columns, inputs = axes[ROWS], axes[COLUMNS], "the input is"
     rows_read = rows
-    if topic.adds_residual:
+    if gist.adds_residual:
         rows_read, inputs = 2 * rows + 1, "the input, the residual and the weight are"
     how = f"{inputs} read and the output written once, and the arithmetic is not counted"
     return Work([Counts(columns * (rows_read * read + rows * written), None)], types, how)
@@ -189,12 +189,12 @@ def _by_name(computation: Computation) -> Work:
 def _with_sizes_of_name(computation: Computation) -> dict[str, int]:
     """`rmsnorm_h4096` needs no axis for its hidden size."""
     axes = dict(computation.cases[0])
-    for start, size in sorted(computation.topic.sizes):
+    for start, size in sorted(computation.gist.sizes):
         if axes.get(start, size) != size:
             raise NoLimit(f"Its name and its axes give {start} two sizes.")
         if not any(name.startswith(start) and n == size for name, n in axes.items()):
             axes[start] = size
-    return with_norm_axes(computation.topic, axes)
+    return with_norm_axes(computation.gist, axes)
 
 
 def _elements(shape: list[int]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.history import commits, steps
 from kernelgraph.catalog.history.series import Point, Series, index_at
 from kernelgraph.catalog.runs.measurements import ROUNDING
@@ -18,7 +18,7 @@ _LARGEST_LOG = 700
 
 
 @dataclass(frozen=True, kw_only=True)
-class LevelChange:
+class Change:
     id: str
     series: str
     project: str
@@ -42,7 +42,7 @@ class LevelChange:
     def sha(self) -> str:
         return commits.sha_at(self.position)
 
-    def is_same_as(self, old: "LevelChange") -> bool:
+    def is_same_as(self, old: "Change") -> bool:
         """Noise may move a change a little, and so may measuring the commits that it spans."""
         return self.regression == old.regression and (
             old.previous_position < self.position <= old.settled_position
@@ -52,18 +52,18 @@ class LevelChange:
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeDetected(Event, kind="change_detected"):
-    change: Subject
+    change: About
     project: str
     commit: str
 
 
 def revised(
-    series: Series, points: Sequence[Point], first: int, stored: Sequence[LevelChange]
-) -> list[LevelChange]:
+    series: Series, points: Sequence[Point], first: int, stored: Sequence[Change]
+) -> list[Change]:
     """The changes to add or replace, so that those from `points[first]` on are right.
 
     `points` reach to the series' newest commit, and `stored` has the changes among them. A change
-    that has only moved keeps its record, and so is not announced again.
+    that has only moved keeps its document, and so is not announced again.
     """
     index = partial(index_at, points)
     found, unmatched, result = _changes_in(series, points), list(stored), []
@@ -88,7 +88,7 @@ def revised(
     return [each for each in result if each not in unchanged]
 
 
-def _changes_in(series: Series, points: Sequence[Point]) -> list[LevelChange]:
+def _changes_in(series: Series, points: Sequence[Point]) -> list[Change]:
     found = steps.find_steps([point.value for point in points])
     # Only a value of which more is better has a negative score.
     sign = -1 if found and min(point.score for point in points) < 0 else 1
@@ -102,10 +102,10 @@ def _is_real(step: steps.Step, points: Sequence[Point]) -> bool:
     return not error or high - error >= low * math.exp(steps.SMALLEST_STEP)
 
 
-def _change_at(series: Series, points: Sequence[Point], step: steps.Step, sign: int) -> LevelChange:
+def _change_at(series: Series, points: Sequence[Point], step: steps.Step, sign: int) -> Change:
     point = points[step.at]
     worse = sign * max(-_LARGEST_LOG, min(step.rise, _LARGEST_LOG))
-    return LevelChange(
+    return Change(
         id=f"{series.id}:{series.version}:{point.sha}",
         series=series.id,
         project=series.project,

@@ -1,4 +1,4 @@
-"""A git commit, as a run records it.
+"""A git commit, as a run stores it.
 
 The commit's hash and repository are part of the implementation's manifest. Its branches and its
 time are kept beside the run, because they can be learnt later and must not change a digest.

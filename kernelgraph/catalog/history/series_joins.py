@@ -30,7 +30,7 @@ def names_of(operation: Operation) -> set[str]:
 
 @dataclass(frozen=True)
 class Benchmark:
-    """A group, with the records that say what its runs measured."""
+    """A group, with the documents that say what its runs measured."""
 
     group: Group
     operation: Operation

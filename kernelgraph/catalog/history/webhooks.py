@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Self
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.documents import stored_as
+from kernelgraph.catalog.common.events import About, Event
 
 _LONG_AGO = datetime.fromtimestamp(0, UTC)
 
@@ -36,7 +37,7 @@ class Webhook:
     group: str | None = None
     branch: str | None = None
     created_at: datetime
-    began_at: int  # It hears of the events after this position of the log.
+    began_at: int  # It hears of the events after this offset of the log.
     removed: bool = False
     starts: int = 1  # Adding it counts as one, and so does each time that it is resumed.
 
@@ -52,7 +53,7 @@ class Delivery:
     """How far a webhook has been served. It has the webhook's id."""
 
     id: str
-    position: int  # Every event up to this one has been dealt with.
+    offset: Annotated[int, stored_as("position")]  # Every event up to this one has been dealt with.
     holder: str | None = None  # the server that is sending
     free_at: datetime  # No other server may begin before this, which is also how backoff works.
     failures: int = 0  # in a row
@@ -63,7 +64,7 @@ class Delivery:
 
     @classmethod
     def first_of(cls, webhook: Webhook) -> Self:
-        return cls(id=webhook.id, position=webhook.began_at, free_at=_LONG_AGO)
+        return cls(id=webhook.id, offset=webhook.began_at, free_at=_LONG_AGO)
 
     def is_stopped(self, webhook: Webhook) -> bool:
         return self.stops >= webhook.starts
@@ -71,14 +72,14 @@ class Delivery:
 
 @dataclass(frozen=True, kw_only=True)
 class WebhookAdded(Event, kind="webhook_added"):
-    name: Subject
+    name: About
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebhookResumed(Event, kind="webhook_resumed"):
-    name: Subject
+    name: About
 
 
 @dataclass(frozen=True, kw_only=True)
 class WebhookRemoved(Event, kind="webhook_removed"):
-    name: Subject
+    name: About

@@ -1,4 +1,4 @@
-"""Records on their way into the database, and what became of them."""
+"""Documents on their way into the database, and what became of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -65,7 +65,7 @@ class Place:
 @dataclass(frozen=True)
 class Item:
     place: Place
-    record: Reference | Run | RemovedText | FollowUp
+    document: Reference | Run | RemovedText | FollowUp
     # A run from a result file may be stored already under another digest, and then counts once.
     count_once: bool = False
     restored: bool = False  # It comes from an export, and so was once accepted by a database.
@@ -88,7 +88,7 @@ class Refusal:
 
 
 class Refused(Several):
-    """Refuses a bundle, and lists what is wrong with each of its records."""
+    """Refuses a bundle, and lists what is wrong with each of its documents."""
 
     def __init__(self, refusals: Sequence[Refusal], kind: type[ExpectedError] = Invalid) -> None:
         shown = refusals[:_REFUSALS_SHOWN]
@@ -106,5 +106,5 @@ class Outcome:
     references_created: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)  # new run: stored run
     withdrawn: dict[str, str] = field(default_factory=dict)  # the reason for each run
-    links: list[str] = field(default_factory=list)  # These have runs left to complete.
+    backfills: list[str] = field(default_factory=list)  # These have runs left to complete.
     notes: list[str] = field(default_factory=list)

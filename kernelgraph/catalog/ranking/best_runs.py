@@ -10,10 +10,10 @@ from operator import attrgetter
 from typing import NamedTuple, Self
 
 from kernelgraph.catalog.ranking.ranks import (
+    BoardPlace,
     Ladder,
     LadderChange,
     LadderEntry,
-    Place,
     ranks_between,
 )
 from kernelgraph.catalog.runs.runs import Run
@@ -73,7 +73,9 @@ class BestRuns:
         ladder = self.ladder.changed(LadderChange("", 0, 0, native, replaced=replaced))
         return type(self)(by_entrant, by_score, ladder)
 
-    def page(self, after: Place, before: Place, limit: int, *, backwards: bool) -> list[str]:
+    def page(
+        self, after: BoardPlace, before: BoardPlace, limit: int, *, backwards: bool
+    ) -> list[str]:
         """The ids of the runs between two places, in the order of reading."""
         found: list[BestRun] = []
         nearest = heapq.nlargest if backwards else heapq.nsmallest

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import orjson
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.limits import ELLIPSIS, LONGEST_LABEL, MOST_ENTRIES, cut
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.environments import Environment
@@ -21,7 +21,7 @@ from kernelgraph.catalog.runs.workloads import Workload
 
 _MOST_DISTINCTIONS, _LONGEST_DISTINCTION = 3, 80
 
-S = TypeVar("S", bound=Stored[Any])
+S = TypeVar("S", bound=ManifestDocument[Any])
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Difference:
 
 @dataclass(frozen=True)
 class Setting:
-    """A run, with the records that determine its comparison group."""
+    """A run, with the documents that determine its comparison group."""
 
     run: Run
     protocol: Protocol
@@ -81,20 +81,20 @@ def _in_brief(difference: Difference) -> tuple[str, str]:
     return cut(name), cut(text, _LONGEST_DISTINCTION)
 
 
-def _shown_spec(record: Stored[Any]) -> dict[str, Any]:
-    spec: dict[str, Any] = record.shown.spec.as_json()
+def _shown_spec(document: ManifestDocument[Any]) -> dict[str, Any]:
+    spec: dict[str, Any] = document.shown.spec.as_json()
     return spec
 
 
 def spec_differences(
-    path: str, records: Sequence[S], spec_of: Callable[[S], dict[str, Any]] = _shown_spec
+    path: str, documents: Sequence[S], spec_of: Callable[[S], dict[str, Any]] = _shown_spec
 ) -> list[Difference]:
-    ids = [record.id for record in records]
+    ids = [document.id for document in documents]
     if len(set(ids)) == 1:
         return []
-    found = list(islice(_compare(path, list(map(spec_of, records))), MOST_ENTRIES + 1))
+    found = list(islice(_compare(path, list(map(spec_of, documents))), MOST_ENTRIES + 1))
     if len(found) > MOST_ENTRIES:
-        found[-1] = Difference(f"{path}.{ELLIPSIS}", [ELLIPSIS] * len(records))
+        found[-1] = Difference(f"{path}.{ELLIPSIS}", [ELLIPSIS] * len(documents))
     # Manifests that were cut short may look the same, and then only their digests differ.
     return found or [Difference(path, ids)]
 

@@ -10,7 +10,7 @@ from typing import Annotated, Self
 
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.documents import stored_as
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.measurements import NO_METRIC
@@ -137,7 +137,7 @@ class LeaderCause(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class LeaderChanged(Event, kind="leader_changed"):
-    group: Subject
+    group: About
     leader: Annotated[str | None, stored_as("run")] = None
     previous: str | None = None
     cause: LeaderCause | None = None  # An upgrade gives none, and nor did storage format 1.
@@ -147,4 +147,4 @@ class LeaderChanged(Event, kind="leader_changed"):
 class GroupChanged(Event, kind="group_changed"):
     """A write changed a group that existed, or one of its runs."""
 
-    group: Subject
+    group: About

@@ -181,14 +181,14 @@ class Ladder:
         self._starts[max(above - 1, 0) : stop] = starts
 
 
-class Place(NamedTuple):
+class BoardPlace(NamedTuple):
     """Where a run stands on a board. Without an order, it is just before the rank's first run."""
 
     rank: int
     order: str = ""
 
 
-def ranks_between(after: Place, before: Place, *, backwards: bool) -> range:
+def ranks_between(after: BoardPlace, before: BoardPlace, *, backwards: bool) -> range:
     ranks = range(after.rank, before.rank + bool(before.order))
     return ranks[::-1] if backwards else ranks
 

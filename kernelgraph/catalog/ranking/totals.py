@@ -1,7 +1,7 @@
 """Running totals for each project, source and GPU, so that no list or count has to read the runs.
 
-Each record has a *share* in some totals. A write takes away the shares of the records that it
-replaces, and adds those of the records that it stores.
+Each document has a *share* in some totals. A write takes away the shares of the documents that it
+replaces, and adds those of the documents that it stores.
 """
 
 from collections import Counter, defaultdict
@@ -31,7 +31,7 @@ class Kind(StrEnum):
     LEADER = "leader"
 
 
-class Subject(NamedTuple):
+class TotalKey(NamedTuple):
     """What a total is about."""
 
     kind: Kind
@@ -49,7 +49,7 @@ class Total:
     kind: Kind
     key: str
     gpu: str
-    references: int = 0  # Records that name a project or a source. Without any, it is gone.
+    references: int = 0  # Documents that name a project or a source. Without any, it is gone.
     runs: int = 0  # neither retracted nor superseded
     groups: int = 0  # that have a ranked run
     operations: int = 0  # that have such runs
@@ -59,7 +59,7 @@ class Total:
     family: str | None = None  # an operation's, once its manifest is stored
 
     @classmethod
-    def empty(cls, subject: Subject) -> Self:
+    def empty(cls, subject: TotalKey) -> Self:
         sort_name = subject.key.casefold() if subject.kind is Kind.PROJECT else ""
         return cls(id=subject.id, sort_name=sort_name, **subject._asdict())
 
@@ -69,52 +69,52 @@ class Total:
 
 
 Counted = Run | Group | Implementation | Project | Total
-_Share = tuple[Subject, dict[str, int]]
+_Share = tuple[TotalKey, dict[str, int]]
 
 
-class Shares(defaultdict[Subject, Counter[str]]):
+class Shares(defaultdict[TotalKey, Counter[str]]):
     """A subject is here even if its counts are zero, since its name must still lead to a page."""
 
     def __init__(self) -> None:
         super().__init__(Counter)
 
-    def touch(self, subject: Subject) -> None:
+    def touch(self, subject: TotalKey) -> None:
         self.setdefault(subject, Counter())
 
-    def add(self, records: Iterable[Counted], sign: int = 1) -> None:
-        for record in records:
-            for subject, counts in _shares_of(record):
+    def add(self, documents: Iterable[Counted], sign: int = 1) -> None:
+        for document in documents:
+            for subject, counts in _shares_of(document):
                 found = self[subject]
                 for name, number in counts.items():
                     found[name] += sign * number
 
 
-def _shares_of(record: Counted) -> Iterator[_Share]:
-    match record:
+def _shares_of(document: Counted) -> Iterator[_Share]:
+    match document:
         case Run():
-            for kind, key in ((Kind.PROJECT, record.project), (Kind.SOURCE, record.source)):
+            for kind, key in ((Kind.PROJECT, document.project), (Kind.SOURCE, document.source)):
                 if key:
-                    yield Subject(kind, key), {"references": 1, "runs": not record.withdrawn}
+                    yield TotalKey(kind, key), {"references": 1, "runs": not document.withdrawn}
         case Group():
-            yield from _shares_of_group(record)
+            yield from _shares_of_group(document)
         case Implementation(project=str(slug)) | Project(id=slug):
-            yield Subject(Kind.PROJECT, slug), {"references": 1}
+            yield TotalKey(Kind.PROJECT, slug), {"references": 1}
         case Total(kind=Kind.OPERATION):
             # An operation counts once however many groups it has, so GPUs sum these totals.
-            is_measured = bool(record.key and record.runs)
-            counts = {"runs": record.runs, "groups": record.groups, "operations": is_measured}
-            yield Subject(Kind.GPU, record.gpu), counts
-            if record.family:
-                yield Subject(Kind.FAMILY, record.family, record.gpu), counts
+            is_measured = bool(document.key and document.runs)
+            counts = {"runs": document.runs, "groups": document.groups, "operations": is_measured}
+            yield TotalKey(Kind.GPU, document.gpu), counts
+            if document.family:
+                yield TotalKey(Kind.FAMILY, document.family, document.gpu), counts
 
 
 def _shares_of_group(group: Group) -> Iterator[_Share]:
     measured = {"runs": group.run_count, "groups": group.ranked_count > 0}
-    yield Subject(Kind.OPERATION, group.operation or "", group.gpu), measured
+    yield TotalKey(Kind.OPERATION, group.operation or "", group.gpu), measured
     if group.led_by:
         lead = {"leads": 1, "contested_leads": group.contested}
-        yield Subject(Kind.PROJECT, group.led_by), lead
-        yield Subject(Kind.LEADER, group.led_by, group.gpu), lead
+        yield TotalKey(Kind.PROJECT, group.led_by), lead
+        yield TotalKey(Kind.LEADER, group.led_by, group.gpu), lead
 
 
 def from_scratch(

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.runs.measurements import Measurement
 
 
@@ -55,12 +55,12 @@ class Tally:
 
 @dataclass(frozen=True, kw_only=True)
 class AttestationCreated(Event, kind="attestation_created"):
-    attestation: Subject
+    attestation: About
     run: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class AttestationHidden(Event, kind="attestation_hidden"):
-    attestation: Subject
+    attestation: About
     run: str
     reason: str

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.events import About, Event
 
 
 class ReportReason(StrEnum):
@@ -38,12 +38,12 @@ class Report:
 
 @dataclass(frozen=True, kw_only=True)
 class ReportCreated(Event, kind="report_created"):
-    report: Subject
+    report: About
     run: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReportClosed(Event, kind="report_closed"):
-    report: Subject
+    report: About
     run: str
     reason: str | None = None

@@ -60,7 +60,7 @@ class Repeats:
         self._seen: set[int] = set()
 
     def flagged(self, item: Item) -> Item:
-        run = item.record
+        run = item.document
         if item.is_repeat is not None or not (isinstance(run, Run) and run.external_id):
             return item
         if item.place.file != self._file:

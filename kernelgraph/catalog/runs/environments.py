@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.hardware import gpus
 from kernelgraph.catalog.runs import manifests
 
@@ -21,7 +21,7 @@ def same_memory(one: int | None, other: int | None) -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Environment(Stored[manifests.ExecutionEnvironment]):
+class Environment(ManifestDocument[manifests.ExecutionEnvironment]):
     kinds = (manifests.ExecutionEnvironment,)
 
     gpu: str

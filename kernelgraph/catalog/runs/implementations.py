@@ -6,14 +6,14 @@ from functools import cached_property
 from typing import Any, Self
 
 from kernelgraph.catalog.common.addresses import is_web_address
-from kernelgraph.catalog.common.documents import Stored
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.documents import ManifestDocument
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.runs import manifests
 
 
 @dataclass(frozen=True, kw_only=True)
-class Implementation(Stored[manifests.ImplementationRevision]):
+class Implementation(ManifestDocument[manifests.ImplementationRevision]):
     kinds = (manifests.ImplementationRevision,)
 
     source_available: bool
@@ -73,5 +73,5 @@ class Implementation(Stored[manifests.ImplementationRevision]):
 
 @dataclass(frozen=True, kw_only=True)
 class ImplementationLicensed(Event, kind="implementation_licensed"):
-    implementation: Subject
+    implementation: About
     license: str

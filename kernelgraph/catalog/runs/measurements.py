@@ -43,7 +43,7 @@ class Measurement:
 
     @property
     def finest(self) -> float:
-        """Ranks go by `value`, which is in the digest. Series, ratios and the gate go by this."""
+        """Ranks go by `value`, which is in the digest. Series, ratios and the check go by this."""
         return self.value if self.unrounded is None else self.unrounded
 
     @property

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from kernelgraph.catalog.common.documents import Stored
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.documents import ManifestDocument
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.limits import MOST_ENTRIES
 from kernelgraph.catalog.runs import manifests
 
@@ -16,7 +16,7 @@ UNSPECIFIED = "unspecified"  # the one argument of an operation that a file only
 
 
 @dataclass(frozen=True, kw_only=True)
-class Operation(Stored[manifests.OperationSpec]):
+class Operation(ManifestDocument[manifests.OperationSpec]):
     kinds = (manifests.OperationSpec,)
 
     slug: str
@@ -83,5 +83,5 @@ class Operation(Stored[manifests.OperationSpec]):
 
 @dataclass(frozen=True, kw_only=True)
 class AliasRemoved(Event, kind="alias_removed"):
-    operation: Subject
+    operation: About
     alias: str

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.runs import manifests
 
 FLASHINFER_HARNESS = "FlashInfer benchmark"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Protocol(Stored[manifests.BenchmarkProtocol]):
+class Protocol(ManifestDocument[manifests.BenchmarkProtocol]):
     kinds = (manifests.BenchmarkProtocol,)
 
     @property

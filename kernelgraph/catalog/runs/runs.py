@@ -10,8 +10,8 @@ from typing import Annotated, Any, Self
 
 from kernelgraph.catalog.access.viewers import Viewer, holder_key
 from kernelgraph.catalog.common import digests
-from kernelgraph.catalog.common.documents import Stored, stored_as
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.documents import ManifestDocument, stored_as
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.times import END_OF_TIME, now, parse_instant
 from kernelgraph.catalog.history.commits import Commit
 from kernelgraph.catalog.history.series import series_id
@@ -81,7 +81,7 @@ def unconfirmed_level(source_available: bool, has_artifacts: bool) -> EvidenceLe
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run(Stored[BenchmarkRun]):
+class Run(ManifestDocument[BenchmarkRun]):
     kinds = (BenchmarkRun,)
 
     group: str
@@ -163,7 +163,7 @@ class Run(Stored[BenchmarkRun]):
         implementation: Implementation | None,
         version: int,
     ) -> Self:
-        """A new run, with all that it copies from the records that it names."""
+        """A new run, with all that it copies from the documents that it names."""
         has_code = bool(implementation and implementation.source_available)
         return replace(
             self,
@@ -244,7 +244,7 @@ class Run(Stored[BenchmarkRun]):
 
     @property
     def has_result(self) -> bool:
-        """Whether series and the gate count it. They count a size of 0, which has no rank."""
+        """Whether series and the check count it. They count a size of 0, which has no rank."""
         only_zero = self.ineligible_reasons == [IneligibleReason.IMPLAUSIBLE_VALUE]
         return self.eligible or bool(only_zero and self.primary and self.primary.is_result)
 
@@ -298,29 +298,29 @@ class Run(Stored[BenchmarkRun]):
 
 @dataclass(frozen=True, kw_only=True)
 class RunPublished(Event, kind="run_published"):
-    run: Subject
+    run: About
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunRetracted(Event, kind="run_retracted"):
-    run: Subject
+    run: About
     reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunSuperseded(Event, kind="run_superseded"):
-    run: Subject
+    run: About
     by: Annotated[str, stored_as("run")]
     reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunReinstated(Event, kind="run_reinstated"):
-    run: Subject
+    run: About
     reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class RerunRecorded(Event, kind="rerun_recorded"):
-    run: Subject
+    run: About
     rerun: Annotated[str, stored_as("run")]

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime
 
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import Invalid
-from kernelgraph.catalog.common.events import Event, Subject
+from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.limits import over_limit
 from kernelgraph.catalog.runs.manifests.base import Digest
 
@@ -62,11 +62,11 @@ class BorrowedText:
 
 @dataclass(frozen=True, kw_only=True)
 class SourceTextRemoved(Event, kind="source_text_removed"):
-    text: Subject
+    text: About
     reason: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class SourceTextPutBack(Event, kind="source_text_put_back"):
-    text: Subject
+    text: About
     reason: str

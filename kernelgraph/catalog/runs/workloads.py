@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from kernelgraph.catalog.common.digests import digest_of
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.limits import ELLIPSIS, left_out
 from kernelgraph.catalog.runs import manifests
 
@@ -16,7 +16,7 @@ AnyWorkload = manifests.WorkloadCase | manifests.WorkloadSuite
 
 
 @dataclass(frozen=True, kw_only=True)
-class Workload(Stored[AnyWorkload]):
+class Workload(ManifestDocument[AnyWorkload]):
     kinds = (manifests.WorkloadCase, manifests.WorkloadSuite)
 
     operation: str

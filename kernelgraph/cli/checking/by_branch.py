@@ -70,11 +70,14 @@ class _Measured(NamedTuple):
 
 class ByBranch:
     def __init__(
-        self, api: Api, project: str, branch: str, base: Base | None, records: Mapping[str, Any]
+        self, api: Api, project: str, branch: str, base: Base | None, documents: Mapping[str, Any]
     ) -> None:
-        """`records` are those that the files gave, by their ids."""
-        self._api, self._project, self._branch, self._records = api, project, branch, records
-        self._base, self._given = base, [each for each in records.values() if isinstance(each, Run)]
+        """`documents` are those that the files gave, by their ids."""
+        self._api, self._project, self._branch, self._documents = api, project, branch, documents
+        self._base, self._given = (
+            base,
+            [each for each in documents.values() if isinstance(each, Run)],
+        )
         # A series is here under its own id, and under the one that each later group would give it.
         self._series: dict[str, Baseline] = {}
         # For each unmatched run, the series that may be its own.
@@ -84,7 +87,7 @@ class ByBranch:
         return series_id(self._project, self._name_of(run), self._branch, run.group)
 
     def _name_of(self, run: Run) -> str:
-        code: Implementation | None = self._records.get(run.implementation)
+        code: Implementation | None = self._documents.get(run.implementation)
         return run.name_in_series(code) if code else run.implementation
 
     async def of(self, runs: Sequence[Run]) -> list[Baseline | None]:
@@ -128,8 +131,8 @@ class ByBranch:
             await self._read(workloads=ids)
 
     def _operation_of(self, run: Run) -> Operation | None:
-        workload = self._records.get(run.workload)
-        return self._records.get(workload.operation) if workload else None
+        workload = self._documents.get(run.workload)
+        return self._documents.get(workload.operation) if workload else None
 
     def _names_of(self, run: Run) -> set[str]:
         operation = self._operation_of(run)
@@ -138,7 +141,7 @@ class ByBranch:
         return {operation.slug, *map(names.slugify, operation.aliases)}
 
     def _measured_by(self, run: Run) -> _Measured:
-        workload, operation = self._records.get(run.workload), self._operation_of(run)
+        workload, operation = self._documents.get(run.workload), self._operation_of(run)
         return _Measured(
             operation.slug if operation else run.workload,
             frozenset(names.parameters(workload).items() if workload else ()),

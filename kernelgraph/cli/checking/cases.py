@@ -48,17 +48,20 @@ class Case:
 
 @dataclass(frozen=True)
 class Judge:
-    records: Mapping[str, Any]  # all that the files gave, by id
+    documents: Mapping[str, Any]  # all that the files gave, by id
     tolerances: Tolerances
     merged_groups: set[str]
 
     def implementation_of(self, run: Run) -> str:
-        code = self.records.get(run.implementation)
+        code = self.documents.get(run.implementation)
         return names.implementation_name(code) if code else ""
 
     def case(self, run: Run, stored: Baseline | None = None) -> Case:
-        workload, environment = self.records.get(run.workload), self.records.get(run.environment)
-        operation = workload and self.records.get(workload.operation)
+        workload, environment = (
+            self.documents.get(run.workload),
+            self.documents.get(run.environment),
+        )
+        operation = workload and self.documents.get(workload.operation)
         name = names.case_name(
             operation,
             names.workload_label(workload) if workload else run.heading.name,

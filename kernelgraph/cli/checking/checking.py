@@ -65,25 +65,25 @@ async def check_files(
     notes = (each.text for each in found if isinstance(each, Note) and not each.about_storing)
     warn_of_notes(list(dict.fromkeys(notes)))
     crashes = _report_skipped(found)
-    given = (each.record for each in found if isinstance(each, Item))
-    records: dict[str, Any] = {getattr(record, "id", ""): record for record in given}
-    runs = [record for record in records.values() if isinstance(record, Run)]
-    judge = Judge(records, tolerances, merged_groups(runs))
+    given = (each.document for each in found if isinstance(each, Item))
+    documents: dict[str, Any] = {getattr(document, "id", ""): document for document in given}
+    runs = [document for document in documents.values() if isinstance(document, Run)]
+    judge = Judge(documents, tolerances, merged_groups(runs))
     # Of a file with several implementations, `--implementation` picks one.
     wanted = (hints.implementation or "").casefold()
     picked = [run for run in runs if judge.implementation_of(run).casefold() == wanted] or runs
 
     source: Baselines = ByName(api, against.name, project)
     if project and against.is_branch:
-        source = by_branch = ByBranch(api, project, against.name, against.base, records)
+        source = by_branch = ByBranch(api, project, against.name, against.base, documents)
         picked = _best_of_files(found, picked, by_branch.series_of)
     pairs = list(zip(picked, await source.of(picked), strict=True))
     unmatched = [run for run, stored in pairs if run.has_result and stored is None]
     near = await source.near(unmatched)
-    reasons = await NearMisses(api, records).explain(unmatched, near)
-    _warn_of_the_impossible(picked, records, judge)
+    reasons = await NearMisses(api, documents).explain(unmatched, near)
+    _warn_of_the_impossible(picked, documents, judge)
     matched = [run for run, stored in pairs if run.has_result and stored is not None]
-    best = await elsewhere.of_unstored(api, unmatched + matched, records, project)
+    best = await elsewhere.of_unstored(api, unmatched + matched, documents, project)
     missing = _without_failures(await source.beside(runs), runs)
     if against.is_branch and wanted:
         own = {judge.implementation_of(run).casefold() for run in picked}
@@ -108,11 +108,13 @@ async def check_files(
     )
 
 
-def _warn_of_the_impossible(runs: Sequence[Run], records: Mapping[str, Any], judge: Judge) -> None:
+def _warn_of_the_impossible(
+    runs: Sequence[Run], documents: Mapping[str, Any], judge: Judge
+) -> None:
     """A broken timer would otherwise pass for a gain. Like any warning, it changes no verdict."""
     for run in runs:
-        workload, environment = records.get(run.workload), records.get(run.environment)
-        operation = workload and records.get(workload.operation)
+        workload, environment = documents.get(run.workload), documents.get(run.environment)
+        operation = workload and documents.get(workload.operation)
         if not (workload and operation and environment):
             continue
         computation = Computation.of(operation, workload)
@@ -128,7 +130,7 @@ def _best_of_files(
     wanted = {run.id for run in runs}
     by_case = defaultdict[str, dict[str, dict[str, Run]]](lambda: defaultdict(dict))
     for each in found:
-        if isinstance(each, Item) and isinstance(run := each.record, Run) and run.id in wanted:
+        if isinstance(each, Item) and isinstance(run := each.document, Run) and run.id in wanted:
             by_case[case_of(run)][each.place.file][run.id] = run
     return [
         min((_as_one(list(in_file.values())) for in_file in files.values()), key=_failed_then_best)

@@ -23,8 +23,8 @@ _KINDS: dict[str, type[Workload | Environment | Protocol]] = {
 
 
 class NearMisses:
-    def __init__(self, api: Api, records: Mapping[str, Any]) -> None:
-        self._api, self._records = api, dict(records)
+    def __init__(self, api: Api, documents: Mapping[str, Any]) -> None:
+        self._api, self._documents = api, dict(documents)
 
     async def explain(
         self, runs: Sequence[Run], nearest: Mapping[str, list[Baseline]]
@@ -39,24 +39,24 @@ class NearMisses:
     async def _between(self, run: Run, baseline: Baseline) -> list[Difference]:
         found = []
         for kind in _KINDS:
-            pair = [await self._record(kind, getattr(each, kind)) for each in (run, baseline)]
+            pair = [await self._document(kind, getattr(each, kind)) for each in (run, baseline)]
             found += spec_differences(kind, pair) if all(pair) else []
         if run.primary and run.primary.key != baseline.measurement.key:
             found.append(Difference("the metric", [run.primary.key, baseline.measurement.key]))
-        if baseline.history and (code := self._records.get(run.implementation)):
+        if baseline.history and (code := self._documents.get(run.implementation)):
             both = [run.name_in_series(code), baseline.implementation]
             if both[0].casefold() != both[1].casefold():
                 found.append(Difference("the implementation's name", both))
         return found
 
-    async def _record(self, kind: str, id: str | None) -> Any:
+    async def _document(self, kind: str, id: str | None) -> Any:
         if id is None:
             return None
-        if id not in self._records:
+        if id not in self._documents:
             query = f"query($id: ID!) {{ {kind}(id: $id) {{ manifest }} }}"
             found = (await self._api.data(query, id=id))[kind]
-            self._records[id] = found and _KINDS[kind].parse(found["manifest"], limited=False)
-        return self._records[id]
+            self._documents[id] = found and _KINDS[kind].parse(found["manifest"], limited=False)
+        return self._documents[id]
 
 
 def _sentence(differences: list[Difference], baseline: Baseline) -> str:

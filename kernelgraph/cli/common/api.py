@@ -95,7 +95,7 @@ async def open_api(
         async with configured_service(settings) as service:
             if searched:
                 await detection.catch_up(service.store)
-            written = service.feed.signal_writes_to(SERIES.name)
+            written = service.follower.signal_writes_to(SERIES.name)
             yield LocalApi(build_schema(service, settings.limits()), Caller(token=token))
             if written.is_set():  # There may be no server to search these series.
                 await detection.catch_up(service.store)

@@ -51,17 +51,17 @@ class Elsewhere:
 
 
 async def of_unstored(
-    api: Api, runs: Sequence[Run], records: Mapping[str, Any], project: str | None
+    api: Api, runs: Sequence[Run], documents: Mapping[str, Any], project: str | None
 ) -> dict[str, Elsewhere | None]:
     """Only the first few runs are looked up, since each must be sent with all that it names."""
     given, projects, size = dict[str, list[Any]](), dict[str, str | None](), 0
     for run in runs[:_MOST_ASKED]:
-        operation = records[run.workload].operation if run.workload in records else ""
+        operation = documents[run.workload].operation if run.workload in documents else ""
         ids = (run.id, run.protocol, run.environment, run.workload, operation)
-        named = [records[id] for id in ids if id in records]
-        if (size := size + sum(len(each.document) for each in named)) > _MOST_BYTES:
+        named = [documents[id] for id in ids if id in documents]
+        if (size := size + sum(len(each.manifest_json) for each in named)) > _MOST_BYTES:
             break
-        name, code = f"r{len(given)}", records.get(run.implementation)
+        name, code = f"r{len(given)}", documents.get(run.implementation)
         given[name] = [each.json() for each in named]
         projects[f"{name}p"] = project or (code.project if code else None)
     if not given:

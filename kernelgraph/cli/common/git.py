@@ -10,7 +10,7 @@ from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND
 
 
 @dataclass(frozen=True)
-class Found:
+class Revision:
     sha: str
     committed_at: datetime
     within_second: int
@@ -28,7 +28,7 @@ def _git(*arguments: str) -> str:
     return answer.strip()
 
 
-def find(revision: str) -> Found:
+def find(revision: str) -> Revision:
     try:
         sha = _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}")
     except Invalid as error:
@@ -41,7 +41,7 @@ def find(revision: str) -> Found:
     # This counts the commit itself too.
     as_late = int(_git("rev-list", "--count", f"--max-age={seconds}", sha))
     name = _git("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision)
-    return Found(
+    return Revision(
         sha,
         datetime.fromtimestamp(int(seconds), UTC),
         min(as_late - 1, MOST_IN_A_SECOND),
@@ -49,7 +49,7 @@ def find(revision: str) -> Found:
     )
 
 
-def find_if_known(revision: str) -> Found | None:
+def find_if_known(revision: str) -> Revision | None:
     try:
         return find(revision)
     except Invalid:

@@ -35,9 +35,11 @@ def for_project(found: Iterator[Found], slug: str) -> Iterator[Found]:
     as_read, project = builders.project(slug).id, builders.project(slug, slug)
     for each in found:
         match each:
-            case Item(record=Implementation() as code) if code.project in {None, as_read} - {slug}:
-                yield replace(each, record=replace(code, project=slug))
-            case Item(record=Project(id=id)) if id == as_read != slug:
-                yield replace(each, record=project)
+            case Item(document=Implementation() as code) if code.project in {None, as_read} - {
+                slug
+            }:
+                yield replace(each, document=replace(code, project=slug))
+            case Item(document=Project(id=id)) if id == as_read != slug:
+                yield replace(each, document=project)
             case _:
                 yield each

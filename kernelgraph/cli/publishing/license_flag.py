@@ -53,8 +53,12 @@ class Licensor:
 
     def applied(self, found: Iterator[Found]) -> Iterator[Found]:
         for each in found:
-            if self._by_name and isinstance(each, Item) and isinstance(each.record, Implementation):
-                each = replace(each, record=self._licensed_copy(each.record))
+            if (
+                self._by_name
+                and isinstance(each, Item)
+                and isinstance(each.document, Implementation)
+            ):
+                each = replace(each, document=self._licensed_copy(each.document))
             yield each
 
     def _licensed_copy(self, code: Implementation) -> Implementation:

@@ -1,4 +1,4 @@
-"""Reads result files, having first fetched the stored records that they may name."""
+"""Reads result files, having first fetched the stored documents that they may name."""
 
 import asyncio
 from collections import defaultdict
@@ -22,7 +22,7 @@ from kernelgraph.cli.common.api import Api
 from kernelgraph.cli.publishing.holding import stored_slug
 from kernelgraph.sources.building import hardware
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Found, Hints, Known, KnownEnvironment, Needs
+from kernelgraph.sources.reading import AlreadyStored, Found, Hints, KnownEnvironment, Needs
 from kernelgraph.sources.recognition import recognise_all
 
 _OPERATIONS = """
@@ -39,7 +39,7 @@ query($after: String) {
     nodes { id storedAt hardware { product formFactor memoryBytes } }
   }
 }"""
-_MOST_PROJECTS, _RECORDS_LOOKED_AT = 20, 10_000
+_MOST_PROJECTS, _DOCUMENTS_LOOKED_AT = 20, 10_000
 _SOURCES = "{ sources { slug } }"
 _HOLDER = "query($name: ID!) { operation(id: $name) { id } }"
 _RECORDED = """
@@ -54,7 +54,9 @@ async def read_files(
 ) -> Iterator[Found]:
     """`to_keep` is for a command that stores nothing. It holds all that it reads, but no code."""
     recognised = await asyncio.to_thread(recognise_all, files, hints)
-    known = await _fetch_operations(api) if recognised.needs >= Needs.OPERATIONS else Known()
+    known = (
+        await _fetch_operations(api) if recognised.needs >= Needs.OPERATIONS else AlreadyStored()
+    )
     if recognised.needs >= Needs.ENVIRONMENTS:
         sources = [each["slug"] for each in (await api.data(_SOURCES))["sources"]]
         known = replace(known, environments=await _fetch_environments(api), sources=sources)
@@ -68,7 +70,7 @@ async def read_files(
 
 
 def _is_text(found: Found) -> bool:
-    return isinstance(found, Item) and isinstance(found.record, SourceText)
+    return isinstance(found, Item) and isinstance(found.document, SourceText)
 
 
 async def _fetch_environments(api: Api) -> dict[str, KnownEnvironment]:
@@ -82,7 +84,7 @@ async def _fetch_environments(api: Api) -> dict[str, KnownEnvironment]:
     }
 
 
-async def _fetch_operations(api: Api) -> Known:
+async def _fetch_operations(api: Api) -> AlreadyStored:
     operations: dict[str, Operation] = {}
     suites: dict[str, list[Workload]] = {}
     contested = set()
@@ -105,10 +107,10 @@ async def _fetch_operations(api: Api) -> Known:
     for name in contested:
         holder = (await api.data(_HOLDER, name=name))["operation"]["id"]
         operations[name] = operations.get(holder, operations[name])
-    return Known(operations, suites)
+    return AlreadyStored(operations, suites)
 
 
-def _rivals(known: Known) -> dict[str, list[Operation]]:
+def _rivals(known: AlreadyStored) -> dict[str, list[Operation]]:
     """For a name that several operations claim, those that do not hold it."""
     claims = defaultdict[str, dict[str, Operation]](dict)
     for operation in known.operations.values():
@@ -125,18 +127,18 @@ def _rivals(known: Known) -> dict[str, list[Operation]]:
 def _projects_in(found: Iterator[Found]) -> list[str]:
     """The first that the files name. A leaderboard's users did not choose its operations."""
     projects: dict[str, None] = {}
-    for each in islice(found, _RECORDS_LOOKED_AT):
+    for each in islice(found, _DOCUMENTS_LOOKED_AT):
         match each:
-            case Item(record=Run(source=str())):
+            case Item(document=Run(source=str())):
                 return []
-            case Item(record=Project(id=slug)):
+            case Item(document=Project(id=slug)):
                 projects[slug] = None
     return list(projects)[:_MOST_PROJECTS]
 
 
 async def _as_recorded(
-    api: Api, known: Known, rivals: dict[str, list[Operation]], projects: list[str]
-) -> Known:
+    api: Api, known: AlreadyStored, rivals: dict[str, list[Operation]], projects: list[str]
+) -> AlreadyStored:
     """A name keeps the meaning that it had when these projects recorded under it."""
     recorded: dict[tuple[str, str], bool] = {}
 
@@ -158,4 +160,4 @@ async def _as_recorded(
 
 def _stored(node: dict[str, Any]) -> dict[str, Any]:
     """Few of these manifests will be used, so none is parsed or hashed here."""
-    return {"id": node["id"], "document": orjson.dumps(node["manifest"]).decode()}
+    return {"id": node["id"], "manifest_json": orjson.dumps(node["manifest"]).decode()}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kernelgraph.catalog.access.projects import Project
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.publishing.batch import Item, Outcome, Refusal
 from kernelgraph.catalog.runs import units
@@ -59,26 +59,26 @@ class ServerDestination:
         runs: list[tuple[Item, Run]] = []
         texts: list[tuple[Item, SourceText]] = []
         for item in items:
-            record: Any = item.record
-            if getattr(record, "curated", False):
+            document: Any = item.document
+            if getattr(document, "curated", False):
                 self.notes.add(_EXPORT_NOTE)
-            if isinstance(record, Run) and record.withdrawn:
-                done = "retracted" if record.retraction else "superseded"
+            if isinstance(document, Run) and document.withdrawn:
+                done = "retracted" if document.retraction else "superseded"
                 cause = f"the run is {done}, and {_NEEDS_THE_DATABASE}"
                 outcome.waiting.append((item, Refusal(item.place, cause, is_run=True)))
-            elif isinstance(record, Run):
-                runs.append((item, record))
-            elif isinstance(record, SourceText):
-                texts.append((item, record))
-            elif isinstance(record, RemovedText):
-                cause = f"the text {record.id} is removed, and {_NEEDS_THE_DATABASE}"
+            elif isinstance(document, Run):
+                runs.append((item, document))
+            elif isinstance(document, SourceText):
+                texts.append((item, document))
+            elif isinstance(document, RemovedText):
+                cause = f"the text {document.id} is removed, and {_NEEDS_THE_DATABASE}"
                 outcome.waiting.append((item, Refusal(item.place, cause)))
-            elif isinstance(record, Protocol | Environment):
-                self._settings[record.id] = record
-            elif type(record) in _LISTS:
-                bundle.setdefault(_LISTS[type(record)], []).append(_entry(record))
-        for record in self._settings.values():
-            bundle.setdefault(_LISTS[type(record)], []).append(record.json())
+            elif isinstance(document, Protocol | Environment):
+                self._settings[document.id] = document
+            elif type(document) in _LISTS:
+                bundle.setdefault(_LISTS[type(document)], []).append(_entry(document))
+        for document in self._settings.values():
+            bundle.setdefault(_LISTS[type(document)], []).append(document.json())
         reply = await self._publish(bundle, runs, texts, outcome)
         created = set(reply["createdIds"])
         for _, run in runs:
@@ -143,12 +143,12 @@ class ServerDestination:
         return await fetch_ranks(self.api, ids)
 
 
-def _entry(record: Stored[Any]) -> Any:
-    if not isinstance(record, Implementation):
-        return record.json()
-    facts = {"projectSlug": record.project, "license": record.licensed_at and record.license}
+def _entry(document: ManifestDocument[Any]) -> Any:
+    if not isinstance(document, Implementation):
+        return document.json()
+    facts = {"projectSlug": document.project, "license": document.licensed_at and document.license}
     stated = {name: fact for name, fact in facts.items() if fact}
-    return {"manifest": record.json(), **stated} if stated else record.json()
+    return {"manifest": document.json(), **stated} if stated else document.json()
 
 
 def _run_entry(run: Run, is_repeat: bool | None) -> Any:

@@ -69,18 +69,18 @@ def _solutions_in(folder: Path) -> list[Path]:
 
 def _read(file: File, name: str | None) -> Iterator[Given]:
     if file.path.suffix == ".json" and solutions.FORMAT.recognises(file):
-        for record in file.records():
-            if isinstance(record, Refusal):
-                raise Invalid(record.cause)
-            solution = validated(solutions.Solution, record[1])
-            whole, entry = solution.whole(), solution.entry_file().content
+        for entry in file.entries():
+            if isinstance(entry, Refusal):
+                raise Invalid(entry.cause)
+            solution = validated(solutions.Solution, entry[1])
+            whole, main = solution.whole(), solution.entry_file().content
             yield Given(
-                place=record[0],
+                place=entry[0],
                 file_name=whole.path,
                 text=SourceText.of(whole.content),
                 implementation=name or solution.name,
                 definition=solution.definition,
-                entry=SourceText.of(entry) if entry else None,
+                entry=SourceText.of(main) if main else None,
                 optional=file.optional,
             )
     elif not file.optional:

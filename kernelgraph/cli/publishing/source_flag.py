@@ -53,7 +53,7 @@ class Plan:
     def watching(self, found: Iterator[Found]) -> Iterator[Found]:
         for each in found:
             match each:
-                case Item(record=Implementation() as code) if self.names_of:
+                case Item(document=Implementation() as code) if self.names_of:
                     if code.content_digest in self.names_of:
                         self.offered.setdefault(code.content_digest, code.id)
             yield each
@@ -92,13 +92,13 @@ def _implementations_in(found: Iterable[Found]) -> tuple[dict[str | None, set[st
     bare: _Commits = {}
     for each in found:
         match each:
-            case Item(record=Implementation() as implementation):
+            case Item(document=Implementation() as implementation):
                 digest = implementation.content_digest
                 names.setdefault(digest, set()).add(implementation_name(implementation))
                 if digest is None:
                     without_code[implementation.id] = implementation
             # Only a result file's runs count once. A manifest's implementation cannot be changed.
-            case Item(record=Run() as run, count_once=True) if run.implementation in without_code:
+            case Item(document=Run() as run, count_once=True) if run.implementation in without_code:
                 its = without_code[run.implementation]
                 owner = CodeOwner.of(its, run.manifest.spec.source_native)
                 bare.setdefault(owner, set()).add(its.commit)

@@ -13,7 +13,7 @@ from kernelgraph.server.agents.tool import Json
 MOST_CHARACTERS = 24_000
 # Each step has the most items of a list, and the most characters of a text.
 _STEPS = ((100, 8000), (50, 2000), (20, 1000), (10, 500), (5, 200))
-_FEWEST_KEYS = 50  # An object with fewer is a record, and no field of one is dropped.
+_FEWEST_KEYS = 50  # An object with fewer has fixed fields, none of which is dropped.
 
 
 def as_text(value: object) -> str:

@@ -40,4 +40,4 @@ def made_up_history(protocol: Protocol) -> Iterator[Found]:
                 measured=measured(time, "us", "median"),
                 commit=Commit(sha, ("main",), at, quiet=True),
                 labels={"made_up": "true"},
-            ).records(Place("demo"), reading)
+            ).documents(Place("demo"), reading)

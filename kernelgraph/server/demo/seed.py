@@ -20,7 +20,7 @@ from kernelgraph.sources.building import builders, hardware
 from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Result, measured
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Found, Known, Reading
+from kernelgraph.sources.reading import AlreadyStored, Found, Reading
 from kernelgraph.sources.recognition import recognise_all
 
 _TOKEN = "demo visitor"
@@ -38,7 +38,7 @@ _GROUPS = (
 async def seed(store: Store) -> str:
     """Gives a new token that may attest."""
     paths = sorted(Path(__file__).parent.glob("*.json"))
-    real = recognise_all(File(path.name, path) for path in paths).read(Known())
+    real = recognise_all(File(path.name, path) for path in paths).read(AlreadyStored())
     items = [each for each in (*real, *_made_up()) if isinstance(each, Item)]
     await store.write(lambda changes: storing.add(changes, items), tokens.OPERATOR)
     await detection.catch_up(store)
@@ -69,4 +69,4 @@ def _made_up() -> Iterator[Found]:
                     observed_at=_FIRST_DAY + timedelta(weeks=3 * week),
                     measured=measured(best * factor, "us", "median"),
                     labels={"made_up": "true"},
-                ).records(Place("demo"), reading)
+                ).documents(Place("demo"), reading)

@@ -11,7 +11,7 @@ from kernelgraph.server.jobs.webhooks import delivering
 
 @asynccontextmanager
 async def running(service: Service) -> AsyncIterator[None]:
-    jobs = (backfilling.link(service), detecting.detect(service), delivering.deliver(service))
+    jobs = (backfilling.backfill(service), detecting.detect(service), delivering.deliver(service))
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         yield

@@ -1,4 +1,4 @@
-"""Finishes the links that a process left behind when it died."""
+"""Finishes the backfills that a process left behind when it died."""
 
 import asyncio
 from functools import partial
@@ -10,7 +10,7 @@ from kernelgraph.server.jobs.retrying import until_done
 _LOOK_EVERY_SECONDS = 30
 
 
-async def link(service: Service) -> None:
+async def backfill(service: Service) -> None:
     finish = partial(backfills.finish_abandoned, service.store)
     while True:
         await until_done(finish, "link runs to their workload or implementation")

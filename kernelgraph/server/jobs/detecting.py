@@ -12,7 +12,7 @@ _PAUSE_SECONDS = 0.25
 
 
 async def detect(service: Service) -> None:
-    written = service.feed.signal_writes_to(SERIES.name)
+    written = service.follower.signal_writes_to(SERIES.name)
     catch_up = partial(detection.catch_up, service.store, patient=True)
     while True:
         written.clear()

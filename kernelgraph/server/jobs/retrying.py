@@ -17,7 +17,7 @@ async def until_done(attempt: Callable[[], Awaitable[T]], what: str) -> T:
         try:
             return await attempt()
         except Exception as error:
-            is_outage = explained(error)  # The feed reports that MongoDB is away.
+            is_outage = explained(error)  # The follower reports that MongoDB is away.
             if not is_outage:
                 logger.exception("Cannot %s.", what)
             await asyncio.sleep(_OUTAGE_SECONDS if is_outage else _FAULT_SECONDS)

@@ -1,1 +1,1 @@
-"""The web pages: each is one GraphQL document and one template."""
+"""The web pages: each is one GraphQL query and one template."""

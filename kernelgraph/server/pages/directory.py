@@ -78,7 +78,7 @@ async def source(visit: Visit) -> Reply:
 
 
 async def _one(visit: Visit, noun: str, missing: str, page_size: int | None = None) -> Reply:
-    """The document, its root field and the template all have the noun's name."""
+    """The query, its root field and the template all have the noun's name."""
     name = visit.request.path_params["name"]
     if (await visit.ask(noun, name=name, **visit.paging(page_size)))[noun] is None:
         raise Problem(404, f"{missing} {quoted(name)}", "Try searching for it.")

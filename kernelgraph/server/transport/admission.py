@@ -26,7 +26,7 @@ _ROUTES = _UNLIMITED | {
 }
 
 
-class Gate:
+class Admission:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 

@@ -8,7 +8,7 @@ from cachetools import TTLCache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kernelgraph.db.engine.tasks import Waiters
-from kernelgraph.resolvers.cache.feed import Feed, Write
+from kernelgraph.resolvers.cache.follower import Follower, Write
 from kernelgraph.resolvers.nouns import NOUNS
 from kernelgraph.server.metrics import Metrics
 from kernelgraph.server.transport.cookies import sign_in_sent
@@ -44,11 +44,11 @@ def allow_caching(scope: Scope) -> None:
 
 
 class ResponseCache:
-    def __init__(self, feed: Feed, megabytes: int | None, metrics: Metrics) -> None:
-        self._feed, self._metrics = feed, metrics
+    def __init__(self, follower: Follower, megabytes: int | None, metrics: Metrics) -> None:
+        self._follower, self._metrics = follower, metrics
         self._capacity = (megabytes or 0) << 20
         self._start_afresh()
-        feed.on_write.append(self._on_write)
+        follower.on_write.append(self._on_write)
 
     async def serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
         headers, is_post = dict(scope["headers"]), scope["method"] == "POST"
@@ -63,7 +63,7 @@ class ResponseCache:
             return
         asked = (scope["raw_path"], scope["query_string"], body)
         key = (scope["method"], *asked, *map(headers.get, _HEADERS))
-        if self._feed.fresh and (kept := self._replies.get(key) or await self._wait_for(key)):
+        if self._follower.fresh and (kept := self._replies.get(key) or await self._wait_for(key)):
             self._metrics.cache_hits.inc()
             await send(dict(kept.start))  # The CORS middleware changes the message that it gets.
             await send(kept.body)

@@ -1,4 +1,4 @@
-"""Builds the records that a run refers to. Whatever a file does not say becomes `unknown`."""
+"""Builds the documents that a run refers to. Whatever a file does not say becomes `unknown`."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
@@ -49,7 +49,7 @@ R = TypeVar("R")
 
 UNKNOWN = "unknown"
 # The rows of a file repeat their operation, workload and implementation, and a digest is slow to
-# make. So this many recent records of each kind are kept.
+# make. So this many recent documents of each kind are kept.
 _CACHED = 1000
 
 
@@ -68,7 +68,7 @@ def metadata(
     labels: dict[str, str] | None = None,
     authors: list[Author] | None = None,
 ) -> Metadata:
-    """Cuts a long title or description short, so that it does not cost the file a record.
+    """Cuts a long title or description short, so that it does not cost the file a document.
 
     Descriptions and labels are published, and are in no digest, so they lose what is private.
     """
@@ -83,7 +83,7 @@ def metadata(
 
 
 def _once(make: Callable[[M], R]) -> Callable[[M], R]:
-    """Wraps `make` so that manifests with the same content give the same record, hashed once."""
+    """Wraps `make` so that manifests with the same content give the same document, hashed once."""
 
     def content(manifest: M) -> Hashable:
         return manifest.model_dump_json(exclude_none=True)

@@ -107,8 +107,8 @@ class Result:
     description: str | None = None
     labels: Mapping[str, str | None] = field(default_factory=dict)
 
-    def records(self, place: Place, reading: Reading) -> Iterator[Found]:
-        """Yields every record that the run refers to, and then the run."""
+    def documents(self, place: Place, reading: Reading) -> Iterator[Found]:
+        """Yields every document that the run refers to, and then the run."""
         entrant, commit = self.entrant, self.commit or hinted_commit(reading.hints)
         if code := reading.hints.code.get(CodeOwner.of(entrant.implementation, self.source_native)):
             entrant = builders.with_code(entrant, code)
@@ -158,6 +158,6 @@ class Result:
         better = self.better or reading.hints.better
         run = Run.of(directions.stating(manifest, better), commit=commit)
         conditions = (self.operation, self.workload, self.protocol, self.environment)
-        for record in (*conditions, project, implementation):
-            yield Item(place, record)
+        for document in (*conditions, project, implementation):
+            yield Item(place, document)
         yield Item(place, run, count_once=True)

@@ -26,12 +26,12 @@ def read_run_page(
     for name, kind, stated in parts:
         if name in page:
             with in_field(name):
-                record = reading.parse_once(kind, page[name], stated, limited=limited)
-            if record.id != stated:
+                document = reading.parse_once(kind, page[name], stated, limited=limited)
+            if document.id != stated:
                 raise Invalid(
                     f"run.spec.{name}Digest: the run states {stated}, but the {name} "
-                    f"given with it is {record.id}",
+                    f"given with it is {document.id}",
                     field=["run", "spec", f"{name}Digest"],
                 )
-            yield Item(place, record)
+            yield Item(place, document)
     yield Item(place, run)

@@ -14,11 +14,11 @@ from kernelgraph.catalog.publishing.batch import Place, Refusal
 from kernelgraph.sources.files import lines, parquet, text
 from kernelgraph.sources.files.compression import PIECE_BYTES
 from kernelgraph.sources.files.limits import NO_MEMORY_LEFT, FileLimits
-from kernelgraph.sources.tables.numbers import Stated
+from kernelgraph.sources.tables.numbers import Notation
 
 # The last byte begins a header. It tells Parquet from a table whose first column is called PAR1.
 _PARQUET_START = b"PAR1\x15"
-_FIRST_RECORDS = 5  # A format is recognised by several, as the first may be bad.
+_FIRST_ENTRIES = 5  # A format is recognised by several, as the first may be bad.
 _LONG_START = 1 << 20
 
 
@@ -30,7 +30,7 @@ class File:
     # A folder may hold other things than results, so an optional file is not refused when its
     # format is unknown.
     optional: bool = False
-    stated: Stated = field(default_factory=Stated)
+    stated: Notation = field(default_factory=Notation)
     bytes_read: int = 0  # counted before decompression, to show progress
 
     def __post_init__(self) -> None:
@@ -76,7 +76,7 @@ class File:
         """Those that are not blank. There are fewer if they are long."""
         found: list[tuple[int, str]] = []
         with closing(each for each in self.lines() if each[1] and not each[1].isspace()) as rest:
-            for each in islice(rest, _FIRST_RECORDS):
+            for each in islice(rest, _FIRST_ENTRIES):
                 found.append(each)
                 if len(found) > 1 and sum(len(line) for _, line in found) > _LONG_START:
                     break
@@ -132,15 +132,15 @@ class File:
             return Refusal(Place(self.name, number), f"the line {error}")
 
     def has_keys(self, *keys: str) -> bool:
-        return any(record.keys() >= set(keys) for record in self.first_records())
+        return any(entry.keys() >= set(keys) for entry in self.first_entries())
 
-    def records(self, *envelope: str) -> Iterator[tuple[Place, object] | Refusal]:
+    def entries(self, *envelope: str) -> Iterator[tuple[Place, object] | Refusal]:
         """Each object, whether they come as lines, as a list, or as a list under `envelope`."""
-        return _records(self.values(), envelope)
+        return _entries(self.values(), envelope)
 
-    def first_records(self, *envelope: str) -> list[dict[str, object]]:
-        """The records that a format is recognised by."""
-        found = islice(_records(self._first_values, envelope), _FIRST_RECORDS)
+    def first_entries(self, *envelope: str) -> list[dict[str, object]]:
+        """The entries that a format is recognised by."""
+        found = islice(_entries(self._first_values, envelope), _FIRST_ENTRIES)
         return [lowered(each[1]) for each in found if not isinstance(each, Refusal)]
 
     @cached_property
@@ -176,7 +176,7 @@ class File:
             return whole.getvalue()
 
 
-def _records(
+def _entries(
     values: Iterable[tuple[Place, object] | Refusal], envelope: tuple[str, ...]
 ) -> Iterator[tuple[Place, object] | Refusal]:
     for found in values:

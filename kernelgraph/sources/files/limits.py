@@ -9,7 +9,7 @@ from kernelgraph.catalog.common.errors import LimitExceeded
 # However small a file is, it may unpack to this much, and may have this much in memory at once.
 _ANY_FILE_UNPACKS_TO = 256 << 20
 ANY_FILE_HOLDS = 128 << 20
-_BYTES_A_PART = 512  # A line or a record costs memory and time, even if it is empty.
+_BYTES_A_PART = 512  # A line or an entry costs memory and time, even if it is empty.
 _TOO_LITTLE_TO_CHECK = 16 << 20
 NO_MEMORY_LEFT = "needs more memory than the system gives this process (see ulimit -v)"
 
@@ -31,7 +31,7 @@ class FileLimits:
 
     @property
     def most_parts(self) -> float:
-        """How many lines the file may have, and how many records."""
+        """How many lines the file may have, and how many documents."""
         return self._expanded(ANY_FILE_HOLDS) // _BYTES_A_PART if self.size else math.inf
 
     def check_memory(self, needed: int, what: str) -> None:

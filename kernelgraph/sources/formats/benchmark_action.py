@@ -27,7 +27,7 @@ from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import plain_list
 from kernelgraph.sources.formats.aggregates import without_aggregates
 from kernelgraph.sources.reading import Format, Found, Note, Reading
-from kernelgraph.sources.refusals import Lacking, each_record, parsed
+from kernelgraph.sources.refusals import Lacking, each_entry, parsed
 from kernelgraph.sources.rows import Instant, Row
 
 _ASSIGNMENT = re.compile(r"\s*window\s*\.\s*BENCHMARK_DATA\s*=")
@@ -110,7 +110,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         read = partial(_bench, upload, known[upload.commit.id], repository)
         benches = ((place.at("benches", index), each) for index, each in enumerate(upload.benches))
         entries = without_aggregates(benches, of_google=upload.tool == "googlecpp")
-        yield from each_record(entries, read, reading)
+        yield from each_entry(entries, read, reading)
 
 
 def _commits(uploads: list[_Upload], reading: Reading) -> dict[str, Commit]:
@@ -145,7 +145,7 @@ def _bench(
     )
     yield from plain_list.doubts(place, data, result, reading)
     yield from _doubts_on_direction(place, upload, result)
-    yield from result.records(place, reading)
+    yield from result.documents(place, reading)
 
 
 def _doubts_on_direction(place: Place, upload: _Upload, result: Result) -> Iterator[Note]:

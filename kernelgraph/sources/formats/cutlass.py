@@ -21,7 +21,7 @@ from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.building.tuning import tuned_entrant
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading, Skipped
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.tables.cells import Cells, key_of, rows_of_one_header
 from kernelgraph.sources.tables.tables import Table
 
@@ -170,7 +170,7 @@ def _row(
         measured=figures,
         status=status,
         labels={token(name): cut(row.text(name)) or None for name in ("disposition", *tags)},
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
@@ -183,7 +183,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     if listed := cut(", ".join(sorted(filterfalse(_GPU_TAG.fullmatch, tags)))):
         yield Note(f"These columns of {file.name} become labels, and keep no runs apart: {listed}.")
     rows = rows_of_one_header(table, "disposition")
-    yield from each_record(rows, partial(_row, table, tags), reading)
+    yield from each_entry(rows, partial(_row, table, tags), reading)
 
 
 FORMAT = Format(

@@ -24,7 +24,7 @@ from kernelgraph.catalog.runs.names import slugify, token
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.sources.building import builders
 from kernelgraph.sources.reading import Format, Found, Note, Reading
-from kernelgraph.sources.refusals import each_record, in_field
+from kernelgraph.sources.refusals import each_entry, in_field
 from kernelgraph.sources.rows import Row, Text, Whole, tidied
 
 _Role = Literal["constant", "variable", "derived"]
@@ -162,5 +162,5 @@ FORMAT = Format(
     "definition",
     "the definition that a trace refers to",
     lambda file: file.has_keys("name", "axes", "inputs", "outputs"),
-    lambda file, reading: each_record(file.records(), _definition, reading, is_run=False),
+    lambda file, reading: each_entry(file.entries(), _definition, reading, is_run=False),
 )

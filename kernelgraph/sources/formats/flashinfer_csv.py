@@ -18,7 +18,7 @@ from kernelgraph.sources.building.results import Measured, Result, deviation, me
 from kernelgraph.sources.building.tuning import tuned_entrant
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Format, Found, Hints, Needs, Reading, Skipped
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.tables.cells import Cells, key_of, rows_of_one_header
 from kernelgraph.sources.tables.tables import Table
 
@@ -150,7 +150,7 @@ def _row(table: Table, place: Place, cells: list[str], reading: Reading) -> Iter
         status=RunStatus.INCORRECT_NUMERICAL if wrong else RunStatus.PASSED,
         description=row.text("repro_command"),
         labels={"case_tag": None if tag.lower() in _NO_VALUE else cut(tag)},
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
@@ -159,7 +159,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
         raise Invalid(f"needs FlashInfer's columns {', '.join(_REQUIRED)}")
     if not reading.hints.gpu:
         raise FlagsNeeded({"--gpu NAME": "the GPU that it was measured on"})
-    yield from each_record(rows_of_one_header(table, "median_time"), partial(_row, table), reading)
+    yield from each_entry(rows_of_one_header(table, "median_time"), partial(_row, table), reading)
 
 
 FORMAT = Format(

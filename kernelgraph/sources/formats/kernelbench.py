@@ -23,7 +23,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, deviation, nanoseconds, timed
 from kernelgraph.sources.files.files import File, lowered
 from kernelgraph.sources.reading import Format, Found, Hints, Note, Reading
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.rows import Number, Row, Text, Time, Whole
 
 _LEVEL = re.compile(r"level_?([0-9]{1,9})", re.I)
@@ -180,10 +180,10 @@ class _Entry(NamedTuple):
         return _baseline(self.level, self.key, self.data, hints)
 
 
-def _entries(place: Place, document: object) -> Iterator[tuple[Place, _Entry]]:
-    if not isinstance(document, dict):
+def _entries(place: Place, value_by_key: object) -> Iterator[tuple[Place, _Entry]]:
+    if not isinstance(value_by_key, dict):
         raise Invalid("must be an object of KernelBench's levels or problems")
-    for key, value in document.items():
+    for key, value in value_by_key.items():
         if (level := _LEVEL.fullmatch(str(key))) and isinstance(value, dict):
             for name, data in value.items():
                 yield place.at(key, name), _Entry(int(level[1]), str(name), data)
@@ -278,7 +278,7 @@ def _run(shared: _Shared, place: Place, entry: _Entry, reading: Reading) -> Iter
         measured=outcome.measured,
         status=outcome.status,
         description=str(outcome.remark or ""),
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
@@ -288,7 +288,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
             continue
         entries = list(_entries(*found))
         shared = _shared((entry for _, entry in entries), reading.hints)
-        yield from each_record(entries, partial(_run, shared), reading)
+        yield from each_entry(entries, partial(_run, shared), reading)
 
 
 def _recognises(file: File) -> bool:
@@ -296,8 +296,8 @@ def _recognises(file: File) -> bool:
         keys = {"compiled", "correctness"} if entry.level is None else {"mean"}
         return bool(_PROBLEM.fullmatch(entry.key)) and lowered(entry.data).keys() >= keys
 
-    documents = file.first_records()
-    return any(fits(entry) for each in documents for _, entry in _entries(file.place, each))
+    entries = file.first_entries()
+    return any(fits(entry) for each in entries for _, entry in _entries(file.place, each))
 
 
 FORMAT = Format(

@@ -40,7 +40,7 @@ from kernelgraph.sources.formats.kernelbot_rows import (
     unwrapped,
 )
 from kernelgraph.sources.reading import Format, Found, Note, Reading, Skipped
-from kernelgraph.sources.refusals import FlagsNeeded, all_or_refusal, each_record, in_field
+from kernelgraph.sources.refusals import FlagsNeeded, all_or_refusal, each_entry, in_field
 
 _COMPARATOR = "kernelbot_eval"
 _REPEAT = Skipped("secret runs, and other repeats of a submission on one GPU")
@@ -191,7 +191,7 @@ def _shape(
         source_native=_native(row, f"{board}/{index}", **metrics),
         title=f"{board} · submission {row.submission_id} · case {index}",
         labels={"torch": system.torch, "platform": system.platform},
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _parameters(spec: str) -> Parameters:
@@ -242,13 +242,13 @@ def _score(
     )
     # A page of the dataset may end between a submission's public run and its secret one.
     key = row.submission_id, environment.id
-    yield from _as_repeats(result.records(place, reading), row, key in reading.scored)
+    yield from _as_repeats(result.documents(place, reading), row, key in reading.scored)
     reading.scored.add(key)
     yield from _code(place, row)
 
 
 def _has_keys(file: File, *keys: str) -> bool:
-    return any(lowered(unwrapped(row)).keys() >= set(keys) for row in file.first_records("rows"))
+    return any(lowered(unwrapped(row)).keys() >= set(keys) for row in file.first_entries("rows"))
 
 
 def _format(
@@ -258,8 +258,8 @@ def _format(
         name,
         f"KernelBot dataset rows with {key}",
         lambda file: _has_keys(file, "submission_id", key),
-        lambda file, reading: each_record(
-            file.records("rows"), partial(read, Submissions(file)), reading
+        lambda file, reading: each_entry(
+            file.entries("rows"), partial(read, Submissions(file)), reading
         ),
         takes=("operation",),
     )
@@ -269,7 +269,7 @@ BOARDS = Format(
     "kernelbot-boards",
     "KernelBot dataset rows that name its boards",
     lambda file: _has_keys(file, "id", "name", "deadline"),
-    lambda file, reading: each_record(file.records("rows"), _board, reading, is_run=False),
+    lambda file, reading: each_entry(file.entries("rows"), _board, reading, is_run=False),
 )
 RESULTS = _format("kernelbot", "run_result", _results)
 SCORES = _format("kernelbot-scores", "score", _score)

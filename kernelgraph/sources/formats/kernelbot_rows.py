@@ -97,11 +97,11 @@ class Submissions:
     def __init__(self, file: File) -> None:
         self._failed: set[tuple[int, str]] = set()
         self._best: dict[tuple[int, str], float] = {}
-        for record in file.records("rows"):
-            if not isinstance(record, Refusal):
+        for entry in file.entries("rows"):
+            if not isinstance(entry, Refusal):
                 # A bad row is refused later, when it is read for its runs.
                 with suppress(ValidationError):
-                    self._add(_Attempt.model_validate(unwrapped(record[1])))
+                    self._add(_Attempt.model_validate(unwrapped(entry[1])))
 
     @staticmethod
     def _key(row: _Attempt) -> tuple[int, str]:

@@ -18,7 +18,7 @@ from kernelgraph.sources.building.results import Measured, Result, measured, nan
 from kernelgraph.sources.files import text
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading, Skipped
-from kernelgraph.sources.refusals import FlagsNeeded, each_record, in_field
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry, in_field
 from kernelgraph.sources.rows import Row, written_instant
 from kernelgraph.sources.tables.tables import Table
 
@@ -122,7 +122,7 @@ def _row(
         measured=_measured(table, names, row, units.unit_token(unit)),
         source_native=SourceNative(source=LIGER.id, benchmark=kernel),
         labels={"liger_version": row.liger_version},
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
@@ -133,7 +133,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     table.check_names()
     if reading.has_source(_EXPORTED_SOURCE):
         yield _STORED_AGAIN
-    yield from each_record(table.rows(), partial(_row, table, _names(table)), reading)
+    yield from each_entry(table.rows(), partial(_row, table, _names(table)), reading)
 
 
 def _recognises(file: File) -> bool:

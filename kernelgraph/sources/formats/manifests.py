@@ -27,8 +27,8 @@ from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import all_or_refusal, in_field
 
-_Record = Run | Protocol | Environment | Workload | Operation | Implementation | Project
-_RECORDS: tuple[type[_Record], ...] = get_args(_Record)
+_Document = Run | Protocol | Environment | Workload | Operation | Implementation | Project
+_DOCUMENTS: tuple[type[_Document], ...] = get_args(_Document)
 _TOP_LEVEL = ("apiVersion", "kind", "spec", "run", "protocol", "environment")
 
 
@@ -73,8 +73,8 @@ def read_value(place: Place, value: object, reading: Reading) -> Iterator[Found]
 
 def _lone(place: Place, value: object) -> Iterator[Item]:
     manifest = parse_manifest(value)
-    kind = next(kind for kind in _RECORDS if isinstance(manifest, kind.kinds))
-    # mypy cannot see that `kind` is the record for this very manifest.
+    kind = next(kind for kind in _DOCUMENTS if isinstance(manifest, kind.kinds))
+    # mypy cannot see that `kind` is the document for this very manifest.
     yield Item(place, kind.of(manifest))  # type: ignore[arg-type]
 
 
@@ -99,7 +99,7 @@ def _is_bare(entry: object) -> bool:
     return isinstance(entry, dict) and "kind" in entry
 
 
-def _reader_of(kind: type[_Record]) -> Callable[[Place, object, Reading], Iterator[Item]]:
+def _reader_of(kind: type[_Document]) -> Callable[[Place, object, Reading], Iterator[Item]]:
     def read(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
         yield Item(place, kind.parse(entry))
 
@@ -138,11 +138,11 @@ def _run(place: Place, entry: object, reading: Reading) -> Iterator[Item]:
 
 
 def _directed(item: Item, reading: Reading) -> Item:
-    run = item.record
+    run = item.document
     if not (isinstance(run, Run) and run.primary) or units.tells_direction(run.primary.unit):
         return item
     manifest = directions.stating(run.manifest, reading.hints.better)
-    return replace(item, record=Run.of(manifest, commit=run.commit))
+    return replace(item, document=Run.of(manifest, commit=run.commit))
 
 
 _LISTS = {
@@ -162,7 +162,7 @@ def _recognises(file: File) -> bool:
     if file.looks_like_json:
         is_empty_bundle = "".join(file.head).replace(" ", "") == "{}"
         ours = {key.lower() for key in (*_TOP_LEVEL, *_LISTS)} - {"spec"}
-        return is_empty_bundle or any(record.keys() & ours for record in file.first_records())
+        return is_empty_bundle or any(document.keys() & ours for document in file.first_entries())
     content = (line for _, line in file.lines() if line.strip() and line.lstrip()[0] not in "#%")
     return any(_YAML_KEY.match(line) for line, _ in zip(content, range(20), strict=False))
 
@@ -178,8 +178,8 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
 def _with_flags(found: Found, reading: Reading) -> Found:
     """A manifest keeps its digest, so its implementation must name the commit already."""
     match found:
-        case Item(record=Run(commit=None) as run) if commit := hinted_commit(reading.hints):
-            return replace(found, record=replace(run, commit=commit))
+        case Item(document=Run(commit=None) as run) if commit := hinted_commit(reading.hints):
+            return replace(found, document=replace(run, commit=commit))
     return found
 
 

@@ -23,7 +23,7 @@ from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.files.files import File, lowered
 from kernelgraph.sources.formats.aggregates import without_aggregates
 from kernelgraph.sources.reading import Format, Found, Note, Reading
-from kernelgraph.sources.refusals import FlagsNeeded, each_record, in_field
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry, in_field
 from kernelgraph.sources.rows import Number, Row, Text
 
 _SPELLINGS = {"nsec": "ns", "kilobytes": "kB", "megabytes": "MB", "gigabytes": "GB"}
@@ -155,7 +155,7 @@ def _width(number: float, written_unit: str | None, value: float, unit: str) -> 
 def _entry(place: Place, data: object, reading: Reading) -> Iterator[Found]:
     result = result_of(validated(Entry, data), reading)
     yield from doubts(place, data, result, reading)
-    yield from result.records(place, reading)
+    yield from result.documents(place, reading)
 
 
 def doubts(place: Place, data: object, result: Result, reading: Reading) -> Iterator[Note]:
@@ -183,8 +183,8 @@ def check_flags(file: File, reading: Reading) -> Iterator[Note]:
 def _read(file: File, reading: Reading) -> Iterator[Found]:
     yield from check_flags(file, reading)
     seen = set()
-    for found in each_record(without_aggregates(file.records()), _entry, reading):
-        if isinstance(found, Item) and isinstance(run := found.record, Run):
+    for found in each_entry(without_aggregates(file.entries()), _entry, reading):
+        if isinstance(found, Item) and isinstance(run := found.document, Run):
             if (run.group, run.implementation) in seen:
                 yield Note(
                     f"Some entries of {file.name} measure one implementation on one case, and so "

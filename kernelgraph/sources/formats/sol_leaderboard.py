@@ -24,7 +24,7 @@ from kernelgraph.sources.building import builders, environments
 from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Format, Found, Reading, Skipped
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.rows import Instant, Number, Row, Text, Time, Whole
 
 _ENVELOPE = ("data", "submissions")
@@ -127,17 +127,17 @@ def _submission(place: Place, data: object, reading: Reading) -> Iterator[Found]
         title=f"{row.username} · {row.kernel_name} · {gpu_name}",
         description=row.disqualification_reason,
         labels={"worker": row.worker_id},
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _recognises(file: File) -> bool:
-    return any(row.keys() >= {"kernel_name", "username"} for row in file.first_records(*_ENVELOPE))
+    return any(row.keys() >= {"kernel_name", "username"} for row in file.first_entries(*_ENVELOPE))
 
 
 FORMAT = Format(
     "sol-leaderboard",
     "a reply of the SOL-ExecBench leaderboard",
     _recognises,
-    lambda file, reading: each_record(file.records(*_ENVELOPE), _submission, reading),
+    lambda file, reading: each_entry(file.entries(*_ENVELOPE), _submission, reading),
     takes=(),
 )

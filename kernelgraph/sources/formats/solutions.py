@@ -11,7 +11,7 @@ from kernelgraph.catalog.common.validation import validated
 from kernelgraph.catalog.publishing.batch import Place
 from kernelgraph.sources.building import source_texts
 from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading
-from kernelgraph.sources.refusals import each_record
+from kernelgraph.sources.refusals import each_entry
 from kernelgraph.sources.rows import Row, Text
 
 _ONLY_BY_DIGEST = Note(
@@ -80,6 +80,6 @@ FORMAT = Format(
     "solution",
     "the solution that a trace refers to",
     lambda file: file.has_keys("name", "definition", "sources"),
-    lambda file, reading: each_record(file.records(), _solution, reading, is_run=False),
+    lambda file, reading: each_entry(file.entries(), _solution, reading, is_run=False),
     needs=Needs.NOTHING,
 )

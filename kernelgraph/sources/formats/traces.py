@@ -30,7 +30,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.files.files import File, lowered
 from kernelgraph.sources.reading import Format, Found, Note, Reading
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.rows import Instant, Number, Row, Text, Time
 
 # These are labels of a run, and so are outside its digest.
@@ -234,7 +234,7 @@ def _trace(
             metrics=performance.model_dump(exclude_none=True) if performance else None,
         ),
         labels=trace.workload.labels,
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _recognises(file: File) -> bool:
@@ -245,6 +245,6 @@ FORMAT = Format(
     "trace",
     "traces or workloads of FlashInfer-Bench or SOL-ExecBench",
     _recognises,
-    lambda file, reading: each_record(file.records(), partial(_trace, {}), reading),
+    lambda file, reading: each_entry(file.entries(), partial(_trace, {}), reading),
     takes=("operation", "implementation"),
 )

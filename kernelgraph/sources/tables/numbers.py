@@ -27,7 +27,7 @@ _SMALL_FRACTION = re.compile(r"-?[0-9],[0-9]+")
 
 
 @dataclass(frozen=True)
-class Stated:
+class Notation:
     """What the flags say of how tables are written."""
 
     decimal_mark: str | None = None
@@ -95,7 +95,7 @@ class Numbers:
         header: list[str],
         every_row: Callable[[], Iterable[list[str]]],
         delimiter: str,
-        stated: Stated,
+        stated: Notation,
     ) -> None:
         self._header, self._every_row = header, every_row
         self._delimiter, self._stated = delimiter, stated

@@ -16,20 +16,20 @@ def test_all_but_the_last_six_commits_are_the_past(tmp_path):
     content = data_js(B=[upload(str(day), day, ENTRIES[:1]) for day in range(1, 9)])
     for no_alerts, quiet in ((False, 2), (True, 8)):
         runs = read(tmp_path, content, no_alerts=no_alerts, **FLAGS).runs
-        assert [run.record.commit.quiet for run in runs] == [n < quiet for n in range(8)]
+        assert [run.document.commit.quiet for run in runs] == [n < quiet for n in range(8)]
 
 
 def test_each_bench_is_a_run_at_its_commit(tmp_path):
     found = read(tmp_path, ONE, **FLAGS)
     assert (found.refusals, found.notes) == ([], [])
     first, last = (datetime(2026, 3, day, 10, tzinfo=UTC) for day in (1, 2))
-    assert [run.record.commit for run in found.runs[::2]] == [
+    assert [run.document.commit for run in found.runs[::2]] == [
         Commit("a" * 40, ("main",), first),
         Commit("b" * 40, ("main",), last),
     ]
     assert [run.value for run in found.runs] == [12500, 1500] * 2
     assert len(set(found.ids)) == 4
-    assert found.runs[0].record.observed_at.timestamp() == 1775000000.001
+    assert found.runs[0].document.observed_at.timestamp() == 1775000000.001
 
 
 def test_its_runs_are_in_the_groups_of_a_plain_list(tmp_path):
@@ -52,13 +52,13 @@ def test_several_suites_need_a_choice(tmp_path):
     assert "has 2 suites" in refusal and "--suite 'Windows': 1 upload" in refusal
     assert "has no suite 'Mac'" in read(tmp_path, both, suite="Mac", **FLAGS).refusals[0]
     chosen = read(tmp_path, both, suite="Windows", branch="next", **FLAGS)
-    assert [run.record.commit.branches for run in chosen.runs] == [("next",)] * 2
+    assert [run.document.commit.branches for run in chosen.runs] == [("next",)] * 2
     assert "give each its own" in chosen.notes[0]
 
 
 def test_commits_of_one_second_keep_the_order_of_the_file(tmp_path):
     found = read(tmp_path, data_js(B=[upload(digit, 1) for digit in "cab"]), **FLAGS)
-    positions = [run.record.position for run in found.runs[::2]]
+    positions = [run.document.position for run in found.runs[::2]]
     assert positions == sorted(set(positions))
 
 

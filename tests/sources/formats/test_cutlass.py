@@ -15,7 +15,7 @@ def profile(tmp_path):
 
 
 def figures(run):
-    return {each.key: each.value for each in all_measurements(run.record.manifest.spec)}
+    return {each.key: each.value for each in all_measurements(run.document.manifest.spec)}
 
 
 def test_kernels_of_other_tiles_rank_together_and_a_wrong_one_has_no_rank(cli):
@@ -79,7 +79,7 @@ def test_a_kernel_with_other_tuning_is_another_implementation_in_the_group(
 ):
     first, second = profile(*(cutlass_row({"m": 8, name: value}) for value in (one, other))).runs
     assert first.group == second.group
-    assert first.record.implementation != second.record.implementation
+    assert first.document.implementation != second.document.implementation
 
 
 def test_a_cluster_that_is_chosen_at_launch_is_in_the_name(profile):
@@ -163,7 +163,7 @@ def test_tags_and_the_runtime_of_each_device_are_no_part_of_the_workload(profile
     found = profile({"build": "nightly", **cutlass_row(Runtime_0=0.012, Runtime_1=0.013)})
     [run], [plain] = found.runs, profile(cutlass_row()).runs
     assert (run.group, run.value) == (plain.group, plain.value)
-    assert run.record.manifest.metadata.labels["build"] == "nightly"
+    assert run.document.manifest.metadata.labels["build"] == "nightly"
     assert any("become labels" in note and "build" in note for note in found.notes)
 
 

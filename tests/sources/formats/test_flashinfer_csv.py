@@ -40,12 +40,12 @@ def test_the_results_are_measurements_and_only_the_case_is_the_workload(bench):
     [run] = bench({"case_tag": "small", "p90_time": 0.5, "n_group": None}).runs
     assert (run.operation, run.implementation) == ("rmsnorm", "cuda")
     assert run.parameters == {"batch_size": "8", "hidden_size": "2048", "eps": "0.000001"}
-    assert {each.key: each.value for each in all_measurements(run.record.manifest.spec)} == {
+    assert {each.key: each.value for each in all_measurements(run.document.manifest.spec)} == {
         "latency:median:ns": 12_500,
         "latency:std:ns": 500,
         "bandwidth:median:tb_s": 0.25,
     }
-    assert run.record.manifest.metadata.labels["case_tag"] == "small"
+    assert run.document.manifest.metadata.labels["case_tag"] == "small"
 
 
 @pytest.mark.parametrize(

@@ -46,9 +46,9 @@ def test_repetitions_and_aggregates_are_one_run_that_comes_once(cli, runs, conte
 
 def test_the_json_and_the_csv_of_one_measurement_give_one_run(runs):
     [from_json], [from_csv] = runs(GOOGLE), runs(PREAMBLE + GOOGLE_CSV)
-    assert from_csv.record.id == from_json.record.id
+    assert from_csv.document.id == from_json.document.id
     assert from_csv.implementation == "bench"
-    assert from_csv.record.manifest.spec.observed_at.startswith("2026-09-01T10:00:00")
+    assert from_csv.document.manifest.spec.observed_at.startswith("2026-09-01T10:00:00")
 
 
 def test_a_kernel_keeps_its_name_in_a_file_that_was_filtered(runs):
@@ -66,7 +66,7 @@ def test_a_slash_within_brackets_ends_no_argument(runs):
 
 def test_statistics_come_from_the_repetitions_or_from_the_aggregates_alone(runs):
     [repeated] = runs(google(*(google_row("BM_a", time) for time in (1, 2, 6))))
-    latency = repeated.record.manifest.spec.timing.latency_ns
+    latency = repeated.document.manifest.spec.timing.latency_ns
     assert (latency.mean, latency.median, latency.minimum) == (3000, 2000, 1000)
     assert figures(repeated) == (3, 2646)
     [summed_up] = runs(google(*GOOGLE["benchmarks"][2:]))

@@ -51,14 +51,14 @@ def test_two_problems_with_one_number_rank_apart_and_each_adds_nothing_again(cli
 
 def test_times_are_milliseconds(tmp_path):
     [run] = read(tmp_path, {"1": [sample(1.5) | {"ref_runtime": 3.0}]}, level=1).runs
-    assert {each.key: each.value for each in all_measurements(run.record.manifest.spec)} == {
+    assert {each.key: each.value for each in all_measurements(run.document.manifest.spec)} == {
         "latency:mean:ns": 1_500_000,
         "latency:min:ns": 250_000,
         "latency:max:ns": 9_500_000,
         "latency:std:ns": 10_000,
         "reference_latency:mean:ns": 3_000_000,
     }
-    assert (run.record.primary.sample_count, run.gpu) == (100, "NVIDIA L40S")
+    assert (run.document.primary.sample_count, run.gpu) == (100, "NVIDIA L40S")
 
 
 def test_an_older_file_with_one_sample_for_each_problem_gives_the_same_run(tmp_path):
@@ -124,7 +124,7 @@ def test_a_failed_sample_is_kept_with_its_cause_on_the_files_gpu(tmp_path, failu
     failed, _ = read(tmp_path, {"1": [failure], "2": [sample(1)]}, level=1).runs
     assert (failed.status, failed.value, failed.gpu) == (status, None, "NVIDIA L40S")
     cause = next(iter(failure["metadata"].values()), None)
-    assert failed.record.manifest.metadata.description == cause
+    assert failed.document.manifest.metadata.description == cause
 
 
 def test_a_sample_that_names_no_gpu_needs_the_flag_unless_its_file_has_just_one(tmp_path):
@@ -139,7 +139,7 @@ def test_a_sample_that_names_no_gpu_needs_the_flag_unless_its_file_has_just_one(
 def test_a_sample_with_an_excessive_speedup_ranks_with_a_warning(tmp_path):
     flagged = sample(0.5) | {"metadata": {"excessive_speedup": True}}
     found = read(tmp_path, {"1": [flagged]}, level=1)
-    assert found.runs[0].record.eligible
+    assert found.runs[0].document.eligible
     assert any("excessive speedup" in note for note in found.notes)
 
 
@@ -175,7 +175,7 @@ def test_the_real_samples_have_the_files_runtimes_and_share_a_baselines_groups(
     baseline = {"level1": {f"{n}_a.py": stats(1, "NVIDIA GeForce RTX 4090") for n in problems}}
     runs, baselines = read(tmp_path, path, level=1).runs, read(tmp_path, baseline).runs
     for [each], run, beside in zip(problems.values(), runs, baselines, strict=True):
-        assert (run.operation, run.record.eligible) == (beside.operation, each["correctness"])
+        assert (run.operation, run.document.eligible) == (beside.operation, each["correctness"])
         if each["correctness"]:
             assert (run.value, run.unit, run.group) == (each["runtime"] * 10**6, "ns", beside.group)
     assert cli.imports(path, "--level", 1)["runs"] == counts(created=54)

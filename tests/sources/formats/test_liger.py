@@ -42,7 +42,7 @@ def test_the_real_csv_warns_beside_the_real_export(tmp_path, shared):
     found = read(tmp_path, *paths, shared / "samples/liger-export.jsonl.zst")
     groups = {source: set() for source in ("liger-kernel", "liger-kernel-bench")}
     for run in found.runs:
-        groups[run.record.source].add(run.group)
+        groups[run.document.source].add(run.group)
     assert all(groups.values()) and not set.intersection(*groups.values())
     assert warns({"warnings": found.notes})
 

@@ -18,7 +18,7 @@ def one(name="softmax", value=10, unit="us", **more):
 
 
 def figures(run):
-    return [(m.statistic, m.value, m.unit) for m in all_measurements(run.record.manifest.spec)]
+    return [(m.statistic, m.value, m.unit) for m in all_measurements(run.document.manifest.spec)]
 
 
 def test_an_entry_is_a_run(tmp_path):
@@ -28,7 +28,7 @@ def test_an_entry_is_a_run(tmp_path):
         ("array-copy", "unknown", {}, 1500, "ops_s"),
     ]
     assert {run.gpu for run in found.runs} == {"NVIDIA B200"}
-    assert found.runs[1].record.manifest.metadata.description == "20 samples"
+    assert found.runs[1].document.manifest.metadata.description == "20 samples"
 
 
 def test_lines_and_a_lone_entry_read_like_a_list(tmp_path):
@@ -98,7 +98,7 @@ def test_units_are_read_as_the_actions_tools_write_them(tmp_path, unit, stored):
 def test_a_range_is_kept_and_is_a_deviation_only_if_it_says_so(tmp_path, written, unit, spread):
     [run] = read(tmp_path, [one(unit=unit, range=written)], gpu="B200", better=LOWER).runs
     assert figures(run)[1:] == spread
-    assert run.record.manifest.metadata.labels["range"] == str(written)
+    assert run.document.manifest.metadata.labels["range"] == str(written)
 
 
 @pytest.mark.parametrize(

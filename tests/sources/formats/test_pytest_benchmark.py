@@ -33,7 +33,7 @@ def test_a_test_is_a_run_with_its_params_as_axes(runs):
     assert (run.value, run.unit, figures(run)) == (2_000_000, "ns", (7, 100_000))
     assert (run.operation, run.implementation) == ("test-array-test-sum", "arrays")
     assert run.parameters == {"size": "8", "shape": "[2, 4]"}
-    assert run.record.manifest.spec.timing.latency_ns.median == 1_500_000
+    assert run.document.manifest.spec.timing.latency_ns.median == 1_500_000
 
 
 def test_a_param_can_name_the_implementation_so_that_libraries_rank_together(cli):

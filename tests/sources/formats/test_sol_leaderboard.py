@@ -27,6 +27,6 @@ def test_the_sample_gives_its_values_units_and_groups(tmp_path, shared):
         assert (run.value, run.unit) == (whole_nanoseconds(row["latency_ms"]), "ns")
         assert run.operation == row["kernel_name"].replace("_", "-")
         assert run.gpu == f"NVIDIA {row['gpu_type']}"
-        assert run.record.manifest.spec.source_native.metrics["sol_score"] == row["sol_score"]
+        assert run.document.manifest.spec.source_native.metrics["sol_score"] == row["sol_score"]
     settings = [(r["kernel_name"], r["gpu_type"], r["evaluation_stack_version"]) for r in rows]
     assert partition(run.group for run in runs) == partition(settings)

@@ -96,5 +96,5 @@ TABLES = {"nvbench-csv": NVBENCH_CSV, "google-benchmark-csv": GOOGLE_CSV}
 
 def figures(run):
     """The samples and the standard deviation of a run that `reading.read` gave."""
-    spec = run.record.manifest.spec
+    spec = run.document.manifest.spec
     return spec.timing.samples, next((each.value for each in spec.measurements or ()), None)

@@ -9,19 +9,19 @@ from kernelgraph.catalog.publishing.batch import Item, Refusal
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Hints, Known, Note, Skipped
+from kernelgraph.sources.reading import AlreadyStored, Hints, Note, Skipped
 from kernelgraph.sources.recognition import recognise_all
 
 
 class ReadRun:
-    def __init__(self, run, records):
-        self.record, self.group, self.status = run, run.group, run.status
-        self.workload, self.protocol = records[run.workload], records[run.protocol]
-        self.environment = records[run.environment]
-        self.operation_record = records[self.workload.operation]
-        self.operation = self.operation_record.slug
+    def __init__(self, run, documents):
+        self.document, self.group, self.status = run, run.group, run.status
+        self.workload, self.protocol = documents[run.workload], documents[run.protocol]
+        self.environment = documents[run.environment]
+        self.operation_document = documents[self.workload.operation]
+        self.operation = self.operation_document.slug
         self.parameters = names.parameters(self.workload)
-        self.implementation = names.implementation_name(records[run.implementation])
+        self.implementation = names.implementation_name(documents[run.implementation])
         self.gpu = self.environment.gpu
         self.value, self.unit = (
             (run.primary.value, run.primary.unit) if run.primary else (None, None)
@@ -42,17 +42,17 @@ class Read:
 
     @property
     def ids(self):
-        return [run.record.id for run in self.runs]
+        return [run.document.id for run in self.runs]
 
 
 def read(folder, *contents, known=None, **hints):
     """Each content is text, bytes, JSON data or a path."""
     files = [_file(folder, number, content) for number, content in enumerate(contents)]
-    found = list(recognise_all(files, Hints(**hints)).read(known or Known()))
-    items = [each.record for each in found if isinstance(each, Item)]
-    records = {record.id: record for record in items}
+    found = list(recognise_all(files, Hints(**hints)).read(known or AlreadyStored()))
+    items = [each.document for each in found if isinstance(each, Item)]
+    documents = {document.id: document for document in items}
     return Read(
-        [ReadRun(run, records) for run in items if isinstance(run, Run)],
+        [ReadRun(run, documents) for run in items if isinstance(run, Run)],
         ["\n".join((str(each), *each.choices)) for each in found if isinstance(each, Refusal)],
         Counter(each.why for each in found if isinstance(each, Skipped)),
         list(dict.fromkeys(each.text for each in found if isinstance(each, Note))),

@@ -207,8 +207,8 @@ def test_a_long_table_and_a_wide_one_give_the_same_runs(table):
     long = table(
         "by,N,t\nTiled,8,1.5\nNaive,8,2.5\n", value="t", implementation_column="by", **flags
     )
-    assert [(run.group, run.record.implementation, run.value) for run in long.runs] == [
-        (run.group, run.record.implementation, run.value) for run in wide.runs
+    assert [(run.group, run.document.implementation, run.value) for run in long.runs] == [
+        (run.group, run.document.implementation, run.value) for run in wide.runs
     ]
     assert len(wide.runs) == 2
 

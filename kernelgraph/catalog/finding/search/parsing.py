@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from kernelgraph.catalog.common.errors import LimitExceeded, quoted
 from kernelgraph.catalog.finding.search import axes, meanings, plain_words, vocabulary
-from kernelgraph.catalog.finding.search.known import ARCHITECTURES, Known, likely_gpus
+from kernelgraph.catalog.finding.search.lexicon import ARCHITECTURES, Lexicon, likely_gpus
 from kernelgraph.catalog.finding.search.names import gpu_phrase, names_a_gpu
 from kernelgraph.catalog.finding.search.query import Query, Range, likely, term
 
@@ -36,7 +36,7 @@ _NEGATED_TERM = re.compile(rf"(?i)\b(?:{'|'.join(sorted(meanings.NEGATIONS))}) +
 _GEMM_SHAPE = re.compile(r"(?i)(?<![\w=:])([0-9]+)[x×]([0-9]+)[x×]([0-9]+)(?!\w)")
 
 
-def parse(text: str, known: Known, idle: Collection[str] = ()) -> Query:
+def parse(text: str, lexicon: Lexicon, idle: Collection[str] = ()) -> Query:
     """`idle` has words to pass over."""
     if len(text) > LONGEST_TEXT:
         raise LimitExceeded(f"A search has at most {LONGEST_TEXT} characters, not {len(text):,}")
@@ -51,20 +51,20 @@ def parse(text: str, known: Known, idle: Collection[str] = ()) -> Query:
     text = _NEGATED_TERM.sub(" ", text)
     for found in _TERM.finditer(text):
         value = (found[4] or found[5] or "").strip()
-        _read_term(query, known, found[0], found[1].lower(), found[2] or found[3], value)
+        _read_term(query, lexicon, found[0], found[1].lower(), found[2] or found[3], value)
     plain = _AFTER_A_GPU.sub(" ", _TERM.sub(" ", text))
     plain = re.sub(r"(?i)['’]s\b|(?<=\bsm)_(?=\d)", "", plain)
     words = vocabulary.pieces(re.sub(r"(?i)\brtx\s+(?=\w*\d{4})", "rtx", plain))
     all_words = list(words)
-    _refuse_negated_filters(query, known, words)
-    _take_gpus(query, known, words)
-    _take_names(query, known, words, all_words)
+    _refuse_negated_filters(query, lexicon, words)
+    _take_gpus(query, lexicon, words)
+    _take_names(query, lexicon, words, all_words)
     _note_dtypes(query, words)
-    plain_words.read(query, known, words, idle)
+    plain_words.read(query, lexicon, words, idle)
     return query
 
 
-def _refuse_negated_filters(query: Query, known: Known, words: list[str]) -> None:
+def _refuse_negated_filters(query: Query, lexicon: Lexicon, words: list[str]) -> None:
     """Left alone, `not fp8` would ask for fp8."""
     for start in reversed([at for at, word in enumerate(words) if word in meanings.NEGATIONS]):
         end = start + 1
@@ -72,7 +72,7 @@ def _refuse_negated_filters(query: Query, known: Known, words: list[str]) -> Non
             if (
                 vocabulary.dtypes_in(word)
                 or word in ARCHITECTURES
-                or names_a_gpu(word, known.gpus.by_key)
+                or names_a_gpu(word, lexicon.gpus.by_key)
             ):
                 end = at + 1
             elif word not in ("in", "on", "or", "nor", "an", "the", "nvidia", "amd"):
@@ -94,19 +94,19 @@ def _note_dtypes(query: Query, words: list[str]) -> None:
             query.add_filter("dtype", word)
 
 
-def _take_gpus(query: Query, known: Known, words: list[str]) -> None:
+def _take_gpus(query: Query, lexicon: Lexicon, words: list[str]) -> None:
     """Moves each GPU's name from the words to the filters."""
-    products, at = known.gpus.by_key, 0
+    products, at = lexicon.gpus.by_key, 0
     while at < len(words):
         model = words[at]
-        if not names_a_gpu(model, products) or _is_a_word(model, words, known):
+        if not names_a_gpu(model, products) or _is_a_word(model, words, lexicon):
             at += 1
             continue
         phrase = gpu_phrase(words, at, products)
         name = " ".join(words[phrase])
-        if not known.gpus_named(name):
+        if not lexicon.gpus_named(name):
             cause = f"No run is on a GPU named {quoted(name)}"
-            close = " and ".join(known.gpus_named(model)[:3])
+            close = " and ".join(lexicon.gpus_named(model)[:3])
             query.complain(f"{cause}, so this shows {close}." if close else f"{cause}.")
             name = model if close else name
         _note_dtypes(query, words[: phrase.start])  # The filters keep the order of the text.
@@ -117,42 +117,44 @@ def _take_gpus(query: Query, known: Known, words: list[str]) -> None:
     for design in [word for word in words if word in ARCHITECTURES]:
         words.remove(design)
         if not is_named:
-            add_filter(query, known, "gpu", design)
+            add_filter(query, lexicon, "gpu", design)
 
 
-def _is_a_word(model: str, words: list[str], known: Known) -> bool:
+def _is_a_word(model: str, words: list[str], lexicon: Lexicon) -> bool:
     """`h20` names a GPU, but in `gqa decode h20` it counts heads, unless a run is on that GPU."""
     if model in vocabulary.CANONICAL_WORDS:
         return True
     if model.isdigit():
-        return known.operations.knows(model)
-    if known.gpus_named(model) or not known.operations.knows(model):
+        return lexicon.operations.knows(model)
+    if lexicon.gpus_named(model) or not lexicon.operations.knows(model):
         return False
     asked = set(vocabulary.words(" ".join(words)))
-    return any(match.entry.subject & asked for match in known.operations.matches([model]))
+    return any(match.entry.subject & asked for match in lexicon.operations.matches([model]))
 
 
-def _take_names(query: Query, known: Known, words: list[str], all_words: list[str]) -> None:
+def _take_names(query: Query, lexicon: Lexicon, words: list[str], all_words: list[str]) -> None:
     """Does the same for other names. One word among others may be chance, so it is left."""
     for kind, names in (
-        ("gpu", known.gpus),
-        ("source", known.sources),
-        ("project", known.projects),
+        ("gpu", lexicon.gpus),
+        ("source", lexicon.sources),
+        ("project", lexicon.projects),
     ):
         for phrase in names.phrases(words):
             name = words[phrase]
             is_alone = name == all_words
-            if (is_alone or len(name) > 1) and not all(map(known.operations.knows, name)):
+            if (is_alone or len(name) > 1) and not all(map(lexicon.operations.knows, name)):
                 printed = names.by_key[names.find(" ".join(name))[0]]
                 query.add_filter(kind, printed)
                 del words[phrase]
                 break
 
 
-def _read_term(query: Query, known: Known, typed: str, name: str, sign: str, value: str) -> None:
+def _read_term(
+    query: Query, lexicon: Lexicon, typed: str, name: str, sign: str, value: str
+) -> None:
     is_number = re.fullmatch(r"-?[0-9]{1,15}", value)
     if (name in FILTERS and sign == ":") or (name in _WITH_EITHER_SIGN and sign == "="):
-        add_filter(query, known, name, value, typed)
+        add_filter(query, lexicon, name, value, typed)
     elif is_number and sign == "=":
         query.axes.setdefault(name, []).append(int(value))
     elif is_number and sign == ":":
@@ -180,15 +182,15 @@ def _narrowed(allowed: Range, sign: str, number: int) -> Range:
     return Range(allowed.low, min(allowed.high, number - (sign == "<")))
 
 
-def add_filter(query: Query, known: Known, name: str, value: str, typed: str = "") -> None:
+def add_filter(query: Query, lexicon: Lexicon, name: str, value: str, typed: str = "") -> None:
     """Projects, sources, operations and licences are checked later, against the database."""
-    index, wanted = known.operations, value.lower()
+    index, wanted = lexicon.operations, value.lower()
     if not value:
         query.complain(f"The filter {name}: has no value.")
         return
     query.add_filter(name, wanted if name in _ANY_CASE else value)
-    if name == "gpu" and not known.gpus_named(value):
-        meant = (term(name, each) for each in likely_gpus(value, known))
+    if name == "gpu" and not lexicon.gpus_named(value):
+        meant = (term(name, each) for each in likely_gpus(value, lexicon))
         query.complain(f"No run is on a GPU named {quoted(wanted)}.", typed, meant)
     elif name in index.choices and not index.has(name, wanted):
         meant = (term(name, each) for each in likely(value, index.choices[name]))

@@ -24,7 +24,7 @@ from kernelgraph.catalog.common.digests import digest_of
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME, MANIFEST_BYTES, MOST_ENTRIES, over_limit
 from kernelgraph.catalog.common.validation import RAW_INPUT
-from kernelgraph.catalog.runs.manifests.limited import Limit
+from kernelgraph.catalog.runs.manifests.limited import AtMost
 from kernelgraph.catalog.runs.units import UNITS
 
 API_VERSION: Final = "kernelindex.dev/v1alpha1"
@@ -63,7 +63,7 @@ NonNegative = Annotated[Number, Field(ge=0)]
 Positive = Annotated[Number, Field(gt=0)]
 Ratio = Annotated[Number, Field(ge=0, le=1)]
 
-Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$"), Limit(LONGEST_NAME)]
+Token = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$"), AtMost(LONGEST_NAME)]
 Name = Annotated[str, StringConstraints(max_length=200, pattern=r"^[a-z0-9][a-z0-9._-]*$")]
 Slug = Annotated[str, StringConstraints(max_length=100, pattern=r"^[a-z0-9][a-z0-9-]*$")]
 Digest = Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
@@ -76,9 +76,9 @@ Text1000 = Annotated[str, StringConstraints(max_length=1000)]
 Text2000 = Annotated[str, StringConstraints(max_length=2000)]
 
 T = TypeVar("T")
-ListOf = Annotated[list[T], Limit(MOST_ENTRIES)]
-NonEmpty = Annotated[list[T], Field(min_length=1), Limit(MOST_ENTRIES)]
-ByToken = Annotated[dict[Token, T], Limit(MOST_ENTRIES)]
+ListOf = Annotated[list[T], AtMost(MOST_ENTRIES)]
+NonEmpty = Annotated[list[T], Field(min_length=1), AtMost(MOST_ENTRIES)]
+ByToken = Annotated[dict[Token, T], AtMost(MOST_ENTRIES)]
 
 
 class Model(BaseModel):

@@ -14,7 +14,7 @@ from kernelgraph.catalog.runs.manifests.base import (
     Text500,
     Token,
 )
-from kernelgraph.catalog.runs.manifests.limited import Limit
+from kernelgraph.catalog.runs.manifests.limited import AtMost
 from kernelgraph.catalog.runs.manifests.protocol import DevicePolicy
 
 
@@ -45,7 +45,7 @@ class Software(Model):
 
 class DeviceSettings(DevicePolicy):
     ecc_enabled: bool | None = None
-    environment_variables: Annotated[dict[Text200, Text500], Limit(MOST_ENTRIES)] | None = None
+    environment_variables: Annotated[dict[Text200, Text500], AtMost(MOST_ENTRIES)] | None = None
 
 
 class EnvironmentSpec(Model):

@@ -1,7 +1,7 @@
 """The limits that a new manifest must keep, and that one which is stored already may exceed.
 
-Manifests are validated strictly, and then a `Limit` is pydantic's own `max_length`. Only a
-manifest that is known to be over a limit is validated laxly, which lifts every `Limit` at once.
+Manifests are validated strictly, and then a `AtMost` is pydantic's own `max_length`. Only a
+manifest that is known to be over a limit is validated laxly, which lifts every `AtMost` at once.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class CutShort:
 
 
 @dataclass(frozen=True)
-class Limit:
+class AtMost:
     """The most characters in a string, or the most entries in a list or a mapping."""
 
     most: int

@@ -28,7 +28,7 @@ from kernelgraph.catalog.runs.manifests.base import (
     Text2000,
     Token,
 )
-from kernelgraph.catalog.runs.manifests.limited import Limit
+from kernelgraph.catalog.runs.manifests.limited import AtMost
 
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\dT([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?Z", re.ASCII)
 
@@ -128,7 +128,7 @@ class RunSpec(Model):
     measurements: ListOf[ReportedMeasurement] | None = None
     source_native: SourceNative | None = None
     evidence: Evidence | None = None
-    observed_at: Annotated[str, AfterValidator(_timestamp), Limit(LONGEST_NAME)]
+    observed_at: Annotated[str, AfterValidator(_timestamp), AtMost(LONGEST_NAME)]
 
     def artifacts(self) -> list[tuple[str, Artifact]]:
         """Its logs and raw samples, each with its role."""

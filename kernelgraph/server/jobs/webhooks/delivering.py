@@ -29,7 +29,7 @@ logger = logging.getLogger("kernelgraph")
 
 async def deliver(service: Service) -> None:
     """Each webhook has a task of its own, so a dead receiver delays no other."""
-    written = service.feed.signal_writes_to(WEBHOOKS.name)
+    written = service.follower.signal_writes_to(WEBHOOKS.name)
     read = partial(db_webhooks.active, service.store.reader)
     tasks: dict[Webhook, asyncio.Task[None]] = {}  # One that has changed gets a new task.
     async with asyncio.TaskGroup() as group:
@@ -51,13 +51,13 @@ class _Courier:
         self._kinds = [messages.KINDS[alert] for alert in webhook.alerts]
 
     async def serve(self) -> None:
-        feed, store = self._service.feed, self._service.store
+        follower, store = self._service.follower, self._service.store
         async with posting.client() as client:
-            while not feed.closed:
+            while not follower.closed:
                 stored = await store.reader.by_id(DELIVERIES, [self._webhook.id])
                 if stored[self._webhook.id].is_stopped(self._webhook):
                     return
-                await feed.wait_for(self._kinds, stored[self._webhook.id].position)
+                await follower.wait_for(self._kinds, stored[self._webhook.id].offset)
                 if not (delivery := await self._lease.take()):
                     await asyncio.sleep(_LOOK_AGAIN_SECONDS)
                     continue
@@ -78,9 +78,9 @@ class _Courier:
 
     async def _send(self, client: httpx.AsyncClient, delivery: Delivery) -> None:
         webhook, failures = self._webhook, delivery.failures
-        # This also brings the feed up to the position that another server may have reached.
-        through = (await self._service.context(Caller())).position
-        async for entries in self._batches(delivery.position, through):
+        # This also brings the follower up to the offset that another server may have reached.
+        through = (await self._service.context(Caller())).offset
+        async for entries in self._batches(delivery.offset, through):
             context = await self._service.context(Caller())
             if (message := await messages.compose(context, webhook, entries)) is None:
                 continue

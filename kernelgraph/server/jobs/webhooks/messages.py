@@ -18,7 +18,7 @@ from kernelgraph.catalog.review.attestations import AttestationCreated
 from kernelgraph.catalog.runs import names, units
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.log import LogEntry
-from kernelgraph.db.history.changes import LEVEL_CHANGES
+from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.review.attestations import ATTESTATIONS
@@ -96,7 +96,7 @@ class _Teller:
 
     async def _regression(self, event: ChangeDetected) -> _Told | None:
         cache = self.context.cache
-        change = await cache[LEVEL_CHANGES].require(event.change)
+        change = await cache[CHANGES].require(event.change)
         if not (change.standing and change.regression):
             return None
         run, previous = await cache[RUNS].require_many([change.run, change.previous])

@@ -1,4 +1,4 @@
-"""The GraphQL document of each page, with the shared fragments that it uses."""
+"""The GraphQL query of each page, with the shared fragments that it uses."""
 
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ _FOLDER = Path(__file__).parent.parent / "queries"
 
 
 @cache
-def document(name: str) -> str:
+def query_of(name: str) -> str:
     text = "\n".join((_FOLDER / f"{each}.graphql").read_text() for each in (name, "fragments"))
     [needed] = graphql.separate_operations(graphql.parse(text)).values()
     # The text is kept as it was written, since people read it in GraphiQL.

@@ -1,4 +1,4 @@
-"""One visit to a page: it runs the page's GraphQL document, and renders the answer."""
+"""One visit to a page: it runs the page's GraphQL query, and renders the answer."""
 
 import secrets
 from collections.abc import Awaitable, Callable, Collection, Iterable
@@ -17,7 +17,7 @@ from kernelgraph.resolvers.access import rights
 from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.server.pages.common import parameters
-from kernelgraph.server.pages.common.queries import document
+from kernelgraph.server.pages.common.queries import query_of
 from kernelgraph.server.pages.common.refusals import plainly
 from kernelgraph.server.pages.common.rendering import base_path, credits, render
 from kernelgraph.server.transport.cache import allow_caching
@@ -84,7 +84,7 @@ class Visit:
         self, name: str, /, *, token: str | None = None, soft: str = "", **variables: Any
     ) -> dict[str, Any]:
         """An error in the field named `soft` is kept for the page to show beside its form."""
-        text = document(name)
+        text = query_of(name)
         variables = {name: value for name, value in variables.items() if value is not None}
         caller = replace(self.caller, token=token or self.caller.token)
         answering = self.worker.schema.answer(text, variables, caller)

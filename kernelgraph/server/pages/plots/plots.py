@@ -22,7 +22,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Series:
+class Line:
     marks: list[Mark]
     name: str = ""
     line: str = ""
@@ -35,7 +35,7 @@ class Plot:
     title: str
     across: Scale
     up: Scale
-    series: list[Series] = field(default_factory=list)
+    series: list[Line] = field(default_factory=list)
     note: str = ""
     trace: str = ""  # the path through the marks of all the series
     roof: str = ""  # the path of a limit that the marks lie under
@@ -91,7 +91,7 @@ def record_history(group: Data) -> Plot | None:
         for at, r in zip(moments, runs, strict=True)
     ]
     steps = "".join(f"H{mark.x}V{mark.y}" for mark in marks[1:])
-    plot.series.append(Series(marks, line=f"M{marks[0].x} {marks[0].y}{steps}H{plot.right}"))
+    plot.series.append(Line(marks, line=f"M{marks[0].x} {marks[0].y}{steps}H{plot.right}"))
     return plot
 
 
@@ -114,5 +114,5 @@ def spread(group: Data) -> Plot | None:
         label = f"{band['count']:,} at {low}" + (f" to {high}" if high != low else "")
         start = round((left + right - width) / 2, 1)
         marks.append(Mark(start, plot.y(band["count"]), band["best"]["url"], label, width))
-    plot.series.append(Series(marks))
+    plot.series.append(Line(marks))
     return plot

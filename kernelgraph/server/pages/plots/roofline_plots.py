@@ -6,7 +6,7 @@ from dataclasses import replace
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.words import share
 from kernelgraph.server.pages.plots import scales
-from kernelgraph.server.pages.plots.plots import Data, Mark, Plot, Series, describe
+from kernelgraph.server.pages.plots.plots import Data, Line, Mark, Plot, describe
 
 _Roof = tuple[str, float, float | None]  # a GPU, its bytes a second, and its FLOP a second
 
@@ -48,7 +48,7 @@ def _plot(groups: list[Data], gpu: str, bandwidth: float, peak: float | None) ->
         for (x, y), group in zip(points, groups, strict=True)
     ]
     line = "M" + "L".join(f"{plot.x(x)} {plot.y(y)}" for x, y in corners)
-    return replace(plot, roof=line, series=[Series(marks)])
+    return replace(plot, roof=line, series=[Line(marks)])
 
 
 def _label(group: Data) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 from kernelgraph.server.pages.common.rendering import software_line
 from kernelgraph.server.pages.plots import scales
-from kernelgraph.server.pages.plots.plots import Data, Mark, Plot, Series, describe, names_apart
+from kernelgraph.server.pages.plots.plots import Data, Line, Mark, Plot, describe, names_apart
 
 MOST_SERIES = 6  # This is how many colours there are.
 
@@ -130,7 +130,7 @@ def _plot(series: list[_Line], axis: str, metric: str, unit: str) -> Plot:
     for name, found, is_joined in series:
         marks = sorted((_mark(plot, point, axis) for point in found), key=attrgetter("x"))
         line = "M" + "L".join(f"{mark.x} {mark.y}" for mark in marks) if is_joined else ""
-        plot.series.append(Series(marks, cut(name, LONGEST_LABEL), line))
+        plot.series.append(Line(marks, cut(name, LONGEST_LABEL), line))
     if len(series) > 1:
         return plot
     by_kernel = defaultdict[str, list[Mark]](list)
@@ -139,7 +139,7 @@ def _plot(series: list[_Line], axis: str, metric: str, unit: str) -> Plot:
     if len(by_kernel) > MOST_SERIES:
         return plot
     # With one line, the colours are free to say which kernel is best at each size.
-    [only], kernels = plot.series, [Series(marks, name) for name, marks in by_kernel.items()]
+    [only], kernels = plot.series, [Line(marks, name) for name, marks in by_kernel.items()]
     return replace(plot, series=kernels, trace=only.line, note=f"{only.name}, by the best kernel")
 
 

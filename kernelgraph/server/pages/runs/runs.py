@@ -29,7 +29,7 @@ def id_in(text: str) -> str | None:
     return id if RUN_ID.fullmatch(id) else None
 
 
-async def _ask_for_run(visit: Visit, document: str, **variables: Any) -> dict[str, Any]:
+async def _ask_for_run(visit: Visit, query_name: str, **variables: Any) -> dict[str, Any]:
     id = visit.request.path_params["id"]
     advice = (
         "A run is found by its digest, by the first 12 or more hex digits of that, or by its "
@@ -37,7 +37,7 @@ async def _ask_for_run(visit: Visit, document: str, **variables: Any) -> dict[st
     )
     found: dict[str, Any] | None = None
     if RUN_ID.fullmatch(id.lower()):
-        found = (await visit.ask(document, id=id, **variables))["run"]
+        found = (await visit.ask(query_name, id=id, **variables))["run"]
     if found is None:
         raise Problem(404, f"No run has the id {quoted(id)}", advice)
     return found

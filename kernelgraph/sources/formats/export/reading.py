@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import orjson
 
 from kernelgraph.catalog.access.projects import Project
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.validation import validated
@@ -36,7 +36,7 @@ from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import all_or_refusal, in_field
 
 T = TypeVar("T")
-S = TypeVar("S", bound=Stored[Any])
+S = TypeVar("S", bound=ManifestDocument[Any])
 # These tables are not read, because their content is computed again from the manifests.
 _DERIVED = frozenset({"measurements", "record_events", "artifacts"})
 _PASSED_OVER = _DERIVED | {rows.START, rows.END}
@@ -78,7 +78,7 @@ class _Tables:
     def _project(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.ProjectRow, data)
         facts = {"id": row.slug, "name": row.name, "curated": row.curated}
-        self._projects[row.id] = _record(Project, row, None, renamed_at=row.renamed_at, **facts)
+        self._projects[row.id] = _document(Project, row, None, renamed_at=row.renamed_at, **facts)
         yield Item(place, self._projects[row.id])
 
     def _display_name(self, place: Place, data: object) -> Iterator[Item]:
@@ -89,7 +89,7 @@ class _Tables:
     def _operation(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.OperationRow, data)
         facts = {"slug": row.slug, "tags": tuple(row.tags or ()), "curated": row.curated}
-        self._operations[row.id] = _record(
+        self._operations[row.id] = _document(
             Operation,
             row,
             row.semantic_digest,
@@ -106,14 +106,14 @@ class _Tables:
 
     def _workload(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.WorkloadRow, data)
-        yield Item(place, _record(Workload, row, row.workload_digest))
+        yield Item(place, _document(Workload, row, row.workload_digest))
 
     def _implementation(self, place: Place, data: object) -> Iterator[Item]:
         row = validated(rows.ImplementationRow, data)
         owner = self._projects.get(row.project_id or "")
         project = owner.id if owner else row.project_slug
         digest = row.implementation_digest
-        code = _record(Implementation, row, digest, project=project)
+        code = _document(Implementation, row, digest, project=project)
         yield Item(place, code.with_license(row.added_license, row.licensed_at))
 
     def _run(self, place: Place, data: object) -> Iterator[Item]:
@@ -136,7 +136,7 @@ class _Tables:
         }
         given = {name: value for name, value in facts.items() if value}
         *settings, last = read_run_page(place, row.manifest, self._reading, given, limited=False)
-        run = last.record
+        run = last.document
         assert isinstance(run, Run)
         _check_digest(run.id, row.run_digest)
         yield from settings
@@ -156,12 +156,14 @@ def _source_text(place: Place, data: object) -> Iterator[Item]:
 
 def _protocol(place: Place, data: object) -> Iterator[Item]:
     row = validated(rows.ProtocolRow, data)
-    yield Item(place, _record(Protocol, row, row.digest))
+    yield Item(place, _document(Protocol, row, row.digest))
 
 
 def _environment(place: Place, data: object) -> Iterator[Item]:
     row = validated(rows.EnvironmentRow, data)
-    yield Item(place, _record(Environment, row, row.digest, stored_at=row.stored_at), restored=True)
+    yield Item(
+        place, _document(Environment, row, row.digest, stored_at=row.stored_at), restored=True
+    )
 
 
 def _correction(place: Place, data: object) -> Iterator[Item]:
@@ -183,11 +185,11 @@ def _attestation(place: Place, data: object) -> Iterator[Item]:
     yield Item(place, Attestation(run=row.run_digest, observed=observed, **facts))
 
 
-def _record(kind: type[S], row: rows.ManifestRow, digest: str | None, **facts: object) -> S:
+def _document(kind: type[S], row: rows.ManifestRow, digest: str | None, **facts: object) -> S:
     with in_field("manifest"):
-        record = kind.parse(row.manifest, limited=False, provisional=row.provisional, **facts)
-    _check_digest(record.id, digest)
-    return record
+        document = kind.parse(row.manifest, limited=False, provisional=row.provisional, **facts)
+    _check_digest(document.id, digest)
+    return document
 
 
 def _check_digest(digest: str, stated: str | None) -> None:

@@ -17,7 +17,7 @@ START, END = "export_start", "export_end"
 
 
 def own_uuid(id: str) -> str:
-    """Makes a UUID for a record that came without one. Every installation makes the same."""
+    """Makes a UUID for a document that came without one. Every installation makes the same."""
     return str(uuid.uuid5(uuid.NAMESPACE_URL, f"kernelgraph:{id}"))
 
 

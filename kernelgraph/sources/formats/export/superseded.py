@@ -28,16 +28,16 @@ def with_supersessions(found: Iterator[Found], survey: Survey) -> Iterator[Found
     latest = None
     for each in found:
         match each:
-            case Item(record=Run() as run) if survey.superseded & {run.id, run.upstream_id}:
+            case Item(document=Run() as run) if survey.superseded & {run.id, run.upstream_id}:
                 held.append((each, run))
                 continue
-            case Item(record=Run() as run) if survey.has_unmarked_rows and _says_superseded(run):
+            case Item(document=Run() as run) if survey.has_unmarked_rows and _says_superseded(run):
                 yield Refusal(each.place, _LEFT_OUT, is_run=True)
                 continue
-            case Item(record=Run() as run):
+            case Item(document=Run() as run):
                 latest = run.id
                 successors |= survey.successors & {latest}
-            case Item(record=Superseded(name, supersession)):
+            case Item(document=Superseded(name, supersession)):
                 supersessions.setdefault(name.lower(), supersession)
                 # KernelIndex says so in the successor's own row, which may not state its digest.
                 successors |= {supersession.by} & {latest}
@@ -63,7 +63,7 @@ def _successors_first(
     ready = sorted(successors)
     while ready:
         for item, run in waiting.pop(ready.pop(), ()):
-            yield replace(item, record=run)
+            yield replace(item, document=run)
             ready.append(run.id)
     for item, _ in chain(*waiting.values()):
         yield Refusal(item.place, _LEFT_OUT, is_run=True)

@@ -1,4 +1,4 @@
-"""Records as the lines of an export, in KernelIndex's tables and ours."""
+"""Documents as the lines of an export, in KernelIndex's tables and ours."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 
 from kernelgraph.catalog.access.projects import Project
-from kernelgraph.catalog.common.documents import Stored
+from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.catalog.runs.environments import Environment
@@ -27,8 +27,8 @@ def _line(table: str, **row: object) -> bytes:
     return orjson.dumps({"table": table, "row": row}, format_instant, options)
 
 
-def _manifest(record: Stored[Any]) -> orjson.Fragment:
-    return orjson.Fragment(record.document)
+def _manifest(document: ManifestDocument[Any]) -> orjson.Fragment:
+    return orjson.Fragment(document.manifest_json)
 
 
 def _if_any(**columns: object) -> dict[str, object]:
@@ -53,158 +53,158 @@ def end(rows: int) -> bytes:
     return _line(END, rows=rows)
 
 
-def source(record: Source) -> Iterator[bytes]:
-    policy = {name: getattr(record, name) for name in ("license", "attribution", "url", "terms")}
+def source(document: Source) -> Iterator[bytes]:
+    policy = {name: getattr(document, name) for name in ("license", "attribution", "url", "terms")}
     yield _line(
         "sources",
-        id=_source_id(record.id),
-        slug=record.id,
-        name=record.name,
-        kind=record.kind,
+        id=_source_id(document.id),
+        slug=document.id,
+        name=document.name,
+        kind=document.kind,
         policy=policy,
-        curated=record.curated,
+        curated=document.curated,
     )
 
 
-def project(record: Project) -> Iterator[bytes]:
-    id, name, curated = _project_id(record.id), record.name, record.curated
+def project(document: Project) -> Iterator[bytes]:
+    id, name, curated = _project_id(document.id), document.name, document.curated
     yield _line(
         "projects",
         id=id,
-        slug=record.id,
+        slug=document.id,
         name=name,
-        manifest=_manifest(record),
+        manifest=_manifest(document),
         curated=curated,
-        **_if_any(renamedAt=record.renamed_at),
+        **_if_any(renamedAt=document.renamed_at),
     )
-    if curated and name != record.shown.spec.name:
+    if curated and name != document.shown.spec.name:
         yield _line("display_names", projectId=id, name=name)
 
 
-def operation(record: Operation) -> Iterator[bytes]:
+def operation(document: Operation) -> Iterator[bytes]:
     yield _line(
         "operations",
-        id=own_uuid(record.id),
-        slug=record.slug,
-        family=record.family,
-        semanticDigest=record.id,
-        tags=record.tags,
-        manifest=_manifest(record),
-        curated=record.curated,
-        **_if_any(provisional=record.provisional, removedAliases=record.removed_aliases),
+        id=own_uuid(document.id),
+        slug=document.slug,
+        family=document.family,
+        semanticDigest=document.id,
+        tags=document.tags,
+        manifest=_manifest(document),
+        curated=document.curated,
+        **_if_any(provisional=document.provisional, removedAliases=document.removed_aliases),
     )
-    for alias in record.aliases:
-        yield _line("operation_aliases", operationId=own_uuid(record.id), alias=alias)
+    for alias in document.aliases:
+        yield _line("operation_aliases", operationId=own_uuid(document.id), alias=alias)
 
 
-def workload(record: Workload) -> Iterator[bytes]:
+def workload(document: Workload) -> Iterator[bytes]:
     yield _line(
         "workloads",
-        id=own_uuid(record.id),
-        operationId=own_uuid(record.operation),
-        workloadDigest=record.id,
-        manifest=_manifest(record),
-        **_if_any(provisional=record.provisional),
+        id=own_uuid(document.id),
+        operationId=own_uuid(document.operation),
+        workloadDigest=document.id,
+        manifest=_manifest(document),
+        **_if_any(provisional=document.provisional),
     )
 
 
-def implementation(record: Implementation) -> Iterator[bytes]:
+def implementation(document: Implementation) -> Iterator[bytes]:
     yield _line(
         "implementations",
-        id=own_uuid(record.id),
-        projectId=_project_id(record.project),
-        projectSlug=record.project,
-        implementationDigest=record.id,
-        manifest=_manifest(record),
+        id=own_uuid(document.id),
+        projectId=_project_id(document.project),
+        projectSlug=document.project,
+        implementationDigest=document.id,
+        manifest=_manifest(document),
         **_if_any(
-            provisional=record.provisional,
-            addedLicense=None if record.manifest_license else record.license,
-            licensedAt=record.licensed_at,
+            provisional=document.provisional,
+            addedLicense=None if document.manifest_license else document.license,
+            licensedAt=document.licensed_at,
         ),
     )
 
 
-def source_text(record: SourceText) -> Iterator[bytes]:
-    yield _line("source_texts", digest=record.id, text=record.text)
+def source_text(document: SourceText) -> Iterator[bytes]:
+    yield _line("source_texts", digest=document.id, text=document.text)
 
 
-def protocol(record: Protocol) -> Iterator[bytes]:
-    rare = _if_any(provisional=record.provisional)
-    yield _line("protocols", digest=record.id, manifest=_manifest(record), **rare)
+def protocol(document: Protocol) -> Iterator[bytes]:
+    rare = _if_any(provisional=document.provisional)
+    yield _line("protocols", digest=document.id, manifest=_manifest(document), **rare)
 
 
-def environment(record: Environment) -> Iterator[bytes]:
+def environment(document: Environment) -> Iterator[bytes]:
     yield _line(
         "environments",
-        digest=record.id,
-        manifest=_manifest(record),
-        storedAt=record.stored_at,
-        **_if_any(provisional=record.provisional),
+        digest=document.id,
+        manifest=_manifest(document),
+        storedAt=document.stored_at,
+        **_if_any(provisional=document.provisional),
     )
 
 
-def run(record: Run, protocol: Protocol, environment: Environment) -> bytes:
-    retraction = record.retraction
+def run(document: Run, protocol: Protocol, environment: Environment) -> bytes:
+    retraction = document.retraction
     return _line(
         "benchmark_runs",
-        id=record.upstream_id or own_uuid(record.id),
-        runDigest=record.id,
-        sourceId=_source_id(record.source),
-        implementationId=own_uuid(record.implementation),
-        workloadId=own_uuid(record.workload),
-        status=record.status,
-        observedAt=record.observed_at,
-        publishedAt=record.published_at,
-        publishedBy=record.published_by,
+        id=document.upstream_id or own_uuid(document.id),
+        runDigest=document.id,
+        sourceId=_source_id(document.source),
+        implementationId=own_uuid(document.implementation),
+        workloadId=own_uuid(document.workload),
+        status=document.status,
+        observedAt=document.observed_at,
+        publishedAt=document.published_at,
+        publishedBy=document.published_by,
         retractedAt=retraction and retraction.at,
         retractionReason=retraction and retraction.reason,
         retractedBy=retraction and retraction.actor,
         manifest={
-            "run": _manifest(record),
+            "run": _manifest(document),
             "protocol": _manifest(protocol),
             "environment": _manifest(environment),
         },
         **_if_any(
-            publisherKey=record.publisher,
+            publisherKey=document.publisher,
             retractedByOwner=retraction and retraction.by_owner,
-            provisional=record.provisional,
-            projectSlug=record.provisional and record.project,
-            moderation=record.moderation,
-            commit=record.commit and commit_json(replace(record.commit, quiet=False)),
+            provisional=document.provisional,
+            projectSlug=document.provisional and document.project,
+            moderation=document.moderation,
+            commit=document.commit and commit_json(replace(document.commit, quiet=False)),
         ),
     )
 
 
-def follow_ups(record: Run) -> Iterator[bytes]:
-    for made in record.withdrawals:
+def follow_ups(document: Run) -> Iterator[bytes]:
+    for made in document.withdrawals:
         yield _line(
             "corrections",
-            runDigest=record.id,
+            runDigest=document.id,
             at=made.at,
             reason=made.reason,
             actor=made.actor,
             supersededBy=getattr(made, "by", None),
         )
-    for rerun in record.reruns:
+    for rerun in document.reruns:
         yield _line(
-            "reruns", runDigest=record.id, rerunDigest=rerun.run, holder=rerun.holder, at=rerun.at
+            "reruns", runDigest=document.id, rerunDigest=rerun.run, holder=rerun.holder, at=rerun.at
         )
 
 
-def attestation(record: Attestation) -> Iterator[bytes]:
-    seen, parts = record.observed, ("metric", "statistic", "unit", "value")
+def attestation(document: Attestation) -> Iterator[bytes]:
+    seen, parts = document.observed, ("metric", "statistic", "unit", "value")
     yield _line(
         "attestations",
-        id=record.id,
-        runDigest=record.run,
-        type=record.type,
-        body=record.body,
-        author=record.author,
-        holder=record.holder,
-        createdAt=record.created_at,
-        evidenceUrl=record.evidence_url,
+        id=document.id,
+        runDigest=document.run,
+        type=document.type,
+        body=document.body,
+        author=document.author,
+        holder=document.holder,
+        createdAt=document.created_at,
+        evidenceUrl=document.evidence_url,
         observed=seen and {name: getattr(seen, name) for name in parts},
-        environmentSummary=record.environment_summary,
+        environmentSummary=document.environment_summary,
     )
 
 

@@ -31,7 +31,7 @@ class _Report(Row):
 
 
 def _read_json(file: File, reading: Reading) -> Iterator[Found]:
-    for found in file.records():
+    for found in file.entries():
         if isinstance(found, Refusal):
             yield found
             continue
@@ -78,7 +78,7 @@ def _read_csv(file: File, reading: Reading) -> Iterator[Found]:
 
 
 def _is_json(file: File) -> bool:
-    rows = file.first_records("benchmarks") if file.has_keys("benchmarks") else []
+    rows = file.first_entries("benchmarks") if file.has_keys("benchmarks") else []
     if rows:
         return any("real_time" in row for row in rows)
     return file.has_keys("benchmarks", "context")

@@ -18,7 +18,7 @@ from kernelgraph.sources.building.results import Measured, Result
 from kernelgraph.sources.formats.google_benchmark.benchmarks import Benchmark, Entry, gather
 from kernelgraph.sources.formats.google_benchmark.names import Name
 from kernelgraph.sources.reading import Found, Note, NotRead, Reading, Skipped
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.rows import Row, Text, written_instant
 
 
@@ -101,7 +101,7 @@ def read(
             measured=Measured() if failed else benchmark.measured(reading.hints.unit),
             status=RunStatus.RUNTIME_ERROR if failed else RunStatus.PASSED,
             description=failed.error_message if failed else first.label,
-        ).records(place, reading)
+        ).documents(place, reading)
 
     yield from naming.notes()
-    yield from each_record(((each.place, each) for each in benchmarks), run, reading)
+    yield from each_entry(((each.place, each) for each in benchmarks), run, reading)

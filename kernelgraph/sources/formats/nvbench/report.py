@@ -173,11 +173,11 @@ def _state(
         program=shared.program,
         version=shared.version,
         gpu_timer=state.gpu_timer,
-    ).records(place, reading)
+    ).documents(place, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
-    for found in file.records():
+    for found in file.entries():
         if isinstance(found, Refusal):
             yield found
             continue

@@ -73,7 +73,7 @@ class State:
         rest, chosen = split(keyed(self.axes), reading.hints)
         return rest.items(), cut(chosen or "")
 
-    def records(self, place: Place, reading: Reading) -> Iterator[Found]:
+    def documents(self, place: Place, reading: Reading) -> Iterator[Found]:
         axes, chosen = self._split(reading)
         name = chosen or reading.hints.implementation or self.program
         if not name:
@@ -92,4 +92,4 @@ class State:
             observed_at=None,
             measured=self.figures.measured(),
             labels=self.figures.labels(),
-        ).records(place, reading)
+        ).documents(place, reading)

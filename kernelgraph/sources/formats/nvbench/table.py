@@ -13,7 +13,7 @@ from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats.nvbench.columns import Cells, sort_columns
 from kernelgraph.sources.formats.nvbench.states import SKIPPED, Figures, Mode, State
 from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading
-from kernelgraph.sources.refusals import FlagsNeeded, each_record
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry
 from kernelgraph.sources.rows import Row, Text
 from kernelgraph.sources.tables.numbers import readings
 from kernelgraph.sources.tables.tables import NO_VALUE, Table
@@ -89,7 +89,7 @@ class _States:
             environment=environments.named(reading, gpu),
             mode=mode,
             figures=self._figures(cells, mode, time),
-        ).records(place, reading)
+        ).documents(place, reading)
 
 
 def _doubt(file: File, table: Table, index: int, *, is_axis: bool) -> Note:
@@ -120,7 +120,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
     columns = sort_columns(header, rows, asked)
     for index in columns.doubtful:
         yield _doubt(file, table, index, is_axis=index in columns.axes)
-    yield from each_record(found, _States(table, header, columns.axes, gpu or "").read, reading)
+    yield from each_entry(found, _States(table, header, columns.axes, gpu or "").read, reading)
 
 
 FORMAT = Format(

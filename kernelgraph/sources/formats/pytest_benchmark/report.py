@@ -18,7 +18,7 @@ from kernelgraph.sources.building.results import Measured, Result, deviation, na
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats.pytest_benchmark import params
 from kernelgraph.sources.reading import Format, Found, Reading
-from kernelgraph.sources.refusals import FlagsNeeded, each_record, parsed
+from kernelgraph.sources.refusals import FlagsNeeded, each_entry, parsed
 from kernelgraph.sources.rows import Instant, Row, Text, Time, Whole
 
 
@@ -124,14 +124,14 @@ def _runs(place: Place, report: _Report, reading: Reading) -> Iterator[Found]:
             entrant=naming.entrant(test.short_name, operation, chosen),
             observed_at=report.datetime,
             measured=test.stats.measured(),
-        ).records(place, reading)
+        ).documents(place, reading)
 
     yield from naming.notes()
-    yield from each_record(found, run, reading)
+    yield from each_entry(found, run, reading)
 
 
 def _read(file: File, reading: Reading) -> Iterator[Found]:
-    for found in file.records():
+    for found in file.entries():
         if isinstance(found, Refusal):
             yield found
         else:
@@ -139,7 +139,7 @@ def _read(file: File, reading: Reading) -> Iterator[Found]:
 
 
 def _recognises(file: File) -> bool:
-    rows = file.first_records("benchmarks") if file.has_keys("benchmarks") else []
+    rows = file.first_entries("benchmarks") if file.has_keys("benchmarks") else []
     is_test = (row.keys() >= {"fullname", "stats"} for row in rows)
     return file.has_keys("benchmarks", "machine_info") or any(is_test)
 

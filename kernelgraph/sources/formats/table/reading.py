@@ -51,7 +51,7 @@ class _Runs:
             entrant=builders.named_entrant(name, operation, project, symbol=name.casefold()),
             observed_at=None,
             measured=results.measured(value, self._unit(cells, column), builders.UNKNOWN),
-        ).records(place, self._reading)
+        ).documents(place, self._reading)
 
     def _name(self, cells: list[str], column: Column) -> str:
         if names := self._layout.implementation:

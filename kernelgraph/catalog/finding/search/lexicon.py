@@ -17,7 +17,7 @@ ARCHITECTURES = {
 
 
 @dataclass(frozen=True)
-class Known:
+class Lexicon:
     operations: Index
     gpus: Names
     sources: Names
@@ -31,8 +31,8 @@ class Known:
         return [product for product in self.gpus.by_key if gpus.matches(name, product)]
 
 
-def likely_gpus(name: str, known: Known) -> list[str]:
-    products = known.gpus.by_key
+def likely_gpus(name: str, lexicon: Lexicon) -> list[str]:
+    products = lexicon.gpus.by_key
     words = {word for product in products for word in vocabulary.pieces(product)}
     models = sorted(word.upper() for word in words if not word.isalpha() and not word.isdigit())
     return [

@@ -35,9 +35,9 @@ class Write(NamedTuple):
     hints: CacheHints
 
 
-class Feed:
-    def __init__(self, log: Log, position: int) -> None:
-        self.position = position
+class Follower:
+    def __init__(self, log: Log, offset: int) -> None:
+        self.offset = offset
         self.on_write: list[Callable[[Write], None]] = []
         self.closed = False
         self._log = log
@@ -47,7 +47,7 @@ class Feed:
         self._next_read = Waiters()
         self._subscribers = Waiters()
         self._recent: list[AnyEntry] = []
-        self._recent_after = position
+        self._recent_after = offset
         self._latest_after: int | None = None
         self._latest: dict[type[Event], list[AnyEntry]] = {}
 
@@ -58,7 +58,7 @@ class Feed:
 
     @asynccontextmanager
     async def running(self, *, live: bool) -> AsyncIterator[None]:
-        """Only a live feed watches the log. Any other reads it when someone calls `catch_up`."""
+        """Only a live follower watches the log. Any other reads it at each `catch_up`."""
         tasks = [asyncio.create_task(self._read_when_wanted())]
         if live:
             tasks.append(asyncio.create_task(self._log.watch(self._wanted.set)))
@@ -93,12 +93,12 @@ class Feed:
     async def follow(
         self, kinds: Sequence[type[E]], after: int
     ) -> AsyncIterator[list[LogEntry[E]]]:
-        """Each event of these kinds past a position, once and in order.
+        """Each event of these kinds past an offset, once and in order.
 
-        A subscriber holds only its position, so a slow one costs no memory and delays nobody.
+        A subscriber holds only its offset, so a slow one costs no memory and delays nobody.
         """
         while not self.closed:
-            through = self.position
+            through = self.offset
             if after >= through:
                 await self._subscribers.wait()
                 continue
@@ -114,9 +114,9 @@ class Feed:
                 yield wanted
 
     async def wait_for(self, kinds: Collection[type[Event]], after: int) -> None:
-        """Returns once an event of one of these kinds lies past a position, or the feed closes."""
+        """Returns once an event of these kinds lies past an offset, or the follower closes."""
         while not self.closed:
-            through = self.position
+            through = self.offset
             if after >= through:
                 await self._subscribers.wait()
                 continue
@@ -178,7 +178,7 @@ class Feed:
 
     async def _read(self) -> None:
         while True:
-            read = partial(self._log.after, self.position, _READ_AT_ONCE)
+            read = partial(self._log.after, self.offset, _READ_AT_ONCE)
             entries = await read_within(_PATIENCE_SECONDS, read)
             if entries:
                 self._take(entries)
@@ -188,7 +188,7 @@ class Feed:
     def _take(self, entries: list[AnyEntry]) -> None:
         # A stalled subscriber holds on to what it was given, so it is never given very much.
         few = len(entries) <= _DELIVERED_AT_ONCE
-        self._latest_after, self._latest = self.position if few else None, {}
+        self._latest_after, self._latest = self.offset if few else None, {}
         for entry in entries:
             if entry.hints:
                 for listener in self.on_write:
@@ -199,7 +199,7 @@ class Feed:
         if len(self._recent) > 2 * _RECENT:
             self._recent_after = self._recent[-_RECENT - 1].id
             del self._recent[:-_RECENT]
-        self.position = entries[-1].id
+        self.offset = entries[-1].id
         self._wake_subscribers()
 
     def _wake_subscribers(self) -> None:
