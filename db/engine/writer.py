@@ -65,7 +65,7 @@ class Writer:
         answer: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._line.append(_Waiting(work, actor, large, ends_at(), answer))
         if self._serving is None or self._serving.done():
-            # It gets its own context, since one caller's deadline must not end a shared transaction.
+            # It gets its own context, since one caller's deadline must not end it for the others.
             self._serving = detached(self._serve(), Context())
         limit = asyncio.timeout(ends_at() - time.monotonic() if ends_at() < float("inf") else None)
         try:

@@ -84,7 +84,7 @@ async def _begin_groups(write: Write) -> None:
 
 
 async def regroup(transaction: Transaction) -> None:
-    """The last edit of every transaction. It updates each group once, for all of the writes."""
+    """Ends every transaction. It updates each group once, for all of the writes."""
     by_group = await _changes_by_group(transaction)
     groups = await transaction.get(GROUPS, by_group)
     records_read = await _rewrite_records(transaction, by_group)
