@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import httpx
+import httpx2
 import orjson
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
@@ -22,7 +22,7 @@ class Failed(Exception):
 class Http:
     def __init__(self, url: str, token: str | None = None) -> None:
         headers = {"authorization": f"Bearer {token}"} if token else {}
-        self.client = httpx.AsyncClient(base_url=url, headers=headers, timeout=120, verify=False)
+        self.client = httpx2.AsyncClient(base_url=url, headers=headers, timeout=120, verify=False)
 
     async def __aenter__(self) -> "Http":
         return self

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 
-import httpx
+import httpx2
 import orjson
 
 from bench import clients, factories, growth
@@ -95,10 +95,10 @@ def _slow_to_read() -> list[str]:
     ]
 
 
-def _send(server: Server, request: str, token: str | None = None) -> httpx.Response:
+def _send(server: Server, request: str, token: str | None = None) -> httpx2.Response:
     headers = {"content-type": "application/json"}
     headers |= {"authorization": f"Bearer {token}"} if token else {}
-    reply = httpx.post(f"{server.url}/graphql", content=request, headers=headers, timeout=120)
+    reply = httpx2.post(f"{server.url}/graphql", content=request, headers=headers, timeout=120)
     if reply.status_code >= 500 or b'"INTERNAL"' in reply.content:
         raise RuntimeError(f"{request[:300]} got {reply.text[:300]}")
     return reply

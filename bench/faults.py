@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx
+import httpx2
 import orjson
 from websockets.exceptions import WebSocketException
 
@@ -71,7 +71,7 @@ class Drill:
             try:
                 entry = factories.entry(value, f"kernel {writer} {number}", size=size)
                 self._acknowledged.update(await ask.publish(entry))
-            except (clients.Failed, httpx.HTTPError) as error:
+            except (clients.Failed, httpx2.HTTPError) as error:
                 if "INTERNAL" in str(error):
                     raise RuntimeError(self._server.log.read_text()[-4000:]) from error
                 await asyncio.sleep(0.1)

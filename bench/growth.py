@@ -11,7 +11,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-import httpx
+import httpx2
 import orjson
 from websockets.asyncio.client import ClientConnection
 
@@ -155,7 +155,7 @@ async def _fan_out(url: str, token: str, floor_url: str) -> tuple[float, float]:
 
     async with AsyncExitStack() as stack:
         publisher = await stack.enter_async_context(clients.Http(url, token))
-        floor = await stack.enter_async_context(httpx.AsyncClient(base_url=floor_url))
+        floor = await stack.enter_async_context(httpx2.AsyncClient(base_url=floor_url))
         subscribed, plain = [], []
         for _ in range(SUBSCRIBERS):
             socket = await stack.enter_async_context(clients.socket(url, ping_interval=None))

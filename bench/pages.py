@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qsl, quote, urlsplit
 
-import httpx
+import httpx2
 import orjson
 
 from bench import clients, factories, files
@@ -53,7 +53,7 @@ async def _paths(url: str) -> dict[str, list[str]]:
     }
 
 
-def _query_of(client: httpx.Client, path: str) -> str:
+def _query_of(client: httpx2.Client, path: str) -> str:
     """A page's footer opens its query in GraphiQL, and the feed has that of its page."""
     if badge := re.fullmatch(r"/badges/runs/(.*)\.svg", path):
         return body(query_of("run_badge"), id=badge[1])
@@ -66,7 +66,7 @@ def _query_of(client: httpx.Client, path: str) -> str:
 def against_queries(rig: Rig) -> Iterator[Row]:
     url = rig.uncached.url
     for name, paths in asyncio.run(_paths(url)).items():
-        with httpx.Client(base_url=url) as client:
+        with httpx2.Client(base_url=url) as client:
             kinds = (paths, [_query_of(client, path) for path in paths])
         rounds = [[1000 / rig.rate(url, each, _SECONDS) for each in kinds] for _ in range(ROUNDS)]
         page, alone = map(statistics.median, zip(*rounds, strict=True))
@@ -100,5 +100,5 @@ async def _page_times(servers: list[Server]) -> dict[str, list[float]]:
     return {name: list(map(statistics.median, sides)) for name, sides in times.items()}
 
 
-async def _read(client: httpx.AsyncClient, path: str) -> None:
+async def _read(client: httpx2.AsyncClient, path: str) -> None:
     (await client.get(path)).raise_for_status()

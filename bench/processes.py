@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-import httpx
+import httpx2
 from pymongo import MongoClient, errors
 
 from kernelgraph.catalog.access.viewers import Scope
@@ -109,8 +109,8 @@ class Server(Process):
 
     def ready(self) -> bool:
         try:
-            return httpx.get(f"{self.url}/readyz", timeout=10, verify=False).is_success
-        except httpx.HTTPError:
+            return httpx2.get(f"{self.url}/readyz", timeout=10, verify=False).is_success
+        except httpx2.HTTPError:
             return False
 
     def wait(self) -> None:

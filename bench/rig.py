@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import httpx
+import httpx2
 import orjson
 from pymongo import MongoClient
 
@@ -118,8 +118,8 @@ class Rig:
 
         def answers() -> bool:
             try:
-                return httpx.get(f"http://127.0.0.1:{port}/graphql").is_success
-            except httpx.HTTPError:
+                return httpx2.get(f"http://127.0.0.1:{port}/graphql").is_success
+            except httpx2.HTTPError:
                 return False
 
         wait_for(answers, "the floor")

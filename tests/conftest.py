@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import sync_playwright
 from pymongo import MongoClient
@@ -135,7 +135,7 @@ def browser():
 
 @pytest.fixture
 def get(server):
-    with httpx.Client(base_url=server.url, follow_redirects=True) as client:
+    with httpx2.Client(base_url=server.url, follow_redirects=True) as client:
         yield client.get
 
 

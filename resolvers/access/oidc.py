@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-import httpx
+import httpx2
 import jwt
 
 from kernelgraph.catalog.access.projects import is_project_slug
@@ -152,13 +152,13 @@ class Issuer:
 
     async def _fetch_keys(self) -> None:
         try:
-            async with httpx.AsyncClient(timeout=3) as client:
+            async with httpx2.AsyncClient(timeout=3) as client:
                 address = f"{self._url.rstrip('/')}/.well-known/openid-configuration"
                 discovery = (await client.get(address)).raise_for_status().json()
                 keys = (await client.get(discovery["jwks_uri"])).raise_for_status().json()["keys"]
             self._discovery = discovery
             self._keys = [key for key in keys if key.get("use", "sig") == "sig"]
             self._fetched_at = self._tried_at = time.monotonic()
-        except (httpx.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError) as error:
             logger.warning("Cannot fetch the keys of %s: %r", self._url, error)
             self._tried_at = time.monotonic()

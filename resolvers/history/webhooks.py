@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-import httpx
+import httpx2
 
 from kernelgraph.catalog.access.projects import is_project_slug
 from kernelgraph.catalog.common.digests import ordered_id
@@ -105,9 +105,9 @@ async def add(store: Store, draft: Draft) -> Webhook:
 def _host_of(text: str) -> str:
     """The message does not repeat the address, since that may be a secret."""
     try:
-        url = httpx.URL(text)
+        url = httpx2.URL(text)
         is_valid = url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536
-    except (httpx.InvalidURL, ValueError):
+    except (httpx2.InvalidURL, ValueError):
         is_valid = False
     if not is_valid or len(text) > _LONGEST_URL:
         raise Invalid("The address must be an http:// or https:// URL of up to 2,000 characters.")

@@ -3,7 +3,7 @@
 import json
 import time
 
-import httpx
+import httpx2
 import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -83,7 +83,7 @@ def test_a_server_grants_the_scopes_that_its_settings_map(provider, new_url, tmp
     }
     token = provider.token(preferred_username="lab-7", realm={"roles": ["member", "publish"]})
     with Server(tmp_path, mongo_url=new_url, **settings) as server:
-        reply = httpx.post(
+        reply = httpx2.post(
             f"{server.url}/graphql",
             json={"query": "{ viewer { name scopes } }"},
             headers={"authorization": f"Bearer {token}"},

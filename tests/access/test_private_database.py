@@ -1,6 +1,6 @@
 """A database that was served privately is not opened to everyone by a forgotten setting."""
 
-import httpx
+import httpx2
 import pytest
 
 from bench.processes import Server
@@ -17,4 +17,4 @@ def test_a_server_of_a_private_database_must_say_who_may_read(new_url, tmp_path)
         pass
     assert "Traceback" not in str(refusal.value)
     with Server(tmp_path, mongo_url=new_url, read_access="public") as opened:
-        assert httpx.get(opened.url).status_code == 200
+        assert httpx2.get(opened.url).status_code == 200

@@ -3,7 +3,7 @@
 import json
 import re
 
-import httpx
+import httpx2
 import pytest
 from starlette.routing import Mount, Route, WebSocketRoute
 from websockets.exceptions import ConnectionClosed, InvalidStatus
@@ -51,7 +51,7 @@ def every_request():
 def test_every_route_needs_the_scope_read_even_once_a_reader_has_asked(server, accept):
     asked, walked = {"query": TITLES, "q": "rmsnorm"}, list(every_request())
     assert {path for _, path in walked} > OPEN | {"/metrics", "/graphql", "/standings"}
-    with httpx.Client(base_url=server.url, params=asked, headers={"accept": accept}) as client:
+    with httpx2.Client(base_url=server.url, params=asked, headers={"accept": accept}) as client:
         for method, path in walked:
             replies = [
                 client.request(method, path, json=asked, headers=bearer(token))
@@ -70,7 +70,7 @@ async def test_a_reader_reads_over_each_transport(server, transport):
 
 
 def test_no_shared_cache_may_keep_what_a_reader_got(server):
-    reply = httpx.get(f"{server.url}/runs/{id_of(RUN)}", headers=bearer(server.reader))
+    reply = httpx2.get(f"{server.url}/runs/{id_of(RUN)}", headers=bearer(server.reader))
     assert "confidential" in reply.text
     assert reply.headers["cache-control"].startswith("private")
 
@@ -108,7 +108,7 @@ async def test_revoking_a_token_ends_its_subscriptions_and_its_sockets_queries(s
 
 def test_a_visitor_signs_in_where_they_are_and_then_reads(server):
     path = f"/runs/{id_of(RUN)}"
-    with httpx.Client(base_url=server.url, headers={"accept": "text/html"}) as browser:
+    with httpx2.Client(base_url=server.url, headers={"accept": "text/html"}) as browser:
         refused = browser.get(path)
         assert f'name="next" value="{path}"' in refused.text
         for file in re.findall(r'"(/static/[^"]+)"', refused.text):

@@ -3,7 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
+import httpx2
 import pytest
 from pymongo import MongoClient
 
@@ -41,7 +41,7 @@ def server(mongo, tmp_path_factory):
 @pytest.fixture
 def client(server):
     server.issuer.reset()
-    with httpx.Client(base_url=server.url) as opened:
+    with httpx2.Client(base_url=server.url) as opened:
         yield opened
 
 
@@ -54,7 +54,7 @@ def way_back(client, next="/compare"):
     """The address to which the issuer sends a person who has agreed."""
     at_issuer = client.get("/sign-in/issuer", params={"next": next}).headers["location"]
     assert "code_challenge_method=S256" in at_issuer
-    return re.search(r'href="(.*?)"', httpx.get(at_issuer).text)[1]
+    return re.search(r'href="(.*?)"', httpx2.get(at_issuer).text)[1]
 
 
 def test_the_cookie_is_hidden_from_scripts_and_is_not_the_token(server, client):
@@ -64,7 +64,7 @@ def test_the_cookie_is_hidden_from_scripts_and_is_not_the_token(server, client):
     assert viewer(client) == {"name": "member"}
     page = client.get("/")
     assert "Sign out" in page.text and page.headers["cache-control"].startswith("private")
-    assert "member" not in httpx.get(server.url).text
+    assert "member" not in httpx2.get(server.url).text
 
 
 def test_a_wrong_token_signs_nobody_in(client):
@@ -75,7 +75,7 @@ def test_a_wrong_token_signs_nobody_in(client):
 
 def test_signing_out_ends_a_copy_of_the_cookie_too(server, client):
     client.post("/sign-in", data={"token": server.member})
-    with httpx.Client(base_url=server.url, cookies=dict(client.cookies)) as copy:
+    with httpx2.Client(base_url=server.url, cookies=dict(client.cookies)) as copy:
         assert viewer(copy)
         client.post("/sign-out")
         assert (dict(client.cookies), viewer(copy)) == ({}, None)
@@ -118,12 +118,12 @@ def test_signing_in_leads_to_no_other_site(server, client, next):
 
 def test_the_issuers_answer_counts_once_and_only_in_the_browser_that_asked(server, client):
     address = way_back(client)
-    assert httpx.get(address).status_code == 400
+    assert httpx2.get(address).status_code == 400
     assert client.get(address.replace("state=", "state=x")).status_code == 400
     attempt = dict(client.cookies)
     assert client.get(address).headers["location"] == "/compare"
     assert viewer(client, "name scopes") == {"name": "lab-7", "scopes": ["ATTEST"]}
-    with httpx.Client(cookies=attempt) as again:
+    with httpx2.Client(cookies=attempt) as again:
         assert "The issuer refused" in again.get(address).text
 
 

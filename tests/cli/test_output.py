@@ -8,7 +8,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import httpx
+import httpx2
 import pytest
 
 from bench.clients import PUBLISH
@@ -151,13 +151,13 @@ def test_the_log_escapes_messages_and_tracebacks(as_json):
 
 def test_pages_show_direction_characters_escaped(server):
     asked = {"query": PUBLISH, "variables": {"bundle": bundle(*RUNS)}}
-    httpx.post(
+    httpx2.post(
         f"{server.url}/graphql", json=asked, headers={"authorization": f"Bearer {server.admin}"}
     )
     for path in ("/", "/search", "/operations/rmsnorm", f"/runs/{id_of(RUNS[0])}"):
-        page = httpx.get(server.url + path).text
+        page = httpx2.get(server.url + path).text
         assert "\\u202e" in page and not set(page) & set(DIRECTION)
-    assert HONEST in httpx.get(server.url).text
+    assert HONEST in httpx2.get(server.url).text
 
 
 def test_honest_text_is_left_as_it_is():

@@ -5,7 +5,7 @@ import signal
 import time
 from contextlib import ExitStack
 
-import httpx
+import httpx2
 import pytest
 from pymongo import MongoClient
 
@@ -37,7 +37,7 @@ def test_while_mongodb_is_away_requests_fail_quickly_and_then_it_recovers(tmp_pa
     with ReplicaSet(tmp_path) as mongo, Server(tmp_path, mongo_url=mongo.url) as server:
 
         def ask():
-            return httpx.post(f"{server.url}/graphql", json={"query": "{ runs { totalCount } }"})
+            return httpx2.post(f"{server.url}/graphql", json={"query": "{ runs { totalCount } }"})
 
         assert ask().is_success
         member = mongo.primary()
@@ -49,8 +49,8 @@ def test_while_mongodb_is_away_requests_fail_quickly_and_then_it_recovers(tmp_pa
             {"code": "UNAVAILABLE"},
         )
         assert reply.elapsed.total_seconds() < 2
-        assert httpx.get(server.url).status_code == 503
-        assert httpx.get(f"{server.url}/healthz").is_success
+        assert httpx2.get(server.url).status_code == 503
+        assert httpx2.get(f"{server.url}/healthz").is_success
         member.kill()
         member.spawn()
         server.wait()

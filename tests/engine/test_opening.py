@@ -3,7 +3,7 @@ import re
 import stat
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from pymongo import MongoClient
 from ruamel.yaml import YAML
@@ -51,7 +51,7 @@ def test_an_embedded_server_left_by_a_killed_process_is_adopted(tmp_path):
         server.wait()
         assert mongod_pid(tmp_path) == pid
         asked = {"query": "{ viewer { name } }"}
-        reply = httpx.post(f"{server.url}/graphql", json=asked, headers={"authorization": token})
+        reply = httpx2.post(f"{server.url}/graphql", json=asked, headers={"authorization": token})
         assert reply.json() == {"data": {"viewer": {"name": "kept"}}}
     assert mongod_pid(tmp_path) == 0
 

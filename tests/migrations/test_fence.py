@@ -2,7 +2,7 @@
 
 import asyncio
 
-import httpx
+import httpx2
 import pytest
 from pymongo import MongoClient
 
@@ -80,7 +80,7 @@ async def test_a_server_says_why_it_is_not_ready_and_lets_its_subscribers_go(new
     with Server(tmp_path, mongo_url=new_url) as server:
         headers = {"authorization": server.token("ada", "publish")}
         async with (
-            httpx.AsyncClient(base_url=server.url, timeout=60) as client,
+            httpx2.AsyncClient(base_url=server.url, timeout=60) as client,
             client.stream(
                 "POST", "/graphql", json=subscription, headers={"accept": "text/event-stream"}
             ) as stream,

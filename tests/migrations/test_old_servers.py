@@ -4,7 +4,7 @@ import json
 import signal
 import subprocess
 
-import httpx
+import httpx2
 import pytest
 from pymongo import MongoClient
 
@@ -39,7 +39,7 @@ def release(releases, request):
 
 def post(server, token, query, **variables):
     asked, headers = {"query": query, "variables": variables}, {"authorization": f"Bearer {token}"}
-    return httpx.post(f"{server.url}/graphql", json=asked, headers=headers, timeout=60)
+    return httpx2.post(f"{server.url}/graphql", json=asked, headers=headers, timeout=60)
 
 
 def write(server, token, query, **variables):
@@ -69,7 +69,7 @@ async def assert_shut_out_by_an_upgrade(release, url, folder):
         answer = post(old, token, RUNS).json()
         upgrade(url)
         upgraded = contents(url)
-        assert httpx.get(f"{old.url}/readyz").status_code == 503
+        assert httpx2.get(f"{old.url}/readyz").status_code == 503
         assert post(old, token, PUBLISH, bundle=entry(1, "late")).status_code == 503
         assert post(old, token, ATTEST, run=id_of(made[1])).status_code == 503
         assert post(old, token, RUNS).status_code == 503
@@ -161,7 +161,7 @@ def test_a_private_server_of_a_release_answers_no_revoked_token(releases, new_ur
         assert post(old, token, RUNS).status_code == 200
         assert command("token", "revoke", "ada", mongo_url=new_url).returncode == 0
         assert post(old, token, RUNS).status_code == 503
-        assert httpx.get(old.url, headers={"authorization": f"Bearer {token}"}).status_code == 503
+        assert httpx2.get(old.url, headers={"authorization": f"Bearer {token}"}).status_code == 503
 
 
 def test_a_releases_server_leaves_its_webhooks_to_a_new_one(releases, new_url, tmp_path):

@@ -2,7 +2,7 @@
 
 import json
 
-import httpx
+import httpx2
 
 from bench.processes import command
 from tests.sources.support.examples_kernel_libraries import flashinfer_row, sample, table
@@ -17,7 +17,7 @@ def imported(server, path, text):
 
 
 def page(server, id):
-    return words(httpx.get(f"{server.url}/runs/{id}", follow_redirects=True))
+    return words(httpx2.get(f"{server.url}/runs/{id}", follow_redirects=True))
 
 
 async def test_flashinfers_cupti_is_in_doubt_and_its_cuda_events_are_not(server, tmp_path):

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 from urllib.parse import urldefrag, urljoin, urlsplit
 from xml.etree import ElementTree
 
-import httpx
+import httpx2
 import pytest
 
 from bench.processes import Server
@@ -40,7 +40,7 @@ def kind_of(address):
 def crawl(root, most_of_a_kind):
     """Gives the addresses that were visited of each kind, and how many clicks the nearest takes."""
     rng, visited, clicks, seen, level = random.Random(1), {}, {}, {f"{root}/"}, [f"{root}/"]
-    with httpx.Client(headers={"accept": "text/html"}, follow_redirects=True) as client:
+    with httpx2.Client(headers={"accept": "text/html"}, follow_redirects=True) as client:
         for depth in range(6):
             found, taken = set(), Counter()
             for address in rng.sample(level, len(level)):

@@ -1,6 +1,6 @@
 """A form that is sent after its sign-in has ended, in Chromium with JavaScript turned off."""
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -119,7 +119,7 @@ def test_the_page_that_keeps_a_form_is_accessible(browser, site, node_folder):
 
 def test_a_form_is_sent_on_only_to_this_server(site):
     sent = {"token": site.admin, "resend": "//elsewhere.example/attest", "body": "Mine"}
-    reply = httpx.post(f"{site.url}/sign-in", data=sent)
+    reply = httpx2.post(f"{site.url}/sign-in", data=sent)
     assert (reply.status_code, reply.headers["location"]) == (303, "/")
 
 
@@ -127,8 +127,8 @@ def test_a_form_from_another_site_or_with_too_many_fields_is_not_kept(site):
     headers, address = {"accept": "text/html"}, f"{site.url}/reports/moderate"
     sent = {"act": "retract", "reason": "Planted"}
     for reply in (
-        httpx.post(address, data=sent, headers=headers | {"sec-fetch-site": "cross-site"}),
-        httpx.post(address, data=sent | {f"f{n}": "x" for n in range(99)}, headers=headers),
+        httpx2.post(address, data=sent, headers=headers | {"sec-fetch-site": "cross-site"}),
+        httpx2.post(address, data=sent | {f"f{n}": "x" for n in range(99)}, headers=headers),
     ):
         assert reply.is_client_error and "Planted" not in reply.text
-    assert "Planted" in httpx.post(address, data=sent, headers=headers).text
+    assert "Planted" in httpx2.post(address, data=sent, headers=headers).text

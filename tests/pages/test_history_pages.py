@@ -1,6 +1,6 @@
 """A series' page and a project's history, in Chromium."""
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -79,7 +79,7 @@ def test_a_branch_is_chosen_and_names_stay_text(page):
     ],
 )
 def test_what_is_not_there_says_so(site, path, status, words):
-    reply = httpx.get(site.url + path)
+    reply = httpx2.get(site.url + path)
     assert (reply.status_code, words in reply.text) == (status, True)
 
 

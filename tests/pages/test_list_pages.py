@@ -3,7 +3,7 @@
 import re
 from xml.etree import ElementTree
 
-import httpx
+import httpx2
 import pytest
 
 from bench.factories import entry, operation
@@ -108,8 +108,8 @@ def test_a_list_may_end_in_a_slash(get, path):
 def test_an_empty_server_says_how_to_load_data_and_its_rate_limit_is_a_page(new_url, tmp_path):
     with Server(tmp_path, mongo_url=new_url, rate_limit="2/hour") as limited:
         for path in ("/search?q=rmsnorm", "/search"):
-            assert "kernelgraph import kernelindex" in httpx.get(limited.url + path).text
-        reply = httpx.get(limited.url, headers={"accept": "text/html"})
+            assert "kernelgraph import kernelindex" in httpx2.get(limited.url + path).text
+        reply = httpx2.get(limited.url, headers={"accept": "text/html"})
         assert (reply.status_code, "retry-after" in reply.headers) == (429, True)
         assert "Too many requests" in words(reply) and "KERNELGRAPH_" not in reply.text
-        assert httpx.get(limited.url).json()["errors"]
+        assert httpx2.get(limited.url).json()["errors"]

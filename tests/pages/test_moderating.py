@@ -1,6 +1,6 @@
 """The moderators' forms, in Chromium with JavaScript turned off."""
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -21,7 +21,7 @@ def page(browser, server):
 
 def reported(server, name):
     [id] = publish(server, entry(1500, name, of=operation(name), size=64))
-    httpx.post(f"{server.url}/runs/{id}/report", data={"reason": "OTHER", "detail": "Odd"})
+    httpx2.post(f"{server.url}/runs/{id}/report", data={"reason": "OTHER", "detail": "Odd"})
     return id
 
 
@@ -111,7 +111,7 @@ def test_a_closed_report_is_shown_and_its_run_can_be_reinstated(page, server):
     expect(page.get_by_role("heading", level=1)).to_have_text("Resolved reports")
     assert ask(server, f'{{ run(id: "{id}") {{ rank }} }}') == {"rank": 1}
     assert page.goto("/reports?state=lost").status == 400
-    assert httpx.get(f"{server.url}/reports?state=resolved").status_code == 401
+    assert httpx2.get(f"{server.url}/reports?state=resolved").status_code == 401
 
 
 def test_a_moderator_who_may_not_attest_is_not_offered_the_form(page, server):

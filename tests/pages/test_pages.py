@@ -2,7 +2,7 @@
 
 import re
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -30,7 +30,7 @@ ID = {name: id_of(made) for name, made in RUNS.items()}
 
 @pytest.fixture(scope="module")
 def site(server):
-    assert "kernelgraph import kernelindex" in httpx.get(server.url).text
+    assert "kernelgraph import kernelindex" in httpx2.get(server.url).text
     ask(server, PUBLISH, bundle=bundle(*RUNS.values()))
     ask(
         server,
@@ -243,21 +243,21 @@ def test_axe_finds_no_serious_violation_and_nothing_overflows(
 
 def test_users_text_stays_text_and_pages_need_no_script(site):
     for path in every_page(site):
-        reply = httpx.get(site.url + path)
+        reply = httpx2.get(site.url + path)
         assert "<img src=x" not in reply.text and 'href="javascript' not in reply.text, path
         assert "default-src 'none'" in reply.headers["content-security-policy"]
         assert re.search(r'<meta property="og:description" content="[^"]{10}', reply.text), path
         assert "independent of KernelIndex" in reply.text
-    board = httpx.get(site.url + group_path(site, "best")).text
+    board = httpx2.get(site.url + group_path(site, "best")).text
     assert f'<a href="/runs/{ID["hostile"]}" tabindex="-1"><title>9.00 µs by &lt;img' in board
     assert "latency (µs), log scale" in board
 
 
 def test_a_retracted_run_has_a_banner_and_an_unknown_id_a_helpful_404(site):
-    assert "Cached its output" in httpx.get(f"{site.url}/runs/{ID['cheat']}").text
-    assert httpx.get(f"{site.url}/runs/{ID['best']}.json").json() == RUNS["best"]["runs"][0]
+    assert "Cached its output" in httpx2.get(f"{site.url}/runs/{ID['cheat']}").text
+    assert httpx2.get(f"{site.url}/runs/{ID['best']}.json").json() == RUNS["best"]["runs"][0]
     for path in ("/runs/abc", f"/runs/{'0' * 12}", "/groups/x", "/operations/x", "/nowhere"):
-        reply = httpx.get(site.url + path)
+        reply = httpx2.get(site.url + path)
         assert (reply.status_code, "Browse the leaderboards" in reply.text) == (404, True)
 
 
@@ -267,8 +267,8 @@ def test_the_demo_has_its_own_database_and_prints_a_token_that_may_attest(new_ur
         assert demo.url in printed and "import kernelindex" in printed
         demo.admin = re.search(r"kg_\S+", printed)[0]
         assert ask(demo, "{ viewer { scopes } }") == {"scopes": ["ATTEST"]}
-        assert "14.2 µs" in httpx.get(f"{demo.url}/runs/2ae5c96bc233").text
+        assert "14.2 µs" in httpx2.get(f"{demo.url}/runs/2ae5c96bc233").text
         found = ask(demo, '{ search(query: "rmsnorm B200 bf16") { groups { nodes { title } } } }')
         assert found["groups"]["nodes"][0]["title"].startswith("Made-up RMSNorm")
     with Server(tmp_path, mongo_url=new_url) as own:
-        assert "There are no runs here yet" in httpx.get(own.url).text
+        assert "There are no runs here yet" in httpx2.get(own.url).text

@@ -4,7 +4,7 @@ import html
 import re
 
 import feedparser
-import httpx
+import httpx2
 import pytest
 
 from bench.factories import entry, operation
@@ -142,7 +142,7 @@ def test_an_axis_has_no_thousands_of_thousands():
 def site(catalog_url, tmp_path_factory):
     with (
         Server(tmp_path_factory.mktemp("site"), mongo_url=catalog_url) as served,
-        httpx.Client(base_url=served.url, follow_redirects=True, timeout=60) as client,
+        httpx2.Client(base_url=served.url, follow_redirects=True, timeout=60) as client,
     ):
         yield client
 
@@ -176,7 +176,7 @@ def test_every_measured_operation_has_a_picture(site):
       pageInfo { endCursor } nodes { url } } }"""
     urls, page = [], {"pageInfo": {"endCursor": None}}
     while (page := data(site, query, after=page["pageInfo"]["endCursor"])["operations"])["nodes"]:
-        urls += [httpx.URL(each["url"]).path for each in page["nodes"]]
+        urls += [httpx2.URL(each["url"]).path for each in page["nodes"]]
     assert len(urls) == 342
     for path in urls:
         assert re.search(r"(?s)<figure.*<(rect|circle) .*</figure>", site.get(path).text), path
@@ -190,7 +190,7 @@ def test_a_feed_parser_reads_the_feed_which_opens_as_its_page_does(site):
         "Records on b200 · kernelgraph",
     )
     on_page = re.findall(r'href="(/runs/[^"]+)"', site.get("/records?gpu=b200").text)
-    assert [httpx.URL(each.link).path for each in feed.entries[:50]] == on_page
+    assert [httpx2.URL(each.link).path for each in feed.entries[:50]] == on_page
     assert all(
         each.published_parsed and each.updated_parsed and each.summary for each in feed.entries
     )

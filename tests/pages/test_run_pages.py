@@ -3,7 +3,7 @@
 import html
 import re
 
-import httpx
+import httpx2
 import pytest
 
 from bench.factories import entry, id_of, operation
@@ -102,7 +102,7 @@ def test_a_form_names_every_bad_field_by_its_label_and_its_address_leads_back(se
         "evidenceUrl": "x",
         "token": server.admin,
     }
-    reply = httpx.post(f"{server.url}/runs/{id}/attest", data=sent)
+    reply = httpx2.post(f"{server.url}/runs/{id}/attest", data=sent)
     errors = re.findall(r'class="error"[^>]*>(.{15})', html.unescape(reply.text))
     assert errors == ["Details cannot ", "'1' is not a nu", "Link to your lo"]
     assert get(f"/runs/{id}/attest").url.path == f"/runs/{id}"
@@ -134,7 +134,7 @@ def test_a_form_sent_twice_is_stored_once_and_only_its_sender_is_told(
             else ask(server, "{ reports { totalCount } }")["totalCount"]
         )
 
-    with httpx.Client(base_url=server.url, follow_redirects=True) as sender:
+    with httpx2.Client(base_url=server.url, follow_redirects=True) as sender:
         page = sender.get(f"/runs/{id}")
         send(sender, page)
         done = send(sender, page)
@@ -152,9 +152,12 @@ def test_a_refusal_names_no_argument_header_or_setting_of_the_api(server, get):
         (get(f"{board}?after=x"), "shown This link leads to no page of the list."),
         (get(f"{board}?around={'0' * 12}"), "shown '000000000000' is no run of the group"),
         (get("/standings?group=x"), "shown No comparison group has the id 'x'"),
-        (httpx.post(f"{run}/hide", data={"reason": "Mine"}), "Nothing was saved"),
-        (httpx.post(f"{run}/report", data={"reason": "?"}), "a value that this page does not take"),
-        (httpx.post(f"{run}/report", data={"detail": "x" * 5_000_000}), "larger than"),
+        (httpx2.post(f"{run}/hide", data={"reason": "Mine"}), "Nothing was saved"),
+        (
+            httpx2.post(f"{run}/report", data={"reason": "?"}),
+            "a value that this page does not take",
+        ),
+        (httpx2.post(f"{run}/report", data={"detail": "x" * 5_000_000}), "larger than"),
     ):
         assert said in words(reply)
         assert not re.search(r"Authorization|KERNELGRAPH_|cursor|\$", words(reply))
@@ -163,9 +166,9 @@ def test_a_refusal_names_no_argument_header_or_setting_of_the_api(server, get):
 def test_a_refused_reason_for_hiding_stays_in_its_form(server):
     [id] = publish(server, entry(of=operation("kept")))
     headers, run = {"authorization": f"Bearer {server.admin}"}, f"{server.url}/runs/{id}"
-    httpx.post(f"{run}/attest", data={"type": "REPRODUCED", "body": "Ok"}, headers=headers)
-    shown = re.search(r'name="attestation" value="(.*?)"', httpx.get(run, headers=headers).text)
+    httpx2.post(f"{run}/attest", data={"type": "REPRODUCED", "body": "Ok"}, headers=headers)
+    shown = re.search(r'name="attestation" value="(.*?)"', httpx2.get(run, headers=headers).text)
     sent = {"attestation": shown[1], "reason": "x" * 4001}
-    reply = httpx.post(f"{run}/hide", data=sent, headers=headers)
+    reply = httpx2.post(f"{run}/hide", data=sent, headers=headers)
     assert "Nothing was hidden. Reason must have 1 to 4,000 characters" in words(reply)
     assert f'value="{sent["reason"]}"' in reply.text

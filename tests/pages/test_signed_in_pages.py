@@ -1,6 +1,6 @@
 """Signing in, attesting, moderating and following a contest, in Chromium."""
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 
@@ -86,7 +86,7 @@ def test_a_person_signs_in_at_the_issuer_attests_hides_it_and_signs_out(page, si
 
 def test_a_moderator_retracts_reinstates_and_closes(page, site):
     id = id_of(RUNS[1])
-    httpx.post(f"{site.url}/runs/{id}/report", data={"reason": "OTHER", "detail": MARKUP})
+    httpx2.post(f"{site.url}/runs/{id}/report", data={"reason": "OTHER", "detail": MARKUP})
     sign_in_with_a_token(page, site, "/reports")
     expect(page.get_by_role("article")).to_contain_text(MARKUP)
     page.get_by_role("button", name="Retract the run").click()
@@ -113,8 +113,8 @@ def test_a_moderator_retracts_what_its_owner_has_retracted(page, site):
     retract = f'mutation {{ runRetract(id: "{id_of(made)}", reason: "Oops") {{ run {{ id }} }} }}'
     for query in (PUBLISH, retract):
         sent = {"query": query, "variables": {"bundle": made}}
-        httpx.post(f"{site.url}/graphql", json=sent, headers={"Authorization": f"Bearer {team}"})
-    httpx.post(f"{site.url}/runs/{id_of(made)}/report", data={"reason": "OTHER", "detail": "Odd"})
+        httpx2.post(f"{site.url}/graphql", json=sent, headers={"Authorization": f"Bearer {team}"})
+    httpx2.post(f"{site.url}/runs/{id_of(made)}/report", data={"reason": "OTHER", "detail": "Odd"})
     sign_in_with_a_token(page, site, "/reports")
     again = page.get_by_role("button", name="so that its owner cannot reinstate it")
     page.get_by_label("Reason").first.fill("It cheats")
@@ -137,12 +137,12 @@ def test_open_standings_take_in_a_run_that_does_not_lead(page, site):
     expect(page.locator("tbody tr").first).to_contain_text("ant")
     assert page.evaluate("window.neverReloaded")
     for query in ("", "?group=unknown"):
-        assert httpx.get(f"{site.url}/standings{query}").status_code == 400
+        assert httpx2.get(f"{site.url}/standings{query}").status_code == 400
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 360)])
 def test_the_pages_are_accessible_when_signed_in(page, site, node_folder, scheme, width):
-    httpx.post(f"{site.url}{ANT}/report", data={"reason": "OTHER", "detail": "Odd"})
+    httpx2.post(f"{site.url}{ANT}/report", data={"reason": "OTHER", "detail": "Odd"})
     sign_in_with_a_token(page, site, "/sign-in")
     paths = ["/sign-in", "/reports", ANT, standings_path(site)]
     assert_accessible(page, paths, node_folder, scheme, width)

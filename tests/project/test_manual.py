@@ -8,7 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from ruamel.yaml import YAML
 
@@ -56,7 +56,7 @@ def test_the_contest_ends_with_the_standings_that_the_manual_shows(new_url, tmp_
     with Server(tmp_path, mongo_url=new_url) as server:
         printed = paste(blocks(page, "sh"), new_url, tmp_path, server)
         answer, address = printed[printed.rindex("\n{\n") :].strip().rsplit("\n", 1)
-        shown = httpx.get(address).raise_for_status().text
+        shown = httpx2.get(address).raise_for_status().text
     rows = json.loads(answer)["data"]["overallStandings"]["nodes"]
     row = "| {rank} | {project[name]} | {entered} | {wins} | {geomeanTimesBehindLeader:.4g} |"
     assert [row.format(**each) for each in rows] == re.findall(r"\| \d \|.*", page.read_text())
@@ -151,7 +151,7 @@ def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
         wait_for(lambda: len(receiver.messages) == 2, "the alert")
         assert receiver.messages[1]["data"]["commit"]["sha"] == culprit
         assert f"worse at {culprit[:12]}" in run([exports, look])
-        assert culprit[:12] in httpx.get(f"{server.url}/projects/acme/history").text
+        assert culprit[:12] in httpx2.get(f"{server.url}/projects/acme/history").text
 
 
 @pytest.mark.bulk

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import sysconfig
 
-import httpx
+import httpx2
 import pytest
 
 import hatch_build
@@ -56,13 +56,13 @@ def test_an_installation_imports_and_serves(checkout, source, tmp_path, new_url)
     run(program, "import", "run.json", cwd=tmp_path, env=environment({"mongo_url": new_url}))
     assert (packages / "server/static/vendor/graphiql.min.js").exists()
     with Server(tmp_path, program=[program], mongo_url=new_url) as server:
-        assert "RMSNorm" in httpx.get(server.url).text
+        assert "RMSNorm" in httpx2.get(server.url).text
         assert (
-            "unpkg" not in httpx.get(f"{server.url}/graphql", headers={"accept": "text/html"}).text
+            "unpkg" not in httpx2.get(f"{server.url}/graphql", headers={"accept": "text/html"}).text
         )
-        assert httpx.get(f"{server.url}/static/vendor/graphiql.min.js").is_success
+        assert httpx2.get(f"{server.url}/static/vendor/graphiql.min.js").is_success
     with Server(tmp_path, "--demo", program=[program], mongo_url=new_url) as demo:
-        assert httpx.get(f"{demo.url}/runs/2ae5c96bc233").is_success
+        assert httpx2.get(f"{demo.url}/runs/2ae5c96bc233").is_success
 
 
 def test_without_npm_the_build_takes_graphiql_from_the_cdn_and_checks_it(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import json
 
-import httpx
+import httpx2
 import pytest
 
 from bench.factories import at_commit, entry, id_of
@@ -253,7 +253,7 @@ def test_an_import_through_a_server_takes_it_back_and_its_page_says_why(server, 
     [stored] = send(PASSED)["ranks"]
     for flags in (["--dry-run"], []):
         assert send(DISQUALIFIED, flags=flags)["withdrawn"] == {stored["id"]: WHY}
-    page = httpx.get(f"{server.url}/runs/{stored['id']}").text
+    page = httpx2.get(f"{server.url}/runs/{stored['id']}").text
     assert WHY in page and "Not ranked" in page
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-import httpx
+import httpx2
 import pytest
 from graphql import build_schema, get_named_type, is_leaf_type, is_object_type, is_required_argument
 
@@ -30,7 +30,7 @@ def kernelgraph(server, *arguments):
 def ask(server, query, **variables):
     asked = {"query": query, "variables": variables}
     headers = {"authorization": f"Bearer {server.admin}"}
-    answer = httpx.post(f"{server.url}/graphql", json=asked, headers=headers, timeout=60).json()
+    answer = httpx2.post(f"{server.url}/graphql", json=asked, headers=headers, timeout=60).json()
     assert "errors" not in answer, answer["errors"]
     return next(iter(answer["data"].values()))
 
@@ -113,7 +113,7 @@ def test_every_page_stays_small(site):
         *(f"/runs/{id}" for id in IDS),
         *(f"/groups/{each['comparisonGroup']['id']}?value=1+us" for each in groups),
     ):
-        page = httpx.get(site.url + path, timeout=60)
+        page = httpx2.get(site.url + path, timeout=60)
         assert (page.status_code, "z…" in page.text) == (200, True), path
         assert len(page.content) < (120_000 if "/runs/" in path else 70_000), path
 
@@ -125,7 +125,7 @@ def test_commands_print_little(site):
 
 
 def test_manifests_stay_whole(site):
-    assert httpx.get(f"{site.url}/runs/{IDS[0]}.json", timeout=60).json() == {
+    assert httpx2.get(f"{site.url}/runs/{IDS[0]}.json", timeout=60).json() == {
         "run": RUNS[0],
         "protocol": MADE["BenchmarkProtocol"],
         "environment": MADE["ExecutionEnvironment"],

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from mcp import MCPError
 
@@ -57,7 +57,7 @@ def post(server, body=LIST, **headers):
     headers["accept"] = "application/json, text/event-stream"
     if hasattr(server, "reader"):
         headers["authorization"] = f"Bearer {server.reader}"
-    return httpx.post(f"{server.url}/mcp", json=body, headers=headers)
+    return httpx2.post(f"{server.url}/mcp", json=body, headers=headers)
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
@@ -129,7 +129,7 @@ def test_the_rate_limit_counts_an_agents_requests(server, tmp_path):
     settings = server.settings | {"rate_limit": "2/hour", "read_access": "public"}
     with Server(tmp_path, **settings) as limited:
         *allowed, refused = [post(limited) for _ in range(3)]
-        metrics = httpx.get(f"{limited.url}/metrics").text
+        metrics = httpx2.get(f"{limited.url}/metrics").text
     assert [reply.status_code for reply in (*allowed, refused)] == [200, 200, 429]
     assert "KERNELGRAPH_RATE_LIMIT" in refused.json()["error"]["message"]
     assert 'count{route="/mcp",status="429"} 1.0' in metrics

@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-import httpx
+import httpx2
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -19,12 +19,12 @@ JSON = {"content-type": "application/json"}
 
 @pytest.fixture
 def web(server):
-    with httpx.Client(base_url=server.url) as client:
+    with httpx2.Client(base_url=server.url) as client:
         yield client
 
 
 def metric(url, name):
-    text = httpx.get(f"{url}/metrics").text
+    text = httpx2.get(f"{url}/metrics").text
     return sum(map(float, re.findall(rf"^kernelgraph_{name}(?:{{.*}})? (.+)$", text, re.M)))
 
 
@@ -164,7 +164,7 @@ def as_client(number):
 
 def test_a_client_past_its_rate_gets_429_and_others_do_not(strict):
     def status(client):
-        return httpx.post(
+        return httpx2.post(
             f"{strict.url}/graphql", json={"query": "{ eventCursor }"}, headers=as_client(client)
         )
 
@@ -173,18 +173,18 @@ def test_a_client_past_its_rate_gets_429_and_others_do_not(strict):
     assert 1 <= int(replies[-1].headers["retry-after"]) <= 12
     assert "KERNELGRAPH_RATE_LIMIT" in replies[-1].text
     assert status(2).status_code == 200
-    assert httpx.get(f"{strict.url}/readyz", headers=as_client(1)).status_code == 200
+    assert httpx2.get(f"{strict.url}/readyz", headers=as_client(1)).status_code == 200
 
 
 def test_a_forwarded_address_is_ignored_unless_its_proxy_is_trusted(server, tmp_path):
     with Server(tmp_path, **server.settings | {"rate_limit": "2/hour"}) as direct:
-        statuses = [httpx.get(direct.url, headers=as_client(n)).status_code for n in range(3)]
+        statuses = [httpx2.get(direct.url, headers=as_client(n)).status_code for n in range(3)]
     assert statuses == [200, 200, 429]
 
 
 def test_a_request_that_is_too_large_is_refused_by_name(strict):
     for content in (b" " * 2001, iter([b" " * 1500] * 2)):
-        reply = httpx.post(f"{strict.url}/graphql", content=content, headers=JSON | as_client(3))
+        reply = httpx2.post(f"{strict.url}/graphql", content=content, headers=JSON | as_client(3))
         assert reply.status_code == 413
         assert "KERNELGRAPH_MAX_REQUEST_BYTES" in reply.text
 
@@ -209,7 +209,7 @@ def test_cors_follows_its_setting(strict, server):
     def allowed(url, origin):
         asking = {"origin": origin, "access-control-request-method": "POST"}
         asking["access-control-request-headers"] = "authorization, content-type"
-        return httpx.options(f"{url}/graphql", headers=asking).is_success
+        return httpx2.options(f"{url}/graphql", headers=asking).is_success
 
     assert allowed(strict.url, "https://app.example")
     assert not allowed(strict.url, "https://other.example")
@@ -218,7 +218,7 @@ def test_cors_follows_its_setting(strict, server):
 
 def test_logs_are_json_and_never_hold_a_token(strict, server):
     headers = {"authorization": f"Bearer {server.admin}", **as_client(5)}
-    httpx.get(f"{strict.url}/runs/{server.admin}?token={server.admin}", headers=headers)
+    httpx2.get(f"{strict.url}/runs/{server.admin}?token={server.admin}", headers=headers)
     entries = [json.loads(line) for line in strict.log.read_text().splitlines()]
     assert (entries[-1]["path"], entries[-1]["status"]) == ("/runs/[hidden]", 404)
     assert server.admin not in strict.log.read_text()

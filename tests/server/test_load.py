@@ -6,7 +6,7 @@ import socket
 from contextlib import asynccontextmanager, closing
 from urllib.parse import quote
 
-import httpx
+import httpx2
 import pytest
 import strawberry
 import uvicorn
@@ -67,7 +67,7 @@ async def web(mongo, held, monkeypatch):
     serving = asyncio.create_task(server.serve())
     await until(lambda: server.started)
     port = server.servers[0].sockets[0].getsockname()[1]
-    async with httpx.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=30) as client:
+    async with httpx2.AsyncClient(base_url=f"http://127.0.0.1:{port}", timeout=30) as client:
         client.arrived = lambda: arrived.count("http")
         yield client
     server.should_exit = True
@@ -173,10 +173,10 @@ async def test_only_a_client_with_a_token_may_send_very_many_values(server):
 
 
 def test_a_huge_form_is_refused_unread(server):
-    reply = httpx.post(f"{server.url}/runs/{'a' * 12}/report", content="a&" * 100_000)
+    reply = httpx2.post(f"{server.url}/runs/{'a' * 12}/report", content="a&" * 100_000)
     assert (reply.status_code, "100,000 bytes" in reply.text) == (413, True)
 
 
 def test_huge_headers_are_refused_unread(server):
-    reply = httpx.get(f"{server.url}/", headers={"accept-encoding": "gzip," * 14_000})
+    reply = httpx2.get(f"{server.url}/", headers={"accept-encoding": "gzip," * 14_000})
     assert (reply.status_code, "65,536 bytes" in reply.text) == (431, True)

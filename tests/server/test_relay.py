@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.api import ROOT
@@ -30,7 +30,7 @@ def paginated_fragment(name, kind):
 
 
 def test_relay_compiles_a_paginated_fragment_on_every_connection(server, node_folder, tmp_path):
-    schema = httpx.get(f"{server.url}/schema.graphql").text
+    schema = httpx2.get(f"{server.url}/schema.graphql").text
     assert schema == (ROOT / "schema.graphql").read_text()
     (tmp_path / "schema.graphql").write_text(schema)
     (tmp_path / "src").mkdir()

@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -201,8 +201,8 @@ async def test_sigterm_finishes_requests_and_tells_subscribers_to_come_back(new_
         assert closed.value.rcvd.code == 1012
         assert server.child.wait(10) == 0
         assert time.monotonic() - started < 10
-        with pytest.raises(httpx.ConnectError):
-            httpx.get(server.url)
+        with pytest.raises(httpx2.ConnectError):
+            httpx2.get(server.url)
 
 
 async def subscribers(url, expected):

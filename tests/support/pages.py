@@ -3,7 +3,7 @@
 import html
 import re
 
-import httpx
+import httpx2
 
 from bench.clients import PUBLISH
 from bench.factories import bundle, id_of
@@ -16,7 +16,9 @@ def ask(server, query, **variables):
     asked = {"query": query, "variables": variables}
     return next(
         iter(
-            httpx.post(f"{server.url}/graphql", json=asked, headers=headers).json()["data"].values()
+            httpx2.post(f"{server.url}/graphql", json=asked, headers=headers)
+            .json()["data"]
+            .values()
         )
     )
 

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import httpx
+import httpx2
 import orjson
 
 from kernelgraph.catalog.common.errors import ExpectedError, Unavailable
@@ -59,7 +59,7 @@ class LocalApi(Api):
 
 
 class RemoteApi(Api):
-    def __init__(self, client: httpx.AsyncClient, url: str) -> None:
+    def __init__(self, client: httpx2.AsyncClient, url: str) -> None:
         self._client = client
         self._url = url.rstrip("/").removesuffix("/graphql") + "/graphql"
 
@@ -72,7 +72,7 @@ class RemoteApi(Api):
                     break
                 wait = reply.headers.get("retry-after", "")
                 await asyncio.sleep(min(int(wait), 60) if wait.isdecimal() else 1)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise Unavailable(f"Cannot reach {self._url}: {error or repr(error)}") from None
         try:
             answer = orjson.loads(reply.content)
@@ -104,5 +104,5 @@ async def open_api(
         raise ExpectedError("KERNELGRAPH_TOKEN holds characters that no token has.")
     headers = {"content-type": "application/json"}
     headers |= {"authorization": f"Bearer {token}"} if token else {}
-    async with httpx.AsyncClient(headers=headers, timeout=120) as client:
+    async with httpx2.AsyncClient(headers=headers, timeout=120) as client:
         yield RemoteApi(client, url)

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin, urlsplit
 
-import httpx
+import httpx2
 from rich.progress import Progress
 
 from kernelgraph.catalog.common.errors import ExpectedError, Invalid
@@ -83,23 +83,23 @@ class Inputs:
             return self._save(iter(partial(stream.read, PIECE_BYTES), b""))
 
     def _download(self, url: str) -> Path:
-        """httpx would decompress a reply with no limit, so it is saved as it was sent."""
+        """httpx2 would decompress a reply with no limit, so it is saved as it was sent."""
         shown = _without_secrets(url)
         try:
             with (
-                httpx.Client(headers={"accept-encoding": "identity"}, timeout=30) as client,
+                httpx2.Client(headers={"accept-encoding": "identity"}, timeout=30) as client,
                 closing(_past_redirects(client, url)) as reply,
             ):
                 if reply.is_error:
                     raise Invalid(f"cannot be downloaded: {shown} answered {reply.status_code}")
                 return self._save(self._showing_progress(reply))
-        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
             raise Invalid(
                 f"cannot be downloaded from {shown} ({error or repr(error)}). Check the network, "
                 "or fetch it elsewhere and import the file."
             ) from None
 
-    def _showing_progress(self, reply: httpx.Response) -> Iterator[bytes]:
+    def _showing_progress(self, reply: httpx2.Response) -> Iterator[bytes]:
         size = reply.headers.get("content-length", "")
         task = self._progress.add_task("Downloading", total=int(size or 0) or None)
         for piece in reply.iter_raw():
@@ -126,8 +126,8 @@ class Inputs:
         return path
 
 
-def _past_redirects(client: httpx.Client, url: str) -> httpx.Response:
-    """If httpx followed them itself, it would read the body of each into memory."""
+def _past_redirects(client: httpx2.Client, url: str) -> httpx2.Response:
+    """If httpx2 followed them itself, it would read the body of each into memory."""
     request = client.build_request("GET", url)
     for _ in range(client.max_redirects):
         reply = client.send(request, stream=True)
@@ -135,7 +135,7 @@ def _past_redirects(client: httpx.Client, url: str) -> httpx.Response:
             return reply
         reply.close()
         request = reply.next_request
-    raise httpx.TooManyRedirects("too many redirects")
+    raise httpx2.TooManyRedirects("too many redirects")
 
 
 def _walk(folder: Path) -> Iterator[Path]:

@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from functools import partial
 
-import httpx
+import httpx2
 
 from kernelgraph.catalog.common.events import Event
 from kernelgraph.catalog.history.changes import ChangeDetected
@@ -76,7 +76,7 @@ class _Courier:
                     return
         sending.result()
 
-    async def _send(self, client: httpx.AsyncClient, delivery: Delivery) -> None:
+    async def _send(self, client: httpx2.AsyncClient, delivery: Delivery) -> None:
         webhook, failures = self._webhook, delivery.failures
         # This also brings the follower up to the offset that another server may have reached.
         through = (await self._service.context(Caller())).offset

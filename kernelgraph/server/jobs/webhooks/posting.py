@@ -3,7 +3,7 @@
 import asyncio
 import re
 
-import httpx
+import httpx2
 import orjson
 from standardwebhooks import Webhook as Signer
 
@@ -26,14 +26,14 @@ class Gone(Undelivered):
     """The receiver says that the address does not exist. Discord restricts those who go on."""
 
 
-def client() -> httpx.AsyncClient:
+def client() -> httpx2.AsyncClient:
     """A redirect is not followed, since the receiver would then choose whom we post to."""
-    return httpx.AsyncClient(
+    return httpx2.AsyncClient(
         follow_redirects=False, timeout=None, headers={"user-agent": "kernelgraph"}
     )
 
 
-async def post(client: httpx.AsyncClient, webhook: Webhook, message: Message) -> int:
+async def post(client: httpx2.AsyncClient, webhook: Webhook, message: Message) -> int:
     """Gives the receiver's status, or raises `Undelivered`."""
     body, at = orjson.dumps(body_of(message, webhook.dialect)), now()
     headers = {
@@ -51,24 +51,24 @@ async def post(client: httpx.AsyncClient, webhook: Webhook, message: Message) ->
             pass
     except TimeoutError:
         raise Undelivered(f"no answer in {PATIENCE_SECONDS} seconds") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise Undelivered(cut(f"{type(error).__name__}: {error}".rstrip(": "))) from None
     if reply.is_success:
         return reply.status_code
-    if reply.status_code in (httpx.codes.NOT_FOUND, httpx.codes.GONE):
+    if reply.status_code in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE):
         raise Gone(f"answered {reply.status_code}")
     wait = re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", reply.headers.get("retry-after", ""))
     redirect = ", a redirect, which is not followed" if 300 <= reply.status_code < 400 else ""
     raise Undelivered(f"answered {reply.status_code}{redirect}", float(wait[0]) if wait else 0)
 
 
-def _address(webhook: Webhook) -> httpx.URL:
+def _address(webhook: Webhook) -> httpx2.URL:
     """Discord reports a message that it did not save only if we ask it to `wait`.
 
     The addresses that it hands out name no version of its API, and then a time to wait comes in
     milliseconds. From version 8 it comes in seconds.
     """
     if webhook.dialect is not Dialect.DISCORD:
-        return httpx.URL(webhook.url)
+        return httpx2.URL(webhook.url)
     versioned = re.sub(r"/api(/v\d+)?/webhooks/", "/api/v10/webhooks/", webhook.url, count=1)
-    return httpx.URL(versioned).copy_set_param("wait", "true")
+    return httpx2.URL(versioned).copy_set_param("wait", "true")
