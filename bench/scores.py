@@ -16,11 +16,11 @@ from typing import NamedTuple
 
 from bench.rig import Rig, Row
 from kernelgraph.catalog.history import noise, steps
-from kernelgraph.catalog.history.bars import Bar
+from kernelgraph.catalog.history.check.bars import Bar
+from kernelgraph.catalog.history.check.tolerances import DEFAULT
 from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.units import Direction
-from kernelgraph.cli.checking.tolerances import DEFAULT
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import AlreadyStored, Hints
 from kernelgraph.sources.recognition import recognise_all

@@ -4,8 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from kernelgraph.db.access.subject_secret import SubjectSecret
-from kernelgraph.db.engine.store import Store, connect
+from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.transaction import Upkeep
+from kernelgraph.db.opening import connect
 from kernelgraph.resolvers.access import viewers
 from kernelgraph.resolvers.cache.cache import Cache
 from kernelgraph.resolvers.cache.follower import Follower

@@ -1,4 +1,4 @@
-"""The machinery under every noun: the client, transactions, the events log and migrations."""
+"""The machinery under every noun, which knows none: the client, transactions and the events log."""
 
 import os
 

@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from kernelgraph.catalog.common.documents import ManifestDocument
-from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.table import Table
 
@@ -17,11 +15,7 @@ _ENTRY_BYTES = 1000
 
 def size_of(document: object) -> int:
     """Roughly the bytes that a document takes."""
-    if isinstance(document, SourceText):
-        return _ENTRY_BYTES + len(document.text)
-    return _ENTRY_BYTES + (
-        len(document.manifest_json) if isinstance(document, ManifestDocument) else 0
-    )
+    return _ENTRY_BYTES + sum(len(each) for each in vars(document).values() if type(each) is str)
 
 
 class Known:
@@ -33,7 +27,7 @@ class Known:
 
     def add_document(self, table: Table[Any], id: Any, document: object) -> None:
         self.documents[table][id] = document
-        self.size += size_of(document)
+        self.size += size_of(document) if document else _ENTRY_BYTES
 
     def add_answer(self, table: Table[Any], query: str, found: list[Bson]) -> None:
         self.answers[table][query] = found

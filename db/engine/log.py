@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from pymongo import errors
 
+from kernelgraph.catalog.common.documents import stored_as
 from kernelgraph.catalog.common.events import Event, UnknownEvent, WriteBegan
-from kernelgraph.catalog.ranking.ranks import LadderChange
 from kernelgraph.db.engine.client import Bson, Connection
 from kernelgraph.db.engine.elections import Elections
 from kernelgraph.db.engine.formats import STORAGE_FORMAT, refuse_later_format
@@ -21,6 +21,8 @@ from kernelgraph.db.engine.table import Table, index, keys
 from kernelgraph.db.engine.throttle import Throttle
 
 logger = logging.getLogger("kernelgraph")
+# A transaction with too many patches to log names this as stale instead. The name is stored.
+UNPATCHED = "ladders"
 E = TypeVar("E", bound=Event, covariant=True)
 
 
@@ -30,7 +32,8 @@ class CacheHints:
 
     # Each table or cache key is named with its stale values. None stands for all of them.
     stale: dict[str, list[str] | None] = field(default_factory=dict)
-    ladders: tuple[LadderChange, ...] = ()
+    # These come back from the log as BSON, which only the cache that they are for can read.
+    patches: Annotated[tuple[Any, ...], stored_as("ladders")] = ()
 
 
 @dataclass(frozen=True)

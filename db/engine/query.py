@@ -52,11 +52,15 @@ def _clause_tests(name: str, wanted: Any) -> list[_Test]:
         return [lambda bson: any(branch(bson) for branch in branches)]
     if name.startswith("$"):
         raise TypeError(f"A query inside a write cannot use {name}")
-    conditions = wanted if isinstance(wanted, dict) else {"$eq": wanted}
+    conditions = wanted if isinstance(wanted, dict) and wanted else {"$eq": wanted}
     return [partial(_holds, name.split("."), _value_test(*each)) for each in conditions.items()]
 
 
 def _value_test(name: str, operand: Any) -> _Test:
+    # `_holds` tests a list's elements one by one, so a whole list or mapping would match nothing.
+    for value in operand if name == "$in" else [operand]:
+        if isinstance(value, list | tuple | dict):
+            raise TypeError(f"A query inside a write cannot use {value!r}, which is not one value")
     if name == "$eq":
         return partial(operator.eq, operand)
     if name == "$in":

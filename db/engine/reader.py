@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iter
 from functools import cache, partial
 from typing import Any, TypeVar
 
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson, Database, Session
 from kernelgraph.db.engine.elections import Elections
 from kernelgraph.db.engine.formats import refuse_later_format
-from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import COUNTERS, META, R, Sort, Table
 from kernelgraph.db.engine.throttle import Throttle
@@ -42,7 +42,7 @@ class Reader:
         hint: Sort | None = None,
     ) -> list[R]:
         stored = await self.find_bson(table, query, sort=sort, limit=limit, skip=skip, hint=hint)
-        return [table.load(bson) async for bson in paced(stored)]
+        return [table.load(bson) async for bson in time_share.over(stored)]
 
     async def find_bson(
         self,
@@ -126,7 +126,7 @@ class Reader:
         return {id: found.get(id, []) for id in ids}
 
     async def counters(self) -> Bson:
-        """How many `runs` and `events` have been written."""
+        """How many `events` have been written, and how many documents of each counted table."""
         find = partial(self._collection(META).find_one, COUNTERS, session=self.session)
         found = await self._read(lambda comment: find(comment=comment))
         refuse_later_format(counters := found or {})

@@ -8,9 +8,9 @@ import asyncio
 from collections import defaultdict
 from typing import Any
 
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.known import Known
-from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.query import Query
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import R, Table
@@ -64,7 +64,7 @@ class SharedReads:
         hint = next(iter(queries.values())).hint
         found = await self._read(table, Query(either, limit=_MOST_FOUND_TOGETHER, hint=hint))
         if len(found) < _MOST_FOUND_TOGETHER:
-            async for text, query in paced(queries.items()):
+            async for text, query in time_share.over(queries.items()):
                 self.known.add_answer(table, text, query.select(found))
 
     async def _read(self, table: Table[Any], query: Query) -> list[Bson]:
@@ -74,7 +74,7 @@ class SharedReads:
             found = await self.reader.find_bson(
                 table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
-            async for bson in paced(found):
+            async for bson in time_share.over(found):
                 if bson["_id"] not in self.known.documents[table]:
                     self.known.add_document(table, bson["_id"], table.load(bson))
         except Exception as error:

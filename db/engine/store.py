@@ -1,25 +1,20 @@
 """An open database: its reader, its writer and its log."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from pymongo import errors
-
-from kernelgraph.catalog.common.errors import Unavailable
-from kernelgraph.db.engine.client import Connection, explained
+from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.elections import Elections
 from kernelgraph.db.engine.known import Known
-from kernelgraph.db.engine.log import EVENTS, Log
+from kernelgraph.db.engine.log import Log
 from kernelgraph.db.engine.reader import CurrentReader, Reader
 from kernelgraph.db.engine.shared_reads import SharedReads
-from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.throttle import Throttle
 from kernelgraph.db.engine.transaction import Transaction, Upkeep
 from kernelgraph.db.engine.turns import Turns
-from kernelgraph.db.engine.write import Work, Write
+from kernelgraph.db.engine.write import Work
 from kernelgraph.db.engine.writer import Writer
-from kernelgraph.db.migrations import upgrade
 
 T = TypeVar("T")
 
@@ -49,7 +44,7 @@ class Store:
             lambda transaction: transaction.write(work, actor)
         )
 
-    async def dry_run(self, work: Work[T]) -> tuple[T, Write]:
+    async def dry_run(self, work: Work[T]) -> tuple[T, Transaction]:
         """Gives what `write` would change. It stores nothing, and holds up no writer."""
         async with self.snapshot() as reader:
             transaction = Transaction(
@@ -65,20 +60,3 @@ class Store:
         await self._elections.settle()
         async with await self.connection.session(snapshot=True) as session:
             yield Reader(self.connection.snapshots, session, self._throttle)
-
-
-@asynccontextmanager
-async def connect(
-    url: str, suffix: str, tables: Sequence[Table[Any]], upkeep: Upkeep
-) -> AsyncIterator[Store]:
-    """`suffix` is added to the database's name."""
-    connection = Connection(url, suffix)
-    try:
-        try:
-            await connection.check()
-            found = await upgrade.prepare(connection, [*tables, EVENTS])
-        except errors.PyMongoError as error:
-            raise explained(error) or Unavailable(f"Cannot open the database: {error}") from None
-        yield Store(connection, found["secret"], upkeep)
-    finally:
-        connection.close()

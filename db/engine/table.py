@@ -21,7 +21,7 @@ Sort = list[tuple[str, int]]
 
 META = "meta"
 FORMAT = {"_id": "format"}  # the document in META that has the storage format's version
-COUNTERS = {"_id": "counts"}  # the one that counts the events and the runs
+COUNTERS = {"_id": "counts"}  # the one that counts the events, and each table that is `counted`
 
 
 def keys(*names: str) -> Sort:
@@ -51,6 +51,7 @@ class Table(Generic[R]):
     # This gives the fields that are stored only for the sake of an index.
     computed: Callable[[R], Bson] = field(default=lambda document: {})
     streamed_at_once: int = 1000  # A table of large documents is gone through in smaller steps.
+    counted: bool = False  # whether the counters say how many documents it has
     cache_keys: list[CacheKey[R]] = field(default_factory=list, init=False)
 
     def cache_key(self, name: str, of: Callable[[R], str | None]) -> CacheKey[R]:

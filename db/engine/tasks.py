@@ -1,4 +1,4 @@
-"""Work that several tasks wait for, and work that must not hold the event loop."""
+"""Work that several tasks wait for."""
 
 import asyncio
 from collections import OrderedDict
@@ -8,7 +8,6 @@ from typing import Any, Generic, Self, TypeVar
 
 T = TypeVar("T")
 _WOKEN_AT_ONCE = 100
-_FEW_ITEMS = 2000
 
 
 def detached(work: Coroutine[Any, Any, T], context: Context | None = None) -> asyncio.Task[T]:
@@ -16,11 +15,6 @@ def detached(work: Coroutine[Any, Any, T], context: Context | None = None) -> as
     task = asyncio.create_task(work, context=context)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
     return task
-
-
-async def computed(items: int, compute: Callable[[], T]) -> T:
-    """Calls a function that takes a few microseconds an item, in a thread if there are many."""
-    return compute() if items <= _FEW_ITEMS else await asyncio.to_thread(compute)
 
 
 class Waiters:

@@ -9,17 +9,17 @@ from pymongo import ReplaceOne
 
 from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.known import size_of
-from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine.log import EVENTS, UNPATCHED, CacheHints, LogEntry
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
-from kernelgraph.db.engine.write import ALL_LADDERS, T, Work, Write
+from kernelgraph.db.engine.write import T, Work, Write
 
 _INSERTED_AT_ONCE = 2000
 _MOST_STALE_KEYS = 5000
-_MOST_LADDER_ENTRIES = 50_000
+_MOST_PATCHED = 50_000
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,14 @@ class Transaction(Write):
         self.reader = stored.reader  # It sees what is stored, and nothing that is gathered here.
         self.writes: list[Write] = []  # those that changed something, in order
         self.size = 0  # roughly the bytes that they changed
+        self.patches: list[Any] = []
+        self._patched = 0
         self._upkeep = upkeep
+
+    def patch(self, patch: object, *, size: int) -> None:
+        """Logs a dataclass with which every process can correct a cached answer."""
+        self.patches.append(patch)
+        self._patched += size
 
     async def read_ahead(self, works: Iterable[Work[Any]]) -> None:
         """Runs these side by side and drops their changes, so that they share their reads.
@@ -83,19 +90,21 @@ class Transaction(Write):
         """
         database, session = self.reader.database, self.reader.session
         # The hints need the old documents, so they come before anything is overwritten.
-        events = [EVENTS.dump(each) async for each in paced(self._entries(await self._hints()))]
-        replacements, new_runs = {}, 0
+        events = [
+            EVENTS.dump(each) async for each in time_share.over(self._entries(await self._hints()))
+        ]
+        replacements, counts = {}, dict[str, int]()
         for table in list(self.documents):
             dumped, created = await self._changed_bson(table), self.created[table]
             new = [each for id, each in dumped.items() if id in created]
             await self._insert(table.name, new)
-            new_runs += len(new) if table.name == "runs" else 0
+            counts |= {table.name: len(new)} if table.counted else {}
             replacements[table.name] = [
                 ReplaceOne({"_id": id}, each) for id, each in dumped.items() if id not in created
             ]
         last_event = self.version + len(events) - 1
         await database[META].update_one(
-            COUNTERS, {"$set": {"events": last_event}, "$inc": {"runs": new_runs}}, session=session
+            COUNTERS, {"$set": {"events": last_event}, "$inc": counts}, session=session
         )
         for name, writes in replacements.items():
             if writes:
@@ -129,6 +138,6 @@ class Transaction(Write):
             for name, values in touched.items()
             if values
         }
-        if sum(4 + len(change.added) for change in self.ladders) > _MOST_LADDER_ENTRIES:
-            return CacheHints({**stale, ALL_LADDERS: None})
-        return CacheHints(stale, tuple(self.ladders))
+        if self._patched > _MOST_PATCHED:
+            return CacheHints({**stale, UNPATCHED: None})
+        return CacheHints(stale, tuple(self.patches))

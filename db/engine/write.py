@@ -11,9 +11,8 @@ from datetime import datetime
 from typing import Any, TypeAlias, TypeVar
 
 from kernelgraph.catalog.common.events import Event
-from kernelgraph.catalog.ranking.ranks import LadderChange
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
-from kernelgraph.db.engine.pacing import paced
 from kernelgraph.db.engine.query import Query
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import R, Sort, Table
@@ -21,8 +20,6 @@ from kernelgraph.db.engine.table import R, Sort, Table
 T = TypeVar("T")
 Work: TypeAlias = Callable[["Write"], Awaitable[T]]
 _Documents: TypeAlias = dict[Table[Any], dict[Any, Any]]
-# A transaction that changes too many ladders to list its patches names this as stale instead.
-ALL_LADDERS = "ladders"
 
 
 class Write:
@@ -41,7 +38,6 @@ class Write:
         self.documents: _Documents = defaultdict(dict)
         self.created: dict[Table[Any], set[Any]] = defaultdict(set)
         self.events: list[Event] = []
-        self.ladders: list[LadderChange] = []
         self._stored = stored
         # A transaction lists its writes, and a cycle would keep both until a rare full collection.
         self._earlier: Write | None = weakref.proxy(earlier) if earlier else None
@@ -139,6 +135,6 @@ class Write:
         """What is yet to be stored in a table, as it will be stored."""
         dumped, documents = self._dumped[table], self.documents[table]
         if len(dumped) < len(documents):
-            async for id in paced([id for id in documents if id not in dumped]):
+            async for id in time_share.over([id for id in documents if id not in dumped]):
                 dumped[id] = table.dump(documents[id])
         return await self._earlier._changed_bson(table) | dumped if self._earlier else dumped

@@ -1,5 +1,6 @@
 """The series' collection, and the queries for a series' runs."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,6 @@ from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, WORKLOADS
@@ -187,8 +187,7 @@ async def newest_points(
     """The last commits of each series up to a position, oldest first."""
     condition = {"position": {"$lte": through}} if through else {}
     found = await _covering(reader, ids, condition, count)
-    size = sum(map(len, found.values()))
-    return await computed(size, lambda: {id: points_of(runs) for id, runs in found.items()})
+    return await asyncio.to_thread(lambda: {id: points_of(runs) for id, runs in found.items()})
 
 
 async def points_from(reader: Reader, series: str, position: str, earlier: int) -> list[Point]:
@@ -197,7 +196,7 @@ async def points_from(reader: Reader, series: str, position: str, earlier: int) 
     before = {"position": {"$lt": position}}
     is_cut_off = len(newer) == _MOST_RUNS_READ
     older = [] if is_cut_off else (await _covering(reader, [series], before, earlier))[series]
-    return await computed(len(newer) + len(older), lambda: points_of([*newer, *older]))
+    return await asyncio.to_thread(points_of, [*newer, *older])
 
 
 async def _covering(

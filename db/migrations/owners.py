@@ -89,7 +89,7 @@ async def _store_profile(group: Group, leader: str | None, transaction: Transact
         write.put(GROUPS, replace(group, leader=leader, version=write.version))
         if leader != group.leader:
             write.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
-        transaction.ladders.append(
+        transaction.patches.append(
             LadderChange(group.id, group.version, write.version, group.native)
         )
 

@@ -112,6 +112,6 @@ async def _store_leaders(best: dict[str, _Best], transaction: Transaction) -> No
             if leader != group.leader:
                 write.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
             # No ladder has the version -1, so a cached one is dropped and not patched.
-            transaction.ladders.append(LadderChange(group.id, -1, write.version, group.native))
+            transaction.patches.append(LadderChange(group.id, -1, write.version, group.native))
 
     await transaction.write(work, ACTOR)

@@ -80,7 +80,7 @@ async def _store_leader(group: Group, leader: str | None, transaction: Transacti
     async def work(write: Write) -> None:
         write.put(GROUPS, replace(group, leader=leader, version=write.version))
         write.log(LeaderChanged(group=group.id, leader=leader, previous=group.leader))
-        transaction.ladders.append(
+        transaction.patches.append(
             LadderChange(group.id, group.version, write.version, group.native)
         )
 

@@ -1,5 +1,6 @@
 """The pipelines that aggregate a group: its ladder, and pages of its leaderboard."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,6 @@ from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import keys
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import BOARD, RUNS
 
@@ -50,8 +50,7 @@ async def ladders(
         ],
         hint=keys(*BOARD),
     )
-    entry_count = sum(len(row.get("entries", ())) for row in rows)
-    return await computed(entry_count, lambda: _ladders_of(rows))
+    return await asyncio.to_thread(_ladders_of, rows)
 
 
 def _ladders_of(rows: list[Bson]) -> dict[str, Ladder]:

@@ -1,5 +1,6 @@
 """Queries that rank a part of a group again, or look across the boards of many groups."""
 
+import asyncio
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -11,7 +12,6 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Sort, keys
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.ranking import boards
 from kernelgraph.db.runs.runs import BOARD, BY_TIME, RUNS
 
@@ -52,7 +52,7 @@ async def board(reader: Reader, group: str, by: StandingsFilter) -> boards.Board
 
 async def best_runs(reader: Reader, group: str, by: StandingsFilter, *, native: bool) -> BestRuns:
     rows = await _best_rows(reader, {"board": group, **await _admitted(reader, group, by)})
-    return await computed(len(rows), lambda: BestRuns.of(map(BestRun._make, rows), native=native))
+    return await asyncio.to_thread(BestRuns.of, map(BestRun._make, rows), native=native)
 
 
 async def best_of_entrants(

@@ -97,6 +97,7 @@ RUNS = Table(
         index(*BY_COMMIT, having="commit.sha"),
     ],
     computed=_computed,
+    counted=True,
 )
 BY_PROJECT = RUNS.cache_key("groups_of_project", lambda run: run.project)
 BY_LICENSE = RUNS.cache_key("groups_of_license", lambda run: run.license)
@@ -214,5 +215,5 @@ async def count(reader: Reader, selection: Selection) -> int:
     query, index = selected(selection)
     if query:
         return await reader.count(RUNS, query, hint=index)
-    total: int = (await reader.counters()).get("runs", 0)
+    total: int = (await reader.counters()).get(RUNS.name, 0)
     return total

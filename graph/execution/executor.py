@@ -36,13 +36,14 @@ from strawberry import Info
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 from strawberry.types.field import StrawberryField
 
+from kernelgraph.db.engine import time_share
+from kernelgraph.db.engine.time_share import TimeShare
 from kernelgraph.graph.execution.errors import MOST_ERRORS, Stopped
 from kernelgraph.graph.execution.fixed import FixedAnswers
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.plans import FieldPlan, ObjectPlan, Plans
 from kernelgraph.graph.execution.query_cache import Analysis, ParsedQuery
 from kernelgraph.graph.execution.siblings import Siblings
-from kernelgraph.resolvers.common.time_share import TimeShare
 
 _Answer = dict[str, Any]
 _CONTAINERS = (list, dict)
@@ -80,7 +81,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         return built
 
     def execute_operation(self, serially: bool | None = None) -> Any:
-        self._time_share = self.context_value.time_share
+        self._time_share = time_share.current()
         self._siblings, self.size, self._errors = Siblings(self._time_share), 0, 0
         self._most_bytes, self._objects_left = self.limits.reply_bytes, self.limits.reply_objects
         if self.context_value.caller.is_page:

@@ -18,6 +18,7 @@ from graphql import (
 from strawberry.extensions import SchemaExtension
 
 from kernelgraph.catalog.common.errors import LimitExceeded
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.throttle import as_one_request
 from kernelgraph.graph.execution.checking import InvalidQuery
@@ -112,9 +113,9 @@ class LimitWork(SchemaExtension):
 
 @asynccontextmanager
 async def limited_work(limits: Limits) -> AsyncIterator[None]:
-    """The work inside it has few reads under way, and is stopped in time, in MongoDB too."""
+    """The work inside it gives way to others, has few reads under way, and is stopped in time."""
     try:
-        with deadline(limits.seconds), as_one_request():
+        with deadline(limits.seconds), as_one_request(), time_share.of_one_request():
             async with asyncio.timeout(limits.seconds):
                 yield
     except TimeoutError as error:

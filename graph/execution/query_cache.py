@@ -116,7 +116,7 @@ def _weigh(parsed: ParsedQuery) -> int:
     )
 
 
-class CacheQueries(SchemaExtension):
+class QueryCaching(SchemaExtension):
     """Strawberry does not catch what these hooks raise in a stream, so they report errors."""
 
     def __init__(self, queries: QueryCache, schema: GraphQLSchema) -> None:

@@ -6,7 +6,7 @@ from contextvars import Context, copy_context
 from operator import length_hint
 from typing import Any, TypeVar
 
-from kernelgraph.resolvers.common.time_share import TimeShare
+from kernelgraph.db.engine.time_share import TimeShare
 
 T = TypeVar("T")
 MOST_TASKS = 400

@@ -4,29 +4,33 @@ import asyncio
 import re
 from collections import Counter
 from dataclasses import asdict
-from typing import Annotated
+from itertools import starmap
+from typing import Annotated, Any
 
 import typer
+from pydantic.alias_generators import to_camel
 
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.history import commits
-from kernelgraph.catalog.history.bars import NOTABLE
+from kernelgraph.catalog.history.check.bars import NOTABLE
+from kernelgraph.catalog.history.check.tolerances import Tolerances
+from kernelgraph.catalog.history.check.verdicts import Case, Verdict
 from kernelgraph.cli.checking.by_branch import Base
 from kernelgraph.cli.checking.checking import Against, Checked, check_files
 from kernelgraph.cli.checking.table import print_cases
-from kernelgraph.cli.checking.tolerances import Tolerances
 from kernelgraph.cli.common import git
 from kernelgraph.cli.common.api import open_api
-from kernelgraph.cli.common.elsewhere import print_elsewhere
+from kernelgraph.cli.common.elsewhere import Elsewhere, print_elsewhere
 from kernelgraph.cli.common.flags import AsJson, ServerUrl, parsed
 from kernelgraph.cli.common.output import say, say_json, warn
-from kernelgraph.cli.publishing import hints as flags
+from kernelgraph.cli.publishing.hints import with_hints
 from kernelgraph.cli.publishing.inputs import gathered, warn_of
 from kernelgraph.server.settings import Settings
+from kernelgraph.sources.reading import Hints
 
 
+@with_hints(but="suite")
 def check(
-    context: typer.Context,
     files: Annotated[
         list[str], typer.Argument(help="Result files of one commit, with any that they need.")
     ],
@@ -50,26 +54,11 @@ def check(
     markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request.")] = False,
     as_json: AsJson = False,
     url: ServerUrl = None,
-    format: flags.Format = None,
-    gpu: flags.Gpu = None,
-    unit: flags.Unit = None,
-    better: flags.Better = None,
-    operation: flags.Operation = None,
-    axes: flags.Axes = None,
-    implementation: flags.Implementation = None,
-    harness: flags.Harness = None,
-    project: flags.Project = None,
-    observed_at: flags.ObservedAt = None,
-    software: flags.Software = None,
-    level: flags.Level = None,
-    columns: flags.Columns = None,
-    value: flags.Value = None,
-    implementation_column: flags.ImplementationColumn = None,
-    decimal_mark: flags.DecimalMark = None,
-    lists: flags.Lists = None,
+    *,
+    hints: Hints,
 ) -> None:
     """Hold a result file against stored runs. Exits 1 on a regression, or a lost baseline."""
-    hints, tolerances = flags.hints_from(context.params), Tolerances(tolerance or ())
+    tolerances = parsed("--tolerance", tolerance, Tolerances) or Tolerances(())
     target, settings = _target(against, against_branch, base), Settings.load()
 
     async def run() -> Checked:
@@ -82,19 +71,25 @@ def check(
         warn_of(refusal)
     for pattern in tolerances.unused:
         warn(f"Warning: no case matches the pattern {pattern} of --tolerance.")
-    cases, missing = checked.cases, checked.not_measured
+    outcome = checked.outcome
+    cases, missing, matched = outcome.cases, outcome.not_measured, outcome.matched
     verdicts = Counter(each.verdict for each in cases)
-    bad = any(each.fails for each in cases) or (require_all and missing)
-    noisy, lost = sum(each.tooNoisy for each in cases), sum(each.new is False for each in cases)
-    matched = sum(each.baselineRun is not None for each in cases)
-    passed = bool(matched and not bad and not inputs.refusals)
+    noisy = sum(each.too_noisy for each in cases)
+    lost = sum(each.lost_its_baseline for each in cases)
+    passed, pairs = (
+        outcome.passes(require_all=require_all),
+        zip(cases, checked.elsewhere, strict=True),
+    )
     if as_json:
-        rows = {"cases": list(map(asdict, cases)), "notMeasured": list(map(asdict, missing))}
+        rows = {
+            "cases": list(starmap(_as_json, pairs)),
+            "notMeasured": list(map(_as_json, missing)),
+        }
         say_json({"passed": passed, "tolerance": tolerances.default, "tooNoisy": noisy, **rows})
     else:
         uniform = not target.is_branch and tolerances.are_uniform
         print_cases([*cases, *missing], markdown=markdown, thresholds=not uniform)
-        alone = [(each.case, each.elsewhere) for each in cases if each.elsewhere]
+        alone = [(each.case, best) for each, best in pairs if best]
         print_elsewhere(alone, markdown=markdown)
         past = f" past {tolerances.default * 100:g}%" if uniform else ""
         remarks = {
@@ -103,19 +98,25 @@ def check(
             "of the baseline not measured": len(missing),
         }
         say(
-            f"{counted(verdicts['regression'], 'regression')}{past} in "
+            f"{counted(verdicts[Verdict.REGRESSION], 'regression')}{past} in "
             f"{counted(matched, 'matched case')} against {target}; "
-            f"{verdicts['failed']:,} failed, and {verdicts['no match']:,} with no match."
+            f"{verdicts[Verdict.FAILED]:,} failed, "
+            f"and {verdicts[Verdict.NO_MATCH]:,} with no match."
             + "".join(f" {counted(n, 'case')} {what}." for what, n in remarks.items() if n),
             markdown=markdown,
         )
-    if verdicts["no match"] and not matched:
+    if verdicts[Verdict.NO_MATCH] and not matched:
         how = "--commit and the same flags" if target.is_branch else "the same flags"
         warn(
             f"Nothing matched: no stored run of {target} has the same operation, shape, GPU, "
             f"harness and metric. Import a baseline with {how} first."
         )
     raise typer.Exit(0 if passed else 1)
+
+
+def _as_json(case: Case, best: Elsewhere | None = None) -> dict[str, Any]:
+    fields = {to_camel(name): value for name, value in vars(case).items()}
+    return fields | {"elsewhere": best and asdict(best)}
 
 
 def _target(against: str | None, branch: str | None, base: str | None) -> Against:

@@ -16,8 +16,8 @@ from kernelgraph.cli.common.elsewhere import print_elsewhere
 from kernelgraph.cli.common.flags import AsJson, ServerUrl, parsed
 from kernelgraph.cli.common.output import rank_of, say, say_json, say_table, warn
 from kernelgraph.cli.publishing import commit_flags, license_flag, source_files, source_flag
-from kernelgraph.cli.publishing import hints as flags
 from kernelgraph.cli.publishing.destinations import open_destination
+from kernelgraph.cli.publishing.hints import with_hints
 from kernelgraph.cli.publishing.holding import for_project, held_project
 from kernelgraph.cli.publishing.inputs import Inputs, gathered, warn_of, warn_of_notes
 from kernelgraph.cli.publishing.ranks import Placed
@@ -31,6 +31,7 @@ _REFUSALS_PRINTED = 50
 _QUIET_SECONDS = 5
 
 
+@with_hints()
 def import_(
     context: typer.Context,
     inputs: Annotated[
@@ -40,24 +41,8 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print, and store nothing.")] = False,
     as_json: AsJson = False,
     url: ServerUrl = None,
-    format: flags.Format = None,
-    gpu: flags.Gpu = None,
-    unit: flags.Unit = None,
-    better: flags.Better = None,
-    operation: flags.Operation = None,
-    axes: flags.Axes = None,
-    implementation: flags.Implementation = None,
-    harness: flags.Harness = None,
-    project: flags.Project = None,
-    observed_at: flags.ObservedAt = None,
-    software: flags.Software = None,
-    level: flags.Level = None,
-    columns: flags.Columns = None,
-    value: flags.Value = None,
-    implementation_column: flags.ImplementationColumn = None,
-    decimal_mark: flags.DecimalMark = None,
-    lists: flags.Lists = None,
-    suite: flags.Suite = None,
+    *,
+    hints: Hints,
     source: source_flag.Sources = None,
     license: license_flag.Licenses = None,
     commit: commit_flags.Revision = None,
@@ -69,7 +54,7 @@ def import_(
     """Import result files, manifests or an export. Importing again changes nothing."""
     if not inputs and not source:
         context.fail("Missing argument 'INPUTS...'. Give something to import, or --source.")
-    hints = commit_flags.with_commit(flags.hints_from(context.params), context.params)
+    hints = commit_flags.with_commit(hints, context.params)
     licenses = parsed("--license", license, license_flag.read) or {}
     settings = Settings.load()
     code = source_files.read_given(source or (), settings.file_limits())

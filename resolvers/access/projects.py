@@ -9,6 +9,7 @@ from kernelgraph.catalog.common.errors import Forbidden, Invalid, NotFound, quot
 from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.db.access.projects import PROJECTS
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import groups, standings
 from kernelgraph.db.ranking import totals as db_totals
@@ -131,7 +132,7 @@ async def check_name_is_free(context: Context, slug: str, name: str) -> None:
         return
     if await name_of(context, as_slug := slugify(name)):
         names = {as_slug: as_slug, **names}  # It may have runs, but no manifest.
-    async for other, its_name in context.time_share.over(names.items()):
+    async for other, its_name in time_share.over(names.items()):
         if wanted in (_plain(other), _plain(its_name)):
             cause = f"The project {quoted(other)} goes by the name {quoted(name)}"
             raise Forbidden(f"{cause}, so only a moderator may give it to another", field=["name"])

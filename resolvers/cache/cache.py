@@ -11,7 +11,7 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.log import CacheHints
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import CacheKey, R, Table
-from kernelgraph.db.engine.write import Write
+from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.resolvers.cache.loader import Loader, OneByOneLoader
 from kernelgraph.resolvers.cache.memo import Memo
 from kernelgraph.resolvers.common.noun import AnyNoun
@@ -74,7 +74,7 @@ class Cache:
         nouns: Sequence[AnyNoun],
         capacity: float,
         seconds: float,
-        dry_run: Write | None = None,
+        dry_run: Transaction | None = None,
     ) -> None:
         """`capacity` is in bytes, and `seconds` is the limit on one fetch.
 
@@ -91,9 +91,9 @@ class Cache:
             )
             for noun in nouns
         }
-        self._summaries: dict[Overview[Any], Memo[Any]] = {}
+        self._overviews: dict[Overview[Any], Memo[Any]] = {}
 
-    def empty_copy(self, dry_run: Write | None) -> "Cache":
+    def empty_copy(self, dry_run: Transaction | None) -> "Cache":
         return Cache(self.reader, self._nouns, self._capacity, self._seconds, dry_run)
 
     @overload
@@ -113,15 +113,15 @@ class Cache:
             )
         return self._loaders[what]
 
-    async def get(self, summary: Overview[V]) -> V:
-        if summary not in self._summaries:
-            self._summaries[summary] = Memo(partial(summary.compute, self))
-        memo: Memo[V] = self._summaries[summary]
+    async def get(self, overview: Overview[V]) -> V:
+        if overview not in self._overviews:
+            self._overviews[overview] = Memo(partial(overview.compute, self))
+        memo: Memo[V] = self._overviews[overview]
         return await memo.get()
 
-    def last(self, summary: Overview[V]) -> V | None:
-        """The summary as it was before it went stale, for working out the next one from."""
-        memo: Memo[V] | None = self._summaries.get(summary)
+    def last(self, overview: Overview[V]) -> V | None:
+        """The overview as it was before it went stale, for working out the next one from."""
+        memo: Memo[V] | None = self._overviews.get(overview)
         return memo.last if memo else None
 
     def apply(self, hints: CacheHints) -> None:
@@ -133,8 +133,8 @@ class Cache:
                     loader.forget(hints.stale[cause.name])
             elif cause:
                 cause(loader, hints)
-        for summary, memo in self._summaries.items():
-            if summary.table.name in hints.stale:
+        for overview, memo in self._overviews.items():
+            if overview.table.name in hints.stale:
                 memo.forget()
 
     def pending(self, table: Table[R]) -> dict[str, R]:
@@ -142,7 +142,7 @@ class Cache:
         return self.dry_run.documents[table] if self.dry_run else {}
 
     async def read_all(self, table: Table[R]) -> dict[str, R]:
-        """Reads a whole table in the order of its ids, for a summary. This is not cached."""
+        """Reads a whole table in the order of its ids, for an overview. This is not cached."""
         stored = {document.id: document for document in await self.reader.find(table, {})}
         return dict(sorted((stored | self.pending(table)).items()))
 

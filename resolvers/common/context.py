@@ -11,7 +11,8 @@ from kernelgraph.catalog.common.errors import Forbidden, Unauthenticated
 from kernelgraph.db.access.subject_secret import SubjectSecret
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.table import R
-from kernelgraph.db.engine.write import Work, Write
+from kernelgraph.db.engine.transaction import Transaction
+from kernelgraph.db.engine.write import Work
 from kernelgraph.resolvers.access import quotas, rights
 from kernelgraph.resolvers.access.oidc import Grant, Issuer
 from kernelgraph.resolvers.access.rights import Act
@@ -19,7 +20,6 @@ from kernelgraph.resolvers.cache.cache import Cache
 from kernelgraph.resolvers.cache.follower import Follower
 from kernelgraph.resolvers.common.noun import Noun
 from kernelgraph.resolvers.common.paging import Paging, Window
-from kernelgraph.resolvers.common.time_share import TimeShare
 
 T = TypeVar("T")
 
@@ -66,7 +66,6 @@ class Context:
 
     def __post_init__(self) -> None:
         self.cache = self.shared_cache
-        self.time_share = TimeShare()
 
     def url(self, path: str) -> str:
         return self.options.public_url + path
@@ -109,7 +108,7 @@ class Context:
         await self.follower.catch_up()
         return result
 
-    def use_own_cache(self, dry_run: Write | None = None) -> None:
+    def use_own_cache(self, dry_run: Transaction | None = None) -> None:
         """The rest of the operation reads from an empty cache, as if `dry_run` were stored."""
         self.cache = self.shared_cache.empty_copy(dry_run)
 

@@ -22,6 +22,7 @@ from kernelgraph.catalog.runs import names, units
 from kernelgraph.catalog.runs.filters import StandingsFilter
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.common.context import Context
@@ -50,7 +51,7 @@ async def resolve(context: Context, asks: Sequence[Ask]) -> list[Resolution]:
     if len(asks) > MOST_ASKS:
         raise Invalid(f"asks: give at most {MOST_ASKS}, not {len(asks):,}")
     lexicon = await search_criteria.known_names(context)
-    return [await _resolve(context, ask, lexicon) async for ask in context.time_share.over(asks)]
+    return [await _resolve(context, ask, lexicon) async for ask in time_share.over(asks)]
 
 
 async def _resolve(context: Context, ask: Ask, lexicon: Lexicon) -> Resolution:
@@ -87,7 +88,7 @@ async def _matches(
             by_id[operation.id] = Match(entry)
     return [
         match
-        async for match in context.time_share.over(by_id.values())
+        async for match in time_share.over(by_id.values())
         if all(miss.difference.path == "dtype" for miss in criteria.operation_misses(match.entry))
     ]
 
@@ -149,7 +150,7 @@ async def _by_gpu(
     query, own, others = criteria.query, list[Found](), defaultdict[str, list[Found]](list)
     for match, groups in candidates:
         shared = list(criteria.operation_misses(match.entry))
-        async for group in context.time_share.over(groups):
+        async for group in time_share.over(groups):
             found = Found(match, group, [*shared, *criteria.group_misses(match.entry, group)])
             if match.other_work or query.left_out:
                 name = names.operation_name(match.entry.operation)

@@ -21,6 +21,7 @@ from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.workloads import Workload
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import R, Table
 from kernelgraph.db.ranking import boards
@@ -59,7 +60,7 @@ async def of_manifests(
     if len(manifests) > len(_PARTS):
         raise Invalid(f"manifests: give at most {len(_PARTS)}, not {len(manifests):,}")
     given: dict[str, Any] = {}
-    async for data in context.time_share.over(manifests):
+    async for data in time_share.over(manifests):
         parsed = parse_manifest(data, *(kind for part in _PARTS for kind in part.kinds))
         document = next(part for part in _PARTS if isinstance(parsed, part.kinds)).of(parsed)
         given[document.id] = document
@@ -133,7 +134,7 @@ async def _matches(
     cache, gpu = context.cache, gpus.identity(own.environment.gpu)
     alike = [
         operation.id
-        async for gist, operation in context.time_share.over(
+        async for gist, operation in time_share.over(
             (await cache.get(operations.NAMES)).on_topic_of(own.operation)
         )
         if computation.fits(gist)
@@ -141,7 +142,7 @@ async def _matches(
     groups = [
         group
         for found in (await cache[OF_OPERATION].load_many(alike)).values()
-        async for group in context.time_share.over(found)
+        async for group in time_share.over(found)
         if _may_match(group, computation)
         and group.id != own.run.group
         and gpus.identity(group.gpu) == gpu
@@ -149,7 +150,7 @@ async def _matches(
     leaders = await cache[RUNS].load_many(group.leader for group in groups if group.leader)
     workloads = await cache[WORKLOADS].load_many(group.workload for group in groups)
     named = await cache[OPERATIONS].load_many(each.operation for each in workloads.values())
-    async for group in context.time_share.over(groups):
+    async for group in time_share.over(groups):
         if (
             (leader := leaders.get(group.leader or ""))
             and (workload := workloads.get(group.workload))

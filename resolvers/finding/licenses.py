@@ -1,6 +1,7 @@
 """The groups in which a run ranks whose licence lets one use it."""
 
 from kernelgraph.catalog.runs import licenses
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.ranking import standings
 from kernelgraph.db.runs import runs
 from kernelgraph.resolvers.cache.cache import Lookup, OneByOne, Overview
@@ -25,7 +26,7 @@ async def groups_under(context: Context, wanted: str) -> frozenset[str]:
     """`wanted` is an SPDX id, or `permissive`."""
     allowing = [
         each
-        async for each in context.time_share.over(await stated(context))
+        async for each in time_share.over(await stated(context))
         if licenses.allows(each, wanted)
     ]
     return frozenset().union(*(await context.cache[_GROUPS].load_many(allowing)).values())

@@ -24,6 +24,7 @@ from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.ranking.totals import Kind, Total
 from kernelgraph.catalog.runs.names import operation_name
 from kernelgraph.catalog.runs.operations import Operation
+from kernelgraph.db.engine import time_share
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import Key, Page, Paging
 from kernelgraph.resolvers.finding import search_criteria
@@ -57,26 +58,26 @@ class OperationMatch(NamedTuple):
 
 async def search(context: Context, text: str, paging: Paging) -> Search:
     context.window("search", paging)  # A bad size or cursor is refused before any work is done.
-    lexicon, share = await search_criteria.known_names(context), context.time_share
+    lexicon = await search_criteria.known_names(context)
     # Many searches of one request may have waited together, so each gives way after a wait.
-    await share.take()
+    await time_share.current().take()
     query = parse(text, lexicon)
     if query.problems and await implementations.going_by(context, text):
         query = Query(text)  # A kernel's name is no list of words.
     criteria = await search_criteria.criteria_of(context, query, lexicon)
-    await share.take()
+    await time_share.current().take()
     matches = await search_criteria.matches(context, query, lexicon.operations)
     candidates = await search_criteria.with_groups(context, matches)
-    await share.take()
+    await time_share.current().take()
     (await search_criteria.read_axes(context, criteria, candidates)).complain_of_unknown(query)
     criteria = await search_criteria.completed(context, criteria, candidates)
-    await share.take()
+    await time_share.current().take()
     # An empty search lists everything, but one that was not understood at all must find nothing.
     if text.strip() and not query.understood:
         candidates = []
     found = [
         (match, own)
-        async for match, groups in share.over(candidates)
+        async for match, groups in time_share.over(candidates)
         if groups and not any(criteria.operation_misses(match.entry))
         if (own := await search_criteria.meeting(context, criteria, match, groups))
     ]
@@ -133,7 +134,7 @@ async def narrower(context: Context, found: Search) -> list[Suggestion]:
     meant = answers.best_named(measured) if found.criteria.query.names_a_kind else measured
     entries = {match.entry.operation.id: match.entry for match in meant}
     counts = {name: Counter[str]() for name in ("gpu", "dtype")}
-    async for _, group in context.time_share.over(found.exact):
+    async for _, group in time_share.over(found.exact):
         if entry := entries.get(group.operation or ""):
             counts["gpu"][group.gpu] += 1
             counts["dtype"].update(entry.main_dtypes)
@@ -164,7 +165,7 @@ async def by_operation(context: Context, found: Search, paging: Paging) -> Page[
     )
     lists_unmeasured = (query.words or query.filters.keys() & _OF_OPERATIONS) and not is_narrowed
     matched = {}
-    async for match, groups in context.time_share.over(found.candidates):
+    async for match, groups in time_share.over(found.candidates):
         operation = match.entry.operation
         if own := exact.get(operation.id):
             runs = sum(group.ranked_count for _, group in own)
@@ -198,12 +199,14 @@ def _size(group: Group) -> float:
 async def near(context: Context, found: Search) -> list[tuple[Group, list[Difference]]]:
     """The operation that was named comes first, and then the nearest shape and type."""
     # A near miss lists all that differs, and so also a type that is mixed with another.
-    criteria, share = replace(found.criteria, allows_mixed_types=False), context.time_share
+    criteria = replace(found.criteria, allows_mixed_types=False)
     query, exact = criteria.query, {group.id for _, group in found.exact}
     close: list[tuple[tuple[object, ...], Group, list[Miss]]] = []
     other_work = 0
-    await share.take()
-    async for match, groups in share.over(sorted(found.candidates, key=lambda c: c[0].other_work)):
+    await time_share.current().take()
+    async for match, groups in time_share.over(
+        sorted(found.candidates, key=lambda c: c[0].other_work)
+    ):
         if match.other_work > other_work and len(close) >= NEAR_MISSES:
             break  # No later operation can come before those that are found.
         other_work, shared = match.other_work, list(criteria.operation_misses(match.entry))
@@ -213,7 +216,7 @@ async def near(context: Context, found: Search) -> list[tuple[Group, list[Differ
             "operation", [" ".join(query.words), operation_name(match.entry.operation)]
         )
         other, fit = [Miss(named)] if _is_other_work(query, [match]) else [], criteria.fit(match)
-        async for group in share.over(each for each in groups if each.id not in exact):
+        async for group in time_share.over(each for each in groups if each.id not in exact):
             misses = [*shared, *criteria.group_misses(match.entry, group)]
             if misses and sum(not miss.is_axis for miss in misses) <= _MOST_MISMATCHES:
                 key = (

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from kernelgraph.catalog.common.errors import quoted
 from kernelgraph.catalog.finding.search.entries import Stated
@@ -18,8 +17,7 @@ from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.ranking.totals import Kind
 from kernelgraph.catalog.runs.licenses import PERMISSIVE
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.tasks import computed
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, SOURCES, WORKLOADS
 from kernelgraph.resolvers.access import projects
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, Overview
@@ -47,7 +45,7 @@ async def _sources(cache: Cache) -> Names:
 
 async def _projects(cache: Cache) -> Names:
     names = await cache.get(projects.NAMES)
-    return await computed(len(names), partial(Names, names))
+    return await asyncio.to_thread(Names, names)
 
 
 async def _read_stated(cache: Cache, ids: list[str]) -> dict[str, Stated]:
@@ -55,7 +53,7 @@ async def _read_stated(cache: Cache, ids: list[str]) -> dict[str, Stated]:
     of = await cache[OPERATIONS].load_many(each.operation for each in found.values())
     return {
         id: Stated.of(of[workload.operation], workload)
-        async for id, workload in paced(found.items())
+        async for id, workload in time_share.over(found.items())
         if workload.operation in of
     }
 
@@ -76,10 +74,9 @@ async def known_names(context: Context) -> Lexicon:
 
 
 async def criteria_of(context: Context, query: Query, lexicon: Lexicon) -> Criteria:
-    share = context.time_share
     gpus = [
         each
-        async for name in share.over(query.filters.get("gpu", ()))
+        async for name in time_share.over(query.filters.get("gpu", ()))
         for each in lexicon.gpus_named(name)
     ]
     slugs = {
@@ -117,7 +114,7 @@ async def having_runs(context: Context, kind: Kind, slugs: Sequence[str]) -> lis
 
 async def _slugs(context: Context, query: Query, kind: Kind, names: Names) -> frozenset[str]:
     slugs: set[str] = set()
-    async for asked in context.time_share.over(query.filters[kind]):
+    async for asked in time_share.over(query.filters[kind]):
         named = await slugs_named(context, asked, kind, names)
         slugs.update(found := await having_runs(context, kind, named))
         if not found:
@@ -156,7 +153,7 @@ async def completed(context: Context, criteria: Criteria, candidates: Candidates
     """Adds what only the candidates' workloads can tell."""
     needed = [
         group.workload
-        async for match, groups in context.time_share.over(candidates)
+        async for match, groups in time_share.over(candidates)
         for group in groups
         if criteria.needs_workload(match.entry, group)
     ]
@@ -172,9 +169,7 @@ async def completed(context: Context, criteria: Criteria, candidates: Candidates
 
 async def read_axes(context: Context, criteria: Criteria, candidates: Candidates) -> AxesRead:
     read = AxesRead()
-    async for match, groups in context.time_share.over(
-        candidates if criteria.query.has_axes else ()
-    ):
+    async for match, groups in time_share.over(candidates if criteria.query.has_axes else ()):
         for group in {tuple(each.axes): each for each in groups}.values():
             read.add(
                 {*match.entry.constants, *group.axes},
@@ -186,5 +181,5 @@ async def read_axes(context: Context, criteria: Criteria, candidates: Candidates
 async def meeting(
     context: Context, criteria: Criteria, match: Match, groups: list[Group]
 ) -> list[Group]:
-    each = context.time_share.over(groups)
+    each = time_share.over(groups)
     return [group async for group in each if criteria.is_met_by(match.entry, group)]

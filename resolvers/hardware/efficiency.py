@@ -3,7 +3,7 @@
 from kernelgraph.catalog.finding.computations import Computation
 from kernelgraph.catalog.hardware.roofline import Efficiency, Roofline
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, WORKLOADS
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, any_write_to
 from kernelgraph.resolvers.common.context import Context
@@ -18,7 +18,7 @@ async def _fetch(cache: Cache, keys: list[_Key]) -> dict[_Key, Roofline]:
     environments = await cache[ENVIRONMENTS].load_many(environment for _, environment in keys)
     return {
         key: Roofline.of(Computation.of(operation, workload), environment)
-        async for key in paced(keys)
+        async for key in time_share.over(keys)
         if (workload := workloads.get(key[0]))
         and (operation := operations.get(workload.operation))
         and (environment := environments.get(key[1]))

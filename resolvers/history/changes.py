@@ -1,5 +1,6 @@
 """Listing changes of level, hearing of new ones, and the levels that they divide a series into."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,7 +11,6 @@ from kernelgraph.catalog.history import noise
 from kernelgraph.catalog.history.changes import Change, ChangeDetected
 from kernelgraph.catalog.history.series import Point, Series, index_at
 from kernelgraph.db.engine.client import Bson
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.history import changes as db_changes
 from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.resolvers.common import events
@@ -79,7 +79,7 @@ async def stretches(context: Context, of: Series, points: Sequence[Point]) -> li
     if not points:
         return []
     found = await db_changes.from_position(context.store.reader, of.id, points[0].position)
-    return await computed(len(points), partial(_stretches, points, found))
+    return await asyncio.to_thread(_stretches, points, found)
 
 
 def _stretches(points: Sequence[Point], changes: Sequence[Change]) -> list[Stretch]:

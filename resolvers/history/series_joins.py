@@ -7,7 +7,7 @@ from kernelgraph.catalog.history.series import Series
 from kernelgraph.catalog.history.series_joins import Origins, names_of
 from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history import series as db_series
 from kernelgraph.db.history.series import SERIES
@@ -27,10 +27,10 @@ async def join(write: Write) -> None:
     related, origins = await _related(write, runs), Origins()
     groups = {run.group for run in runs} | {series.group for series in related}
     found = await db_series.benchmarks(write.get, groups)
-    async for series in paced(sorted(related, key=lambda each: each.id)):
+    async for series in time_share.over(sorted(related, key=lambda each: each.id)):
         if series.group in found:
             origins.of(series.project, series.name, found[series.group])
-    async for run in paced(sorted(runs, key=lambda each: each.position or "")):
+    async for run in time_share.over(sorted(runs, key=lambda each: each.position or "")):
         if run.group in found and run.project and run.series_name:
             origin = origins.of(run.project, run.series_name, found[run.group])
             if origin != run.group:
@@ -40,9 +40,9 @@ async def join(write: Write) -> None:
 async def _related(write: Write, runs: list[Run]) -> list[Series]:
     """The branches' series on these workloads, or on an operation that shares its name."""
     operations = await write.get(OPERATIONS, (run.operation for run in runs))
-    names = {name async for each in paced(operations.values()) for name in names_of(each)}
+    names = {name async for each in time_share.over(operations.values()) for name in names_of(each)}
     namesakes = await references.operations_going_by(write, names | set(map(slugify, names)))
-    names_by_id = {each.id: names_of(each) async for each in paced(namesakes)}
+    names_by_id = {each.id: names_of(each) async for each in time_share.over(namesakes)}
     uses = Counter(name for its_names in names_by_id.values() for name in its_names)
     sharing = {id for id, its_names in names_by_id.items() if any(uses[n] > 1 for n in its_names)}
     return await db_series.beside(write, runs, sharing)

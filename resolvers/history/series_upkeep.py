@@ -8,7 +8,7 @@ from datetime import datetime
 
 from kernelgraph.catalog.history.series import Stale
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history.series import SERIES, begun_by
 from kernelgraph.db.ranking.groups import GROUPS
@@ -20,7 +20,7 @@ async def follow_runs(write: Write) -> None:
     altered = written.keys() - write.created[RUNS]
     before = await write.before(RUNS, (id for id in altered if written[id].commit))
     moves: list[tuple[Run, str, int]] = []
-    async for run in paced(each for each in written.values() if each.commit):
+    async for run in time_share.over(each for each in written.values() if each.commit):
         old = before.get(run.id)
         was, now = _places(old), _places(run)
         moves += ((run, id, 1) for id, *_ in now - was)
@@ -31,7 +31,7 @@ async def follow_runs(write: Write) -> None:
     stored = await write.get(SERIES, (id for _, id, _ in moves))
     origins = await write.get(GROUPS, filter(None, (run.series_group for run, *_ in moves)))
     updated = dict(stored)
-    async for run, id, count in paced(moves):
+    async for run, id, count in time_share.over(moves):
         series = updated.get(id) or begun_by(run, id, origins.get(run.series_group or ""))
         updated[id] = replace(
             series,

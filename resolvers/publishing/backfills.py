@@ -18,7 +18,7 @@ from kernelgraph.catalog.runs.runs import Run, RunRetracted
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db import backfills as db_backfills
 from kernelgraph.db.backfills import BACKFILLS
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.tasks import detached
 from kernelgraph.db.engine.write import Write
@@ -47,7 +47,7 @@ async def begin(write: Write) -> None:
     workloads: dict[str, Workload] = write.documents[WORKLOADS]
     if workloads:
         groups = await db_groups.of_workloads(write, workloads)
-        async for group in paced(groups):
+        async for group in time_share.over(groups):
             write.put(GROUPS, await with_workload(group, workloads[group.workload]))
         await _begin(write, "group", {group.id: group.workload for group in groups})
     await _begin(write, "implementation", {id: id for id in write.documents[IMPLEMENTATIONS]})
@@ -84,7 +84,7 @@ async def _complete(write: Write, by: BackfilledBy, runs: Sequence[Run]) -> None
     else:
         named = await write.get(IMPLEMENTATIONS, (run.implementation for run in runs))
         completed = (_filled(write, run, named[run.implementation]) for run in runs)
-    async for run, filled in paced(zip(runs, completed, strict=True)):
+    async for run, filled in time_share.over(zip(runs, completed, strict=True)):
         if filled != run:
             write.put(RUNS, filled)
 

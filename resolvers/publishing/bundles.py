@@ -9,7 +9,7 @@ import orjson
 from kernelgraph.catalog.publishing.batch import Item, Outcome, Place, Refusal, Refused
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.access.rights import Act
@@ -26,7 +26,7 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
     context.require(Act.PUBLISH)
     large = is_large(bundle)
     read = await read_bundle(bundle, large=large)
-    items = [replace(each, count_once=count_once) async for each in paced(read)]
+    items = [replace(each, count_once=count_once) async for each in time_share.over(read)]
     work = partial(add_whole, context, Act.PUBLISH, items)
     if dry_run:
         outcome, write = await context.store.dry_run(work)
@@ -80,7 +80,7 @@ async def add_whole(context: Context, act: Act, items: list[Item], write: Write)
         replace(item, document=item.document.as_published_by(viewer))
         if isinstance(item.document, Run)
         else item
-        async for item in paced(items)
+        async for item in time_share.over(items)
     ]
     outcome = await storing.add(write, signed)
     if outcome.waiting:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs import runs as db_runs
@@ -65,7 +65,7 @@ async def stored_like(write: Write, runs: Sequence[Run]) -> Measurements:
     stored = await db_runs.like(write, runs)
     unnamed = (run.implementation for run in (*runs, *stored) if not run.external_id)
     found = Measurements(await write.get(IMPLEMENTATIONS, unnamed))
-    async for run in paced(stored):
+    async for run in time_share.over(stored):
         found.add(run)
     return found
 

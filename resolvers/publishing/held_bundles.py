@@ -15,7 +15,7 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import runs as db_runs
@@ -33,7 +33,7 @@ async def admit(context: Context, act: Act, items: list[Item], write: Write) -> 
     offered = [item.document for item in items if isinstance(item.document, Implementation)]
     stated = {each.content_digest for each in offered}
     refusals = []
-    async for item in paced(items):
+    async for item in time_share.over(items):
         try:
             if isinstance(item.document, SourceText) and item.document.id not in stated:
                 await _check_text(context, act, item.document, write)
@@ -43,7 +43,7 @@ async def admit(context: Context, act: Act, items: list[Item], write: Write) -> 
     if refusals:
         raise Refused(refusals, Forbidden)
     await text_removal.note_borrowed(write, offered)
-    return [_provisional(item, owners) async for item in paced(items)]
+    return [_provisional(item, owners) async for item in time_share.over(items)]
 
 
 async def _owners(write: Write, items: list[Item]) -> dict[str, str | None]:

@@ -23,7 +23,7 @@ from kernelgraph.catalog.runs.sources import source_named
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db import backfills as db_backfills
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -66,7 +66,7 @@ def _dated(item: Item, now: datetime) -> object:
 async def _add_references(write: Write, table: Table[Any], offered: list[Any]) -> int:
     known = await write.get(table, (document.id for document in offered))
     stored, arrivals = len(known), count()
-    async for document in paced(offered):
+    async for document in time_share.over(offered):
         if isinstance(document, Operation):
             document = replace(document, arrival=(write.version << 20) + next(arrivals))
         if document.id not in known:
@@ -96,7 +96,7 @@ async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
     related = await withdrawals.related_to(write, runs)
     offers: list[withdrawals.Offer] = []
 
-    async for item, run in paced(zip(items, runs, strict=True)):
+    async for item, run in time_share.over(zip(items, runs, strict=True)):
         stored = write.latest(RUNS, known[run.id]) if run.id in known else None
         implementation = implementations.get(run.implementation)
         alike = seen.alike(run) if item.count_once and not stored else []

@@ -6,7 +6,7 @@ from dataclasses import replace
 from kernelgraph.catalog.runs import source_licenses
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.source_texts import SourceText
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -25,7 +25,7 @@ _MOST_AT_ONCE = 1000
 
 async def follow(write: Write, texts: Iterable[SourceText]) -> None:
     """Covers these texts, and the write's implementations, so either may be stored first."""
-    read = [source_licenses.license_of(text) async for text in paced(texts)]
+    read = [source_licenses.license_of(text) async for text in time_share.over(texts)]
     declared = {each.id: each for each in read if each}
     for id in declared.keys() - (await write.get(TEXT_LICENSES, declared)).keys():
         write.add(TEXT_LICENSES, declared[id])
@@ -34,7 +34,7 @@ async def follow(write: Write, texts: Iterable[SourceText]) -> None:
     ]
     if declared:
         lacking += await db_implementations.without_license(write, declared, _MOST_AT_ONCE)
-    digests = {each.content_digest async for each in paced(lacking)} - {None}
+    digests = {each.content_digest async for each in time_share.over(lacking)} - {None}
     known = await write.get(TEXT_LICENSES, digests)
     for each in lacking:
         if found := known.get(each.content_digest):

@@ -10,9 +10,9 @@ from functools import partial
 from kernelgraph.catalog.ranking.best_runs import BestRun, BestRuns
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.filters import StandingsFilter
-from kernelgraph.db.engine.log import CacheHints
+from kernelgraph.db.engine import time_share
+from kernelgraph.db.engine.log import UNPATCHED, CacheHints
 from kernelgraph.db.engine.spans import Span
-from kernelgraph.db.engine.write import ALL_LADDERS
 from kernelgraph.db.ranking import standings
 from kernelgraph.db.ranking.boards import places_of
 from kernelgraph.db.ranking.groups import GROUPS
@@ -40,9 +40,9 @@ async def _aggregate(cache: Cache, key: _Key) -> _Kept:
 
 
 def _follow_write(loader: Loader[_Key, _Kept], hints: CacheHints) -> None:
-    if ALL_LADDERS in hints.stale:
+    if UNPATCHED in hints.stale:
         loader.forget()
-    elif groups := {change.group for change in hints.ladders}:
+    elif groups := {patch["group"] for patch in hints.patches}:
         for key in loader:
             if key[0] in groups:
                 loader.edit(key, partial(_with_unread, hints.stale.get(RUNS.name, [])))
@@ -91,7 +91,7 @@ async def _caught_up(context: Context, group: str, by: StandingsFilter, kept: _K
     cache, board = context.cache, kept.board
     best: dict[str, BestRun | None] = {}
     worsened: set[str] = set()
-    async for run in context.time_share.over(await cache[RUNS].require_many(kept.unread)):
+    async for run in time_share.over(await cache[RUNS].require_many(kept.unread)):
         if run.group != group:
             continue
         now = BestRun.of(run) if by.admits(run) else None

@@ -2,10 +2,11 @@
 
 from functools import partial
 
+from pydantic import TypeAdapter
+
 from kernelgraph.catalog.ranking.ranks import Ladder, LadderChange
 from kernelgraph.catalog.runs.filters import StandingsFilter
-from kernelgraph.db.engine.log import CacheHints
-from kernelgraph.db.engine.write import ALL_LADDERS
+from kernelgraph.db.engine.log import UNPATCHED, CacheHints
 from kernelgraph.db.ranking import boards, standings
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne
 from kernelgraph.resolvers.cache.loader import Loader
@@ -14,10 +15,12 @@ from kernelgraph.resolvers.common.context import Context
 _BYTES_PER_ENTRY = 40
 _MOST_ENTRIES_TO_PATCH = 2000  # With more, aggregating the group again is quicker.
 
+_PATCHES = TypeAdapter(tuple[LadderChange, ...])
+
 
 async def _fetch(cache: Cache, groups: list[str]) -> dict[str, Ladder]:
     found, wanted = await boards.ladders(cache.reader, groups), set(groups)
-    for change in cache.dry_run.ladders if cache.dry_run else ():
+    for change in cache.dry_run.patches if cache.dry_run else ():
         if change.group in wanted:
             before = found.get(change.group) or Ladder([], native=change.native)
             found[change.group] = before.changed(change)
@@ -25,9 +28,9 @@ async def _fetch(cache: Cache, groups: list[str]) -> dict[str, Ladder]:
 
 
 def _follow_write(loader: Loader[str, Ladder], hints: CacheHints) -> None:
-    if ALL_LADDERS in hints.stale:
+    if UNPATCHED in hints.stale:
         loader.forget()
-    for change in hints.ladders:
+    for change in _PATCHES.validate_python(hints.patches):
         loader.edit(change.group, partial(_patched, change))
 
 

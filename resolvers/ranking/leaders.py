@@ -1,15 +1,14 @@
 """Finds the leader that a group will have, once some of its runs have changed, and says why."""
 
+import asyncio
 import math
-from functools import partial
 from typing import NamedTuple
 
 from kernelgraph.catalog.ranking.groups import Group, LeaderCause
 from kernelgraph.catalog.ranking.ranks import Ladder, LadderEntry, entries_of, leader_of
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.reader import Reader
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.ranking import boards, standings
 
 
@@ -40,21 +39,21 @@ class TopOfBoard:
     def __init__(self, reader: Reader, group: Group, leader: Run | None) -> None:
         self._reader, self._group, self._leader = reader, group, leader
         self._runs: list[Run] = []
-        self._limit = 0 if group.ranked_count else 1  # Fewer runs than this means that is all.
+        self._limit = 0  # Fewer runs than this means that is all.
 
     async def leader_with(self, changed: dict[str, Run], native: bool) -> Run | None:
-        ranked = [run async for run in paced(changed.values()) if run.eligible]
+        ranked = [run async for run in time_share.over(changed.values()) if run.eligible]
         stored = self._leader
         stays_native = native and self._group.native
+        if not self._group.ranked_count:
+            return leader_of(ranked, native=native)
         if stored and stored.id not in changed and _ties_with_none(stored, stays_native):
             # No other stored run can come ahead of it, whatever joins or leaves.
-            head = [stored, *ranked]
-        else:
-            while (found := await self._first_rank(changed, ranked, native)) is None:
-                self._limit = 8 * self._limit or 2
-                self._runs = await boards.best_runs(self._reader, self._group.id, self._limit)
-            head = found
-        return await computed(len(head), partial(leader_of, head, native=native))
+            return leader_of([stored, *ranked], native=native)
+        while (head := await self._first_rank(changed, ranked, native)) is None:
+            self._limit = 8 * self._limit or 2
+            self._runs = await boards.best_runs(self._reader, self._group.id, self._limit)
+        return await asyncio.to_thread(leader_of, head, native=native)
 
     async def has_rival(self, entrant: str, changed: dict[str, Run], altered: list[Run]) -> bool:
         """Whether another entrant will rank. `altered` has the changed runs that had a rank."""
@@ -78,7 +77,7 @@ class TopOfBoard:
             return None
         last = (self._runs[-1].score, self._runs[-1].order)
         head += [run for run in ranked if (run.score, run.order) <= last]
-        entries = await computed(len(head), partial(entries_of, head))
+        entries = await asyncio.to_thread(entries_of, head)
         nothing_ties = entries and (native or entries[0].low == math.inf)
         return head if nothing_ties or Ladder(entries, native=native).ranks > 1 else None
 

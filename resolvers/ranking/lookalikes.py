@@ -5,7 +5,7 @@ from collections import defaultdict
 from kernelgraph.catalog.ranking import differences
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs import names
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.ranking import groups
 from kernelgraph.db.runs.references import OPERATIONS, PROTOCOLS, WORKLOADS
 from kernelgraph.db.runs.runs import RUNS
@@ -34,7 +34,7 @@ async def _read_leaders(cache: Cache, ids: list[str]) -> dict[str, _Leaders]:
     await cache[WORKLOADS].load_many(group.workload for group in every)
     await cache[PROTOCOLS].load_many(group.protocol for group in every)
     leaders: dict[str, _Leaders] = {id: defaultdict(dict) for id in ids}
-    async for group in paced(every):
+    async for group in time_share.over(every):
         same = leaders[group.operation or ""][await _look(cache, group)]
         if group.leader and len(same) <= _MOST_COMPARED:
             same[group.id] = group.leader

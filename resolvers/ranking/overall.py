@@ -1,15 +1,14 @@
 """Standings over several groups, from each group's cached board of best runs."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from kernelgraph.catalog.common.errors import Invalid, NotFound, quoted
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.ranking.overall import OverallStanding, overall_order
 from kernelgraph.catalog.runs.filters import StandingsFilter
 from kernelgraph.db.engine.spans import Span
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import Page, Paging
@@ -27,9 +26,7 @@ async def standings(
         board = await best_runs.board_of(context, group, replace(by, best_per_project=True))
         top = await context.cache[RUNS].require_many(best_runs.ids_in(board, Span(1)))
         boards.append((board, await ranks.baseline(context, group, board.ladder, top)))
-    await context.time_share.take()
-    size = sum(board.ladder.size for board, _ in boards)
-    return window.over(await computed(size, partial(overall_order, boards)), lambda row: row.key)
+    return window.over(await asyncio.to_thread(overall_order, boards), lambda row: row.key)
 
 
 async def groups_named(context: Context, names: Sequence[str]) -> list[Group]:

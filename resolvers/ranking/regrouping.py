@@ -4,6 +4,7 @@ The work grows with the write, and not with the size of the group. The exception
 record, which reads the runs that came while that record stood.
 """
 
+import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,8 +14,7 @@ from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
 from kernelgraph.catalog.ranking.ranks import LadderChange, entries_of, record_spans_of
 from kernelgraph.catalog.review.evidence import evidence_level
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine.pacing import paced
-from kernelgraph.db.engine.tasks import computed
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import boards, records
@@ -65,7 +65,7 @@ async def _derive_evidence(write: Write) -> None:
     if moderated := [run.id for run in altered if run.withdrawn or run.moderation]:
         altered += await db_runs.rerun_by(write, moderated)
     reruns = await write.get(RUNS, (each.run for run in altered for each in run.reruns))
-    async for run in paced(altered):
+    async for run in time_share.over(altered):
         if (level := evidence_level(run, reruns)) != run.evidence:
             write.put(RUNS, replace(run, evidence=level))
 
@@ -76,7 +76,7 @@ async def _begin_groups(write: Write) -> None:
     groups = await write.get(GROUPS, one_of)
     first_runs = [run for id, run in one_of.items() if id not in groups]
     workloads = await write.get(WORKLOADS, (run.workload for run in first_runs))
-    async for run in paced(first_runs):
+    async for run in time_share.over(first_runs):
         group = Group.empty_for(run)
         if run.workload in workloads:
             group = await backfills.with_workload(group, workloads[run.workload])
@@ -91,7 +91,7 @@ async def regroup(transaction: Transaction) -> None:
     # A leader is mostly its group's record too, which spares reading it.
     unread = {each.leader for each in groups.values() if each.leader} - records_read.keys()
     leaders = records_read | await transaction.before(RUNS, unread)
-    async for id, change in paced(by_group.items()):
+    async for id, change in time_share.over(by_group.items()):
         group = groups[id]
         board = TopOfBoard(
             transaction.reader, group, leaders[group.leader] if group.leader else None
@@ -107,12 +107,12 @@ async def _changes_by_group(transaction: Transaction) -> dict[str, _GroupChange]
     by_group: dict[str, _GroupChange] = defaultdict(_GroupChange)
     latest = dict(stored)
     for write in transaction.writes:
-        async for run in paced(write.documents[RUNS].values()):
+        async for run in time_share.over(write.documents[RUNS].values()):
             before = latest.get(run.id)
             if before is None or _standing(run) != _standing(before):
                 by_group[run.group].by_write[write].append(RunEdit(before, run))
             latest[run.id] = run
-    async for run in paced(latest.values()):
+    async for run in time_share.over(latest.values()):
         was_ranked = run.id in stored and stored[run.id].eligible
         if run.eligible and not was_ranked:
             by_group[run.group].entered.append(run)
@@ -148,7 +148,7 @@ async def _update_group(
         runs = [edit.after for edit in edits]
         earlier = [edit.before for edit in edits if edit.before]
         changed |= {run.id: run for run in runs}
-        group = await computed(len(runs), partial(group.counting, runs, instead_of=earlier))
+        group = group.counting(runs, instead_of=earlier)
         previous, leader = group.leader, await board.leader_with(changed, group.native)
         group = replace(group.with_leader(leader), version=write.version)
         if (now := group.leader) != previous:
@@ -159,18 +159,17 @@ async def _update_group(
     if change.contenders:
         group = replace(group, record_at=change.record.counts_from if change.record else None)
 
-    added = await computed(len(change.entered), partial(entries_of, change.entered))
+    added = entries_of(change.entered)
     left = [run.id for run in change.left]
     replaced = [
         await boards.entry_at(transaction.reader, group.id, score, without=left)
         for score in {run.score for run in change.left}
     ]
     transaction.put(GROUPS, group)
-    transaction.ladders.append(
-        LadderChange(
-            group.id, stored.version, group.version, group.native, tuple(added), tuple(replaced)
-        )
+    patch = LadderChange(
+        group.id, stored.version, group.version, group.native, tuple(added), tuple(replaced)
     )
+    transaction.patch(patch, size=4 + len(added))
 
 
 async def _rewrite_records(
@@ -178,7 +177,7 @@ async def _rewrite_records(
 ) -> dict[str, Run]:
     """Gives the records that it read, as they are stored."""
     contenders: dict[str, list[Run]] = {}
-    async for id, each in paced(by_group.items()):
+    async for id, each in time_share.over(by_group.items()):
         if runs := each.contenders:
             contenders[id] = runs
     if not contenders:
@@ -189,7 +188,7 @@ async def _rewrite_records(
         for run in await records.standing_since(transaction.reader, older, since):
             standing[run.group].append(run)
 
-    async for id, runs in paced(contenders.items()):
+    async for id, runs in time_share.over(contenders.items()):
         left = [run.id for run in (*by_group[id].left, *by_group[id].moved)]
         replacements = [
             candidate
@@ -202,9 +201,11 @@ async def _rewrite_records(
         candidates = {
             run.id: transaction.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
         }
-        spans = await computed(len(candidates), partial(record_spans_of, candidates.values()))
+        # A withdrawn record may have stood while any number of runs came.
+        work = partial(record_spans_of, candidates.values())
+        spans = await asyncio.to_thread(work) if replacements else work()
         by_group[id].record = candidates[next(reversed(spans))] if spans else None
-        async for run in paced(candidates.values()):
+        async for run in time_share.over(candidates.values()):
             span = spans.get(run.id)
             if span and run.record_span and run.counts_from < since:
                 # The record that this one beat ended before `since`, so it is no candidate here.

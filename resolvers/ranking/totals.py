@@ -7,10 +7,10 @@ from typing import Any
 
 from kernelgraph.catalog.ranking.totals import Kind, Shares, Total, TotalKey, labelled
 from kernelgraph.db.access.projects import PROJECTS
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table
-from kernelgraph.db.engine.tasks import computed
 from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.ranking import totals
 from kernelgraph.db.ranking.groups import GROUPS
@@ -39,7 +39,9 @@ async def follow(transaction: Transaction) -> None:
     for table in _COUNTED:
         if changed := transaction.documents.get(table):
             old = await transaction.before(table, changed.keys() - transaction.created[table])
-            await computed(len(changed), partial(_replace, shares, old.values(), changed.values()))
+            async for id, document in time_share.over(changed.items()):
+                shares.add([old[id]] if id in old else [], -1)
+                shares.add([document])
     if new_operations := transaction.created[OPERATIONS]:
         # Their runs may have come first, and have then counted for no family.
         for total in await totals.of_operations(transaction, new_operations):
@@ -47,11 +49,6 @@ async def follow(transaction: Transaction) -> None:
     # The totals of GPUs and families are sums of those of operations, so they need a second pass.
     sums = await _add(transaction, shares)
     await _add(transaction, sums)
-
-
-def _replace(shares: Shares, old: Iterable[Any], new: Iterable[Any]) -> None:
-    shares.add(old, -1)
-    shares.add(new)
 
 
 async def _add(transaction: Transaction, shares: Shares) -> Shares:
@@ -65,7 +62,8 @@ async def _add(transaction: Transaction, shares: Shares) -> Shares:
         new = labelled(old.plus(shares[subject]), names, families)
         if new != stored.get(new.id):
             (transaction.put if new.id in stored else transaction.add)(TOTALS, new)
-            _replace(sums, [old], [new])
+            sums.add([old], -1)
+            sums.add([new])
     return sums
 
 

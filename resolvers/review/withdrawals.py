@@ -13,7 +13,7 @@ from kernelgraph.catalog.review.moderation import Retraction, Supersession
 from kernelgraph.catalog.review.taking_back import is_dated_later, result_mark, value_mark
 from kernelgraph.catalog.runs import names, units
 from kernelgraph.catalog.runs.runs import Run, RunRetracted, RunSuperseded
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -31,9 +31,11 @@ class Offer(NamedTuple):
 
 async def related_to(write: Write, runs: Sequence[Run]) -> Related:
     """Reads the stored runs that `follow` may need, before `runs` are added."""
-    marks = {mark async for run in paced(runs) for mark in (result_mark(run), value_mark(run))}
+    marks = {
+        mark async for run in time_share.over(runs) for mark in (result_mark(run), value_mark(run))
+    }
     related: Related = defaultdict(dict)
-    async for run in paced(await db_runs.marked(write, {mark for mark in marks if mark})):
+    async for run in time_share.over(await db_runs.marked(write, {mark for mark in marks if mark})):
         for mark in taking_back.marks_of(run):
             related[mark][run.id] = run
     return related
@@ -44,7 +46,7 @@ async def follow(write: Write, offers: Sequence[Offer], related: Related) -> dic
     reasons: dict[str, str] = {}
     by_result: dict[str, list[Offer]] = defaultdict(list)
     repeats = taking_back.Repeats()
-    async for offer in paced(offers):
+    async for offer in time_share.over(offers):
         if offer.is_new and (alike := related.get(value_mark(offer.run) or "")):
             reasons |= await _keep_out(write, offer, list(alike.values()))
         if (mark := result_mark(offer.run)) and not offer.item.is_rerun:
@@ -56,12 +58,12 @@ async def follow(write: Write, offers: Sequence[Offer], related: Related) -> dic
     # A rerun may keep the external id of its original, but it is not the source's word.
     originals = await db_runs.rerun_by(write, [id for runs in disputed.values() for id in runs])
     reruns = {each.run for run in originals for each in run.reruns}
-    async for mark, runs in paced(disputed.items()):
+    async for mark, runs in time_share.over(disputed.items()):
         told = {id: run for id, run in runs.items() if id not in reruns}
         offered = [offer for offer in by_result[mark] if offer.run.id in told]
         is_export = all(offer.item.restored for offer in offered)
         pairs = (*_failures(write, told), *_corrections(write, told, offered))
-        async for run, by in paced(pairs):
+        async for run, by in time_share.over(pairs):
             run, by = write.latest(RUNS, run), write.latest(RUNS, by)
             if _stands_against(run, by) or (is_export and _is_left_to_export(run, by)):
                 continue

@@ -14,7 +14,7 @@ from kernelgraph.catalog.runs.source_texts import (
     SourceTextPutBack,
     SourceTextRemoved,
 )
-from kernelgraph.db.engine.pacing import paced
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
@@ -82,7 +82,7 @@ async def note_borrowed(write: Write, offered: Iterable[Implementation]) -> None
     """Notes the stored texts that these implementations of a held token are the first to state."""
     unstated = [
         digest
-        async for digest in paced({each.content_digest for each in offered})
+        async for digest in time_share.over({each.content_digest for each in offered})
         if digest and not await db_implementations.is_named(write, digest)
     ]
     noted = await write.get(BORROWED_TEXTS, unstated)

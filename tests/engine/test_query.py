@@ -34,7 +34,20 @@ def test_a_query_finds_in_memory_what_mongodb_finds(database, fuzz_rounds):
         database.samples.drop()
 
 
-@pytest.mark.parametrize("filter", [{"a": {"$regex": "x"}}, {"$nor": [{"a": 1}]}])
-def test_an_operator_that_memory_lacks_is_refused_before_it_is_used(filter):
+@pytest.mark.parametrize(
+    "filter",
+    [
+        {"a": {"$regex": "x"}},
+        {"$nor": [{"a": 1}]},
+        {"a": [1, 2]},
+        {"a": []},
+        {"a": {}},
+        {"a": {"b": 1}},
+        {"a": {"$eq": (1, 2)}},
+        {"a": {"$in": [1, (1, 2)]}},
+        {"a": {"$gt": [1]}},
+    ],
+)
+def test_what_memory_cannot_answer_is_refused_before_it_is_used(filter):
     with pytest.raises(TypeError, match="A query inside a write cannot use"):
         Query(filter)

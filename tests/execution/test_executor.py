@@ -13,13 +13,13 @@ import strawberry
 from strawberry.extensions import ParserCache, ValidationCache
 
 from bench.factories import entry, operation
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.graph.execution.errors import answer_of, mask
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.schema import CONFIG
 from kernelgraph.graph.runs.runs import Run
 from kernelgraph.graph.schema import Mutation, Query, Subscription, print_schema
-from kernelgraph.resolvers.common import time_share
 from kernelgraph.resolvers.common.context import Caller
 from tests.support.api import Api, guard_titles, replace_field
 

@@ -14,7 +14,7 @@ from bench import clients
 from bench.costly import aliased, instant
 from bench.factories import entry, operation
 from kernelgraph.catalog.finding.search import index
-from kernelgraph.db.engine import MOTOR_THREADS
+from kernelgraph.db.engine import MOTOR_THREADS, time_share
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.tasks import Shared
@@ -23,7 +23,6 @@ from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.graph.execution import checking, siblings
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.runs.runs import Run
-from kernelgraph.resolvers.common import time_share
 from kernelgraph.resolvers.common.context import Caller
 from tests.support.api import Api, replace_field
 
@@ -77,7 +76,7 @@ async def test_a_request_on_cached_data_lets_a_later_one_finish_first(api, monke
     # Each look at this clock takes a tenth of a slice.
     clock = itertools.count(1, time_share.SLICE_SECONDS / 10).__next__
     for module in (
-        "kernelgraph.resolvers.common.time_share",
+        "kernelgraph.db.engine.time_share",
         "kernelgraph.graph.execution.executor",
     ):
         monkeypatch.setattr(f"{module}.perf_counter", clock)

@@ -1,6 +1,6 @@
 import pytest
 
-from kernelgraph.catalog.history.bars import Bar
+from kernelgraph.catalog.history.check.bars import Bar
 from kernelgraph.catalog.runs.units import Direction
 
 

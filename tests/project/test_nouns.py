@@ -9,6 +9,7 @@ import strawberry
 
 from bench.factories import entry
 from kernelgraph import db, graph, resolvers
+from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.graph import schema
@@ -24,12 +25,12 @@ from kernelgraph.sources.reading import Reading
 
 
 def defined_in(package):
-    modules = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
+    modules = pkgutil.walk_packages(package.__path__, f"{package.__name__}.")
     return [value for each in modules for value in vars(import_module(each.name)).values()]
 
 
 def test_every_table_has_one_listed_noun():
-    tables = {each.name for each in defined_in(db) if isinstance(each, Table)}
+    tables = {each.name for each in defined_in(db) if isinstance(each, Table)} - {EVENTS.name}
     declared = {each.table.name for each in defined_in(resolvers) if isinstance(each, Noun)}
     listed = sorted(noun.table.name for noun in NOUNS)
     assert sorted(tables) == sorted(declared) == listed, "Declare it, and list it in nouns.py"
@@ -69,7 +70,7 @@ def test_a_private_noun_cannot_be_exported():
         replace(reports.NOUN, export=PlainRows())
 
 
-async def test_a_write_makes_a_records_old_key_stale_as_well_as_its_new_one(api):
+async def test_a_write_makes_a_documents_old_key_stale_as_well_as_its_new_one(api):
     [id] = await api.publish(entry(project="old"))
     ranked_in = api.service.cache[projects.GROUPS_RANKED_IN]
     [group] = await ranked_in.load("old")

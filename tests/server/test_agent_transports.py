@@ -167,7 +167,8 @@ def test_the_manuals_program_prints_the_best_kernel(server):
 
 
 def test_a_server_starts_without_loading_the_sdk():
-    program = "import sys, cli.serve, server.app; print('mcp' in sys.modules)"
+    program = "import sys, kernelgraph.cli.serve, kernelgraph.server.app; "
+    program += "print('mcp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT) == b"False\n"
 
 

@@ -1,1 +1,1 @@
-"""Commits, series and their changes. `verdicts.py` decides each verdict of `check`."""
+"""Commits, series and their changes. `check/` decides each verdict of `check`."""

@@ -1,10 +1,11 @@
-"""What a new run is held against, whichever way that is found."""
+"""What both ways of fetching baselines share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 
-from kernelgraph.catalog.runs.measurements import Measurement
+from kernelgraph.catalog.history.check.baselines import (
+    Baseline,
+)
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.cli.common.api import Api
 
@@ -21,37 +22,14 @@ query($ids: [ID!]) {
 }"""
 
 
-@dataclass(frozen=True)
-class History:
-    branch: str
-    values: tuple[float, ...]  # of its recent commits, oldest first
-    coarse: bool
-    position: str  # of its newest commit
-    newest_run: str
-    url: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Baseline:
-    run: str
-    implementation: str  # its name
-    project: str | None
-    measurement: Measurement
-    group: str
-    workload: str | None
-    environment: str
-    protocol: str
-    history: History | None = None
-
-    @staticmethod
-    def facts_of(group: dict[str, Any]) -> dict[str, Any]:
-        """The fields that come from the fragment `Group`."""
-        return {
-            "group": group["id"],
-            "workload": (group["workload"] or {}).get("id"),
-            "environment": group["environment"]["id"],
-            "protocol": group["protocol"]["id"],
-        }
+def facts_of(group: dict[str, Any]) -> dict[str, Any]:
+    """The fields of a baseline that come from the fragment `Group`."""
+    return {
+        "group": group["id"],
+        "workload": (group["workload"] or {}).get("id"),
+        "environment": group["environment"]["id"],
+        "protocol": group["protocol"]["id"],
+    }
 
 
 class Baselines(Protocol):

@@ -1,14 +1,20 @@
-"""The baselines of `--against`: the best stored run that goes by a name, or the leader."""
+"""Fetches the baselines of `--against`: the best stored run that goes by a name, or the leader."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from kernelgraph.catalog.history.check.baselines import (
+    Baseline,
+    NamedBaseline,
+    merged_groups,
+    paired,
+    workload_uuid,
+)
 from kernelgraph.catalog.runs.measurements import Measurement, is_coarse
 from kernelgraph.catalog.runs.runs import INPUT_FILES, WORKLOAD_UUID, Run
 from kernelgraph.catalog.runs.units import Direction
-from kernelgraph.cli.checking.baselines import GROUP, PAGE, Baseline, chunks
+from kernelgraph.cli.checking.baselines import GROUP, PAGE, chunks, facts_of
 from kernelgraph.cli.common.api import Api
 from kernelgraph.cli.common.output import warn
 
@@ -56,33 +62,11 @@ query($filter: GroupFilter, $after: String) {
 }"""
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Stored(Baseline):
-    digest: str  # its implementation's
-    uuid: str | None
-    reads_files: bool
-
-
-def workload_uuid(run: Run) -> str | None:
-    """Tells apart the workloads of a trace that differ only in their input files."""
-    return _labels(run).get(WORKLOAD_UUID)
-
-
-def _labels(run: Run) -> dict[str, str]:
-    return run.manifest.metadata.labels or {}
-
-
-def merged_groups(runs: Sequence[Run]) -> set[str]:
-    """The groups in which these runs have more than one workload's uuid."""
-    pairs = {(run.group, uuid) for run in runs if (uuid := workload_uuid(run))}
-    return {group for group, count in Counter(group for group, _ in pairs).items() if count > 1}
-
-
 class ByName:
     def __init__(self, api: Api, against: str, project: str | None) -> None:
         self._api, self._project = api, project
         self._name = None if against == LEADER else against
-        self._boards = defaultdict[str, list[_Stored]](list)
+        self._boards = defaultdict[str, list[NamedBaseline]](list)
 
     async def of(self, runs: Sequence[Run]) -> list[Baseline | None]:
         traced = {run.group for run in runs if workload_uuid(run)}
@@ -93,8 +77,7 @@ class ByName:
                     self._boards[each.group].append(each)
         await self._break_ties(self._boards.keys() - traced)
         await self._add_zeros(runs)
-        places, merged = _places(runs), merged_groups(runs)
-        found = [_paired(r, self._boards[r.group], places[r.group, r.implementation]) for r in runs]
+        found, merged = paired(runs, self._boards), merged_groups(runs)
         if any(each and each.group in merged and not each.uuid for each in found):
             warn(
                 "Warning: some baselines were stored without their workload's uuid, so workloads "
@@ -166,7 +149,9 @@ class ByName:
                     break
         return {run.id: by_workload[run.workload] for run in unmatched}
 
-    async def _read(self, wanted: dict[str, Any], runs: int | None = 1) -> AsyncIterator[_Stored]:
+    async def _read(
+        self, wanted: dict[str, Any], runs: int | None = 1
+    ) -> AsyncIterator[NamedBaseline]:
         """So many of each group's runs that have the name, best first. None is all of them."""
         asked = {
             "leader": self._name is None and runs == 1,
@@ -187,11 +172,11 @@ class ByName:
                 yield _stored(group, run)
 
 
-def _stored(group: dict[str, Any], run: dict[str, Any]) -> _Stored:
+def _stored(group: dict[str, Any], run: dict[str, Any]) -> NamedBaseline:
     labels = {label["key"]: label["value"] for label in run["labels"]}
     code = run["implementation"] or {"name": "", "project": None}
-    return _Stored(
-        **Baseline.facts_of(group),
+    return NamedBaseline(
+        **facts_of(group),
         run=run["id"],
         implementation=code["name"],
         measurement=Measurement(**run["primaryMeasurement"]),
@@ -200,33 +185,3 @@ def _stored(group: dict[str, Any], run: dict[str, Any]) -> _Stored:
         uuid=labels.get(WORKLOAD_UUID),
         reads_files=INPUT_FILES in labels,
     )
-
-
-def _places(runs: Sequence[Run]) -> dict[tuple[str, str], dict[str | None, int]]:
-    """For each group and implementation, it numbers the workloads from the fastest, which is 0."""
-    places = defaultdict[tuple[str, str], dict[str | None, int]](dict)
-    for run in sorted(runs, key=lambda each: each.score if each.primary else 0):
-        numbered = places[run.group, run.implementation]
-        numbered.setdefault(workload_uuid(run), len(numbered))
-    return places
-
-
-def _paired(run: Run, board: list[_Stored], places: dict[str | None, int]) -> _Stored | None:
-    """The best stored run of the same workload."""
-    uuid = workload_uuid(run)
-    if uuid is None:
-        return next(iter(board), None)
-    likely = _by_place(board, places[uuid], len(places))
-    same = (each for each in board if each.uuid == uuid or each is likely or each.run == run.id)
-    # Generated inputs are alike whatever their uuid, so any run of the group will do for them.
-    return next(same, None) or (None if INPUT_FILES in _labels(run) else next(iter(board), None))
-
-
-def _by_place(board: list[_Stored], place: int, workloads: int) -> _Stored | None:
-    """Pairs runs that were stored without a uuid by speed: the fastest with the fastest, and so on.
-
-    Each workload may have been stored several times, so each gets an equal share of the runs.
-    """
-    unnamed = [each for each in board if each.uuid is None]
-    best = [each for each in unnamed if each.digest == unnamed[0].digest]
-    return best[place * len(best) // workloads] if best else None

@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable
 
-from kernelgraph.cli.checking.cases import NOT_MEASURED, Case
+from kernelgraph.catalog.history.check.verdicts import Case, Verdict
 from kernelgraph.cli.common.output import say, say_markdown_table, say_table
 
-_VERDICTS = ["failed", "regression", NOT_MEASURED]
+_VERDICTS = [Verdict.FAILED, Verdict.REGRESSION, Verdict.NOT_MEASURED]
 _COLUMNS: dict[str, Callable[[Case], object]] = {
     "Case": lambda case: case.case,
     "Implementation": lambda case: case.implementation,
@@ -37,6 +37,6 @@ def print_cases(cases: list[Case], *, markdown: bool, thresholds: bool) -> None:
 
 
 def _badness(case: Case) -> tuple[int, float]:
-    verdict = "failed" if case.new is False else case.verdict
+    verdict = Verdict.FAILED if case.lost_its_baseline else case.verdict
     ratio = math.inf if case.limit and case.ratio is None else case.ratio or 0
     return [*_VERDICTS, verdict].index(verdict), -ratio

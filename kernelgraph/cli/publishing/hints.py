@@ -1,7 +1,9 @@
-"""The flags that say what a result file does not."""
+"""The flags that say what a result file does not. `import` and `check` share them."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from functools import wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import typer
 
@@ -15,68 +17,10 @@ from kernelgraph.sources.reading import Hints
 from kernelgraph.sources.tables.numbers import COMMA, POINT
 
 _DECIMAL_MARKS = {"point": POINT, POINT: POINT, "comma": COMMA, COMMA: COMMA}
-_OF_COMMITS = {"commit", "repository", "branch", "no_alerts"}  # `commit_flags.py` reads these.
 _HIGHEST_LEVEL = 99
 _LONGEST_VERSION = 100
-
-
-def _flag(name: str, help: str) -> Any:
-    return typer.Option(name, help=help, rich_help_panel="What a file may lack")
-
-
-Format: TypeAlias = Annotated[str | None, _flag("--format", f"One of {', '.join(BY_NAME)}.")]
-Gpu: TypeAlias = Annotated[str | None, _flag("--gpu", "The GPU, such as B200.")]
-Unit: TypeAlias = Annotated[str | None, _flag("--unit", "Of a table's values: ms, TFLOPS, GB/s.")]
-Better: TypeAlias = Annotated[
-    str | None, _flag("--better", "higher or lower, for a unit that does not say, such as %.")
-]
-Operation: TypeAlias = Annotated[str | None, _flag("--operation", "The operation's slug.")]
-Axes: TypeAlias = Annotated[
-    list[str] | None, _flag("--axes", "A table's axis columns, and fixed axes: M,N,K,dtype=bf16.")
-]
-Implementation: TypeAlias = Annotated[
-    str | None, _flag("--implementation", "The name of the code that was measured.")
-]
-Harness: TypeAlias = Annotated[str | None, _flag("--harness", "What took the measurements.")]
-Project: TypeAlias = Annotated[
-    str | None,
-    _flag(
-        "--project",
-        "Whose code it is. By default, a held token's project or the code's name.",
-    ),
-]
-ObservedAt: TypeAlias = Annotated[
-    str | None, _flag("--observed-at", "A date or a time: 2026-08-01, 2026-08-01T12:00:00Z.")
-]
-Software: TypeAlias = Annotated[
-    list[str] | None, _flag("--software", "Versions that it ran on: cuda=12.8,triton=3.4.")
-]
-Level: TypeAlias = Annotated[int | None, _flag("--level", "The level of KernelBench's results.")]
-Columns: TypeAlias = Annotated[
-    list[str] | None, _flag("--columns", "The columns of a table that are implementations: A,B.")
-]
-Value: TypeAlias = Annotated[
-    str | None, _flag("--value", "The measured column, in a table where each row is a run.")
-]
-ImplementationColumn: TypeAlias = Annotated[
-    str | None, _flag("--implementation-column", "The column that names each row's code.")
-]
-DecimalMark: TypeAlias = Annotated[
-    str | None, _flag("--decimal-mark", "point or comma, for a table's numbers such as 1,024.")
-]
-Lists: TypeAlias = Annotated[
-    list[str] | None, _flag("--lists", "The axis columns in which 128,256 is a list of sizes.")
-]
-Suite: TypeAlias = Annotated[str | None, _flag("--suite", "Which suite of a data.js to read.")]
-
-
-def hints_from(flags: dict[str, Any]) -> Hints:
-    given: dict[str, Any] = {
-        name: parsed(f"--{name.replace('_', '-')}", flags[name], _PARSERS.get(name, str))
-        for name in Hints.__dataclass_fields__
-        if name not in _OF_COMMITS and flags.get(name) not in (None, "", (), [])
-    }
-    return Hints(**given)
+_PANEL = "What a file may lack"
+Command: TypeAlias = Callable[..., None]
 
 
 def _format(name: str) -> str:
@@ -116,15 +60,66 @@ def _software(given: list[str]) -> dict[str, str]:
     return versions
 
 
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "format": _format,
-    "unit": units.unit_token,
-    "better": _better,
-    "axes": ",".join,
-    "observed_at": parse_instant,
-    "software": _software,
-    "level": _level,
-    "columns": ",".join,
-    "decimal_mark": _decimal_mark,
-    "lists": ",".join,
+class _Flag(NamedTuple):
+    help: str
+    parse: Callable[[Any], Any] = str
+    kind: Any = str
+
+
+# Each is the field of `Hints` that has its name. `commit_flags.py` has those of a commit.
+_FLAGS = {
+    "format": _Flag(f"One of {', '.join(BY_NAME)}.", _format),
+    "gpu": _Flag("The GPU, such as B200."),
+    "unit": _Flag("Of a table's values: ms, TFLOPS, GB/s.", units.unit_token),
+    "better": _Flag("higher or lower, for a unit that does not say, such as %.", _better),
+    "operation": _Flag("The operation's slug."),
+    "axes": _Flag("A table's axis columns, and fixed axes: M,N,K,dtype=bf16.", ",".join, list[str]),
+    "implementation": _Flag("The name of the code that was measured."),
+    "harness": _Flag("What took the measurements."),
+    "project": _Flag("Whose code it is. By default, a held token's project or the code's name."),
+    "observed_at": _Flag("A date or a time: 2026-08-01, 2026-08-01T12:00:00Z.", parse_instant),
+    "software": _Flag("Versions that it ran on: cuda=12.8,triton=3.4.", _software, list[str]),
+    "level": _Flag("The level of KernelBench's results.", _level, int),
+    "columns": _Flag("The columns of a table that are implementations: A,B.", ",".join, list[str]),
+    "value": _Flag("The measured column, in a table where each row is a run."),
+    "implementation_column": _Flag("The column that names each row's code."),
+    "decimal_mark": _Flag("point or comma, for a table's numbers such as 1,024.", _decimal_mark),
+    "lists": _Flag("The axis columns in which 128,256 is a list of sizes.", ",".join, list[str]),
+    "suite": _Flag("Which suite of a data.js to read."),
 }
+
+
+def with_hints(but: str | None = None) -> Callable[[Command], Command]:
+    """Gives a command these flags in place of its keyword `hints`, which gets their values."""
+    names = [name for name in _FLAGS if name != but]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_flags(**given: Any) -> None:
+            values = {name: given.pop(name) for name in names}
+            read: dict[str, Any] = {
+                name: parsed(_spelt(name), value, _FLAGS[name].parse)
+                for name, value in values.items()
+                if value not in (None, "", [])
+            }
+            command(hints=Hints(**read), **given)
+
+        # Typer reads a command's flags from its signature.
+        own = signature(command)
+        parameters, at = list(own.parameters.values()), list(own.parameters).index("hints")
+        parameters[at : at + 1] = map(_parameter, names)
+        vars(with_flags)["__signature__"] = own.replace(parameters=parameters)
+        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_flags
+
+    return decorate
+
+
+def _spelt(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _parameter(name: str) -> Parameter:
+    option = typer.Option(_spelt(name), help=_FLAGS[name].help, rich_help_panel=_PANEL)
+    annotation: Any = Annotated[_FLAGS[name].kind | None, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -13,9 +13,8 @@ from kernelgraph.sources.reading import Found, Hints
 
 async def held_project(api: Api, hints: Hints) -> str | None:
     """The token's one project, or that of its projects which `--project` names."""
-    # An older server has no such field, and then answers without data.
-    answer = await api.answer("{ viewer { projects } }", {})
-    held: list[str] = ((answer.get("data") or {}).get("viewer") or {}).get("projects") or []
+    viewer = (await api.data("{ viewer { projects } }"))["viewer"]
+    held: list[str] = (viewer and viewer["projects"]) or []
     if hints.project:
         return hints.project if hints.project in held else None
     return held[0] if len(held) == 1 else None

@@ -17,6 +17,7 @@ from kernelgraph.catalog.ranking.groups import LeaderCause, LeaderChanged
 from kernelgraph.catalog.review.attestations import AttestationCreated
 from kernelgraph.catalog.runs import names, units
 from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.log import LogEntry
 from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.db.history.series import SERIES
@@ -49,7 +50,7 @@ async def compose(
 ) -> Message | None:
     """None where the webhook wants to hear of none of them."""
     teller, told = _Teller(context, webhook), []
-    async for entry in context.time_share.over(entries):
+    async for entry in time_share.over(entries):
         if each := await teller.tell(entry.event):
             told.append(each)
     if not told:

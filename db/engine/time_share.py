@@ -1,7 +1,13 @@
-"""Makes a request that computes for long give way to the others on its event loop."""
+"""Makes work that computes for long give way to the requests on its event loop.
+
+A loop that grows with the data iterates over `time_share.over(items)`. One call that cannot be cut
+up, and whose input has no bound, runs in `asyncio.to_thread`.
+"""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from time import perf_counter
 from typing import ClassVar, TypeVar
 
@@ -14,7 +20,7 @@ _WOKEN_AT_ONCE = 32
 
 
 class TimeShare:
-    """One request's time on the event loop. On each pass of the loop, its tasks share one slice.
+    """The time of one piece of work. On each pass of the event loop, its tasks share one slice.
 
     Long work awaits `take` between its steps. A hot loop may first compare `ends_at` with
     `perf_counter`, which is quicker.
@@ -23,8 +29,10 @@ class TimeShare:
     # The requests that are giving way divide one slice, so many hold others up no more than one.
     _giving_way: ClassVar[set["TimeShare"]] = set()
 
-    def __init__(self) -> None:
-        self.ends_at = 0.0  # This is 0 until the request first runs in a pass.
+    def __init__(self, *, is_request: bool) -> None:
+        """Other work, such as the writer's, has many waiting for it, so it gets whole slices."""
+        self._is_request = is_request
+        self.ends_at = 0.0  # This is 0 until the work first runs in a pass.
         self._waiting = 0  # how many of its tasks have given way
         self._overrun = 0.0
         self._afterwards: list[Callable[[], None]] = []
@@ -35,18 +43,12 @@ class TimeShare:
         """Returns at once while the slice lasts, and else after other requests have run."""
         while (moment := perf_counter()) > self.ends_at:
             if not self.ends_at:
-                self.ends_at = moment + SLICE_SECONDS / (1 + len(self._giving_way))
+                rivals = len(self._giving_way) if self._is_request else 0
+                self.ends_at = moment + SLICE_SECONDS / (1 + rivals)
                 self._await_next_pass()
                 return
             self._overrun = max(self._overrun, moment - self.ends_at)
             await self._give_way()
-
-    async def over(self, items: Iterable[T]) -> AsyncIterator[T]:
-        """The items, giving way between them."""
-        for item in items:
-            if perf_counter() > self.ends_at:
-                await self.take()
-            yield item
 
     def once_idle(self, callback: Callable[[], None]) -> None:
         """Calls back once the request waits for something other than its next slice."""
@@ -70,7 +72,7 @@ class TimeShare:
             self._next_pass = asyncio.get_running_loop().call_soon(self._end_slice)
 
     def _end_slice(self) -> None:
-        if self._overrun > SLICE_SECONDS:
+        if self._is_request and self._overrun > SLICE_SECONDS:
             # One step took far too long. Others need many passes to finish, so they get as long.
             rest = min(self._overrun, _LONGEST_REST_SECONDS)
             self._next_pass = asyncio.get_running_loop().call_later(rest, self._resume)
@@ -85,3 +87,30 @@ class TimeShare:
         else:
             while self._afterwards:
                 self._afterwards.pop()()
+
+
+_current = ContextVar[TimeShare | None]("time_share", default=None)
+
+
+@contextmanager
+def of_one_request() -> Iterator[None]:
+    """All the tasks that start inside it have one share."""
+    token = _current.set(TimeShare(is_request=True))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current() -> TimeShare:
+    """The request's share, or a new one outside any request."""
+    return _current.get() or TimeShare(is_request=False)
+
+
+async def over(items: Iterable[T]) -> AsyncIterator[T]:
+    """The items, giving way between them."""
+    share = current()
+    for item in items:
+        if perf_counter() > share.ends_at:
+            await share.take()
+        yield item

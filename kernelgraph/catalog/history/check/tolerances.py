@@ -1,21 +1,21 @@
-"""`--tolerance`: how much worse a case may be, for all cases or for those that match a pattern."""
+"""How much worse a case may be, for all cases or for those that match a pattern."""
 
 import math
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-import typer
+from kernelgraph.catalog.common.errors import Invalid
 
 DEFAULT = 0.05
 
 
 class Tolerances:
-    def __init__(self, flags: Sequence[str]) -> None:
+    def __init__(self, given: Sequence[str]) -> None:
         self.default = DEFAULT
         self._by_pattern: list[tuple[str, float]] = []
-        for flag in flags:
-            pattern, sign, share = flag.rpartition("=")
+        for each in given:
+            pattern, sign, share = each.rpartition("=")
             if sign:
                 self._by_pattern.append((pattern.strip(), _share(share)))
             else:
@@ -43,5 +43,5 @@ def _share(text: str) -> float:
     number = float(match[1].replace(",", ".")) if match else math.nan
     if not match or (not match[2] and 0 < number < 1):
         advice = "write a percentage, such as 5% or 0.5%, or a pattern and one, such as 'gemm*=10%'"
-        raise typer.BadParameter(advice, param_hint="--tolerance")
+        raise Invalid(advice)
     return number / 100

@@ -1,0 +1,236 @@
+"""The verdict on each case of a check, and whether the check passes."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Any
+
+from kernelgraph.catalog.common.words import counted
+from kernelgraph.catalog.finding.computations import Computation
+from kernelgraph.catalog.hardware.roofline import Roofline
+from kernelgraph.catalog.history import noise
+from kernelgraph.catalog.history.check.bars import NOTABLE, Bar
+from kernelgraph.catalog.history.check.baselines import (
+    Baseline,
+    merged_groups,
+    workload_uuid,
+)
+from kernelgraph.catalog.history.check.near_misses import why_unmatched
+from kernelgraph.catalog.history.check.tolerances import Tolerances
+from kernelgraph.catalog.ranking import warnings
+from kernelgraph.catalog.runs import measurements, names, units
+from kernelgraph.catalog.runs.measurements import ROUNDING, Measurement
+from kernelgraph.catalog.runs.runs import Run
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    BETTER = "better"
+    REGRESSION = "regression"
+    FAILED = "failed"
+    NO_MATCH = "no match"
+    NOT_MEASURED = "not measured"
+
+
+@dataclass(frozen=True)
+class Case:
+    """A row of the outcome. `check --json` gives each of its fields."""
+
+    case: str
+    implementation: str
+    result: str | None
+    verdict: Verdict
+    baseline: str | None = None
+    baseline_run: str | None = None
+    baseline_project: str | None = None
+    ratio: float | None = None
+    threshold: float | None = None  # A higher ratio is a regression.
+    limit: str | None = None  # the result at that ratio
+    deviation: float | None = None  # as the file reports it
+    noise: float | None = None  # the series' own
+    series_url: str | None = None
+    why: str | None = None
+    new: bool | None = None  # For no match on a branch: the branch does not measure it at all.
+    too_noisy: bool = False
+
+    @property
+    def lost_its_baseline(self) -> bool:
+        return self.new is False
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in (Verdict.REGRESSION, Verdict.FAILED) or self.lost_its_baseline
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cases: list[Case]
+    not_measured: list[Case]
+    all_was_read: bool
+
+    @property
+    def matched(self) -> int:
+        return sum(each.baseline_run is not None for each in self.cases)
+
+    def passes(self, *, require_all: bool) -> bool:
+        """A check that compared nothing does not pass."""
+        fails = any(each.fails for each in self.cases) or (require_all and self.not_measured)
+        return bool(self.matched and self.all_was_read and not fails)
+
+
+class Judge:
+    def __init__(
+        self, documents: Mapping[str, Any], tolerances: Tolerances, branch: str | None
+    ) -> None:
+        """`documents` are all that the files gave, by id. Against a name, `branch` is None."""
+        self._documents, self._tolerances, self._branch = documents, tolerances, branch
+        self.runs = [each for each in documents.values() if isinstance(each, Run)]
+        self._merged_groups = merged_groups(self.runs)
+
+    def picked(self, implementation: str | None) -> list[Run]:
+        """The runs to judge. Of a file with several implementations, a name picks one."""
+        name = (implementation or "").casefold()
+        return [run for run in self.runs if self._name_of(run).casefold() == name] or self.runs
+
+    def case(self, run: Run, stored: Baseline | None) -> Case:
+        name, operation = self._case_name(run)
+        tolerance = self._tolerances.of(name, operation)
+        shown = run.primary.display if run.primary else None
+        case = Case(name, self._name_of(run), shown, Verdict.FAILED)
+        if not run.has_result or run.primary is None:
+            return case
+        deviation = measurements.reported_noise(run.manifest.spec, run.primary)
+        case = replace(case, deviation=deviation and round(deviation, 6))
+        if stored is None:
+            return replace(case, verdict=Verdict.NO_MATCH)
+        return _held_against(case, run.primary, stored, tolerance)
+
+    def unmatched(self, run: Run, near: Sequence[Baseline], conditions: Mapping[str, Any]) -> Case:
+        """For a result with no baseline. `near` has its benchmark's under other conditions."""
+        case, why = self.case(run, None), why_unmatched(run, near, conditions)
+        if self._branch is None:
+            return replace(case, why=why)
+        if not near:
+            return replace(case, new=True, why=f"it is new to {self._branch}")
+        reasons = filter(None, [f"{self._branch} measures it, so this fails", why])
+        return replace(case, new=False, why=": ".join(reasons))
+
+    def missed(self, unpaired: Iterable[Baseline], implementation: str | None) -> list[Baseline]:
+        """Those of the baselines without a run that the files should have measured."""
+        # A case that failed has a row already, though with no result it is in another group.
+        failed = {run.workload for run in self.runs if not run.has_result}
+        missed = [each for each in unpaired if each.workload not in failed]
+        if self._branch and implementation:
+            own = {self._name_of(run).casefold() for run in self.picked(implementation)}
+            return [each for each in missed if each.implementation.casefold() in own]
+        return missed
+
+    def warnings_of(self, run: Run) -> Iterator[str]:
+        """A broken timer would otherwise pass for a gain. A warning changes no verdict."""
+        workload, operation, environment = self._named_by(run)
+        computation = operation and environment and Computation.of(operation, workload)
+        if roofline := computation and Roofline.of(computation, environment):
+            for warning in warnings.against_hardware(roofline.efficiency(run)):
+                yield f"{self._case_name(run)[0]}: {warning.message}"
+
+    def _name_of(self, run: Run) -> str:
+        code = self._documents.get(run.implementation)
+        return names.implementation_name(code) if code else ""
+
+    def _named_by(self, run: Run) -> tuple[Any, Any, Any]:
+        """Its workload, operation and environment. The files may lack any of them."""
+        workload = self._documents.get(run.workload)
+        operation = workload and self._documents.get(workload.operation)
+        return workload, operation, self._documents.get(run.environment)
+
+    def _case_name(self, run: Run) -> tuple[str, str]:
+        """Its whole name, and that of its operation alone."""
+        workload, operation, environment = self._named_by(run)
+        whole = names.case_name(
+            operation,
+            names.workload_label(workload) if workload else run.heading.name,
+            workload_uuid(run) if run.group in self._merged_groups else None,
+            environment and environment.gpu,
+        )
+        return whole, names.case_name(operation)
+
+
+def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: float) -> Case:
+    level, value, run = stored.level, result.finest, stored.run
+    bar = Bar(
+        baseline=stored.measurement.finest,
+        direction=result.direction,
+        tolerance=tolerance,
+        baseline_error=ROUNDING * (level.coarse if level else stored.measurement.is_coarse),
+        result_error=ROUNDING * result.is_coarse,
+    )
+    reasons, is_rounded = [], bar.baseline_error or bar.result_error
+    is_better = bar.is_beaten_by(value) if is_rounded else bar.times_worse(value) < 1 - tolerance
+    if level:
+        bar = replace(bar, noise=case.deviation).on_series(level.values)
+        reasons.append(_rule(bar, len(level.values)))
+        is_better, last = bar.is_beaten_by(value), level.values[-1]
+        if newest := bar.at_newest(level.values, value):
+            reasons.insert(0, f"{level.branch} {_already_slow(bar, newest, value, result.unit)}")
+            bar, run = newest, level.newest_run
+        elif bar.fails(value) and bar.fails(last):
+            shown = units.display(last, result.unit)
+            reasons.append(f"{level.branch}'s newest commit has {shown}, which may be a spike")
+        own_noise = bar.noise if len(level.values) >= noise.FEWEST_COMMITS else None
+        case = replace(case, noise=own_noise, series_url=level.url)
+    if is_rounded:
+        reasons.append("it allows for a time that was rounded to whole nanoseconds")
+    if bar.is_too_noisy:
+        reasons.append(f"too noisy to show a {NOTABLE:.0%} slowdown")
+    ratio, threshold = bar.times_worse(value), bar.times_worse(bar.limit)
+    passing = Verdict.BETTER if is_better else Verdict.OK
+    return replace(
+        case,
+        verdict=Verdict.REGRESSION if bar.fails(value) else passing,
+        baseline=units.display(bar.baseline, result.unit),
+        baseline_run=run,
+        baseline_project=stored.project,
+        ratio=ratio if math.isfinite(ratio) else None,
+        threshold=threshold if math.isfinite(threshold) else None,
+        limit=units.display(bar.limit, result.unit),
+        why="; ".join(reasons) or None,
+        too_noisy=bar.is_too_noisy,
+    )
+
+
+def _already_slow(level: Bar, newest: Bar, value: float, unit: str) -> str:
+    was, now = (units.display(bar.baseline, unit) for bar in (level, newest))
+    state = "has slowed too" if newest.fails(value) else "is already this slow"
+    return f"{state}: its newest commit has {now}, and its level was {was}"
+
+
+def _rule(bar: Bar, count: int) -> str:
+    commits, is_enough = counted(count, "commit"), count >= noise.FEWEST_COMMITS
+    if is_enough:
+        spread = f"its noise of {bar.noise:.1%} over {commits}"
+    elif bar.noise:
+        spread = f"the file's noise of {bar.noise:.1%}"
+    else:
+        return f"too little history ({commits}), and the file reports no noise: the tolerance"
+    by_noise = noise.threshold(bar.noise) > 1 + bar.tolerance
+    rule = f"{noise.DEVIATIONS} × {spread}" if by_noise else f"the tolerance, which covers {spread}"
+    return rule if is_enough else f"too little history ({commits}): {rule}"
+
+
+def crashed(what: str) -> Case:
+    """A crash leaves no run to judge, and still fails the check."""
+    return Case(what, "", None, Verdict.FAILED)
+
+
+def not_measured(name: str, stored: Baseline) -> Case:
+    return Case(
+        name,
+        stored.implementation,
+        None,
+        Verdict.NOT_MEASURED,
+        stored.measurement.display,
+        stored.run,
+        stored.project,
+        series_url=stored.level.url if stored.level else None,
+    )
