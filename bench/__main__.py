@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench import (
     answers,
+    earlier,
     fairness,
     files,
     formats,
@@ -76,6 +77,8 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "tenfold-pages": pages.at_tenfold,
     "liger": files.liger,
     "formats": formats.tenfold,
+    "earlier-reads": earlier.reading,
+    "earlier-writes": earlier.writing,
     "million": growth.million,
     "kills": kills,
     "failovers": failovers,

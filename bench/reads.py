@@ -10,10 +10,10 @@ import orjson
 from bench import clients
 from bench.rig import DOSSIER, HERE, Rig, Row, body
 
-_SEARCH = """query($text: String!) { search(query: $text) { groups { totalCount nodes {
+SEARCH = """query($text: String!) { search(query: $text) { groups { totalCount nodes {
   id title rankedCount leader { id implementation { name } primaryMeasurement { display } }
 } } } }"""
-_PAGE = """query($after: String) { runs(first: 50, after: $after) {
+PAGE = """query($after: String) { runs(first: 50, after: $after) {
   nodes { id title rank observedAt primaryMeasurement { display } implementation { name } }
   pageInfo { hasNextPage endCursor }
 } }"""
@@ -62,7 +62,7 @@ def cached(rig: Rig) -> Iterator[Row]:
 
 
 def search(rig: Rig) -> Iterator[Row]:
-    lines = [body(_SEARCH, text=text) for text in SEARCHES]
+    lines = [body(SEARCH, text=text) for text in SEARCHES]
     yield rig.share_of_floor("Search, uncached", rig.uncached, lines, 0.02)
 
     async def right() -> int:
@@ -85,9 +85,9 @@ def pages(rig: Rig) -> Iterator[Row]:
     async def cursors() -> list[str | None]:
         found: list[str | None] = [None]
         async with clients.Http(rig.uncached.url) as ask:
-            while (info := (await ask(_PAGE, after=found[-1]))["pageInfo"])["hasNextPage"]:
+            while (info := (await ask(PAGE, after=found[-1]))["pageInfo"])["hasNextPage"]:
                 found.append(info["endCursor"])
         return found
 
-    lines = [body(_PAGE, after=cursor) for cursor in asyncio.run(cursors())]
+    lines = [body(PAGE, after=cursor) for cursor in asyncio.run(cursors())]
     yield rig.share_of_floor("A page of 50 runs with ranks, uncached", rig.uncached, lines, 0.03)

@@ -9,7 +9,7 @@ from typing import Self
 
 from bench.processes import Server, run_program
 
-MAIN_MODULES = {"81cdd75": "server.cli.main", "bbfe276": "cli.main"}
+_MAIN_MODULES = ("kernelgraph.cli.main", "cli.main", "server.cli.main")
 _GIT = ["git", "-C", str(Path(__file__).parent.parent)]
 
 
@@ -36,7 +36,12 @@ class Release:
 
     @property
     def program(self) -> list[str]:
-        return [*self.python, "-m", MAIN_MODULES[self.folder.name]]
+        main = next(
+            name
+            for name in _MAIN_MODULES
+            if (self.folder / f"{name.replace('.', '/')}.py").exists()
+        )
+        return [*self.python, "-c", f"from {main} import main; main()"]
 
     def server(self, folder: Path, **settings: object) -> Server:
         return _ReleasedServer(self, folder, **settings)

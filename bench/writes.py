@@ -87,7 +87,7 @@ def _attestations(server: Server) -> Iterator[bytes]:
     entries = list(itertools.islice(_submissions("attested"), _ATTESTED))
     bundle = factories.bundle(*entries)
     publish = _request(server.token("host", "publish"), clients.PUBLISH, bundle=bundle)
-    asyncio.run(_rate(server, [publish], 1))
+    asyncio.run(rate_of(server, [publish], 1))
     tokens = itertools.cycle([server.token(f"reader {n}", "attest") for n in range(WRITERS)])
     chance = random.Random(1)
     for number, token in enumerate(tokens):
@@ -97,7 +97,10 @@ def _attestations(server: Server) -> Iterator[bytes]:
         )
 
 
-async def _rate(server: Server, requests: list[bytes], writers: int) -> float:
+REQUESTS = {"publishes": _publishes, "attestations": _attestations}
+
+
+async def rate_of(server: Server, requests: list[bytes], writers: int) -> float:
     """Each writer sends its next request once its last is acknowledged."""
     unsent = iter(requests)
 
@@ -123,7 +126,7 @@ def _against_release(
 
         def rate(server: Server, count: int, writers: int) -> float:
             return asyncio.run(
-                _rate(server, list(itertools.islice(unsent[server], count)), writers)
+                rate_of(server, list(itertools.islice(unsent[server], count)), writers)
             )
 
         loads = ((released, _FROM_ONE, 1), (current, _FROM_ONE, 1), (current, _FROM_MANY, WRITERS))
@@ -220,7 +223,7 @@ def large_bundle(rig: Rig) -> Iterator[Row]:
     }"""
 
     async def longest_wait(server: Server, request: bytes) -> float:
-        sent = asyncio.create_task(_rate(server, [request], 1))
+        sent = asyncio.create_task(rate_of(server, [request], 1))
         times = await _times(server, itertools.repeat(_HEALTH), lambda: not sent.done(), 0.005)
         await sent
         return max(times)

@@ -10,8 +10,8 @@ from typing import Any
 
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
-from kernelgraph.db.engine.known import Known
 from kernelgraph.db.engine.query import Query
+from kernelgraph.db.engine.read_cache import ReadCache
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import R, Table
 
@@ -20,8 +20,8 @@ _MOST_FOUND_TOGETHER = 2000
 
 
 class SharedReads:
-    def __init__(self, reader: Reader, known: Known) -> None:
-        self.reader, self.known = reader, known
+    def __init__(self, reader: Reader, cache: ReadCache) -> None:
+        self.reader, self.cache = reader, cache
         # A read that fails may have ended the transaction, so the transaction must hear of it.
         self.failure: Exception | None = None
         self._turn = asyncio.Lock()
@@ -29,7 +29,7 @@ class SharedReads:
         self._wanted_queries: dict[tuple[Table[Any], str], dict[str, Query]] = defaultdict(dict)
 
     async def by_id(self, table: Table[R], ids: set[Any]) -> dict[Any, R]:
-        documents = self.known.documents[table]
+        documents = self.cache.documents[table]
         if unread := ids.difference(documents):
             self._wanted_ids[table] |= unread
             async with self._turn:
@@ -39,7 +39,7 @@ class SharedReads:
 
     async def find(self, table: Table[Any], query: Query) -> list[Bson]:
         """`by_id` then has each of these as a document."""
-        answers, text = self.known.answers[table], repr(query)
+        answers, text = self.cache.answers[table], repr(query)
         if text not in answers:
             kind = (table, repr(query.hint))
             self._wanted_queries[kind][text] = query
@@ -47,14 +47,14 @@ class SharedReads:
                 if text not in answers:
                     await self._answer_together(table, self._wanted_queries.pop(kind, {}))
                 if text not in answers:
-                    self.known.add_answer(table, text, await self._read(table, query))
+                    self.cache.add_answer(table, text, await self._read(table, query))
         return answers[text]
 
     async def _read_ids(self, table: Table[Any], ids: list[Any]) -> None:
         for start in range(0, len(ids), _IDS_AT_ONCE):
             await self._read(table, Query({"_id": {"$in": ids[start : start + _IDS_AT_ONCE]}}))
-        for id in set(ids).difference(self.known.documents[table]):
-            self.known.add_document(table, id, None)
+        for id in set(ids).difference(self.cache.documents[table]):
+            self.cache.add_document(table, id, None)
 
     async def _answer_together(self, table: Table[Any], queries: dict[str, Query]) -> None:
         """Where they match too much between them, it leaves each to be sent with its own limit."""
@@ -65,7 +65,7 @@ class SharedReads:
         found = await self._read(table, Query(either, limit=_MOST_FOUND_TOGETHER, hint=hint))
         if len(found) < _MOST_FOUND_TOGETHER:
             async for text, query in time_share.over(queries.items()):
-                self.known.add_answer(table, text, query.select(found))
+                self.cache.add_answer(table, text, query.select(found))
 
     async def _read(self, table: Table[Any], query: Query) -> list[Bson]:
         if self.failure:
@@ -75,8 +75,8 @@ class SharedReads:
                 table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
             async for bson in time_share.over(found):
-                if bson["_id"] not in self.known.documents[table]:
-                    self.known.add_document(table, bson["_id"], table.load(bson))
+                if bson["_id"] not in self.cache.documents[table]:
+                    self.cache.add_document(table, bson["_id"], table.load(bson))
         except Exception as error:
             self.failure = error
             raise

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.elections import Elections
-from kernelgraph.db.engine.known import Known
 from kernelgraph.db.engine.log import Log
+from kernelgraph.db.engine.read_cache import ReadCache
 from kernelgraph.db.engine.reader import CurrentReader, Reader
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.throttle import Throttle
@@ -48,7 +48,7 @@ class Store:
         """Gives what `write` would change. It stores nothing, and holds up no writer."""
         async with self.snapshot() as reader:
             transaction = Transaction(
-                SharedReads(reader, Known(await self.log.head())), self._upkeep
+                SharedReads(reader, ReadCache(await self.log.head())), self._upkeep
             )
             result = await transaction.write(work)
             await transaction.finish()

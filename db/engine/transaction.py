@@ -11,8 +11,8 @@ from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
-from kernelgraph.db.engine.known import size_of
 from kernelgraph.db.engine.log import EVENTS, UNPATCHED, CacheHints, LogEntry
+from kernelgraph.db.engine.read_cache import size_of
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
 from kernelgraph.db.engine.write import T, Work, Write
@@ -34,7 +34,7 @@ class Transaction(Write):
     """As `Write`, it is the sum of its writes."""
 
     def __init__(self, stored: SharedReads, upkeep: Upkeep) -> None:
-        super().__init__(stored, stored.known.offset + 1, now())
+        super().__init__(stored, stored.cache.offset + 1, now())
         self.reader = stored.reader  # It sees what is stored, and nothing that is gathered here.
         self.writes: list[Write] = []  # those that changed something, in order
         self.size = 0  # roughly the bytes that they changed

@@ -16,7 +16,7 @@ from pymongo import errors
 from kernelgraph.db.engine.abandoned import WRITE_CONFLICT, AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
 from kernelgraph.db.engine.formats import refuse_later_format
-from kernelgraph.db.engine.known import Known
+from kernelgraph.db.engine.read_cache import ReadCache
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
@@ -25,7 +25,7 @@ from kernelgraph.db.engine.transaction import Transaction, Upkeep
 T = TypeVar("T")
 Fill = Callable[[Transaction], Awaitable[T]]
 _QUIET_SECONDS = 3.0
-_MOST_KNOWN_BYTES = 4 << 20
+_MOST_CACHED_BYTES = 4 << 20
 
 
 class Crowded(Exception):
@@ -37,7 +37,7 @@ class _Sent(Generic[T]):
     result: T
     last_event: int
     transaction: Transaction
-    known: Known
+    cache: ReadCache
 
 
 class Turns:
@@ -46,7 +46,7 @@ class Turns:
         self._last_event: int | None = None  # where our latest transaction left the log
         self._others_wrote_at = -math.inf
         self._abandoned = AbandonedTransactions(connection)
-        self._known: Known | None = None
+        self._cache: ReadCache | None = None
 
     async def transact(self, fill: Fill[T]) -> T:
         """Waits for the turn, and stores the writes that `fill` adds. It may be called again."""
@@ -86,22 +86,22 @@ class Turns:
             self._others_wrote_at = time.monotonic()
 
     async def _send(self, fill: Fill[T], session: Session, counters: Bson) -> _Sent[T]:
-        # An attempt takes what is known for itself, and only one that succeeds gives it back.
-        known, self._known = self._known, None
-        if known is None or known.offset != counters["events"]:
-            known = Known(counters["events"])
+        # An attempt takes the cache for itself, and only one that succeeds gives it back.
+        cache, self._cache = self._cache, None
+        if cache is None or cache.offset != counters["events"]:
+            cache = ReadCache(counters["events"])
         transaction = Transaction(
-            SharedReads(Reader(self._connection.majority, session), known), self._upkeep
+            SharedReads(Reader(self._connection.majority, session), cache), self._upkeep
         )
         result = await fill(transaction)
         await transaction.finish()
         # A transaction that changes nothing is sent too. Its writes may answer "already stored",
         # which is safe to say only once a majority of members has what they read.
-        return _Sent(result, await transaction.store(), transaction, known)
+        return _Sent(result, await transaction.store(), transaction, cache)
 
     def _keep(self, sent: _Sent[T]) -> T:
         self._last_event = sent.last_event
-        if sent.known.size + sent.transaction.size < _MOST_KNOWN_BYTES:
-            sent.known.advance(sent.last_event, sent.transaction.documents)
-            self._known = sent.known
+        if sent.cache.size + sent.transaction.size < _MOST_CACHED_BYTES:
+            sent.cache.advance(sent.last_event, sent.transaction.documents)
+            self._cache = sent.cache
         return sent.result

@@ -26,17 +26,13 @@ async def licenses_in(reader: Reader, group: str) -> list[str]:
 
 async def _admitted(reader: Reader, group: str, by: StandingsFilter) -> Bson:
     """The query for the ranked runs that `by.admits`."""
-    among: Bson = {}
+    among = dict(by.exact)
     if by.as_of:
         among["observed_at"] = {"$lte": by.as_of}
     if by.published_before:
         among["published_at"] = {"$lt": by.published_before}
-    if by.source is not None:
-        among["source"] = by.source
     if by.minimum_evidence:
         among["evidence"] = {"$gte": int(by.minimum_evidence)}
-    if by.source_available is not None:
-        among["source_available"] = by.source_available
     if by.license is not None:
         stated = await licenses_in(reader, group)
         among["license"] = {"$in": [each for each in stated if licenses.allows(each, by.license)]}

@@ -39,7 +39,7 @@ from strawberry.types.field import StrawberryField
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.time_share import TimeShare
 from kernelgraph.graph.execution.errors import MOST_ERRORS, Stopped
-from kernelgraph.graph.execution.fixed import FixedAnswers
+from kernelgraph.graph.execution.fixed_answers import FixedAnswers
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.plans import FieldPlan, ObjectPlan, Plans
 from kernelgraph.graph.execution.query_cache import Analysis, ParsedQuery

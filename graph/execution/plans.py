@@ -66,8 +66,8 @@ class ObjectPlan:
         self.number = next(_numbers)
         self.blank: dict[str, Any] = dict.fromkeys(fields)
         self.blank_size = sum(len(name) + len('"":,') for name in fields)
-        self.fixed = [plan for plan in plans if plan.read and _is_fixed(plan.field)]
-        self.live = [plan for plan in plans if not (plan.read and _is_fixed(plan.field))]
+        self.fixed = [plan for plan in plans if plan.read and is_fixed(plan.field)]
+        self.live = [plan for plan in plans if not (plan.read and is_fixed(plan.field))]
         definition = parent.extensions.get(_DEFINITION)
         self.is_node = bool(definition and issubclass(definition.origin, Node))
 
@@ -152,7 +152,7 @@ def _is_simple(kind: object) -> bool:
     return any(kind is simple for simple in (str, int, float, bool, strawberry.ID))
 
 
-def _is_fixed(field: GraphQLField, above: frozenset[GraphQLNamedType] = frozenset()) -> bool:
+def is_fixed(field: GraphQLField, above: frozenset[GraphQLNamedType] = frozenset()) -> bool:
     definition = definition_of(field)
     if definition is None or definition.is_async or field.args or not _is_plain(definition):
         return False
@@ -168,6 +168,6 @@ def _has_only_fixed_fields(kind: GraphQLNamedType, above: frozenset[GraphQLNamed
     known: dict[object, bool] = kind.extensions.setdefault("has_only_fixed_fields", {})
     if above not in known:
         known[above] = isinstance(kind, GraphQLObjectType) and all(
-            _is_fixed(field, above | {kind}) for field in kind.fields.values()
+            is_fixed(field, above | {kind}) for field in kind.fields.values()
         )
     return known[above]

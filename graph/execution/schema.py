@@ -22,7 +22,7 @@ from kernelgraph.graph.execution.context import OpenContext
 from kernelgraph.graph.execution.errors import Answer, MaskErrors, answer_of, masked
 from kernelgraph.graph.execution.limiting import LimitCost, LimitWork
 from kernelgraph.graph.execution.limits import Limits
-from kernelgraph.graph.execution.query_cache import QueryCaching, QueryCache
+from kernelgraph.graph.execution.query_cache import QueryCache, QueryCaching
 from kernelgraph.graph.execution.runner import Runner
 from kernelgraph.graph.execution.sharing import executor_class
 from kernelgraph.resolvers.common.context import Caller, Context

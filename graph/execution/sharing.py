@@ -13,7 +13,7 @@ from kernelgraph.db.engine.tasks import Shared
 from kernelgraph.graph.common.events import LoggedEvent
 from kernelgraph.graph.execution.errors import Stopped, masked
 from kernelgraph.graph.execution.executor import FastExecutor
-from kernelgraph.graph.execution.fixed import FixedAnswers
+from kernelgraph.graph.execution.fixed_answers import FixedAnswers
 from kernelgraph.graph.execution.limiting import limited_work
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.resolvers.access import viewers

@@ -8,12 +8,11 @@ import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
-from operator import attrgetter
 
 from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
 from kernelgraph.catalog.ranking.ranks import LadderChange, entries_of, record_spans_of
 from kernelgraph.catalog.review.evidence import evidence_level
-from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.catalog.runs.runs import Run, standing_of
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.engine.write import Write
@@ -109,7 +108,7 @@ async def _changes_by_group(transaction: Transaction) -> dict[str, _GroupChange]
     for write in transaction.writes:
         async for run in time_share.over(write.documents[RUNS].values()):
             before = latest.get(run.id)
-            if before is None or _standing(run) != _standing(before):
+            if before is None or standing_of(run) != standing_of(before):
                 by_group[run.group].by_write[write].append(RunEdit(before, run))
             latest[run.id] = run
     async for run in time_share.over(latest.values()):
@@ -120,23 +119,9 @@ async def _changes_by_group(transaction: Transaction) -> dict[str, _GroupChange]
             by_group[run.group].left.append(stored[run.id])
         elif was_ranked and run.counts_from != stored[run.id].counts_from:
             by_group[run.group].moved += [stored[run.id], replace(run, record_span=None)]
-        if was_ranked and _standing(run) != _standing(stored[run.id]):
+        if was_ranked and standing_of(run) != standing_of(stored[run.id]):
             by_group[run.group].altered.append(stored[run.id])
     return by_group
-
-
-# This is all that can change of a run and that a board depends on. Its tally, for one, is not.
-_standing = attrgetter(
-    "withdrawn",
-    "evidence",
-    "project",
-    "license",
-    "source_available",
-    "native",
-    "source",
-    "published_at",
-    "counts_from",
-)
 
 
 async def _update_group(

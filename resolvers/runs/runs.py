@@ -120,8 +120,7 @@ async def select(context: Context, filter: RunFilter) -> Selection:
         allowed["implementation"] = [as_digest(filter.implementation)]
     if filter.gpu is not None:
         allowed["gpu"] = await environments.gpus_named(context, filter.gpu)
-    exact = {"project": filter.project, "source": filter.source, "status": filter.status}
-    allowed |= {name: [value] for name, value in exact.items() if value is not None}
+    allowed |= {name: [value] for name, value in filter.exact.items()}
     return Selection(
         tuple((name, tuple(values)) for name, values in allowed.items()),
         filter.observed_after,

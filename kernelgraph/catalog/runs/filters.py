@@ -1,7 +1,12 @@
-"""Which runs a list, a subscription or a set of standings is about."""
+"""Which runs a list, a subscription or a set of standings is about.
 
-from dataclasses import dataclass
+A filter's field with no rule of its own must equal the run's field of the same name.
+"""
+
+from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cached_property
+from typing import Any
 
 from kernelgraph.catalog.runs import licenses
 from kernelgraph.catalog.runs.manifests import RunStatus
@@ -21,6 +26,11 @@ class RunFilter:
     status: RunStatus | None = None
     observed_after: datetime | None = None
     observed_before: datetime | None = None
+
+    @property
+    def exact(self) -> dict[str, Any]:
+        looked_up = ("operation", "comparison_group", "implementation", "gpu")
+        return _given(self, *looked_up, "observed_after", "observed_before")
 
 
 @dataclass(frozen=True)
@@ -49,17 +59,26 @@ class StandingsFilter:
     source: str | None = None
     published_before: datetime | None = None
 
+    @cached_property
+    def exact(self) -> dict[str, Any]:
+        with_rules = ("as_of", "published_before", "minimum_evidence", "license")
+        return _given(self, "best_per_project", *with_rules)
+
     def admits(self, run: Run) -> bool:
         """Whether a run competes, before the best of each project is picked."""
         return (
             run.eligible
             and (self.as_of is None or run.observed_at <= self.as_of)
             and (self.published_before is None or run.published_at < self.published_before)
-            and self.source in (None, run.source)
             and run.evidence >= (self.minimum_evidence or 0)
-            and self.source_available in (None, run.source_available)
+            and all(getattr(run, name) == value for name, value in self.exact.items())
             and (self.license is None or _allows(run.license, self.license))
         )
+
+
+def _given(filter: RunFilter | StandingsFilter, *but: str) -> dict[str, Any]:
+    values = {each.name: getattr(filter, each.name) for each in fields(filter)}
+    return {name: value for name, value in values.items() if value is not None and name not in but}
 
 
 def _allows(stated: str | None, wanted: str) -> bool:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
 from functools import cached_property
+from operator import attrgetter
 from typing import Annotated, Any, Self
 
 from kernelgraph.catalog.access.viewers import Viewer, holder_key
@@ -164,42 +165,34 @@ class Run(ManifestDocument[BenchmarkRun]):
         version: int,
     ) -> Self:
         """A new run, with all that it copies from the documents that it names."""
-        has_code = bool(implementation and implementation.source_available)
+        copied = self._copied_from(implementation)
         return replace(
             self,
             gpu=environment.gpu,
             operation=workload.operation if workload else None,
-            project=self._project_with(implementation),
-            license=implementation.license if implementation else None,
-            source_available=has_code,
-            series_name=self._series_name_with(implementation),
-            evidence=unconfirmed_level(has_code, self.has_artifacts),
+            evidence=unconfirmed_level(copied["source_available"], self.has_artifacts),
             version=version,
+            **copied,
         )
 
     def with_implementation(self, implementation: Implementation) -> Self:
-        return replace(
-            self,
-            project=self._project_with(implementation),
-            source_available=implementation.source_available,
-            license=implementation.license,
-            series_name=self._series_name_with(implementation),
-        )
+        return replace(self, **self._copied_from(implementation))
 
-    def _series_name_with(self, implementation: Implementation | None) -> str | None:
-        return self.name_in_series(implementation) if self.commit and implementation else None
+    def _copied_from(self, code: Implementation | None) -> dict[str, Any]:
+        project = code.project if code else None
+        return {
+            # A held token's run never counts for another project, whoever gets its implementation.
+            "project": self.project if self.provisional else project,
+            "source_available": bool(code and code.source_available),
+            "license": code.license if code else None,
+            "series_name": self.name_in_series(code) if self.commit and code else None,
+        }
 
     def name_in_series(self, implementation: Implementation) -> str:
         name = names.implementation_name(implementation)
         labels = self.json()["metadata"].get("labels", {})
         has_own_inputs = labels.keys() >= {WORKLOAD_UUID, INPUT_FILES}
         return f"{name} · {labels[WORKLOAD_UUID]}" if has_own_inputs else name
-
-    def _project_with(self, implementation: Implementation | None) -> str | None:
-        """A held token's run never counts for another project, whoever gets its implementation."""
-        if self.provisional:
-            return self.project
-        return implementation.project if implementation else None
 
     @property
     def withdrawals(self) -> list[Retraction | Supersession]:
@@ -294,6 +287,15 @@ class Run(ManifestDocument[BenchmarkRun]):
     def entrant(self) -> str:
         """Whom it competes for. Without a project, an implementation stands for itself."""
         return self.project or self.implementation
+
+
+# A change to any field but these makes a board stale, so a new field is safe without a word here.
+OFF_THE_BOARD = frozenset(
+    {"manifest_json", "operation", "upstream_id", "published_by", "publisher", "moderation"}
+    | {"reruns", "commit", "series_name", "series_group", "record_span", "tally", "version"}
+)
+# This gives all of a run that a board may depend on.
+standing_of = attrgetter(*(each.name for each in fields(Run) if each.name not in OFF_THE_BOARD))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""What a writer knows of the database as it stands at one offset of the events log.
+"""What the writer has read of the database, as it stands at one offset of the events log.
 
 While nobody else writes, one transaction hands it on to the next, which then has less to read.
 """
@@ -18,12 +18,12 @@ def size_of(document: object) -> int:
     return _ENTRY_BYTES + sum(len(each) for each in vars(document).values() if type(each) is str)
 
 
-class Known:
+class ReadCache:
     def __init__(self, offset: int) -> None:
         self.offset = offset
         self.documents: dict[Table[Any], dict[Any, Any]] = defaultdict(dict)  # None if absent
         self.answers: dict[Table[Any], dict[str, list[Bson]]] = defaultdict(dict)  # by query
-        self.size = 0  # roughly the bytes of all that it has ever been told
+        self.size = 0  # roughly the bytes of all that was ever added
 
     def add_document(self, table: Table[Any], id: Any, document: object) -> None:
         self.documents[table][id] = document

@@ -13,9 +13,8 @@ _ENTRY_BYTES, _OBJECT_BYTES, _MEMORY_PER_JSON_BYTE = 500, 200, 2
 
 
 class Kept(NamedTuple):
-    document: ReferenceType[
-        ManifestDocument[Any]
-    ]  # A write makes the cache replace the document's object.
+    # A write makes the cache replace the document's object.
+    document: ReferenceType[ManifestDocument[Any]]
     answer: dict[str, Any]  # Requests share it, so they copy it before they add the live fields.
     size: int  # the bytes of its values as JSON
     objects: int  # how many its values hold
