@@ -9,6 +9,7 @@ from typing import Self
 
 from bench.processes import Server, run_program
 
+RELEASES = ("81cdd75", "bbfe276")
 _MAIN_MODULES = ("kernelgraph.cli.main", "cli.main", "server.cli.main")
 _GIT = ["git", "-C", str(Path(__file__).parent.parent)]
 

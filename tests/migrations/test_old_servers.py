@@ -11,7 +11,7 @@ from pymongo import MongoClient
 from bench.clients import PUBLISH
 from bench.factories import at_commit, bundle, entry, id_of
 from bench.processes import ReplicaSet, Server, command, environment, mongos, wait_for
-from bench.releases import MAIN_MODULES
+from bench.releases import RELEASES
 from kernelgraph.resolvers.history import detection
 from kernelgraph.resolvers.service import open_store
 from tests.migrations.releases import unpacked
@@ -29,10 +29,10 @@ SCOPES = ("--scope=publish", "--scope=attest", "--scope=moderate")
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("releases")
-    return {commit: unpacked(commit, folder) for commit in MAIN_MODULES}
+    return {commit: unpacked(commit, folder) for commit in RELEASES}
 
 
-@pytest.fixture(params=MAIN_MODULES)
+@pytest.fixture(params=RELEASES)
 def release(releases, request):
     return releases[request.param]
 

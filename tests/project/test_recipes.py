@@ -52,7 +52,8 @@ def test_a_new_field_of_runs_is_shown_and_filtered_by_for_old_runs_too(new_url, 
         copy.edit(name, old, new)
 
     found = copy.answer("""{ runs(filter: {hasInterval: true}) { nodes { id hasInterval rank
-      comparisonGroup { standings(by: {hasInterval: true}) { edges { rank node { id } } } } } } }""")
+      comparisonGroup { standings(by: {hasInterval: true}) { edges { rank node { id } } } }
+    } } }""")
     standings = {"standings": {"edges": [{"rank": 1, "node": {"id": id_of(ranged)}}]}}
     assert found["nodes"] == [
         {"id": id_of(ranged), "hasInterval": True, "rank": 2, "comparisonGroup": standings}
