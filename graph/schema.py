@@ -6,7 +6,7 @@ import strawberry
 
 from kernelgraph.graph.access.projects import ProjectMutations, ProjectQueries
 from kernelgraph.graph.access.tokens import TokenQueries
-from kernelgraph.graph.events import EventQueries
+from kernelgraph.graph.common.events import EventQueries
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.schema import CONFIG, ExtensionFactory, Schema
 from kernelgraph.graph.finding.asks import AskQueries

@@ -1,4 +1,4 @@
-"""The base of every event that a subscription sends."""
+"""The base of every event that a subscription sends, and the cursor that a query gives."""
 
 from typing import Annotated, TypeAlias
 
@@ -19,3 +19,12 @@ class LoggedEvent:
     @strawberry.field(description="Subscribe `after` it to get each later event once, in order.")
     def cursor(self, info: Info) -> str:
         return events.cursor_at(info.context, self.offset)
+
+
+@strawberry.type
+class EventQueries:
+    @strawberry.field(
+        description="Ask for it with your data, then subscribe after it: nothing falls between."
+    )
+    def event_cursor(self, info: Info) -> str:
+        return events.cursor_at(info.context, info.context.offset)

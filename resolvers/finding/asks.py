@@ -50,7 +50,7 @@ class Resolution:
 async def resolve(context: Context, asks: Sequence[Ask]) -> list[Resolution]:
     if len(asks) > MOST_ASKS:
         raise Invalid(f"asks: give at most {MOST_ASKS}, not {len(asks):,}")
-    lexicon = await search_criteria.known_names(context)
+    lexicon = await search_criteria.lexicon_of(context)
     return [await _resolve(context, ask, lexicon) async for ask in time_share.over(asks)]
 
 

@@ -135,7 +135,7 @@ async def _matches(
     alike = [
         operation.id
         async for gist, operation in time_share.over(
-            (await cache.get(operations.NAMES)).on_topic_of(own.operation)
+            (await cache.get(operations.NAMES)).with_gist_of(own.operation)
         )
         if computation.fits(gist)
     ]

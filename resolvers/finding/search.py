@@ -58,7 +58,7 @@ class OperationMatch(NamedTuple):
 
 async def search(context: Context, text: str, paging: Paging) -> Search:
     context.window("search", paging)  # A bad size or cursor is refused before any work is done.
-    lexicon = await search_criteria.known_names(context)
+    lexicon = await search_criteria.lexicon_of(context)
     # Many searches of one request may have waited together, so each gives way after a wait.
     await time_share.current().take()
     query = parse(text, lexicon)

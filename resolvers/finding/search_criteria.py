@@ -68,7 +68,7 @@ STATED = Lookup(
 )
 
 
-async def known_names(context: Context) -> Lexicon:
+async def lexicon_of(context: Context) -> Lexicon:
     names = [await context.cache.get(summary) for summary in _NAMES]
     return Lexicon(await context.cache.get(_INDEX), *names)
 

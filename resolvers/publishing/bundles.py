@@ -33,7 +33,7 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
         context.use_own_cache(write)
         return outcome
     outcome = await context.write(work, large=large)
-    await finish_links(context, outcome)
+    await finish_backfills(context, outcome)
     return outcome
 
 
@@ -45,7 +45,7 @@ async def runs_of(context: Context, outcome: Outcome) -> list[Run]:
     return found
 
 
-async def finish_links(context: Context, outcome: Outcome) -> None:
+async def finish_backfills(context: Context, outcome: Outcome) -> None:
     if outcome.backfills:
         await backfills.finish(context.store, outcome.backfills)
         await context.follower.catch_up()

@@ -123,7 +123,7 @@ async def record_rerun(context: Context, id: str, bundle: object) -> str:
         return original.id, outcome
 
     original, outcome = await context.write(work, large=large)
-    await bundles.finish_links(context, outcome)
+    await bundles.finish_backfills(context, outcome)
     return original
 
 

@@ -109,7 +109,7 @@ async def test_many_attestations_take_hardly_more_reads_than_two(api, store, dat
     assert 0 < await reads(32) <= await reads(2) + 4
 
 
-async def test_a_key_and_the_daily_cap_hold_within_a_commit(api, store):
+async def test_a_key_and_the_daily_cap_hold_within_a_transaction(api, store):
     [id] = await api.publish(entry())
     await api.attest(id)
     repeats = [api.attest(id, idempotencyKey="nightly") for _ in range(3)]
@@ -119,7 +119,7 @@ async def test_a_key_and_the_daily_cap_hold_within_a_commit(api, store):
     assert await api.run(id, "attestations { totalCount }") == {"attestations": {"totalCount": 20}}
 
 
-async def test_the_cap_on_anonymous_reports_holds_within_a_commit(api, store):
+async def test_the_cap_on_anonymous_reports_holds_within_a_transaction(api, store):
     [id] = await api.publish(entry())
     given = f'{{run: "{id}", reason: INCORRECT_RESULT, detail: "Wrong."}}'
     filing = (api(f"mutation {{ reportCreate(input: {given}) {{ {ERRORS} }} }}") for _ in range(22))
@@ -127,14 +127,14 @@ async def test_the_cap_on_anonymous_reports_holds_within_a_commit(api, store):
     assert list(map(faults, answers)) == [[]] * 20 + [[("RATE_LIMITED", None)]] * 2
 
 
-async def test_a_tokens_name_is_taken_and_freed_within_a_commit(store):
+async def test_a_tokens_name_is_taken_and_freed_within_a_transaction(store):
     await tokens.issue(store, "lab", [Scope.ATTEST])
     issuing = (tokens.issue(store, "lab", [Scope.ATTEST]) for _ in range(2))
     _, second, third = await together(store, tokens.revoke(store, "lab"), *issuing)
     assert (type(second), type(third)) == (str, Conflict)
 
 
-async def test_a_measurement_counts_once_within_a_commit(api, store):
+async def test_a_measurement_counts_once_within_a_transaction(api, store):
     query = "mutation($b: JSON!) { runsPublish(bundle: $b, countOnce: true) { created unchanged } }"
     named = {"source": "contest", "externalId": "7"}
     copies = [entry(sourceNative=named, at=f"2026-01-0{day}T00:00:00Z") for day in (1, 2, 1)]
@@ -143,7 +143,7 @@ async def test_a_measurement_counts_once_within_a_commit(api, store):
     assert [each["created"] for each in answers] == [1, 0, 0]
 
 
-async def test_a_run_is_found_by_its_prefix_in_the_commit_that_stores_it(api, store):
+async def test_a_run_is_found_by_its_prefix_in_the_transaction_that_stores_it(api, store):
     await api.token()
     made = entry()
     prefix = id_of(made)[7:21]
@@ -154,7 +154,7 @@ async def test_a_run_is_found_by_its_prefix_in_the_commit_that_stores_it(api, st
     assert await unverified(store) == []
 
 
-async def test_a_run_is_linked_to_what_comes_later_in_its_commit(api, store):
+async def test_a_run_is_completed_by_what_comes_later_in_its_transaction(api, store):
     await api.token()
     made = entry(project="late")
     await together(store, api.send({"runs": made["runs"]}), api.send({**made, "runs": []}))
@@ -163,7 +163,7 @@ async def test_a_run_is_linked_to_what_comes_later_in_its_commit(api, store):
     assert await unverified(store) == []
 
 
-async def test_each_author_counts_for_their_latest_verdict_within_a_commit(api, store):
+async def test_each_author_counts_for_their_latest_verdict_within_a_transaction(api, store):
     [id] = await api.publish(entry())
     await api.attest(id, "REPRODUCED", "ann")
     hidden = (await api.attest(id, "REGRESSION_OBSERVED", "ann"))["attestation"]["id"]
@@ -264,7 +264,7 @@ async def test_a_write_whose_caller_left_before_it_began_is_dropped(store, datab
     assert [await patient] == stored_tokens(database)
 
 
-async def test_a_caller_who_leaves_in_mid_commit_takes_no_neighbour_along(store, database):
+async def test_a_caller_who_leaves_in_mid_transaction_takes_no_neighbour_along(store, database):
     async def in_a_hurry():
         with deadline(1):
             return await store.write(adding("late"))
@@ -281,7 +281,7 @@ async def test_a_caller_who_leaves_in_mid_commit_takes_no_neighbour_along(store,
     assert "patient" in stored_tokens(database)
 
 
-async def test_a_commit_is_bounded_in_writes_and_in_bytes(store, database, monkeypatch):
+async def test_a_transaction_is_bounded_in_writes_and_in_bytes(store, database, monkeypatch):
     names = [f"token {n}" for n in range(writer.MOST_WRITES + 1)]
     assert await together(store, *(store.write(adding(name)) for name in names)) == names
     assert commits(database) == 2
@@ -316,7 +316,7 @@ async def test_two_servers_with_many_writers_lose_nothing(api, store, mongo, dat
 
 
 @pytest.mark.parametrize("seed", range(6))
-async def test_random_writes_that_share_commits_give_each_leader_in_turn(
+async def test_random_writes_that_share_transactions_give_each_leader_in_turn(
     api, store, database, seed, fuzz_rounds
 ):
     chance, runs, leaders = random.Random(seed), [], [None]
@@ -346,7 +346,7 @@ async def test_random_writes_that_share_commits_give_each_leader_in_turn(
     assert [each["since"] for each in patches] == [0, *(each["version"] for each in patches[:-1])]
 
 
-async def test_a_commit_is_freed_without_a_collection_of_garbage(store):
+async def test_a_transaction_is_freed_without_a_collection_of_garbage(store):
     """Collections are rare, and an import would keep hundreds of megabytes until the next."""
 
     async def work(write):

@@ -213,7 +213,7 @@ async def test_the_items_of_a_list_share_one_read_for_each_noun(api, database, m
     assert read.count("shared.implementations") == read.count("shared.workloads") == 1
 
 
-async def test_a_records_fixed_fields_are_answered_once_until_it_changes(api, monkeypatch):
+async def test_a_documents_fixed_fields_are_answered_once_until_it_changes(api, monkeypatch):
     asked = []
 
     def title(self) -> str:

@@ -51,7 +51,7 @@ async def cut_off(api, late, monkeypatch):
     assert 0 < filled["totalCount"] < RUNS
 
 
-async def test_the_runs_are_linked_a_few_at_a_time_before_it_is_acknowledged(
+async def test_the_runs_are_completed_a_few_at_a_time_before_it_is_acknowledged(
     api, store, database, late
 ):
     start = database.events.count_documents({})
@@ -80,14 +80,14 @@ async def test_a_server_finishes_what_was_cut_off(api, store, cut_off):
     assert await unverified(store) == []
 
 
-async def test_verify_finds_an_unlinked_run_once_its_link_is_done(store, database, cut_off):
+async def test_verify_finds_an_incomplete_run_once_its_backfill_is_done(store, database, cut_off):
     database.links.update_many({}, {"$set": {"done": True}})
     found = " ".join(await unverified(store))
     assert "operation is None" in found
     assert "project is None" in found
 
 
-async def test_an_implementation_that_gains_its_project_is_linked_again(api, store, late):
+async def test_an_implementation_that_gains_its_project_is_backfilled_again(api, store, late):
     await api.send({**late, "implementations": [late["implementations"][0]["manifest"]]})
     assert await api(LINKED) == {"totalCount": 0}
     await api.send(late)

@@ -17,7 +17,7 @@ async def team(api):
 
 
 @pytest.mark.parametrize("runs_at_once", [200, 1])
-async def test_sending_anothers_records_first_gains_it_nothing(
+async def test_sending_anothers_documents_first_gains_it_nothing(
     api, team, monkeypatch, runs_at_once
 ):
     monkeypatch.setattr(backfills, "RUNS_AT_ONCE", runs_at_once)

@@ -18,7 +18,7 @@ async def test_publishing_again_changes_nothing(api, database):
     assert database.events.count_documents({}) == events
 
 
-async def test_one_bad_record_refuses_the_whole_bundle(api, database):
+async def test_one_bad_document_refuses_the_whole_bundle(api, database):
     payload = await api.send(bundle(entry(1), entry(2, status="fine")))
     assert faults(payload) == [("INVALID", ["bundle", "runs", "1", "run", "spec", "status"])]
     assert database.runs.count_documents({}) == database.workloads.count_documents({}) == 0

@@ -53,7 +53,7 @@ def test_the_licence_works_in_search_resolve_standings_and_tables(cli, flag):
     assert cli("verify").exit_code == 0
 
 
-def test_a_stored_kernel_gains_a_licence_and_has_it_corrected_with_no_new_record(cli):
+def test_a_stored_kernel_gains_a_licence_and_has_it_corrected_with_no_new_document(cli):
     cli.imports(*MINE, "--source=plain.py")
     for flags, license in [(["--license=MIT"], "MIT"), (["--license=ISC"], "ISC"), ([], "ISC")]:
         summary = cli.imports(*MINE, "--source=plain.py", *flags)

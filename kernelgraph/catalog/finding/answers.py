@@ -59,7 +59,7 @@ class Found(NamedTuple):
 
 
 def best_named(matches: Sequence[Match]) -> list[Match]:
-    """Those whose names add least other work to the words. No filter has a say in this."""
+    """Keeps the plainest matches: `rmsnorm` finds a fused RMSNorm only if there is no plain one."""
     # A held token could otherwise hide the catalog's operations behind a better name.
     trusted = [match for match in matches if not match.entry.operation.provisional]
     least = min((match.other_work for match in trusted or matches), default=0)
@@ -68,11 +68,11 @@ def best_named(matches: Sequence[Match]) -> list[Match]:
 
 def listed(matches: Iterable[Match]) -> str:
     """Their names, with one for all that differ only in their sizes."""
-    by_topic = defaultdict(list)
+    by_gist = defaultdict(list)
     for name in dict.fromkeys(names.operation_name(match.entry.operation) for match in matches):
-        by_topic[gist_of(name)[:2]].append(name)
+        by_gist[gist_of(name)[:2]].append(name)
     each = [
-        alike[0] + (" (and other sizes)" if len(alike) > 1 else "") for alike in by_topic.values()
+        alike[0] + (" (and other sizes)" if len(alike) > 1 else "") for alike in by_gist.values()
     ]
     more = f" and {len(each) - _MOST_NAMED:,} more" if len(each) > _MOST_NAMED else ""
     return ", ".join(each[:_MOST_NAMED]) + more

@@ -69,13 +69,13 @@ class OperationNames:
                 found[each.id] = frozenset(map(str.lower, (*cut_names(each.tags), *shared)))
         return found
 
-    def on_topic_of(self, operation: Operation) -> list[tuple[Gist, Operation]]:
+    def with_gist_of(self, operation: Operation) -> list[tuple[Gist, Operation]]:
         """Those whose names differ from its own at most in sizes and types, and itself."""
-        found = self._by_topic.get(gist_of(operation_name(operation)).key, [])
+        found = self._by_gist.get(gist_of(operation_name(operation)).key, [])
         return [pair for pair in found if operation.provisional or not pair[1].provisional]
 
     @cached_property
-    def _by_topic(self) -> dict[str, list[tuple[Gist, Operation]]]:
+    def _by_gist(self) -> dict[str, list[tuple[Gist, Operation]]]:
         found = defaultdict(list)
         for operation in self.operations:
             gist = gist_of(operation_name(operation))

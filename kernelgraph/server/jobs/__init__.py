@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from kernelgraph.resolvers.service import Service
-from kernelgraph.server.jobs import backfilling, detecting
+from kernelgraph.server.jobs import catching_up
 from kernelgraph.server.jobs.webhooks import delivering
 
 
 @asynccontextmanager
 async def running(service: Service) -> AsyncIterator[None]:
-    jobs = (backfilling.backfill(service), detecting.detect(service), delivering.deliver(service))
+    jobs = (catching_up.backfill(service), catching_up.detect(service), delivering.deliver(service))
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         yield

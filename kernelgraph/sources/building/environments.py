@@ -1,7 +1,7 @@
 """Builds a run's environment, so that one GPU leads to one comparison group.
 
 A reader passes the GPU that its file names, or else `--gpu`. The flag takes the place of a name
-that names no model. `flags.py` says where any other name overrules it.
+that names no model. `sources/flags.py` says where any other name overrules it.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
