@@ -32,7 +32,7 @@ from kernelgraph.db.runs.runs import REFERENCES, RUNS
 from kernelgraph.resolvers.publishing import backfills, duplicates, merging, text_licenses
 from kernelgraph.resolvers.review import withdrawals
 
-_Linked = Workload | Implementation
+_MayComeLate = Workload | Implementation
 _CLOCK_ERROR = timedelta(days=1)  # This much covers a wrong time zone.
 
 
@@ -49,10 +49,10 @@ async def add(write: Write, items: Sequence[Item]) -> Outcome:
     await text_licenses.follow(write, texts)
     await backfills.begin(write)
     await _add_runs(write, by_type[Run], outcome)
-    filled = {item.document.id for item in items if isinstance(item.document, _Linked)}
-    if filled := filled | write.documents[IMPLEMENTATIONS].keys():
+    late = {item.document.id for item in items if isinstance(item.document, _MayComeLate)}
+    if late := filled | write.documents[IMPLEMENTATIONS].keys():
         outcome.backfills = [
-            backfill.id for backfill in await db_backfills.unfinished(write, filled)
+            backfill.id for backfill in await db_backfills.unfinished(write, late)
         ]
     return outcome
 
