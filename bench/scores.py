@@ -1,6 +1,6 @@
 """How often the check and the search for changes are right, beside their peers.
 
-The method is in docs/performance.md.
+The method is in docs/reference/performance.md.
 """
 
 import json

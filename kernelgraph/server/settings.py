@@ -1,4 +1,4 @@
-"""Every `KERNELGRAPH_*` variable. docs/settings.md describes them."""
+"""Every `KERNELGRAPH_*` variable. docs/reference/settings.md describes them."""
 
 import ipaddress
 import re

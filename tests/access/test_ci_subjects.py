@@ -15,7 +15,8 @@ MAIN = "ref:refs/heads/main"
 
 @pytest.fixture
 def recipe(monkeypatch):
-    exports = (ROOT / "docs/signing-in.md").read_text().partition("```sh\n")[2].partition("```")[0]
+    section = (ROOT / "docs/jobs/access.md").read_text().partition("### A CI job")[2]
+    exports = section.partition("```sh\n")[2].partition("```")[0]
     for name, value in re.findall(r"(KERNELGRAPH_\w+)=(\S+)", exports):
         monkeypatch.setenv(name, value)
 

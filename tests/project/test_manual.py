@@ -25,8 +25,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 REFERENCE_RUN = ROOT / "kernelgraph/server/demo/nvfp4-dual-gemm.json"
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+def blocks(page, language, heading=None):
+    text = page.read_text()
+    if heading:
+        text = text.split(f"# {heading}\n")[1].partition("\n##")[0]
+    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
 
 
 def paste(commands, mongo_url, folder, server=None):
@@ -43,8 +46,28 @@ def paste(commands, mongo_url, folder, server=None):
 
 
 @pytest.mark.bulk
+def test_the_tutorial_ranks_a_run_and_catches_a_slowdown(new_url, tmp_path):
+    page = ROOT / "docs/tutorial.md"
+    install, folder, rival, own, passing, failing, query, serve = blocks(page, "sh")
+    assert install.endswith("pip install .\n") and serve == "kernelgraph serve\n"
+    steps = [folder, rival, own, passing, f"{failing.strip()} || echo exit $?", query]
+    printed, _, answer = paste(steps, new_url, tmp_path).partition("exit 1\n")
+    assert re.findall(r"\d of \d", printed) == ["1 of 1", "1 of 2"]
+    assert re.findall(r"× +(ok|regression)", printed) == ["ok", "regression"]
+    for shown in blocks(page, "text"):
+        # A run's id depends on when it was imported.
+        row = re.sub(r"^\w{12}", "...", shown.splitlines()[1])
+        parts = (re.escape(" ".join(part.split())) for part in row.split("..."))
+        assert re.search(".*".join(parts), re.sub(" +", " ", printed)), row
+    runs = json.loads(answer)["data"]["runs"]["nodes"]
+    assert {run["implementation"]["name"]: run["rank"] for run in runs} == {"fused": 1, "eager": 2}
+    with Server(tmp_path, mongo_url=new_url) as server:
+        assert "fused" in httpx.get(f"{server.url}/search?q=rmsnorm").text
+
+
+@pytest.mark.bulk
 def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
-    commands = [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/writing.md", "sh")]
+    commands = [f"kernelgraph import {REFERENCE_RUN}", *blocks(ROOT / "docs/jobs/publish.md", "sh")]
     printed = paste(commands, new_url, tmp_path)
     assert '"evidenceLevel": "VERIFIED"' in printed
     assert '"action": "REINSTATED"' in printed
@@ -52,9 +75,9 @@ def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
 
 @pytest.mark.bulk
 def test_the_contest_ends_with_the_standings_that_the_manual_shows(new_url, tmp_path):
-    page = ROOT / "docs/contest.md"
+    page = ROOT / "docs/jobs/leaderboard.md"
     with Server(tmp_path, mongo_url=new_url) as server:
-        printed = paste(blocks(page, "sh"), new_url, tmp_path, server)
+        printed = paste(blocks(page, "sh", "Run a contest"), new_url, tmp_path, server)
         answer, address = printed[printed.rindex("\n{\n") :].strip().rsplit("\n", 1)
         shown = httpx2.get(address).raise_for_status().text
     rows = json.loads(answer)["data"]["overallStandings"]["nodes"]
@@ -65,7 +88,7 @@ def test_the_contest_ends_with_the_standings_that_the_manual_shows(new_url, tmp_
 
 @pytest.mark.bulk
 def test_the_private_server_answers_the_manuals_token(new_url, tmp_path):
-    starting, asking = blocks(ROOT / "docs/private-server.md", "sh")
+    starting, asking = blocks(ROOT / "docs/jobs/access.md", "sh", "Make the server private")
     creating, serving = starting.splitlines()
     assert serving == "KERNELGRAPH_READ_ACCESS=token kernelgraph serve"
     with Server(tmp_path, mongo_url=new_url, read_access="token") as server:
@@ -76,7 +99,7 @@ def test_the_private_server_answers_the_manuals_token(new_url, tmp_path):
 
 @pytest.mark.bulk
 def test_the_settings_for_a_ci_job_let_its_repository_publish_and_no_other(new_url, tmp_path):
-    exports = blocks(ROOT / "docs/signing-in.md", "sh")[0]
+    exports = blocks(ROOT / "docs/jobs/access.md", "sh", "A CI job with no stored secret")[0]
     settings = {
         name.lower(): value for name, value in re.findall(r"KERNELGRAPH_(\w+)=(\S+)", exports)
     }
@@ -110,7 +133,7 @@ def as_for_a_fork(workflow, server):
     """Sets the gate's environment as GitHub does for a fork, whose variables are all empty."""
     [job] = workflow["jobs"].values()
     given = {"GITHUB_STEP_SUMMARY": "summary.md"}
-    for level in (workflow, job, job["steps"][2]):
+    for level in (workflow, job, job["steps"][3]):
         given |= level.get("env", {})
     script = "\n".join(f"export {name}='{value}'" for name, value in given.items())
     script = re.sub(r"\$\{\{ (vars|secrets)\.\w+ }}", "", script)
@@ -119,11 +142,12 @@ def as_for_a_fork(workflow, server):
 
 @pytest.mark.bulk
 def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
-    page = ROOT / "docs/ci.md"
-    token, past, record, gate, look, alert = blocks(page, "sh")
+    page = ROOT / "docs/jobs/ci.md"
+    install, token, past, record, gate, look, alert = blocks(page, "sh")
     workflow = YAML(typ="safe").load(blocks(page, "yaml")[0])
     [job] = workflow["jobs"].values()
-    measure, gate_in_job, record_in_job = (step["run"] for step in job["steps"][1:])
+    assert install.removeprefix("pip install") in job["steps"][1]["run"]
+    measure, gate_in_job, record_in_job = (step["run"] for step in job["steps"][2:])
     repository = Repository(tmp_path / "kernels")
     (repository.folder / "spikes").touch()
     (repository.folder / "bench").write_text(BENCH)
@@ -156,7 +180,7 @@ def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
 
 @pytest.mark.bulk
 def test_the_example_on_source_code_prints_the_code(new_url, tmp_path):
-    printed = paste(blocks(ROOT / "docs/source-code.md", "sh"), new_url, tmp_path)
+    printed = paste(blocks(ROOT / "docs/jobs/source-code.md", "sh"), new_url, tmp_path)
     assert '"text": "# SPDX-License-Identifier: MIT\\ndef softmax(x): ...\\n"' in printed
     assert '"license": "MIT"' in printed
 
@@ -169,7 +193,7 @@ def test_every_graphql_example_answers(cli):
 
 
 def test_every_setting_is_listed():
-    listed = (ROOT / "docs/settings.md").read_text()
+    listed = (ROOT / "docs/reference/settings.md").read_text()
     assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in listed] == []
 
 
@@ -189,7 +213,7 @@ def test_every_link_between_pages_leads_somewhere_and_every_page_has_one():
 
 
 def test_the_examples_on_choosing_find_the_catalogs_rmsnorm(catalog_url, tmp_path):
-    asked, own = blocks(ROOT / "docs/choosing.md", "sh")
+    _, asked, _, own = blocks(ROOT / "docs/jobs/find-a-kernel.md", "sh")
     printed = paste([asked], catalog_url, tmp_path)
     assert printed.startswith(blocks(ROOT / "README.md", "text")[0].removesuffix("  ...\n"))
     assert "1.199× behind" in paste([own], catalog_url, tmp_path)
@@ -198,7 +222,7 @@ def test_the_examples_on_choosing_find_the_catalogs_rmsnorm(catalog_url, tmp_pat
 def test_the_three_lines_record_a_result(cli, tmp_path):
     """Triton needs a GPU, so a module that times nothing stands in for it."""
     cli.file("triton/testing.py", "def do_bench(function):\n    return 0.0149\n")
-    script = blocks(ROOT / "docs/importing.md", "python")[0]
+    script = blocks(ROOT / "docs/jobs/import.md", "python")[0]
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
     [placed] = cli.imports(cli.file("out", printed), "--gpu=B200", "--implementation=mine")["ranks"]
     assert (placed["implementation"], placed["value"]) == ("mine", "14.9 µs")

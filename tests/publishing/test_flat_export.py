@@ -160,7 +160,7 @@ def test_no_text_in_a_csv_begins_a_formula_and_numbers_keep_their_sign(cli):
 def test_the_manuals_notebook_shows_each_shapes_leader(cli, capsys):
     cli.imports(cli.file("runs.json", bundle(entry(1234, size=16), entry(5678, "slow", size=16))))
     cli("export", "runs.parquet", "--format=parquet")
-    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/notebooks.md").read_text(), re.S)
+    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/jobs/export.md").read_text(), re.S)
     exec(program, {})
     assert capsys.readouterr().out.splitlines()[-1].split() == ["rmsnorm", "16", "1234.0"]
 

@@ -202,7 +202,7 @@ def test_a_file_is_refused_briefly_for_what_is_too_long(cli, name):
 
 
 def test_the_manual_states_every_limit():
-    table = (ROOT / "docs/data-model.md").read_text().partition("## Limits")[2]
+    table = (ROOT / "docs/reference/data-model.md").read_text().partition("## Limits")[2]
     stated = [value for name, value in vars(limits).items() if isinstance(value, int)]
     assert len(stated) == 5
     assert [value for value in stated if f"| {value:,} " not in table] == []

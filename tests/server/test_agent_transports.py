@@ -161,7 +161,7 @@ def test_the_command_prints_only_the_protocol_and_ends_with_its_input_or_a_signa
 
 
 def test_the_manuals_program_prints_the_best_kernel(server):
-    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/agents.md").read_text(), re.S)
+    [program] = re.findall(r"```python\n(.*?)```", (ROOT / "docs/jobs/agents.md").read_text(), re.S)
     argv = [sys.executable, "-c", program.replace("http://127.0.0.1:8000", server.url)]
     assert subprocess.check_output(argv).startswith("fused 2.00 µs".encode())
 

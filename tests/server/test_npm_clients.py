@@ -25,7 +25,7 @@ def test_all_61_graphql_http_audits_pass(server, node_folder):
 async def test_the_manuals_example_hears_each_run_once_across_a_crash(
     server, admin, node_folder, client
 ):
-    blocks = re.findall(r"```js\n(.*?)```", (ROOT / "docs/subscriptions.md").read_text(), re.S)
+    blocks = re.findall(r"```js\n(.*?)```", (ROOT / "docs/jobs/api.md").read_text(), re.S)
     [example] = [block for block in blocks if f'from "{client}"' in block]
     (script := node_folder / f"{client}.js").write_text(example.replace(":8000", f":{server.port}"))
     child = await asyncio.create_subprocess_exec("node", script, stdout=subprocess.PIPE)
