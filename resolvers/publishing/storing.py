@@ -49,11 +49,9 @@ async def add(write: Write, items: Sequence[Item]) -> Outcome:
     await text_licenses.follow(write, texts)
     await backfills.begin(write)
     await _add_runs(write, by_type[Run], outcome)
-    late = {item.document.id for item in items if isinstance(item.document, _MayComeLate)}
-    if late := filled | write.documents[IMPLEMENTATIONS].keys():
-        outcome.backfills = [
-            backfill.id for backfill in await db_backfills.unfinished(write, late)
-        ]
+    brought = {item.document.id for item in items if isinstance(item.document, _MayComeLate)}
+    if late := brought | write.documents[IMPLEMENTATIONS].keys():
+        outcome.backfills = [backfill.id for backfill in await db_backfills.unfinished(write, late)]
     return outcome
 
 

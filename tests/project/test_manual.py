@@ -62,7 +62,7 @@ def test_the_tutorial_ranks_a_run_and_catches_a_slowdown(new_url, tmp_path):
     runs = json.loads(answer)["data"]["runs"]["nodes"]
     assert {run["implementation"]["name"]: run["rank"] for run in runs} == {"fused": 1, "eager": 2}
     with Server(tmp_path, mongo_url=new_url) as server:
-        assert "fused" in httpx.get(f"{server.url}/search?q=rmsnorm").text
+        assert "fused" in httpx2.get(f"{server.url}/search?q=rmsnorm").text
 
 
 @pytest.mark.bulk
