@@ -14,7 +14,7 @@ from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.manifests import KINDS, parse_manifest
 from kernelgraph.catalog.runs.manifests.base import Model
-from kernelgraph.catalog.runs.manifests.limited import Limit
+from kernelgraph.catalog.runs.manifests.limited import AtMost
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.workloads import Workload
 from tests.support import oversized
@@ -28,7 +28,7 @@ def unbounded(annotation, path):
     if kind is str or get_origin(kind) in (list, dict):
         patterns = [pattern for each in constraints if (pattern := getattr(each, "pattern", None))]
         if not (
-            any(isinstance(c, Limit) or getattr(c, "max_length", None) for c in constraints)
+            any(isinstance(c, AtMost) or getattr(c, "max_length", None) for c in constraints)
             or any(re.fullmatch(r"\^[\w:]*\[[\w-]+\]\{\d+\}\$", each) for each in patterns)
         ):
             yield path

@@ -8,7 +8,7 @@ from bench.factories import digest
 from kernelgraph.catalog.common.limits import MOST_ENTRIES
 from kernelgraph.catalog.runs.manifests import KINDS, RunStatus
 from kernelgraph.catalog.runs.manifests.base import Model
-from kernelgraph.catalog.runs.manifests.limited import Limit
+from kernelgraph.catalog.runs.manifests.limited import AtMost
 
 HUGE = "z" * 50_000
 TOO_MANY = MOST_ENTRIES + 1
@@ -58,7 +58,7 @@ def example(annotation, name=HUGE, entries=TOO_MANY, number=0):
         return made | {key: value for key, value in fixed.items() if key in made}
     if kind is not str:
         return {bool: True, int: 1, float: 1, RunStatus: "passed"}[kind]
-    if any(isinstance(each, Limit) for each in constraints):
+    if any(isinstance(each, AtMost) for each in constraints):
         return name
     patterns = "".join(getattr(each, "pattern", None) or "" for each in constraints)
     return "sha256:" + "0" * 64 if "sha256" in patterns else f"{number:040}"

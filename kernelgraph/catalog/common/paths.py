@@ -1,6 +1,5 @@
-"""The paths of the pages that go by a name, and which of users' addresses are safe to link to."""
+"""The paths of the pages that go by a name. The API and the pages share them."""
 
-import re
 from functools import lru_cache
 from urllib.parse import quote, urlencode
 
@@ -35,7 +34,3 @@ def tag(name: str) -> str:
 @lru_cache(4096)  # A page links to the same few names many times.
 def _under(folder: str, name: str) -> str:
     return f"/{folder}/{quote(name, safe='')}"
-
-
-def is_web_address(text: str | None) -> bool:
-    return bool(text and re.fullmatch(r"(?i)https?://[^\s/\\]\S*", text))

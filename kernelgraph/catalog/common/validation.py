@@ -1,5 +1,6 @@
 """Pydantic's findings as one message that names each field and its cause."""
 
+import re
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -96,3 +97,8 @@ def _cause(problem: ErrorDetails) -> str:
         case "string_pattern_mismatch" if problem["ctx"]["pattern"] in _PATTERNS:
             return f"{quoted(problem['input'])} is not {_PATTERNS[problem['ctx']['pattern']]}"
     return f"{problem['msg'][0].lower()}{problem['msg'][1:]} (got {quoted(problem['input'])})"
+
+
+def is_web_address(text: str | None) -> bool:
+    """Whether a user's address is safe to link to."""
+    return bool(text and re.fullmatch(r"(?i)https?://[^\s/\\]\S*", text))

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.events import About, Event
-from kernelgraph.catalog.common.paths import is_web_address
+from kernelgraph.catalog.common.validation import is_web_address
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.runs import manifests
 

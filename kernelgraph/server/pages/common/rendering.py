@@ -14,7 +14,7 @@ from markupsafe import Markup, escape
 
 from kernelgraph.catalog.common import digests, paths
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
-from kernelgraph.catalog.common.paths import is_web_address
+from kernelgraph.catalog.common.validation import is_web_address
 from kernelgraph.catalog.common.words import (
     counted,
     gap_in_words,
