@@ -8,11 +8,9 @@ from kernelgraph.catalog.common.times import END_OF_TIME, now
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Database, Session
 from kernelgraph.db.engine.formats import STORAGE_FORMAT
-from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META
-from kernelgraph.db.history.webhooks import DELIVERIES, WEBHOOKS
-from kernelgraph.db.migrations.upgrading import ACTOR
 
+ACTOR = "upgrade"
 _OLD_COUNTERS = {"_id": "counters"}
 # An old server's log quotes this, and would cut anything longer.
 _NOTICE = "A newer kernelgraph upgraded this database"
@@ -37,10 +35,10 @@ async def raise_fence(connection: Connection, format: Bson) -> None:
         # Formats 1 and 6 cannot read a write whose `stale` is text, and never skip one. A server
         # that cannot read the log is not ready, and answers every request with status 503.
         entry = {"type": "write", "at": now(), "actor": ACTOR, "stale": _NOTICE, **number}
-        await database[EVENTS.name].insert_one(
+        await database["events"].insert_one(
             {"_id": counters["events"] + 1, **entry}, session=session
         )
-        await database[DELIVERIES.name].update_many(
+        await database["deliveries"].update_many(
             {}, {"$set": {**number, "holder": None}}, session=session
         )
         await database[META].update_one(FORMAT, {"$set": format}, session=session)
@@ -61,8 +59,8 @@ async def _move_leases(database: Database, session: Session) -> None:
 
     It would also create a delivery that is missing, so none may be.
     """
-    deliveries = database[DELIVERIES.name]
-    async for webhook in database[WEBHOOKS.name].find({"removed": False}, session=session):
+    deliveries = database["deliveries"]
+    async for webhook in database["webhooks"].find({"removed": False}, session=session):
         first = {"position": webhook["began_at"], "until": webhook["created_at"]}
         await deliveries.update_one(
             {"_id": webhook["_id"]}, {"$setOnInsert": first}, upsert=True, session=session

@@ -5,43 +5,30 @@ import secrets
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from pymongo import errors
 
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.times import now
+from kernelgraph.db.admin.rebuilding import rebuild
 from kernelgraph.db.engine.client import Bson, Connection, Database
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META, Table
 from kernelgraph.db.migrations.fence import raise_fence
-from kernelgraph.db.migrations.implementations import add_content_digests, add_names
-from kernelgraph.db.migrations.licenses import read_licenses
-from kernelgraph.db.migrations.mending import count_series_again, may_need_mending
-from kernelgraph.db.migrations.owners import add_owners
-from kernelgraph.db.migrations.rates import rank_rates_again
-from kernelgraph.db.migrations.run_dates import date_runs
-from kernelgraph.db.migrations.series import join_series
-from kernelgraph.db.migrations.subjects import hide_subjects
-from kernelgraph.db.migrations.totals import add_totals
-
-Migration = Callable[[Connection], Awaitable[None]]
+from kernelgraph.db.migrations.steps import to_format_6, to_format_7
 
 
-async def _to_format_7(connection: Connection) -> None:
-    for part in (count_series_again, hide_subjects, date_runs, join_series, read_licenses):
-        await part(connection)
+class Migration(NamedTuple):
+    to: int  # A database of any lower format takes the step.
+    step: Callable[[Database], Awaitable[None]]
+    needs_rebuild: bool  # whether all that is derived must be worked out after the last step
 
 
-# MIGRATIONS[n] takes format n + 1 to n + 2. A step may be cut off, so it must be safe to repeat.
 # Raise `CURRENT_FORMAT` with each new step.
-MIGRATIONS: tuple[Migration, ...] = (
-    rank_rates_again,
-    add_owners,
-    add_names,
-    add_totals,
-    add_content_digests,
-    _to_format_7,
+MIGRATIONS = (
+    Migration(6, to_format_6.step, needs_rebuild=True),
+    Migration(7, to_format_7.step, needs_rebuild=True),
 )
 _LEASE = timedelta(seconds=10)
 
@@ -52,34 +39,36 @@ async def prepare(
     migrations: Sequence[Migration] = MIGRATIONS,
 ) -> Bson:
     """Creates or upgrades the database, and gives its format document."""
-    database, current = connection.majority, len(migrations) + 1
+    database, current = connection.majority, migrations[-1].to
     wanted_indexes = digest_of_text(
         repr([(table.name, [each.document for each in table.indexes]) for table in tables])
     )
     found = await _read_format(database, current)
-    if found and (_reached(found), found.get("indexes")) == (current, wanted_indexes):
+    is_upgraded = found and found["version"] == current and "reached" not in found
+    if found and is_upgraded and found.get("indexes") == wanted_indexes:
         return found
     async with _lock(database):
         meta = database[META]
         found = await _read_format(database, current) or await _begin(database, current)
-        reached = _reached(found)
+        # The data is in this format. `version` runs ahead of it, to keep older releases out.
+        reached = found.get("reached") or found["version"]
         if found["version"] < current:
-            if await may_need_mending(connection):
+            if await to_format_6.may_be_needed_again(database):
                 reached = 1
             await raise_fence(connection, {"version": current, "reached": reached})
-        for version in range(reached, current):
-            await migrations[version - 1](connection)
-            await meta.update_one(FORMAT, {"$set": {"reached": version + 1}})
+        rebuild_due = found.get("rebuild_due", False)
+        for migration in (each for each in migrations if each.to > reached):
+            await migration.step(database)
+            rebuild_due |= migration.needs_rebuild
+            progress = {"reached": migration.to, "rebuild_due": rebuild_due}
+            await meta.update_one(FORMAT, {"$set": progress})
+        if rebuild_due:
+            await rebuild(connection, tables)
+            await meta.update_one(FORMAT, {"$set": {"rebuild_due": False}})
         await _create_collections(database, tables)
-        await meta.update_one(
-            FORMAT, {"$set": {"indexes": wanted_indexes}, "$unset": {"reached": ""}}
-        )
+        done = {"$set": {"indexes": wanted_indexes}, "$unset": {"reached": "", "rebuild_due": ""}}
+        await meta.update_one(FORMAT, done)
     return {**found, "version": current}
-
-
-def _reached(found: Bson) -> int:
-    """The format that the data is in. `version` runs ahead of it, to keep older releases out."""
-    return int(found.get("reached") or found["version"])
 
 
 async def _begin(database: Database, current: int) -> Bson:

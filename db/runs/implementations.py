@@ -15,7 +15,7 @@ def name_field(implementation: Implementation) -> Bson:
     return {"name": names.implementation_name(implementation).casefold()}
 
 
-def content_digest_field(implementation: Implementation) -> Bson:
+def _content_digest_field(implementation: Implementation) -> Bson:
     digest = implementation.content_digest
     return {"content_digest": digest} if digest else {}
 
@@ -28,7 +28,7 @@ IMPLEMENTATIONS = Table(
         index("project", "name", "_id"),
         index("content_digest", "project", "_id", having="content_digest"),
     ],
-    computed=lambda document: name_field(document) | content_digest_field(document),
+    computed=lambda document: name_field(document) | _content_digest_field(document),
 )
 
 

@@ -13,6 +13,7 @@ from bench.factories import entry
 from bench.processes import ReplicaSet, Server, command, free_port, wait_for
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.db.admin.embedded import EmbeddedMongo
+from kernelgraph.db.engine.formats import CURRENT_FORMAT
 from kernelgraph.db.migrations import upgrade
 from kernelgraph.resolvers.service import open_store
 from tests.support.api import ROOT, open_api
@@ -85,12 +86,13 @@ def test_a_failed_download_gets_advice(tmp_path, monkeypatch):
 async def test_a_migration_runs_once_and_a_newer_format_is_refused(new_url):
     ran = []
 
-    async def step(connection):
+    async def step(database):
         await asyncio.sleep(0.2)
-        ran.append(connection.majority.name)
+        ran.append(database.name)
 
+    later = upgrade.Migration(CURRENT_FORMAT + 1, step, needs_rebuild=False)
     async with open_store(new_url) as store:
-        connection, steps = store.connection, [*upgrade.MIGRATIONS, step]
+        connection, steps = store.connection, [*upgrade.MIGRATIONS, later]
         await asyncio.gather(*(upgrade.prepare(connection, [], steps) for _ in range(3)))
     assert len(ran) == 1
     with MongoClient(new_url) as client:

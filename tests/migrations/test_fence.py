@@ -14,7 +14,7 @@ from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.formats import CURRENT_FORMAT, Outdated
 from kernelgraph.db.engine.table import COUNTERS, FORMAT
 from kernelgraph.db.history.webhooks import Lease
-from kernelgraph.db.migrations import upgrade as db_upgrade
+from kernelgraph.db.migrations.upgrade import MIGRATIONS, Migration, prepare
 from kernelgraph.resolvers.access import tokens
 from kernelgraph.resolvers.history import webhooks
 from kernelgraph.resolvers.service import open_store
@@ -35,7 +35,7 @@ async def cut_off(_):
 async def upgrade(url, steps):
     connection = Connection(url)
     try:
-        await db_upgrade.prepare(connection, [], steps)
+        await prepare(connection, [], steps)
     finally:
         connection.close()
 
@@ -43,11 +43,11 @@ async def upgrade(url, steps):
 async def begin_a_later_upgrade(url):
     """It is cut off before its step has done anything."""
     with pytest.raises(ConnectionAbortedError):
-        await upgrade(url, [*db_upgrade.MIGRATIONS, cut_off])
+        await upgrade(url, [*MIGRATIONS, Migration(CURRENT_FORMAT + 1, cut_off, False)])
 
 
 def test_the_current_format_is_where_the_steps_lead():
-    assert len(db_upgrade.MIGRATIONS) + 1 == CURRENT_FORMAT
+    assert MIGRATIONS[-1].to == CURRENT_FORMAT
 
 
 async def test_no_kind_of_write_is_stored_once_a_later_upgrade_has_begun(new_url):
@@ -112,7 +112,7 @@ async def test_the_fence_is_up_before_the_first_step_and_stays_if_that_is_cut_of
         database = client.get_default_database()
         for _ in range(2):
             with pytest.raises(ConnectionAbortedError):
-                await upgrade(new_url, [cut_off] * len(db_upgrade.MIGRATIONS))
+                await upgrade(new_url, [each._replace(step=cut_off) for each in MIGRATIONS])
             assert database.meta.find_one(FORMAT)["version"] == CURRENT_FORMAT
             assert isinstance(database.meta.find_one("counters")["events"], str)
             assert database.events.count_documents({}) == len(released["collections"]["events"]) + 1
@@ -123,6 +123,6 @@ async def test_the_fence_is_up_before_the_first_step_and_stays_if_that_is_cut_of
 
 async def test_a_database_that_format_1_never_wrote_to_repeats_no_earlier_step(new_url):
     restore(FORMATS / "6.json", new_url)
-    await upgrade(new_url, [*[cut_off] * 5, *db_upgrade.MIGRATIONS[5:]])
+    await upgrade(new_url, [MIGRATIONS[0]._replace(step=cut_off), *MIGRATIONS[1:]])
     async with open_store(new_url) as store:
         assert await unverified(store) == []

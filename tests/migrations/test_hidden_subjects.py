@@ -21,7 +21,7 @@ from bench.factories import entry, id_of
 from kernelgraph.catalog.access.viewers import holder_key
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.times import now
-from kernelgraph.db.migrations import subjects
+from kernelgraph.db.migrations.steps import to_format_7
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.access import sign_ins
 from kernelgraph.resolvers.common.context import Caller
@@ -181,7 +181,7 @@ async def test_the_first_releases_database_does_too(new_url, serving):
 
 async def test_an_upgrade_that_is_cut_off_hides_nothing_twice(new_url, serving, monkeypatch):
     restore(RELEASED / "database.json", new_url)
-    hidden = subjects._hidden
+    hidden = to_format_7._hidden
 
     def fail_at_the_log(collection, *more):
         if collection == "events":
@@ -189,7 +189,7 @@ async def test_an_upgrade_that_is_cut_off_hides_nothing_twice(new_url, serving, 
         return hidden(collection, *more)
 
     with monkeypatch.context() as patch, pytest.raises(InterruptedError):
-        patch.setattr(subjects, "_hidden", fail_at_the_log)
+        patch.setattr(to_format_7, "_hidden", fail_at_the_log)
         async with serving(new_url):
             pass
     async with serving(new_url) as api:

@@ -15,8 +15,8 @@ from pymongo import MongoClient
 from bench.clients import PUBLISH
 from bench.factories import entry, id_of
 from bench.processes import command
-from kernelgraph.db.engine.turns import Turns
-from kernelgraph.db.migrations import rates
+from kernelgraph.db.admin import rebuilding
+from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.service import open_store
 from tests.migrations.released import FORMATS, restore
 from tests.support.api import counts, open_api, unverified
@@ -74,13 +74,13 @@ async def test_opening_turns_ranks_leaders_records_and_evidence_round(new_url, r
 async def test_no_manifest_and_no_other_group_changes(new_url, released, stored):
     async with open_store(new_url):
         pass
-    # The step to format 3 adds these, and test_upgrade_to_owners.py checks them.
+    # The upgrade adds these, and test_upgrade_to_owners.py checks them.
     counts = dict.fromkeys(["native_count", "ranked_native_count", "ranked_source_count"], False)
-    # The step to format 5 adds these, and test_browsing.py checks them.
+    # The upgrade adds these, and test_browsing.py checks them.
     counts |= dict.fromkeys(
         ["ranked_by_source", "sources", "led_by", "contested", "record_at"], False
     )
-    # The step to format 7 adds the last, and test_upgrade_to_dates.py checks it.
+    # The upgrade adds the last, and test_upgrade_to_dates.py checks it.
     publisher = dict.fromkeys(["publisher", "published_by", "counts_from"], False)
     groups = stored.groups.find({}, counts)
     kept = [each for each in groups if each["metric_key"].endswith(UNCHANGED)]
@@ -91,7 +91,7 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
         assert after["document"] == before["document"]
         assert after == before or before["group"] not in [group["_id"] for group in kept]
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:
-        # The step to format 4 adds this, and test_upgrade_to_names.py checks it.
+        # The upgrade adds this, and test_upgrade_to_names.py checks it.
         added = {"name": False} if name == "implementations" else None
         assert list(stored[name].find({}, added)) == released["collections"][name]
 
@@ -100,24 +100,23 @@ class CutOff(Exception):
     pass
 
 
-@pytest.mark.parametrize("commits", [1, 4, 7])
+@pytest.mark.parametrize("transactions", [0, 1, 3])
 async def test_an_upgrade_that_is_cut_off_is_finished_by_the_next_start(
-    new_url, released, stored, monkeypatch, commits
+    new_url, released, stored, monkeypatch, transactions
 ):
-    monkeypatch.setattr(rates, "GROUPS_AT_ONCE", 2)
-    monkeypatch.setattr(rates, "RUNS_AT_ONCE", 3)
-    commit, made = Turns.commit, itertools.count()
+    monkeypatch.setitem(vars(RUNS), "streamed_at_once", 2)
+    store_leaders, made = rebuilding._store_leaders, itertools.count()
 
-    async def cut_off_once(turns, fill):
-        if next(made) == commits:
+    async def cut_off_once(*arguments):
+        await store_leaders(*arguments)
+        if next(made) == transactions:
             raise CutOff
-        return await commit(turns, fill)
 
-    monkeypatch.setattr(Turns, "commit", cut_off_once)
+    monkeypatch.setattr(rebuilding, "_store_leaders", cut_off_once)
     with pytest.raises(CutOff):
         async with open_store(new_url):
             pass
-    assert stored.meta.find_one("format")["reached"] == 1
+    assert stored.meta.find_one("format")["rebuild_due"]
     async with open_api(new_url) as api:
         await assert_ranked_right(api, released["runs"])
     assert stored.events.count_documents({"type": "leader_changed", "actor": "upgrade"}) == 5

@@ -8,7 +8,7 @@ import pytest
 from pymongo import MongoClient
 
 from bench.factories import entry, id_of
-from kernelgraph.db.migrations import run_dates
+from kernelgraph.db.admin.derivation import Derivation
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.service import open_store
 from tests.migrations.released import FORMATS, restore
@@ -52,14 +52,14 @@ async def test_what_was_retracted_or_taken_back_before_is_known_afterwards(new_u
 async def test_a_step_that_is_cut_off_is_finished_and_leaves_no_old_index(
     new_url, released, monkeypatch
 ):
-    async def cut_off(_):
+    def cut_off(_):
         raise ConnectionAbortedError
 
     with MongoClient(new_url) as client:
         runs = client.get_default_database().runs
         runs.create_index([("group", 1), ("observed_at", -1), ("_id", -1)])
         with monkeypatch.context() as patched, pytest.raises(ConnectionAbortedError):
-            patched.setattr(run_dates, "add_totals", cut_off)
+            patched.setattr(Derivation, "_totals", cut_off)
             async with open_store(new_url):
                 pass
         async with open_api(new_url) as api:

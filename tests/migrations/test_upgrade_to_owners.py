@@ -12,8 +12,7 @@ import pytest
 from pymongo import MongoClient
 
 from bench.processes import command
-from kernelgraph.db.engine.turns import Turns
-from kernelgraph.db.migrations import upgrading
+from kernelgraph.db.admin import rebuilding
 from kernelgraph.resolvers.service import open_store
 from tests.migrations.released import FORMATS, restore
 from tests.support.api import counts, faults, open_api, unverified
@@ -81,16 +80,15 @@ async def test_a_holder_who_is_now_held_owns_the_runs_that_they_published(new_ur
 
 
 async def test_an_upgrade_that_is_cut_off_is_finished_by_the_next(new_url, released, monkeypatch):
-    async def cut_off(turns, fill):
+    async def cut_off(*_):
         raise ConnectionAbortedError
 
-    monkeypatch.setattr(upgrading, "GROUPS_AT_ONCE", 1)
     with monkeypatch.context() as patch, pytest.raises(ConnectionAbortedError):
-        patch.setattr(Turns, "commit", cut_off)
+        patch.setattr(rebuilding, "_store_leaders", cut_off)
         async with open_store(new_url):
             pass
     with MongoClient(new_url) as client:
-        assert client.get_default_database().meta.find_one("format")["reached"] == 2
+        assert client.get_default_database().meta.find_one("format")["rebuild_due"]
     async with open_api(new_url) as api:
         await assert_whole(api, released["runs"])
 

@@ -3,7 +3,7 @@
 import pytest
 
 from bench.factories import benchmark_data
-from kernelgraph.db.migrations import series as step
+from kernelgraph.db.admin import rebuilding
 from tests.history.test_check_names import CATALOG, NAME, at
 from tests.migrations.releases import unpacked
 from tests.sources.test_gpu_memory import FIRST, SECOND, report
@@ -37,11 +37,14 @@ def test_a_series_that_the_catalog_cut_is_joined_though_the_step_is_cut_off(
     released(CATALOG)
     released([{"name": NAME, "value": 101, "unit": "us"}], *FLAGS, *at(8))
 
-    async def cut_off(*_):
-        raise ConnectionAbortedError
+    join = rebuilding._join
+
+    async def cut_off(*arguments):
+        if await join(*arguments):
+            raise ConnectionAbortedError
 
     with monkeypatch.context() as patched, pytest.raises(ConnectionAbortedError):
-        patched.setattr(step, "_count_again", cut_off)
+        patched.setattr(rebuilding, "_join", cut_off)
         cli("verify")
     assert values(cli) == [[1e5] * 8 + [101e3]]
     [case] = check(cli, results(cli, **{NAME: 300}), *BRANCH)["cases"]

@@ -10,7 +10,7 @@ from pyarrow import parquet
 from bench.factories import benchmark_data
 from bench.processes import Server
 from kernelgraph.catalog.runs.source_texts import MOST_BYTES
-from kernelgraph.db.migrations.upgrade import FORMAT
+from kernelgraph.db.engine.table import FORMAT
 from tests.sources.support import examples
 from tests.support.api import counts
 from tests.support.source_code import FASTER, FILES, KERNEL, naming, sha256, solution

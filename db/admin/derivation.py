@@ -1,0 +1,267 @@
+"""Works out all that is derived, and finds where the stored documents differ from that.
+
+`verify` prints the differences and the rebuild stores them, so the two cannot disagree.
+"""
+
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import orjson
+from bson import encode
+
+from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.common.documents import ManifestDocument
+from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.catalog.history.series import Series
+from kernelgraph.catalog.ranking.groups import Group
+from kernelgraph.catalog.ranking.ranks import leader_of, record_spans_of
+from kernelgraph.catalog.ranking.totals import COUNTS, Shares, from_scratch
+from kernelgraph.catalog.review.evidence import evidence_level
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.catalog.runs.manifests import Manifest, parse_manifest
+from kernelgraph.catalog.runs.operations import Operation
+from kernelgraph.catalog.runs.runs import NO_SOURCE, Run
+from kernelgraph.db import backfills
+from kernelgraph.db.engine.client import Bson
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import Table, keys
+from kernelgraph.db.history.series import SERIES, begun_by
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.ranking.totals import TOTALS
+from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
+from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, WORKLOADS
+from kernelgraph.db.runs.runs import NEWEST, RUNS
+
+_DAMAGE = (ExpectedError, ValueError, KeyError, TypeError)
+
+
+@dataclass(frozen=True)
+class Difference:
+    table: Table[Any]
+    id: str
+    found: Bson | None  # what the fields in `expected` hold, or None if the document is missing
+    expected: Bson  # A field that should be absent has None.
+
+
+class Read(NamedTuple):
+    document: Any  # It has gained the fields of `derived` that it lacked.
+    found: Bson  # as it is stored, but with the defaults that loading gives
+    manifest: Manifest | None
+    derived: Bson  # the fields that follow from the manifest alone
+
+
+Finding = Difference | str  # Text tells of damage, which nothing can mend.
+_Linked = tuple[Run, list[Difference]]
+
+
+class Derivation:
+    """One pass over a database: `documents` for each table of REFERENCES, and then `the_rest`."""
+
+    def __init__(
+        self, reader: Reader, inspect: Callable[[Read], Iterable[str]] = lambda _: ()
+    ) -> None:
+        """`inspect` looks for further damage in each document."""
+        self._reader, self._inspect = reader, inspect
+        self.checked: Counter[str] = Counter()
+        self._backfilling: set[str] = set()
+        self._groups_seen: set[str] = set()
+        self._runs_in_series: Counter[str] = Counter()
+        self._missing_series: dict[str, Series] = {}
+        self._shares = Shares()
+        self._names: dict[str, str] = {}
+        self._families: dict[str, str] = {}
+
+    async def documents(self, table: Table[Any]) -> AsyncIterator[list[Finding]]:
+        """For a table whose documents take nothing from others."""
+        async for chunk in self._reader.stream_bson(table):
+            read, findings = self._read_each(table, chunk)
+            for document, found, *_ in read:
+                with suppress(*_DAMAGE):  # A manifest that cannot be read has been reported.
+                    expected = found | _fields(table, document) | table.computed(document)
+                    findings += _differences(table, found, expected)
+                if isinstance(document, Project):
+                    self._names[document.id] = document.name
+                elif isinstance(document, Operation):
+                    self._families[document.id] = document.family
+                if isinstance(document, Project | Implementation):
+                    self._shares.add([document])
+            yield findings
+
+    async def the_rest(self) -> AsyncIterator[list[Finding]]:
+        """The runs, and the groups, series and totals that sum them up."""
+        self._backfilling = {backfill.id for backfill in await backfills.unfinished(self._reader)}
+        for part in (self._runs, self._empty_groups, self._series, self._totals):
+            async for findings in part():
+                yield findings
+
+    def _read_each(self, table: Table[Any], chunk: list[Bson]) -> tuple[list[Read], list[Finding]]:
+        self.checked[table.name] += len(chunk)
+        read, damage = list[Read](), list[Finding]()
+        for bson in chunk:
+            try:
+                read.append(_read(table, bson))
+                faults = list(self._inspect(read[-1]))
+            except _DAMAGE as error:
+                faults = [f"cannot be read ({' '.join(str(error).split())[:300]})"]
+                with suppress(*_DAMAGE):  # If only its manifest is damaged, it still counts.
+                    document = table.load(bson)
+                    read.append(Read(document, bson | _fields(table, document), None, {}))
+            damage += (f"{table.name} {bson['_id']}: {fault}" for fault in faults)
+        return read, damage
+
+    async def _runs(self) -> AsyncIterator[list[Finding]]:
+        """A run's differences wait for its whole group, since storing them moves it in the sort."""
+        held: list[list[_Linked]] = []
+        async for chunk in self._reader.stream_bson(RUNS, sort=keys("group", *NEWEST)):
+            read, damage = self._read_each(RUNS, chunk)
+            for id, linked in groupby(await self._linked(read, damage), lambda each: each[0].group):
+                if not held or held[-1][0][0].group != id:
+                    held.append([])
+                held[-1] += linked
+            yield damage + await self._groups(held[:-1])
+            held = held[-1:]
+        yield await self._groups(held)
+
+    async def _linked(self, read: list[Read], damage: list[Finding]) -> list[_Linked]:
+        """Each run with what it takes from the documents that it names."""
+        runs: list[Run] = [each.document for each in read]
+        protocols = await self._readable(PROTOCOLS, {run.protocol for run in runs})
+        environments = await self._readable(ENVIRONMENTS, {run.environment for run in runs})
+        workloads = await self._readable(WORKLOADS, {run.workload for run in runs})
+        kernels = await self._readable(IMPLEMENTATIONS, {run.implementation for run in runs})
+        reruns = await self._readable(RUNS, {each.run for run in runs for each in run.reruns})
+        linked = []
+        for run, found, *_ in read:
+            needed = {run.protocol, run.environment, *(each.run for each in run.reruns)}
+            if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
+                damage.append(f"runs {run.id}: it names {min(missing)}, which is not stored")
+            else:
+                # A run whose backfill is unfinished may lack, for now, what that will give it.
+                if run.implementation in kernels and run.implementation not in self._backfilling:
+                    with suppress(*_DAMAGE):
+                        run = run.with_implementation(kernels[run.implementation])
+                filled = run.operation or run.group not in self._backfilling
+                workload = workloads.get(run.workload) if filled else None
+                run = replace(
+                    run,
+                    gpu=environments[run.environment].gpu,
+                    operation=workload.operation if workload else None,
+                    evidence=evidence_level(run, reruns),
+                )
+            self._shares.add([run])
+            linked.append((run, _differences(RUNS, found, RUNS.dump(run))))
+        await self._count_in_series([run for run, _ in linked])
+        # Without their manifests, the runs of a huge group fit in memory.
+        return [(replace(run, manifest_json=""), differences) for run, differences in linked]
+
+    async def _count_in_series(self, runs: list[Run]) -> None:
+        self._runs_in_series.update(id for run in runs for id in run.series)
+        members = {id: run for run in runs for id in run.series}
+        for id in members.keys() - (await self._stored(SERIES, set(members))).keys():
+            self._missing_series[id] = begun_by(members[id], id)
+
+    async def _groups(self, groups: list[list[_Linked]]) -> list[Finding]:
+        stored = await self._stored(GROUPS, {linked[0][0].group for linked in groups})
+        workloads = await self._readable(WORKLOADS, {linked[0][0].workload for linked in groups})
+        findings: list[Finding] = []
+        for linked in groups:
+            runs = [run for run, _ in linked]
+            group, spans = Group.empty_for(runs[0]).counting(runs), record_spans_of(runs)
+            found = stored.get(group.id)
+            group = replace(
+                group.with_leader(leader_of(runs, native=group.native)),
+                contested=len({run.entrant for run in runs if run.eligible}) > 1,
+                record_at=max((run.counts_from for run in runs if run.id in spans), default=None),
+                version=found.get("version", 0) if found else 0,
+            )
+            if group.workload in workloads:
+                with suppress(*_DAMAGE):
+                    group = group.with_workload(workloads[group.workload])
+            self._groups_seen.add(group.id)
+            self._shares.add([group])
+            for run, differences in linked:
+                findings += differences
+                if (span := spans.get(run.id)) != run.record_span:
+                    right = replace(run, record_span=span)
+                    findings += _differences(RUNS, _fields(RUNS, run), _fields(RUNS, right))
+            findings += _differences(GROUPS, found, GROUPS.dump(group))
+        return findings
+
+    async def _empty_groups(self) -> AsyncIterator[list[Finding]]:
+        async for chunk in self._reader.stream_bson(GROUPS):
+            self.checked[GROUPS.name] += len(chunk)
+            empty = (each["_id"] for each in chunk if each["_id"] not in self._groups_seen)
+            yield [f"groups {id}: no run belongs to it" for id in empty]
+
+    async def _series(self) -> AsyncIterator[list[Finding]]:
+        async for chunk in self._reader.stream_bson(SERIES):
+            findings: list[Finding] = []
+            for bson in chunk:
+                expected = bson | {"run_count": self._runs_in_series.pop(bson["_id"], 0)}
+                findings += _differences(SERIES, bson, expected)
+            yield findings
+        for id, count in self._runs_in_series.items():
+            begun = replace(self._missing_series[id], run_count=count)
+            yield [*_differences(SERIES, None, SERIES.dump(begun))]
+
+    async def _totals(self) -> AsyncIterator[list[Finding]]:
+        totals = from_scratch(self._shares, self._names, self._families)
+        expected = {total.id: TOTALS.dump(total) for total in totals}
+        async for chunk in self._reader.stream_bson(TOTALS):
+            findings: list[Finding] = []
+            for bson in chunk:
+                # A total stays, with counts of zero, once nothing has a share in it.
+                wanted = expected.pop(bson["_id"], dict.fromkeys(COUNTS, 0))
+                findings += _differences(TOTALS, bson, bson | wanted)
+            yield findings
+        yield [Difference(TOTALS, id, None, total) for id, total in expected.items()]
+
+    async def _stored(self, table: Table[Any], ids: set[str]) -> dict[str, Bson]:
+        found = await self._reader.find_bson(table, {"_id": {"$in": list(ids)}}) if ids else []
+        return {bson["_id"]: bson for bson in found}
+
+    async def _readable(self, table: Table[Any], ids: set[str]) -> dict[str, Any]:
+        """Leaves out damaged documents, which are reported when their own table is read."""
+        found = {}
+        for id, bson in (await self._stored(table, ids)).items():
+            with suppress(*_DAMAGE):
+                # A rebuild has completed the other tables by now, but not yet every run.
+                found[id] = _read(RUNS, bson).document if table is RUNS else table.load(bson)
+        return found
+
+
+def _read(table: Table[Any], bson: Bson) -> Read:
+    manifest, derived = None, {}
+    if issubclass(kind := table.document, ManifestDocument):
+        manifest = parse_manifest(orjson.loads(bson["document"]), *kind.kinds, limited=False)
+        derived = kind.derive(manifest)
+        if table is RUNS and bson.get("provisional"):
+            derived |= NO_SOURCE
+    document = table.load(derived | bson)
+    found = bson | _fields(table, document)
+    for lacking in derived.keys() - bson.keys():
+        found.pop(lacking, None)
+    return Read(document, found, manifest, derived)
+
+
+def _fields(table: Table[Any], document: Any) -> Bson:
+    """Like `table.dump`, but without the computed fields."""
+    fields: Bson = table.adapter.dump_python(document, exclude_none=True, by_alias=True)
+    return {"_id": fields.pop("id"), **fields}
+
+
+def _differences(table: Table[Any], found: Bson | None, expected: Bson) -> list[Difference]:
+    if found is None:
+        return [Difference(table, expected["_id"], None, expected)]
+    wrong = [key for key in expected | found if _differ(found.get(key), expected.get(key))]
+    sides = ({key: side.get(key) for key in wrong} for side in (found, expected))
+    return [Difference(table, found["_id"], *sides)] if wrong else []
+
+
+def _differ(found: object, expected: object) -> bool:
+    """MongoDB gives a list for what was stored as a tuple."""
+    return found != expected and encode({"": found}) != encode({"": expected})

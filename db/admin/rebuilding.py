@@ -1,0 +1,166 @@
+"""Stores all that is derived, as today's code works it out. An upgrade ends with this.
+
+It needs the database to itself. It starts from the facts alone, so it is safe to repeat.
+"""
+
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pymongo import UpdateOne
+
+from kernelgraph.catalog.common.events import Event, WriteBegan
+from kernelgraph.catalog.common.times import now
+from kernelgraph.catalog.history.series import Series, series_id
+from kernelgraph.catalog.history.series_joins import Origins
+from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
+from kernelgraph.catalog.runs.source_licenses import license_of
+from kernelgraph.catalog.runs.source_texts import SourceText
+from kernelgraph.db.admin.derivation import Derivation, Difference, Finding
+from kernelgraph.db.engine.abandoned import AbandonedTransactions
+from kernelgraph.db.engine.client import Bson, Connection, Session
+from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
+from kernelgraph.db.history.changes import CHANGES
+from kernelgraph.db.history.series import SERIES, benchmarks
+from kernelgraph.db.migrations.fence import ACTOR
+from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
+from kernelgraph.db.runs.runs import BY_TIME, REFERENCES, RUNS
+from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_LICENSES
+
+# `Derivation.the_rest` covers the first two. The others are large, and hold nothing derived.
+_APART = (RUNS, GROUPS, EVENTS, SOURCE_TEXTS)
+
+
+async def rebuild(connection: Connection, tables: Sequence[Table[Any]]) -> None:
+    reader = Reader(connection.majority)
+    # The other indexes are quicker to build once the runs have changed.
+    await reader.database[RUNS.name].create_index(keys("group", *BY_TIME))
+    await _derive(connection, tables)
+    # A join needs the groups and series whole, and then moves runs from one series to another.
+    if any([await _join(reader, each) for each in await reader.distinct(SERIES, "project", {})]):
+        await _derive(connection, tables)
+
+
+async def _derive(connection: Connection, tables: Sequence[Table[Any]]) -> None:
+    reader = Reader(connection.majority)
+    derivation = Derivation(reader)
+    for table in dict.fromkeys([*REFERENCES, *tables]):
+        if table not in _APART:
+            await _store(connection, derivation.documents(table))
+    await _read_licenses(reader)
+    await _store(connection, derivation.the_rest())
+
+
+async def _store(connection: Connection, found: AsyncIterator[list[Finding]]) -> None:
+    """Damage must not stop an upgrade, so it is left for `verify` to report."""
+    async for findings in found:
+        updates, led_anew = defaultdict(list), []
+        for each in findings:
+            if isinstance(each, Difference) and each.table is GROUPS and "leader" in each.expected:
+                led_anew.append(each)
+            elif isinstance(each, Difference):
+                updates[each.table.name].append(_update(each))
+        for name, batch in updates.items():
+            await connection.majority[name].bulk_write(batch, ordered=False)
+        if led_anew:
+            abandoned = AbandonedTransactions(connection)
+            await connection.transact(partial(_store_leaders, connection, abandoned, led_anew))
+
+
+def _update(difference: Difference, **more: object) -> UpdateOne:
+    fields = difference.expected | more
+    update: Bson = {
+        "$set": {key: value for key, value in fields.items() if value is not None},
+        "$unset": {key: "" for key, value in fields.items() if value is None},
+    }
+    if difference.table is SERIES and "run_count" in fields:
+        # All of the series is then searched for changes again, none of which is news.
+        update["$set"] |= {"stale.position": "", "stale.since": now(), "stale.latest": now()}
+        update["$set"].pop("version", None)
+        update["$inc"] = {"version": 1}
+    return UpdateOne({"_id": difference.id}, update, upsert=difference.found is None)
+
+
+async def _store_leaders(
+    connection: Connection,
+    abandoned: AbandonedTransactions,
+    groups: list[Difference],
+    session: Session,
+) -> None:
+    """A subscriber who resumes after the upgrade hears of each new leader, and only once."""
+    database, at = connection.majority, now()
+    events: list[Event] = [WriteBegan()]
+    for each in groups:
+        previous = each.found["leader"] if each.found else None
+        events.append(
+            LeaderChanged(group=each.id, leader=each.expected["leader"], previous=previous)
+        )
+    async with abandoned.ended_on_conflict():
+        counters = await database[META].find_one_and_update(
+            COUNTERS, {"$inc": {"events": len(events)}}, session=session
+        )
+    first = counters["events"] + 1
+    # No process has a cache of this database yet, so the hints are empty.
+    entries = [
+        EVENTS.dump(LogEntry(id, at, ACTOR, event, CacheHints() if id == first else None))
+        for id, event in enumerate(events, first)
+    ]
+    await database[EVENTS.name].insert_many(entries, session=session)
+    updates = [_update(each, version=first) for each in groups]
+    await database[GROUPS.name].bulk_write(updates, session=session)
+
+
+async def _read_licenses(reader: Reader) -> None:
+    """Gives an implementation that has no licence the one that its code declares."""
+    database = reader.database
+    tagged = {"text": {"$regex": "SPDX-License-Identifier", "$options": "i"}}
+    async for chunk in reader.stream_bson(SOURCE_TEXTS, tagged):
+        texts = (SourceText(id=each["_id"], text=each["text"]) for each in chunk)
+        for found in filter(None, map(license_of, texts)):
+            licensed = {"$set": {"license": found.license}}
+            await database[TEXT_LICENSES.name].update_one({"_id": found.id}, licensed, upsert=True)
+            lacking = {"content_digest": found.id, "license": None}
+            await database[IMPLEMENTATIONS.name].update_many(lacking, licensed)
+
+
+async def _join(reader: Reader, project: str) -> bool:
+    """Of two series that are one, that which was written longest ago goes on under its own id."""
+    stored = await reader.find(SERIES, {"project": project, "run_count": {"$gt": 0}})
+    found, origins = await benchmarks(reader.by_id, {each.group for each in stored}), Origins()
+    moved = {}
+    for series in sorted(stored, key=lambda each: (each.version, each.id)):
+        benchmark = found.get(series.group)
+        if benchmark and (origin := origins.of(project, series.name, benchmark)) != series.group:
+            await _take_over(reader, series, found[origin].group)
+            moved[series] = origin
+    # The runs move last, so a rebuild that is cut off finds the later series again.
+    for series, origin in moved.items():
+        await reader.database[RUNS.name].update_many(
+            {"group": {"$in": [series.group, *series.later_groups]}, "series": series.id},
+            {"$set": {"series_group": origin}},
+        )
+    return bool(moved)
+
+
+async def _take_over(reader: Reader, later: Series, origin: Group) -> None:
+    id = series_id(later.project, later.name, later.branch, origin.id)
+    joined = (await reader.by_id(SERIES, [id])).get(id) or replace(
+        later,
+        id=id,
+        group=origin.id,
+        workload=origin.workload,
+        environment=origin.environment,
+        operation=origin.operation,
+        run_count=0,
+    )
+    regressed_at = max(filter(None, (joined.regressed_at, later.regressed_at)), default=None)
+    groups = joined.later_groups_with(later.group)
+    joined = replace(joined, later_groups=groups, regressed_at=regressed_at)
+    await reader.database[SERIES.name].replace_one({"_id": id}, SERIES.dump(joined), upsert=True)
+    # A change that was announced must not be announced again, so its document moves too.
+    await reader.database[CHANGES.name].update_many({"series": later.id}, {"$set": {"series": id}})
