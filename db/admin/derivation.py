@@ -103,8 +103,8 @@ class Derivation:
         read, damage = list[Read](), list[Finding]()
         for bson in chunk:
             try:
-                read.append(_read(table, bson))
-                faults = list(self._inspect(read[-1]))
+                faults = list(self._inspect(whole := _read(table, bson)))
+                read.append(whole)
             except _DAMAGE as error:
                 faults = [f"cannot be read ({' '.join(str(error).split())[:300]})"]
                 with suppress(*_DAMAGE):  # If only its manifest is damaged, it still counts.

@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
 
-KEY = ec.generate_private_key(ec.SECP521R1())
+KEY, ALGORITHM = ec.generate_private_key(ec.SECP521R1()), "ES512"
 CLIENT = "kernelgraph-pages"
 _DISCOVERY = {
     "jwks_uri": "/keys",
@@ -39,7 +39,7 @@ class Issuer(ThreadingHTTPServer):
 
     def token(self, **claims):
         usual = {"iss": self.url, "aud": "kernelgraph", "exp": time.time() + self.lifetime}
-        return jwt.encode({**usual, "sub": self.person["sub"], **claims}, KEY, "ES512")
+        return jwt.encode({**usual, "sub": self.person["sub"], **claims}, KEY, ALGORITHM)
 
     def grant(self, form):
         """The answer of the token endpoint. A code or a refresh token works once."""
