@@ -30,6 +30,14 @@ def values(cli):
     return [each["plot"]["values"] for each in series(cli)]
 
 
+def cut_off_after(part):
+    async def cut_off(*arguments):
+        await part(*arguments)
+        raise ConnectionAbortedError
+
+    return cut_off
+
+
 def test_a_series_that_the_catalog_cut_is_joined_though_the_step_is_cut_off(
     cli, released, monkeypatch
 ):
@@ -37,15 +45,11 @@ def test_a_series_that_the_catalog_cut_is_joined_though_the_step_is_cut_off(
     released(CATALOG)
     released([{"name": NAME, "value": 101, "unit": "us"}], *FLAGS, *at(8))
 
-    join = rebuilding._join
-
-    async def cut_off(*arguments):
-        if await join(*arguments):
-            raise ConnectionAbortedError
-
-    with monkeypatch.context() as patched, pytest.raises(ConnectionAbortedError):
-        patched.setattr(rebuilding, "_join", cut_off)
-        cli("verify")
+    # It is cut off before the runs move, and then before the series are counted again.
+    for name in ("_take_over", "_join"):
+        with monkeypatch.context() as patched, pytest.raises(ConnectionAbortedError):
+            patched.setattr(rebuilding, name, cut_off_after(getattr(rebuilding, name)))
+            cli("verify")
     assert values(cli) == [[1e5] * 8 + [101e3]]
     [case] = check(cli, results(cli, **{NAME: 300}), *BRANCH)["cases"]
     assert (case["verdict"], case["ratio"]) == ("regression", 3)
