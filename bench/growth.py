@@ -18,8 +18,11 @@ from websockets.asyncio.client import ClientConnection
 from bench import clients, factories, plans
 from bench.rig import DOSSIER, Rig, Row, elapsed_ms, memory, peak_megabytes, ratio
 from kernelgraph.catalog.common.digests import digest_of_text
-from kernelgraph.db.engine.table import FORMAT, META
+from kernelgraph.catalog.ranking.totals import Shares, from_scratch
+from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.ranking.totals import TOTALS
+from kernelgraph.db.runs.references import OPERATIONS
 from kernelgraph.db.runs.runs import RUNS
 
 SIZES = (100, 122, 10_000, 100_000)
@@ -190,44 +193,46 @@ def million(rig: Rig) -> Iterator[Row]:
     runs = [RUNS.load(each) for each in database[RUNS.name].find()]
     found = [GROUPS.load(each) for each in database[GROUPS.name].find()]
     copies = -(-1_000_000 // len(runs))
+    shares = Shares()
+    shares.add([*runs, *found])
     for copy in range(1, copies):
 
         def renamed(id: str, copy: int = copy) -> str:
             return digest_of_text(f"{copy} {id}")
 
-        database[RUNS.name].insert_many(
-            RUNS.dump(
-                replace(
-                    run,
-                    id=renamed(run.id),
-                    group=renamed(run.group),
-                    implementation=renamed(run.implementation),
-                    project=f"{run.project}-{copy}",
-                    operation=renamed(run.operation or ""),
-                    observed_at=run.observed_at - timedelta(days=copy),
-                    upstream_id=None,
-                    record_span=run.record_span and replace(run.record_span, previous=None),
-                )
+        new_runs = [
+            replace(
+                run,
+                id=renamed(run.id),
+                group=renamed(run.group),
+                implementation=renamed(run.implementation),
+                project=f"{run.project}-{copy}",
+                operation=renamed(run.operation or ""),
+                observed_at=run.observed_at - timedelta(days=copy),
+                upstream_id=None,
+                record_span=run.record_span and replace(run.record_span, previous=None),
             )
             for run in runs
-        )
-        database[GROUPS.name].insert_many(
-            GROUPS.dump(
-                replace(
-                    group,
-                    id=renamed(group.id),
-                    operation=renamed(group.operation or ""),
-                    comparison_key=None,
-                    leader=group.leader and renamed(group.leader),
-                )
+        ]
+        new_groups = [
+            replace(
+                group,
+                id=renamed(group.id),
+                operation=renamed(group.operation or ""),
+                comparison_key=None,
+                leader=group.leader and renamed(group.leader),
+                led_by=group.led_by and f"{group.led_by}-{copy}",
             )
             for group in found
-        )
-    # The upgrade to format 5 works out the copies' totals, and who leads each of their groups.
-    database[META].update_one(FORMAT, {"$set": {"version": 4}})
-    upgrade = rig.kernelgraph("million", "token", "list")
+        ]
+        database[RUNS.name].insert_many(map(RUNS.dump, new_runs))
+        database[GROUPS.name].insert_many(map(GROUPS.dump, new_groups))
+        shares.add([*new_runs, *new_groups])
+    names = {each["_id"]: each["name"] for each in database[PROJECTS.name].find()}
+    families = {each["_id"]: each["family"] for each in database[OPERATIONS.name].find()}
+    database[TOTALS.name].delete_many({})
+    database[TOTALS.name].insert_many(map(TOTALS.dump, from_scratch(shares, names, families)))
     size = f"{copies * len(runs):,} runs"
-    yield Row(f"Adding up the totals of {size}", f"{upgrade.seconds:.0f} s", "", "", "", True)
     server = rig.server(rig.url("million"), response_cache="off", request_timeout=120)
 
     async def explained() -> list[plans.Plan]:

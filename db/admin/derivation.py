@@ -55,7 +55,7 @@ class Read(NamedTuple):
 
 
 Finding = Difference | str  # Text tells of damage, which nothing can mend.
-_Linked = tuple[Run, list[Difference]]
+_Completed = tuple[Run, list[Difference]]
 
 
 class Derivation:
@@ -115,18 +115,20 @@ class Derivation:
 
     async def _runs(self) -> AsyncIterator[list[Finding]]:
         """A run's differences wait for its whole group, since storing them moves it in the sort."""
-        held: list[list[_Linked]] = []
+        held: list[list[_Completed]] = []
         async for chunk in self._reader.stream_bson(RUNS, sort=keys("group", *NEWEST)):
             read, damage = self._read_each(RUNS, chunk)
-            for id, linked in groupby(await self._linked(read, damage), lambda each: each[0].group):
+            for id, completed in groupby(
+                await self._completed(read, damage), lambda each: each[0].group
+            ):
                 if not held or held[-1][0][0].group != id:
                     held.append([])
-                held[-1] += linked
+                held[-1] += completed
             yield damage + await self._groups(held[:-1])
             held = held[-1:]
         yield await self._groups(held)
 
-    async def _linked(self, read: list[Read], damage: list[Finding]) -> list[_Linked]:
+    async def _completed(self, read: list[Read], damage: list[Finding]) -> list[_Completed]:
         """Each run with what it takes from the documents that it names."""
         runs: list[Run] = [each.document for each in read]
         protocols = await self._readable(PROTOCOLS, {run.protocol for run in runs})
@@ -134,7 +136,7 @@ class Derivation:
         workloads = await self._readable(WORKLOADS, {run.workload for run in runs})
         kernels = await self._readable(IMPLEMENTATIONS, {run.implementation for run in runs})
         reruns = await self._readable(RUNS, {each.run for run in runs for each in run.reruns})
-        linked = []
+        completed = []
         for run, found, *_ in read:
             needed = {run.protocol, run.environment, *(each.run for each in run.reruns)}
             if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
@@ -153,10 +155,10 @@ class Derivation:
                     evidence=evidence_level(run, reruns),
                 )
             self._shares.add([run])
-            linked.append((run, _differences(RUNS, found, RUNS.dump(run))))
-        await self._count_in_series([run for run, _ in linked])
+            completed.append((run, _differences(RUNS, found, RUNS.dump(run))))
+        await self._count_in_series([run for run, _ in completed])
         # Without their manifests, the runs of a huge group fit in memory.
-        return [(replace(run, manifest_json=""), differences) for run, differences in linked]
+        return [(replace(run, manifest_json=""), differences) for run, differences in completed]
 
     async def _count_in_series(self, runs: list[Run]) -> None:
         self._runs_in_series.update(id for run in runs for id in run.series)
@@ -164,12 +166,14 @@ class Derivation:
         for id in members.keys() - (await self._stored(SERIES, set(members))).keys():
             self._missing_series[id] = begun_by(members[id], id)
 
-    async def _groups(self, groups: list[list[_Linked]]) -> list[Finding]:
-        stored = await self._stored(GROUPS, {linked[0][0].group for linked in groups})
-        workloads = await self._readable(WORKLOADS, {linked[0][0].workload for linked in groups})
+    async def _groups(self, groups: list[list[_Completed]]) -> list[Finding]:
+        stored = await self._stored(GROUPS, {completed[0][0].group for completed in groups})
+        workloads = await self._readable(
+            WORKLOADS, {completed[0][0].workload for completed in groups}
+        )
         findings: list[Finding] = []
-        for linked in groups:
-            runs = [run for run, _ in linked]
+        for completed in groups:
+            runs = [run for run, _ in completed]
             group, spans = Group.empty_for(runs[0]).counting(runs), record_spans_of(runs)
             found = stored.get(group.id)
             group = replace(
@@ -183,7 +187,7 @@ class Derivation:
                     group = group.with_workload(workloads[group.workload])
             self._groups_seen.add(group.id)
             self._shares.add([group])
-            for run, differences in linked:
+            for run, differences in completed:
                 findings += differences
                 if (span := spans.get(run.id)) != run.record_span:
                     right = replace(run, record_span=span)

@@ -21,7 +21,7 @@ from kernelgraph.db.migrations.steps import to_format_6, to_format_7
 
 class Migration(NamedTuple):
     to: int  # A database of any lower format takes the step.
-    step: Callable[[Database], Awaitable[None]]
+    step: Callable[[Database], Awaitable[None]] | None  # None where the rebuild does it all
     needs_rebuild: bool  # whether all that is derived must be worked out after the last step
 
 
@@ -58,7 +58,8 @@ async def prepare(
             await raise_fence(connection, {"version": current, "reached": reached})
         rebuild_due = found.get("rebuild_due", False)
         for migration in (each for each in migrations if each.to > reached):
-            await migration.step(database)
+            if migration.step:
+                await migration.step(database)
             rebuild_due |= migration.needs_rebuild
             progress = {"reached": migration.to, "rebuild_due": rebuild_due}
             await meta.update_one(FORMAT, {"$set": progress})
