@@ -49,7 +49,7 @@ class Difference:
 
 class Read(NamedTuple):
     document: Any  # It has gained the fields of `derived` that it lacked.
-    found: Bson  # as it is stored, but with the defaults that loading gives
+    found: Bson  # as it is stored. A default that it lacks is a difference, since no query finds it
     manifest: Manifest | None
     derived: Bson  # the fields that follow from the manifest alone
 
@@ -94,7 +94,7 @@ class Derivation:
     async def the_rest(self) -> AsyncIterator[list[Finding]]:
         """The runs, and the groups, series and totals that sum them up."""
         self._backfilling = {backfill.id for backfill in await backfills.unfinished(self._reader)}
-        for part in (self._runs, self._empty_groups, self._series, self._totals):
+        for part in (self._runs, self._damaged_groups, self._series, self._totals):
             async for findings in part():
                 yield findings
 
@@ -108,8 +108,7 @@ class Derivation:
             except _DAMAGE as error:
                 faults = [f"cannot be read ({' '.join(str(error).split())[:300]})"]
                 with suppress(*_DAMAGE):  # If only its manifest is damaged, it still counts.
-                    document = table.load(bson)
-                    read.append(Read(document, bson | _fields(table, document), None, {}))
+                    read.append(Read(table.load(bson), bson, None, {}))
             damage += (f"{table.name} {bson['_id']}: {fault}" for fault in faults)
         return read, damage
 
@@ -180,7 +179,6 @@ class Derivation:
                 group.with_leader(leader_of(runs, native=group.native)),
                 contested=len({run.entrant for run in runs if run.eligible}) > 1,
                 record_at=max((run.counts_from for run in runs if run.id in spans), default=None),
-                version=found.get("version", 0) if found else 0,
             )
             if group.workload in workloads:
                 with suppress(*_DAMAGE):
@@ -192,14 +190,15 @@ class Derivation:
                 if (span := spans.get(run.id)) != run.record_span:
                     right = replace(run, record_span=span)
                     findings += _differences(RUNS, _fields(RUNS, run), _fields(RUNS, right))
-            findings += _differences(GROUPS, found, GROUPS.dump(group))
+            version = {"version": found.get("version", 0) if found else 0}
+            findings += _differences(GROUPS, found, GROUPS.dump(group) | version)
         return findings
 
-    async def _empty_groups(self) -> AsyncIterator[list[Finding]]:
+    async def _damaged_groups(self) -> AsyncIterator[list[Finding]]:
         async for chunk in self._reader.stream_bson(GROUPS):
-            self.checked[GROUPS.name] += len(chunk)
             empty = (each["_id"] for each in chunk if each["_id"] not in self._groups_seen)
-            yield [f"groups {id}: no run belongs to it" for id in empty]
+            _, unreadable = self._read_each(GROUPS, chunk)
+            yield [*unreadable, *(f"groups {id}: no run belongs to it" for id in empty)]
 
     async def _series(self) -> AsyncIterator[list[Finding]]:
         async for chunk in self._reader.stream_bson(SERIES):
@@ -245,11 +244,7 @@ def _read(table: Table[Any], bson: Bson) -> Read:
         derived = kind.derive(manifest)
         if table is RUNS and bson.get("provisional"):
             derived |= NO_SOURCE
-    document = table.load(derived | bson)
-    found = bson | _fields(table, document)
-    for lacking in derived.keys() - bson.keys():
-        found.pop(lacking, None)
-    return Read(document, found, manifest, derived)
+    return Read(table.load(derived | bson), bson, manifest, derived)
 
 
 def _fields(table: Table[Any], document: Any) -> Bson:

@@ -14,7 +14,7 @@ _COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$l
 
 
 class Finder(Protocol):
-    """A `Reader`, or a write's `Write`. It is for a query that both reads and writes make."""
+    """A `Reader`, or a `Write`. It is for a query that both reads and writes make."""
 
     async def find(self, table: Table[R], query: Bson, *, limit: int = 0) -> list[R]: ...
 

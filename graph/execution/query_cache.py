@@ -52,6 +52,10 @@ class ParsedQuery(DocumentNode):
     analysis: Analysis
 
 
+# graphql-core takes a node's kind from its class's name, and validates nothing of an unknown kind.
+ParsedQuery.kind = DocumentNode.kind
+
+
 class QueryCache:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits

@@ -6,6 +6,8 @@ from typing import Annotated, Self
 
 import strawberry
 
+from kernelgraph.catalog.access import rights
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
 from kernelgraph.catalog.review import attestations as catalog_attestations
 from kernelgraph.catalog.review.attestations import AttestationType
@@ -17,8 +19,6 @@ from kernelgraph.graph.common.nodes import Node
 from kernelgraph.graph.common.payloads import USER_ERRORS, UserError, attempt
 from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.graph.runs.measurements import Measurement
-from kernelgraph.resolvers.access import rights
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.review import attestations
 
 strawberry.enum(

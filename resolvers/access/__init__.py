@@ -1,1 +1,1 @@
-"""Who is asking, and what they may do. `rights.py` decides every right."""
+"""Finding out who is asking, and managing tokens, sign-ins, projects and quotas."""

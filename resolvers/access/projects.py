@@ -5,6 +5,7 @@ from dataclasses import replace
 from enum import Enum
 
 from kernelgraph.catalog.access.projects import ProjectRenamed
+from kernelgraph.catalog.access.rights import Act, OfProject
 from kernelgraph.catalog.common.errors import Forbidden, Invalid, NotFound, quoted
 from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.catalog.runs.names import slugify
@@ -14,7 +15,6 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import groups, standings
 from kernelgraph.db.ranking import totals as db_totals
 from kernelgraph.db.runs import runs
-from kernelgraph.resolvers.access.rights import Act, OfProject
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Overview
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context

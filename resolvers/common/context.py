@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.quotas import Quota
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.viewers import Viewer
 from kernelgraph.catalog.common.errors import Forbidden, Unauthenticated
 from kernelgraph.db.access.subject_secret import SubjectSecret
@@ -13,9 +15,8 @@ from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.table import R
 from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.engine.write import Work
-from kernelgraph.resolvers.access import quotas, rights
+from kernelgraph.resolvers.access import quotas
 from kernelgraph.resolvers.access.oidc import Grant, Issuer
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.cache.cache import Cache
 from kernelgraph.resolvers.cache.follower import Follower
 from kernelgraph.resolvers.common.noun import Noun

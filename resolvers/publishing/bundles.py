@@ -6,13 +6,13 @@ from functools import partial
 
 import orjson
 
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.publishing.batch import Item, Outcome, Place, Refusal, Refused
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.publishing import backfills, held_bundles, storing
 from kernelgraph.sources.formats import manifests

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.access.rights import Act, OfProject
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import Forbidden
 from kernelgraph.catalog.publishing.batch import Item, Refusal, Refused
@@ -21,7 +22,6 @@ from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.resolvers.access import projects
-from kernelgraph.resolvers.access.rights import Act, OfProject
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs import text_removal
 

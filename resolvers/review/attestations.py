@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.catalog.common.digests import ordered_id
 from kernelgraph.catalog.common.errors import Conflict, Invalid, NotFound, RateLimited, quoted
@@ -21,7 +22,6 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review import attestations
 from kernelgraph.db.review.attestations import ATTESTATIONS
 from kernelgraph.db.runs.runs import RUNS
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common import events, inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Private, rows_by

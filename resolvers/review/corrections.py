@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.viewers import Scope, Viewer
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import Conflict, Forbidden, Invalid
@@ -22,7 +23,6 @@ from kernelgraph.catalog.runs.runs import (
 )
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.publishing import bundles

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 
+from kernelgraph.catalog.access import rights
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.catalog.common.digests import ordered_id
 from kernelgraph.catalog.common.errors import Conflict, Invalid, NotFound, RateLimited, quoted
@@ -18,8 +20,6 @@ from kernelgraph.catalog.review.reports import (
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review import reports
 from kernelgraph.db.review.reports import REPORTS
-from kernelgraph.resolvers.access import rights
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Private

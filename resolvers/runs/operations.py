@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from urllib.parse import quote
 
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.errors import NotFound, quoted
 from kernelgraph.catalog.finding.operation_names import MODEL_TAG, OperationNames
@@ -12,7 +13,6 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.ranking import totals
 from kernelgraph.db.ranking.totals import TOTALS
 from kernelgraph.db.runs.references import OPERATIONS
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.cache.cache import Cache, Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Public, rows_by

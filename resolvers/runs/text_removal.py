@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import partial
 
+from kernelgraph.catalog.access.rights import Act, OfProjects
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import Conflict, NotFound
 from kernelgraph.catalog.publishing.batch import Item
@@ -19,7 +20,6 @@ from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs.source_texts import BORROWED_TEXTS, SOURCE_TEXTS
-from kernelgraph.resolvers.access.rights import Act, OfProjects
 from kernelgraph.resolvers.access.tokens import OPERATOR
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context

@@ -1,6 +1,7 @@
 """The executor keeps the answers to fixed fields, so each must follow from its document alone."""
 
 import inspect
+import itertools
 import os
 import re
 import sys
@@ -10,12 +11,12 @@ import pytest
 import strawberry
 from graphql import get_named_type, is_leaf_type
 
-from bench.factories import entry
 from kernelgraph.catalog.common.times import now
 from kernelgraph.graph.common.nodes import Node
 from kernelgraph.graph.execution.plans import definition_of, is_fixed
 from kernelgraph.graph.runs.runs import Run
-from tests.support.api import ROOT, Api, replace_field
+from tests.migrations.released import FORMATS, restore
+from tests.support.api import ROOT, open_api, replace_field
 
 # Whatever reads the clock, chance, the environment or a file ends in one of these.
 OUTSIDE = re.compile(
@@ -32,57 +33,69 @@ def kept_types(api):
     return {kind: each for kind, each in kinds.items() if kind.made_from is not Node.made_from}
 
 
-def answer_fixed_fields(value, graphql_type):
+def fixed_answers(value, graphql_type):
     if isinstance(value, list):
-        for each in value:
-            answer_fixed_fields(each, graphql_type)
-    elif value is not None and not is_leaf_type(graphql_type):
-        for field in filter(is_fixed, graphql_type.fields.values()):
+        return [fixed_answers(each, graphql_type) for each in value]
+    if value is None or is_leaf_type(graphql_type):
+        return value
+    answers = {}
+    for name, field in graphql_type.fields.items():
+        if is_fixed(field):
             found = getattr(value, (definition := definition_of(field)).python_name)
             found = found() if definition.base_resolver else found
-            answer_fixed_fields(found, get_named_type(field.type))
+            answers[name] = fixed_answers(found, get_named_type(field.type))
+    return answers
 
 
-async def calls_to_the_outside(api):
-    calls = set()
+async def looks_outside(api):
+    """Each call that a fixed field makes to the outside, and each type whose answers vary."""
+    found = set()
 
     def watch(frame, event, called):
         if event == "c_call":
-            owner = called.__module__ or ""
-            name = f"{owner}.{called.__qualname__}".lstrip(".")
+            name = f"{called.__module__ or ''}.{called.__qualname__}".lstrip(".")
         else:
             name = "posix.environ" if frame.f_locals.get("self") is os.environ else ""
         if OUTSIDE.match(name):
-            calls.add(name)
+            found.add(name)
 
     for kind, graphql_type in kept_types(api).items():
-        [first, *_] = await api.service.store.reader.find(kind.noun.table, {})
-        # Pydantic reads the environment when it first uses a model.
-        answer_fixed_fields(kind.of(first), graphql_type)
-        for document in await api.service.store.reader.find(kind.noun.table, {}):
-            sys.setprofile(watch)
-            try:
-                answer_fixed_fields(kind.of(document), graphql_type)
-            finally:
-                sys.setprofile(None)
-    return calls
+        once, again = [await api.service.store.reader.find(kind.noun.table, {}) for _ in "12"]
+        assert once, kind
+        # Pydantic reads the environment when it first uses a model, so this pass is not watched.
+        first = fixed_answers(list(map(kind.of, once)), graphql_type)
+        sys.setprofile(watch)
+        try:
+            if fixed_answers(list(map(kind.of, again)), graphql_type) != first:
+                found.add(kind.__name__)
+        finally:
+            sys.setprofile(None)
+    return found
 
 
-async def test_no_fixed_field_looks_beyond_its_document(api):
-    first, second, third = await api.publish(*(entry(n, license="MIT") for n in (1, 2, 3)))
-    assert await api.retract(first) == await api.supersede(second, by=third) == []
-    assert await calls_to_the_outside(api) == set(), ADVICE
+@pytest.fixture(scope="module")
+def every_field(mongo):
+    """A database in which some document has each field that a release could store."""
+    restore(FORMATS / "full_6/database.json", url := mongo("every_field"))
+    return url
 
 
-@pytest.mark.parametrize("look", [now, time.time, lambda: os.getenv("HOME")])
-async def test_one_that_does_is_found(api, monkeypatch, look):
-    def title(self) -> str:
-        return str(look())
+async def test_no_fixed_field_looks_beyond_its_document(every_field):
+    async with open_api(every_field) as api:
+        assert await looks_outside(api) == set(), ADVICE
+
+
+@pytest.mark.parametrize(
+    "look", [lambda: now().year, time.time, lambda: os.getenv("HOME"), itertools.count().__next__]
+)
+async def test_one_that_does_is_found(every_field, monkeypatch, look):
+    def title(self) -> str | None:
+        return str(look()) if self.document.commit else None
 
     replace_field(monkeypatch, Run, "title", strawberry.field(title))
     monkeypatch.setattr(Run, "title", title)
-    await api.publish(entry())
-    assert await calls_to_the_outside(Api(api.service))
+    async with open_api(every_field) as api:
+        assert await looks_outside(api)
 
 
 async def test_a_type_whose_answers_are_kept_is_made_of_its_document_and_nothing_else(api):

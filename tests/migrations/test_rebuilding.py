@@ -38,6 +38,21 @@ async def test_all_that_is_derived_comes_back(api, store, database):
     assert await unverified(store) == []
 
 
+async def test_a_field_is_stored_even_where_it_has_its_default(api, store, database):
+    await api.publish(entry())
+    database.runs.update_many({}, {"$unset": {"source_available": ""}})
+    assert await unverified(store)
+    await rebuild(store.connection, TABLES)
+    assert database.runs.count_documents({"source_available": False}) == 1
+
+
+async def test_a_group_that_cannot_be_read_is_found(api, store, database):
+    await api.publish(entry())
+    database.groups.update_many({}, {"$set": {"version": "x"}})
+    [fault] = await unverified(store)
+    assert "cannot be read" in fault
+
+
 @pytest.mark.parametrize("table", ["runs", "implementations", "environments"])
 async def test_a_damaged_manifest_stops_nothing_and_costs_no_rank(api, store, database, table):
     await api.publish(entry(100, "slow"), at_commit(1, 90))

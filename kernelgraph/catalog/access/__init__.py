@@ -1,1 +1,1 @@
-"""Viewers, tokens, sign-ins and projects. `resolvers/access/rights.py` decides their rights."""
+"""Viewers, tokens, sign-ins and projects. `rights.py` decides what a viewer may do."""

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from kernelgraph.catalog.access import rights
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common.errors import Conflict, quoted
 from kernelgraph.catalog.review.reports import ReportState
-from kernelgraph.resolvers.access import rights
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.common.forms import Form, read_form
 from kernelgraph.server.pages.common.refusals import plainly

@@ -11,10 +11,10 @@ from urllib.parse import quote, urlencode
 import orjson
 from starlette.requests import Request
 
+from kernelgraph.catalog.access import rights
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.viewers import Viewer
 from kernelgraph.catalog.common.errors import Invalid, Unavailable, quoted
-from kernelgraph.resolvers.access import rights
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.server.pages.common import parameters
 from kernelgraph.server.pages.common.queries import query_of

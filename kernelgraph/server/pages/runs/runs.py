@@ -6,10 +6,10 @@ from urllib.parse import unquote
 
 import orjson
 
+from kernelgraph.catalog.access import rights
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import Conflict, Forbidden, Unauthenticated, quoted
-from kernelgraph.resolvers.access import rights
-from kernelgraph.resolvers.access.rights import Act
 from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.common.forms import Form, read_form
 from kernelgraph.server.pages.common.visits import Problem, Visit
