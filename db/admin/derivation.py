@@ -11,7 +11,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import orjson
-from bson import encode
+from bson import decode, encode
 
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.documents import ManifestDocument
@@ -263,4 +263,7 @@ def _differences(table: Table[Any], found: Bson | None, expected: Bson) -> list[
 
 def _differ(found: object, expected: object) -> bool:
     """MongoDB gives a list for what was stored as a tuple."""
-    return found != expected and encode({"": found}) != encode({"": expected})
+    if found == expected:
+        return False
+    stored = decode(encode({"found": found, "expected": expected}))
+    return bool(stored["found"] != stored["expected"])

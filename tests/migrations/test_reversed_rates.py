@@ -89,6 +89,7 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
     for before in released["collections"]["runs"]:
         after = stored.runs.find_one(before["_id"], publisher)
         assert after["document"] == before["document"]
+        assert (after.pop("moderation"), after.pop("provisional")) == ([], False)
         assert after == before or before["group"] not in [group["_id"] for group in kept]
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:
         # The upgrade adds this, and test_upgrade_to_names.py checks it.
