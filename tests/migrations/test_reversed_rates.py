@@ -23,6 +23,10 @@ from tests.support.api import counts, open_api, unverified
 
 RATES = FORMATS / "rates"
 REVERSED = ("pflops", "gbps", "img_s", "ops_per_second")
+NEW_DEFAULTS = {
+    name: {"provisional": False}
+    for name in ("projects", "workloads", "implementations", "protocols", "environments")
+} | {"operations": {"provisional": False, "removed_aliases": []}}
 UNCHANGED = (":tflops", ":ns", ":joules")
 BOARD = [
     (1, "fast"),  # Its rerun puts it ahead of the newer run of the same value.
@@ -94,7 +98,8 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:
         # The upgrade adds this, and test_upgrade_to_names.py checks it.
         added = {"name": False} if name == "implementations" else None
-        assert list(stored[name].find({}, added)) == released["collections"][name]
+        expected = [NEW_DEFAULTS.get(name, {}) | each for each in released["collections"][name]]
+        assert list(stored[name].find({}, added)) == expected
 
 
 class CutOff(Exception):
