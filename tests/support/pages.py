@@ -9,6 +9,8 @@ from bench.clients import PUBLISH
 from bench.factories import bundle, id_of
 
 MARKUP = '<img src=x onerror="alert(1)"></title></svg>'
+# Describing each element that passes, and sending all that here, would take longer than the checks.
+_VIOLATIONS = "axe.run({ preload: false, resultTypes: ['violations'] }).then((r) => r.violations)"
 
 
 def ask(server, query, **variables):
@@ -44,14 +46,13 @@ def retract(server, id):
 
 def assert_accessible(page, paths, node_folder, scheme, width):
     """Axe finds no serious violation, and nothing overflows."""
-    axe = (node_folder / "node_modules/axe-core/axe.min.js").read_text()
+    page.add_init_script(path=node_folder / "node_modules/axe-core/axe.min.js")
     page.emulate_media(color_scheme=scheme)
     page.set_viewport_size({"width": width, "height": 800})
     for path in paths:
         page.goto(path)
         page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
-        page.evaluate(axe)
-        found = page.evaluate("axe.run({ preload: false })")["violations"]
+        found = page.evaluate(_VIOLATIONS)
         serious = [v for v in found if v["impact"] in ("serious", "critical")]
         assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == [], path
         assert page.evaluate("document.documentElement.scrollWidth") <= width, path
