@@ -21,6 +21,7 @@ def is_in_clone(commit: str) -> bool:
 @dataclass(frozen=True)
 class Release:
     folder: Path
+    starter: Sequence[str] = ()  # Tests give a program that starts it more quickly.
 
     @classmethod
     def unpacked(cls, commit: str, parent: Path) -> Self:
@@ -36,13 +37,16 @@ class Release:
         return ["env", f"PYTHONPATH={self.folder}", sys.executable, "-P"]
 
     @property
-    def program(self) -> list[str]:
-        main = next(
+    def main(self) -> str:
+        return next(
             name
             for name in _MAIN_MODULES
             if (self.folder / f"{name.replace('.', '/')}.py").exists()
         )
-        return [*self.python, "-c", f"from {main} import main; main()"]
+
+    @property
+    def program(self) -> list[str]:
+        return list(self.starter) or [*self.python, "-c", f"from {self.main} import main; main()"]
 
     def server(self, folder: Path, **settings: object) -> Server:
         return _ReleasedServer(self, folder, **settings)

@@ -1,31 +1,74 @@
+import gc
 import itertools
 import json
 import os
 import shutil
 import subprocess
+import sys
+from functools import cache
+from keyword import iskeyword
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
+import httpcore2
 import httpx2
 import pytest
 from playwright.sync_api import sync_playwright
 from pymongo import MongoClient
 
 from bench import clients
-from bench.processes import Server, command, mongod_path
+from bench.processes import KERNELGRAPH, Server, command, mongod_path
+from kernelgraph.cli.main import COMMANDS
 from kernelgraph.db.admin.embedded import EmbeddedMongo
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.resolvers.nouns import NOUNS
 from kernelgraph.resolvers.service import open_store
-from tests.support.api import ROOT, SHARED, Cli, api_over, open_api
+from kernelgraph.server.garbage import collect_garbage_rarely
+from tests.support.api import ROOT, SHARED, Cli, api_over, open_api, sharing_graphql_types
+from tests.support.forking import forked
 
 _databases = itertools.count()
+_UNWANTED_FEATURES = (
+    # Each window would render the address bar's menus, which takes half a second.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "AimEnabled"),
+    # Our list replaces Playwright's, so it repeats those that bear on our pages.
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "AvoidCorsURLLoaderRestartOnRedirect"),
+    *("DestroyProfileOnBrowserClose", "PaintHolding", "ThirdPartyStoragePartitioning"),
+    *("HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "LensOverlay", "MediaRouter"),
+    *("NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch"),
+)
+_LONG = ("bulk", "cluster", "install")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _forked_commands():
+    commands = [f"cli.{name}_" if iskeyword(name) else f"cli.{name}" for name in COMMANDS]
+    modules = [f"kernelgraph.{name}" for name in ("cli.main", "server.app", *commands)]
+    with forked([sys.executable], modules) as program:
+        KERNELGRAPH[:] = program
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _made_once():
+    """Each HTTP client would read every certificate, and each schema convert every type."""
+    certificates = patch("httpcore2.default_ssl_context", cache(httpcore2.default_ssl_context))
+    with certificates, sharing_graphql_types():
+        yield
 
 
 @pytest.fixture(scope="session")
 def mongo(tmp_path_factory):
     """Gives the URL of a named database on a real MongoDB."""
-    with EmbeddedMongo(tmp_path_factory.mktemp("mongo"), mongod_path).running() as url:
+    # Each write waits for the disk, and memory is quicker where it has the room.
+    memory = Path("/dev/shm")
+    has_room = memory.is_dir() and shutil.disk_usage(memory).free > 6 << 30
+    with (
+        TemporaryDirectory(dir=memory if has_room else tmp_path_factory.getbasetemp()) as folder,
+        EmbeddedMongo(Path(folder), mongod_path).running() as url,
+    ):
         yield lambda name: url.replace("/?", f"/{name}?")
 
 
@@ -125,7 +168,11 @@ def node_folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        arguments = ["--no-sandbox"] if os.getuid() == 0 else []
+        # Emulating a GPU, and optimising scripts that run once, both cost more than they save.
+        arguments = ["--disable-gpu", "--disable-software-rasterizer"]
+        arguments += ["--js-flags=--max-optimized-bytecode-size=0"]
+        arguments += [f"--disable-features={','.join(_UNWANTED_FEATURES)}"]
+        arguments += ["--no-sandbox"] if os.getuid() == 0 else []
         opened = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=arguments
         )
@@ -148,12 +195,28 @@ def fuzz_rounds(request):
     return request.config.getoption("--fuzz")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Python would otherwise search all that was imported for garbage, over and over."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        collect_garbage_rarely()
+        gc.enable()
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a slow fixture go to one worker, so that it is set up only once."""
+    """Tests that share a slow fixture go to one worker, so that it is set up only once.
+
+    Xdist hands out such groups first. Other long tests come next, so that none is left to the end.
+    """
     for item in items:
         if "catalog_url" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("catalog"))
             item.add_marker(pytest.mark.bulk)
-        elif {"server", "browser"} & set(item.fixturenames):
+        elif {"server", "browser", "site", "releases", "routers"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+    long = {item.path for item in items if any(map(item.get_closest_marker, _LONG))}
+    items.sort(key=lambda item: item.path not in long)

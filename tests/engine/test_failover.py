@@ -18,7 +18,7 @@ from kernelgraph.sources.formats import manifests
 from kernelgraph.sources.reading import Reading
 from tests.support.api import open_api
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.serial]  # A member that stalls loses its office.
 
 
 @pytest.fixture

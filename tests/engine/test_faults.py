@@ -16,22 +16,31 @@ from bench.processes import ReplicaSet, Server, command, mongos, wait_for
 from kernelgraph.resolvers.history import detection
 from tests.migrations.released import FORMATS, restore
 from tests.support.api import ERRORS, disagreements_with_kernelindex, open_api
+from tests.support.forking import UNFORKED
 
 pytestmark = pytest.mark.cluster
 
 
 @pytest.mark.parametrize(
     ("members", "victims"),
-    [(1, ["server", "mongod", "importer", "server"]), (3, ["mongod", "mongod"])],
+    [
+        (1, ["server", "mongod", "importer", "server"]),
+        # A member that stalls for three seconds would bring about one more election.
+        pytest.param(3, ["mongod", "mongod"], marks=pytest.mark.serial),
+    ],
     ids=["one member", "failover"],
 )
 async def test_sigkill_loses_no_write_and_no_event(tmp_path, members, victims):
-    with ReplicaSet(tmp_path, members) as mongo, Server(tmp_path, mongo_url=mongo.url) as server:
+    with (
+        ReplicaSet(tmp_path, members) as mongo,
+        Server(tmp_path, program=UNFORKED, mongo_url=mongo.url) as server,
+    ):
         found = await Drill(tmp_path, mongo, server).run(victims)
     assert found.acknowledged >= 5 * len(victims)
     assert (found.lost, found.missed, found.doubled, found.verified) == (0, 0, 0, True)
 
 
+@pytest.mark.serial  # A request must fail within two seconds.
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "frozen"])
 def test_while_mongodb_is_away_requests_fail_quickly_and_then_it_recovers(tmp_path, how):
     with ReplicaSet(tmp_path) as mongo, Server(tmp_path, mongo_url=mongo.url) as server:

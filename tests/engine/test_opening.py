@@ -17,6 +17,7 @@ from kernelgraph.db.engine.formats import CURRENT_FORMAT
 from kernelgraph.db.migrations import upgrade
 from kernelgraph.resolvers.service import open_store
 from tests.support.api import ROOT, open_api
+from tests.support.forking import UNFORKED
 
 
 def mongod_pid(folder):
@@ -31,7 +32,7 @@ def tcp_listeners(pid):
 
 
 def test_commands_share_the_embedded_server_and_the_last_one_out_stops_it(tmp_path):
-    with Server(tmp_path, data_dir=tmp_path) as server:
+    with Server(tmp_path, program=UNFORKED, data_dir=tmp_path) as server:
         pid = mongod_pid(tmp_path)
         assert tcp_listeners(pid) == [] != tcp_listeners(server.child.pid)
         assert stat.S_IMODE((tmp_path / "mongodb").stat().st_mode) == 0o700
@@ -43,7 +44,7 @@ def test_commands_share_the_embedded_server_and_the_last_one_out_stops_it(tmp_pa
 
 @pytest.mark.bulk
 def test_an_embedded_server_left_by_a_killed_process_is_adopted(tmp_path):
-    server = Server(tmp_path, data_dir=tmp_path)
+    server = Server(tmp_path, program=UNFORKED, data_dir=tmp_path)
     token = server.token("kept", "attest")
     pid = mongod_pid(tmp_path)
     server.kill()

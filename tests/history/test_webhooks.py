@@ -19,6 +19,7 @@ from kernelgraph.resolvers.history import webhooks
 from kernelgraph.server.jobs.webhooks import posting
 from kernelgraph.server.jobs.webhooks.dialects import Link, Message, body_of
 from tests.support.api import Cli
+from tests.support.forking import UNFORKED
 from tests.support.pages import ask
 from tests.support.receiver import Receiver
 
@@ -65,7 +66,10 @@ def test_a_server_that_is_killed_in_mid_delivery_misses_nothing(new_url, tmp_pat
             return 500
         return 204
 
-    with Receiver(answer) as receiver, Server(tmp_path, mongo_url=new_url) as server:
+    with (
+        Receiver(answer) as receiver,
+        Server(tmp_path, program=UNFORKED, mongo_url=new_url) as server,
+    ):
         secret = add(Cli(tmp_path), receiver.url)["secret"]
         server.admin = server.token("admin", "publish")
         ids = [publish(server, entry(100 - n, f"kernel {n}"))[0] for n in range(10)]

@@ -3,6 +3,8 @@
 import json
 import signal
 import subprocess
+from contextlib import ExitStack
+from dataclasses import replace
 
 import httpx2
 import pytest
@@ -16,6 +18,7 @@ from kernelgraph.resolvers.history import detection
 from kernelgraph.resolvers.service import open_store
 from tests.migrations.releases import unpacked
 from tests.support.api import counts, open_api, unverified
+from tests.support.forking import forked
 from tests.support.receiver import Receiver
 
 pytestmark = pytest.mark.bulk
@@ -29,7 +32,19 @@ SCOPES = ("--scope=publish", "--scope=attest", "--scope=moderate")
 @pytest.fixture(scope="module")
 def releases(tmp_path_factory):
     folder = tmp_path_factory.mktemp("releases")
-    return {commit: unpacked(commit, folder) for commit in RELEASES}
+    with ExitStack() as stack:
+
+        def quick(commit):
+            release = unpacked(commit, folder)
+            starter = stack.enter_context(forked(release.python, [release.main, "server.app"]))
+            return replace(release, starter=starter)
+
+        yield {commit: quick(commit) for commit in RELEASES}
+
+
+def unforked(release):
+    """SIGSTOP would hold only a fork's stand-in still."""
+    return replace(release, starter=())
 
 
 @pytest.fixture(params=RELEASES)
@@ -136,7 +151,7 @@ async def test_a_releases_export_imports_whole(release, new_url, mongo, tmp_path
 async def test_a_releases_import_that_is_under_way_stores_no_more(release, new_url, tmp_path):
     file = tmp_path / "runs.json"
     file.write_text(json.dumps(bundle(*(entry(100 + n, size=n % 50 + 1) for n in range(5000)))))
-    argv, env = [*release.program, "import", file], environment({"mongo_url": new_url})
+    argv, env = [*unforked(release).program, "import", file], environment({"mongo_url": new_url})
     with (
         MongoClient(new_url) as client,
         subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as old,
@@ -170,7 +185,7 @@ def test_a_releases_server_leaves_its_webhooks_to_a_new_one(releases, new_url, t
     made = [entry(100, "slow"), entry(90, "fast")]
     with Receiver(lambda post: status[0]) as failing, Receiver() as unserved:
         release.command("webhook", "add", failing.url, mongo_url=new_url)
-        with release.server(tmp_path, mongo_url=new_url) as old:
+        with unforked(release).server(tmp_path, mongo_url=new_url) as old:
             write(old, token, PUBLISH, bundle=made[0])
             wait_for(lambda: failing.posts, "the first try")
             # A server that is held still does not begin the new webhook's delivery.

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from functools import partial
@@ -12,7 +13,7 @@ import httpx2
 import pytest
 from ruamel.yaml import YAML
 
-from bench.processes import Server, environment, wait_for
+from bench.processes import KERNELGRAPH, Server, environment, wait_for
 from kernelgraph.server.settings import Settings
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Reading
@@ -34,7 +35,7 @@ def blocks(page, language, heading=None):
 
 def paste(commands, mongo_url, folder, server=None):
     """Gives what they print. The manual's server is on port 8000, which a test cannot count on."""
-    script = "\n".join(commands)
+    script = "\n".join([f'kernelgraph() {{ {shlex.join(KERNELGRAPH)} "$@"; }}', *commands])
     script = script.replace("http://127.0.0.1:8000", server.url) if server else script
     env = environment({"mongo_url": mongo_url})
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from bench.factories import entry, operation
+from bench.processes import wait_for
 from tests.support.api import ROOT
 
 pytestmark = pytest.mark.install
@@ -38,6 +39,7 @@ async def test_the_manuals_example_hears_each_run_once_across_a_crash(
         await admin.publish(entry(2000, "first", of=operation(client)))
         assert await line() == "#1 2.00 µs A run of first"
         server.kill()
+        wait_for(lambda: not server.ready(), "the server's end")
         server.spawn()
         await asyncio.to_thread(server.wait)
         await admin.publish(entry(3000, "second", of=operation(client)))

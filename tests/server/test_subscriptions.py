@@ -15,6 +15,7 @@ from bench import clients
 from bench.factories import bundle, entry, id_of, operation
 from bench.processes import Server, command
 from tests.support.api import ERRORS, faults
+from tests.support.forking import UNFORKED
 from tests.support.transports import TRANSPORTS
 
 PUBLISHED = """subscription($operation: ID, $after: String) {
@@ -174,7 +175,7 @@ async def test_a_message_outside_the_protocol_closes_the_socket(server, message,
 
 
 async def test_sigterm_finishes_requests_and_tells_subscribers_to_come_back(new_url, tmp_path):
-    with Server(tmp_path, mongo_url=new_url) as server:
+    with Server(tmp_path, program=UNFORKED, mongo_url=new_url) as server:
         token = server.token("last", "publish")
         async with clients.socket(server.url) as socket, clients.Http(server.url, token) as ask:
             await socket.start(PUBLISHED, operation="none")
@@ -227,7 +228,7 @@ async def test_a_subscriber_who_leaves_is_no_longer_counted(server):
 
 @pytest.mark.bulk
 async def test_a_dead_workers_subscribers_are_no_longer_counted(server, tmp_path):
-    with Server(tmp_path, "--workers=2", **server.settings) as pool:
+    with Server(tmp_path, "--workers=2", program=UNFORKED, **server.settings) as pool:
         async with clients.socket(pool.url) as socket:
             await socket.start(PUBLISHED)
             await subscribers(pool.url, 1)

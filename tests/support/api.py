@@ -9,8 +9,10 @@ from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import patch
 
 import strawberry
+from strawberry.schema.schema_converter import GraphQLCoreConverter
 from typer.testing import CliRunner
 
 from bench import clients
@@ -31,6 +33,7 @@ from kernelgraph.resolvers.service import open_service, open_store
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
 ERRORS = "userErrors { code field message }"
+_CONVERTER = "strawberry.schema.schema.GraphQLCoreConverter"
 
 
 class Api:
@@ -216,8 +219,24 @@ async def disagreements_with_kernelindex(ask):
     ]
 
 
+@contextmanager
+def sharing_graphql_types():
+    """Strawberry converts our types only for the first schema, which is most of its work."""
+    converters = []
+
+    def first(*arguments, **options):
+        if not converters:
+            converters.append(GraphQLCoreConverter(*arguments, **options))
+        return converters[0]
+
+    first.DEFINITION_BACKREF = GraphQLCoreConverter.DEFINITION_BACKREF
+    with patch(_CONVERTER, first):
+        yield
+
+
 def replace_field(monkeypatch, kind, name, field):
     """Swaps a field of one of our types, in the schemas that are built during this test."""
+    monkeypatch.setattr(_CONVERTER, GraphQLCoreConverter)
     definition = kind.__strawberry_definition__
     stand_in = strawberry.type(type("StandIn", (), {name: field}))
     fields = [each for each in definition.fields if each.python_name != name]
