@@ -3,20 +3,24 @@
 import io
 import json
 import random
+import shlex
 import sys
 from datetime import datetime
 from decimal import Decimal
 from itertools import permutations
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
 from kernelgraph.catalog.runs.manifests import RunStatus
+from kernelgraph.sources.files import parquet as opening
 from tests.sources.support import examples
 from tests.sources.support.reading import read
 from tests.sources.support.samples import partition, whole_nanoseconds
-from tests.support.api import counts
+from tests.support.api import ROOT, counts
+from tests.support.forking import forked
 
 REPEATS = "secret runs, and other repeats of a submission on one GPU"
 CODE = "def kernel():\n    return 'µ'\n"
@@ -209,8 +213,22 @@ def test_parquet_that_swells_past_a_limit_is_refused(cli, monkeypatch, limit, si
     assert f"KERNELGRAPH_MAX_{limit}_BYTES" in summary["refusals"][0]["cause"]
 
 
+@pytest.fixture
+def forked_reader(tmp_path, monkeypatch):
+    """Importing PyArrow anew for each round would take most of the time."""
+    settings = [f"{name}={value}" for name, value in opening._ALLOCATOR.items()]
+    python = ["env", f"PYTHONPATH={ROOT}", *settings, sys.executable]
+    with forked(python, ["tests.support.parquet_reader"]) as program:
+        (script := tmp_path / "python").write_text(f'#!/bin/sh\nexec {shlex.join(program)} "$@"')
+        script.chmod(0o755)
+        monkeypatch.setattr(opening, "sys", SimpleNamespace(executable=script))
+        yield
+
+
+@pytest.mark.usefixtures("forked_reader")
 def test_damaged_parquet_is_read_or_refused_and_never_crashes(tmp_path, fuzz_rounds):
     content, chance, refused = as_parquet([SHAPES, shapes(0.1, 7)]), random.Random(0), 0
+    assert not read(tmp_path, content).refusals
     assert "cut off or damaged" in read(tmp_path, content[:-20]).refusals[0]
     for _ in range(fuzz_rounds):
         damaged = bytearray(content)
