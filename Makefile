@@ -2,8 +2,10 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest
-SERIAL := cluster or serial
 PARALLEL := --numprocesses 3 --dist loadgroup
+
+# Without a cache of bytecode, each process would compile the tests or an old release again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run quick test compiled lint schema bench constraints
 
@@ -18,10 +20,10 @@ endif
 quick: lint compiled
 	$(PYTEST) $(PARALLEL) --fuzz 60 -m "not (cluster or browser or install or bulk)"
 
-# Some tests depend on the timing of an election or a ping, so those run one at a time.
+# Some tests depend on the timing of an election or a ping, so each of those gets a core.
 test: lint compiled
-	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(PYTEST) $(PARALLEL) -m "not ($(SERIAL))"
-	$(PYTEST) -m "$(SERIAL)"
+	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(PYTEST) $(PARALLEL) -m "not serial"
+	$(PYTEST) --numprocesses 2 --dist loadgroup -m serial
 
 # Tests start many processes, and with PYTHONDONTWRITEBYTECODE set each would compile all of this.
 compiled: .venv/dev.stamp
