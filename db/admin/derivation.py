@@ -81,8 +81,7 @@ class Derivation:
             read, findings = self._read_each(table, chunk)
             for document, found, *_ in read:
                 with suppress(*_DAMAGE):  # A manifest that cannot be read has been reported.
-                    expected = found | _fields(table, document) | table.computed(document)
-                    findings += _differences(table, found, expected)
+                    findings += _differences(table, found, found | table.dump(document))
                 if isinstance(document, Project):
                     self._names[document.id] = document.name
                 elif isinstance(document, Operation):
@@ -189,7 +188,7 @@ class Derivation:
                 findings += differences
                 if (span := spans.get(run.id)) != run.record_span:
                     right = replace(run, record_span=span)
-                    findings += _differences(RUNS, _fields(RUNS, run), _fields(RUNS, right))
+                    findings += _differences(RUNS, _fields(run), _fields(right))
             version = {"version": found.get("version", 0) if found else 0}
             findings += _differences(GROUPS, found, GROUPS.dump(group) | version)
         return findings
@@ -247,9 +246,9 @@ def _read(table: Table[Any], bson: Bson) -> Read:
     return Read(table.load(derived | bson), bson, manifest, derived)
 
 
-def _fields(table: Table[Any], document: Any) -> Bson:
-    """Like `table.dump`, but without the computed fields."""
-    fields: Bson = table.adapter.dump_python(document, exclude_none=True, by_alias=True)
+def _fields(run: Run) -> Bson:
+    """Like `RUNS.dump`, but without the computed fields, some of which need the manifest."""
+    fields: Bson = RUNS.adapter.dump_python(run, exclude_none=True, by_alias=True)
     return {"_id": fields.pop("id"), **fields}
 
 

@@ -101,7 +101,12 @@ def test_a_usage_error_escapes_the_argument(cli, name):
     "answer",
     [
         {"errors": [{"message": HOSTILE}]},
-        {"data": {"runsPublish": {"userErrors": [{"code": "", "field": [], "message": HOSTILE}]}}},
+        {
+            "data": {
+                "viewer": None,
+                "runsPublish": {"userErrors": [{"code": "", "field": [], "message": HOSTILE}]},
+            }
+        },
     ],
     ids=["error", "refusal"],
 )
