@@ -32,7 +32,9 @@ class TimeShare:
     def __init__(self, *, is_request: bool) -> None:
         """Other work, such as the writer's, has many waiting for it, so it gets whole slices."""
         self._is_request = is_request
-        self.ends_at = 0.0  # This is 0 until the work first runs in a pass.
+        # This is 0 until the work first runs in a pass. A write has many short loops, each with a
+        # share of its own, so those begin with a slice and never touch the event loop.
+        self.ends_at = 0.0 if is_request else perf_counter() + SLICE_SECONDS
         self._waiting = 0  # how many of its tasks have given way
         self._overrun = 0.0
         self._afterwards: list[Callable[[], None]] = []
@@ -58,6 +60,7 @@ class TimeShare:
     async def _give_way(self) -> None:
         if self._waiters is None:
             self._waiters = Waiters()
+        self._await_next_pass()
         self._giving_way.add(self)
         self._waiting += 1
         try:
