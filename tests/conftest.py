@@ -80,15 +80,21 @@ def new_url(mongo):
         client.drop_database(client.get_default_database())
 
 
-@pytest.fixture
-def database(mongo):
-    """Emptied for each test, which is far quicker than building its indexes again."""
+@pytest.fixture(scope="session")
+def _shared_client(mongo):
     with MongoClient(mongo("shared"), tz_aware=True) as client:
-        for table in [*(noun.table for noun in NOUNS), EVENTS]:
-            client.shared[table.name].delete_many({})
-        client.shared.meta.delete_one({"_id": "served at"})
-        client.shared.meta.update_one(COUNTERS, {"$set": {"events": 0, "runs": 0}})
-        yield client.shared
+        yield client
+
+
+@pytest.fixture
+def database(_shared_client):
+    """Emptied for each test, which is far quicker than building its indexes again."""
+    shared = _shared_client.shared
+    for table in [*(noun.table for noun in NOUNS), EVENTS]:
+        shared[table.name].delete_many({})
+    shared.meta.delete_one({"_id": "served at"})
+    shared.meta.update_one(COUNTERS, {"$set": {"events": 0, "runs": 0}})
+    return shared
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ TABLE = {
 
 
 async def stocked(api, token_of, round):
-    """New documents for each viewer, so that what one may do does not get in the next one's way."""
+    """New documents, so that what one viewer has done does not get in the next one's way."""
     names = ("RUN", "OTHER", "BY_OWNER", "BY_MODERATOR")
     made = {name: entry(10 * round + n, project="team") for n, name in enumerate(names, 1)}
     ids = {name: id_of(each) for name, each in made.items()}
@@ -78,9 +78,10 @@ async def test_only_those_who_may_can_and_a_refusal_writes_nothing(api, database
     token_of = {name: await api.token(name, *rights) for name, rights in VIEWERS.items()}
     await tokens.revoke(api.service.store, "revoked")
     await api.publish(entry(name="first"))
+    stock = None
     for round, viewer in enumerate([*VIEWERS, "anonymous"]):
-        text, variables = call, {}
-        for name, id in (await stocked(api, token_of, round)).items():
+        text, variables, stock = call, {}, stock or await stocked(api, token_of, round)
+        for name, id in stock.items():
             text = text.replace(f'"{name}"', f'"{id}"')
         if "$bundle" in call:
             variables = {"bundle": entry(1000 + round, project="team")}
@@ -91,3 +92,4 @@ async def test_only_those_who_may_can_and_a_refusal_writes_nothing(api, database
         may = viewer in TABLE[call]
         assert {error["code"] for error in errors} == (set() if may else {refusal}), viewer
         assert (database.events.count_documents({}) > events) == may, viewer
+        stock = None if may else stock
