@@ -13,7 +13,7 @@ import orjson
 from websockets.exceptions import WebSocketException
 
 from bench import clients, factories
-from bench.processes import KERNELGRAPH, Process, ReplicaSet, Server, command, environment, wait_for
+from bench.processes import Process, ReplicaSet, Server, command, environment, wait_for
 from bench.writes import WRITERS
 
 _SUBSCRIBE = "subscription($after: String) { runPublished(after: $after) { cursor run { id } } }"
@@ -110,7 +110,8 @@ class Drill:
         path.write_bytes(b"\n".join(lines))
         self._files.append(path)
         before, env = len(self._heard), environment(self._server.settings)
-        importer = Process([*KERNELGRAPH, "import", str(path)], self._folder / "import.log", env)
+        argv = [*self._server.program, "import", str(path)]
+        importer = Process(argv, self._folder / "import.log", env)
         # Once its first batch is heard of, it is in the middle of its next.
         wait_for(
             lambda: not ids.isdisjoint(self._heard[before:]) or importer.child.poll() is not None,

@@ -96,7 +96,7 @@ class Server(Process):
     def __init__(
         self, folder: Path, *flags: str, program: list[str] = KERNELGRAPH, **settings: object
     ) -> None:
-        self.port = free_port()
+        self.program, self.port = program, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.settings = {"rate_limit": "off", **settings}
         argv = [*program, "serve", "--port", str(self.port), *flags]

@@ -138,7 +138,8 @@ class Derivation:
         for run, found, *_ in read:
             needed = {run.protocol, run.environment, *(each.run for each in run.reruns)}
             if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
-                damage.append(f"runs {run.id}: it names {min(missing)}, which is not stored")
+                lost = f"{min(missing)}, which is not stored or cannot be read"
+                damage.append(f"runs {run.id}: it names {lost}")
             else:
                 # A run whose backfill is unfinished may lack, for now, what that will give it.
                 if run.implementation in kernels and run.implementation not in self._backfilling:
@@ -201,7 +202,7 @@ class Derivation:
 
     async def _series(self) -> AsyncIterator[list[Finding]]:
         async for chunk in self._reader.stream_bson(SERIES):
-            findings: list[Finding] = []
+            _, findings = self._read_each(SERIES, chunk)
             for bson in chunk:
                 expected = bson | {"run_count": self._runs_in_series.pop(bson["_id"], 0)}
                 findings += _differences(SERIES, bson, expected)

@@ -46,9 +46,10 @@ async def test_a_field_is_stored_even_where_it_has_its_default(api, store, datab
     assert database.runs.count_documents({"source_available": False}) == 1
 
 
-async def test_a_group_that_cannot_be_read_is_found(api, store, database):
-    await api.publish(entry())
-    database.groups.update_many({}, {"$set": {"version": "x"}})
+@pytest.mark.parametrize("table", ["groups", "series"])
+async def test_a_group_or_a_series_that_cannot_be_read_is_found(api, store, database, table):
+    await api.publish(at_commit(1, 90))
+    database[table].update_many({}, {"$set": {"version": "x"}})
     [fault] = await unverified(store)
     assert "cannot be read" in fault
 

@@ -13,9 +13,10 @@ import pytest
 from mcp import MCPError
 
 from bench.factories import bundle, entry, id_of, operation
-from bench.processes import KERNELGRAPH, Server, command, environment
+from bench.processes import Server, command, environment
 from tests.support.agents import TRANSPORTS, over_http, over_stdio_to_a_server
 from tests.support.api import ROOT
+from tests.support.forking import UNFORKED
 
 pytestmark = pytest.mark.bulk
 BEST = entry(2000, "fused", size=16, harness="2.0", license="MIT")
@@ -146,9 +147,7 @@ def test_the_command_prints_only_the_protocol_and_ends_with_its_input_or_a_signa
     params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [*KERNELGRAPH, "mcp"], env=environment(server.settings), **pipes
-    ) as child:
+    with subprocess.Popen([*UNFORKED, "mcp"], env=environment(server.settings), **pipes) as child:
         print(hello, file=child.stdin, flush=True)
         assert json.loads(child.stdout.readline())["result"]["serverInfo"]["name"] == "kernelgraph"
         if ending:
