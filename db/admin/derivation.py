@@ -188,8 +188,9 @@ class Derivation:
             for run, differences in completed:
                 findings += differences
                 if (span := spans.get(run.id)) != run.record_span:
-                    right = replace(run, record_span=span)
-                    findings += _differences(RUNS, _fields(run), _fields(right))
+                    # The computed fields would need the manifest, which is no longer held.
+                    right = RUNS.own_fields(replace(run, record_span=span))
+                    findings += _differences(RUNS, RUNS.own_fields(run), right)
             version = {"version": found.get("version", 0) if found else 0}
             findings += _differences(GROUPS, found, GROUPS.dump(group) | version)
         return findings
@@ -245,12 +246,6 @@ def _read(table: Table[Any], bson: Bson) -> Read:
         if table is RUNS and bson.get("provisional"):
             derived |= NO_SOURCE
     return Read(table.load(derived | bson), bson, manifest, derived)
-
-
-def _fields(run: Run) -> Bson:
-    """Like `RUNS.dump`, but without the computed fields, some of which need the manifest."""
-    fields: Bson = RUNS.adapter.dump_python(run, exclude_none=True, by_alias=True)
-    return {"_id": fields.pop("id"), **fields}
 
 
 def _differences(table: Table[Any], found: Bson | None, expected: Bson) -> list[Difference]:

@@ -22,7 +22,7 @@ _MOST_FOUND_TOGETHER = 2000
 class SharedReads:
     def __init__(self, reader: Reader, cache: ReadCache) -> None:
         self.reader, self.cache = reader, cache
-        # A read that fails may have ended the transaction, so the transaction must hear of it.
+        # A read that fails may have ended the transaction, so it fails every write in it.
         self.failure: Exception | None = None
         self._turn = asyncio.Lock()
         self._wanted_ids: dict[Table[Any], set[Any]] = defaultdict(set)

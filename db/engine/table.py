@@ -64,8 +64,11 @@ class Table(Generic[R]):
         return TypeAdapter(self.document)
 
     def dump(self, document: R) -> Bson:
+        return self.own_fields(document) | self.computed(document)
+
+    def own_fields(self, document: R) -> Bson:
         bson: Bson = self.adapter.dump_python(document, exclude_none=True, by_alias=True)
-        return {"_id": bson.pop("id"), **bson, **self.computed(document)}
+        return {"_id": bson.pop("id"), **bson}
 
     def load(self, bson: Bson) -> R:
         return self.adapter.validate_python({**bson, "id": bson["_id"]})

@@ -19,8 +19,7 @@ from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.resolvers.access import projects
 from kernelgraph.resolvers.access.projects import ProjectOrder
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Paging
-from kernelgraph.resolvers.history import changes as resolvers_changes
-from kernelgraph.resolvers.history import series
+from kernelgraph.resolvers.history import changes, series
 from kernelgraph.resolvers.history.series import SeriesFilter, SeriesOrder
 from kernelgraph.resolvers.ranking import groups, ranks
 from kernelgraph.resolvers.runs import implementations
@@ -150,7 +149,7 @@ class Project(Node):
     ) -> Connection[LazyChange]:
         context, slug = info.context, self.slug
         paging = Paging(first, after, last, before)
-        page = await resolvers_changes.of_project(context, slug, branch, regression, paging)
+        page = await changes.of_project(context, slug, branch, regression, paging)
         return Connection(page=page, wrap=graph_changes.Change.of)
 
     @strawberry.field(

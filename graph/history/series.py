@@ -18,8 +18,7 @@ from kernelgraph.graph.history import changes as graph_changes
 from kernelgraph.graph.ranking import groups as graph_groups
 from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.resolvers.common.paging import Paging
-from kernelgraph.resolvers.history import changes as resolvers_changes
-from kernelgraph.resolvers.history import series
+from kernelgraph.resolvers.history import changes, series
 
 _NOISE = "The usual spread of one commit's value, as a share. Null with fewer than 8 commits."
 
@@ -63,14 +62,14 @@ class Level:
 
 @strawberry.type(description="The commits of a plot that lie between two changes.")
 class Stretch:
-    document: strawberry.Private[resolvers_changes.Stretch]
+    document: strawberry.Private[changes.Stretch]
     start: int = described("The index of its first commit.")
     end: int = described("The index after its last commit.")
     value: float = described("The median of its values.")
     noise: float | None = described(_NOISE)
 
     @classmethod
-    def of(cls, document: resolvers_changes.Stretch) -> Self:
+    def of(cls, document: changes.Stretch) -> Self:
         start, end = document.start, document.end
         return cls(
             document=document, start=start, end=end, value=document.value, noise=document.noise
@@ -112,7 +111,7 @@ class SeriesPlot:
 
     @strawberry.field(description="Its levels, oldest first.", metadata=cost(QUERY, items=5))
     async def stretches(self, info: Info) -> list[Stretch]:
-        found = await resolvers_changes.stretches(info.context, self.of, self.points)
+        found = await changes.stretches(info.context, self.of, self.points)
         return list(map(Stretch.of, found))
 
 
@@ -210,7 +209,7 @@ class Series(Node):
         before: Before = None,
     ) -> Connection[LazyChange]:
         paging = Paging(first, after, last, before)
-        page = await resolvers_changes.of_series(info.context, self.document, regression, paging)
+        page = await changes.of_series(info.context, self.document, regression, paging)
         return Connection(page=page, wrap=graph_changes.Change.of)
 
     @strawberry.field(

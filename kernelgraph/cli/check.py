@@ -76,10 +76,8 @@ def check(
     verdicts = Counter(each.verdict for each in cases)
     noisy = sum(each.too_noisy for each in cases)
     lost = sum(each.lost_its_baseline for each in cases)
-    passed, pairs = (
-        outcome.passes(require_all=require_all),
-        zip(cases, checked.elsewhere, strict=True),
-    )
+    passed = outcome.passes(require_all=require_all)
+    pairs = list(zip(cases, checked.elsewhere, strict=True))
     if as_json:
         rows = {
             "cases": list(starmap(_as_json, pairs)),
