@@ -13,7 +13,7 @@ from bench.releases import Release
 from bench.rig import DOSSIER, Rig, Row, body, timed
 
 _ROUNDS = 5
-_LEAST_RATIO = 0.95  # Two copies of one commit differ by about this much.
+_LEAST_RATIO = 0.95  # This allows for the noise of a shared machine.
 Rate = Callable[[], float]
 
 
@@ -25,8 +25,8 @@ def _compared(name: str, earlier: Rate, today: Rate, rounds: int = _ROUNDS) -> R
             rates[measure].append(measure())
     then, now = rates[earlier][1:], rates[today][1:]
     ratio = statistics.median(ours / theirs for ours, theirs in zip(now, then, strict=True))
-    figures = (f"{statistics.median(each):,.0f}/s" for each in (now, then))
-    return Row(name, next(figures), next(figures), f"{ratio:.2f}×", "≥ 1×", ratio >= _LEAST_RATIO)
+    ours, theirs = (f"{statistics.median(each):,.0f}/s" for each in (now, then))
+    return Row(name, ours, theirs, f"{ratio:.2f}×", f"≥ {_LEAST_RATIO}×", ratio >= _LEAST_RATIO)
 
 
 def _earlier(rig: Rig) -> Release:
@@ -69,8 +69,8 @@ def writing(rig: Rig) -> Iterator[Row]:
         ):
             then, now = (partial(_write_rate, each, requests(each)) for each in (earlier, today))
             for count, writers in ((100, 1), (600, writes.WRITERS)):
-                rates = (partial(each, count, writers) for each in (then, now))
-                yield _compared(f"{name.capitalize()}, {writers} at once", next(rates), next(rates))
+                title = f"{name.capitalize()}, {writers} at once"
+                yield _compared(title, partial(then, count, writers), partial(now, count, writers))
     then, now = (
         partial(_import_rate, rig, each, "imported") for each in (release.program, KERNELGRAPH)
     )
