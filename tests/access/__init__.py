@@ -1,0 +1,1 @@
+"""Tokens, sign-ins, rights, quotas and private servers."""

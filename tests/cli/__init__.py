@@ -1,0 +1,1 @@
+"""What holds for every command: starting, flags and printing."""

@@ -1,0 +1,1 @@
+"""Transactions, the events log, caches, and failures of MongoDB."""

@@ -1,0 +1,1 @@
+"""How a GraphQL request is run: the schema, costs, paging and fairness."""

@@ -1,0 +1,1 @@
+"""Search, asks and the best result elsewhere."""

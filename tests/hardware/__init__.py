@@ -1,0 +1,1 @@
+"""GPUs, their peaks, and efficiency."""

@@ -1,0 +1,1 @@
+"""Series, changes, the check and webhooks."""

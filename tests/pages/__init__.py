@@ -1,0 +1,1 @@
+"""The web pages and GraphiQL, with and without a browser."""

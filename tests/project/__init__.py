@@ -1,0 +1,1 @@
+"""Packaging, the manual and the recipes."""

@@ -1,0 +1,1 @@
+"""Ranks, boards, records and contests."""

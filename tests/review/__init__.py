@@ -1,0 +1,1 @@
+"""Retracting, reinstating and taking back."""

@@ -1,0 +1,1 @@
+"""Manifests, units, limits, code and licences, and reading runs."""

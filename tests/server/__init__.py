@@ -1,0 +1,1 @@
+"""The transports, subscriptions, MCP and tracing, over real sockets."""

@@ -1,0 +1,1 @@
+"""Example files, and reading one without a database."""

@@ -1,0 +1,1 @@
+"""What tests share: clients, factories and stand-ins for outside services."""
