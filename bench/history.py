@@ -5,18 +5,22 @@ import json
 import random
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
 from bench.factories import Json, benchmark_data, sha_of
 from bench.processes import KERNELGRAPH
 from bench.rig import ROUNDS, Rig, Row, ratio, timed
-from kernelgraph.cli.publishing.destinations import open_destination
-from kernelgraph.cli.publishing.reading import read_files
-from kernelgraph.resolvers.publishing.importing import Importer
+from kernelgraph.catalog.access.viewers import Viewer
+from kernelgraph.catalog.publishing.uploads import InputFile, Upload
+from kernelgraph.resolvers.common.context import Caller
+from kernelgraph.resolvers.history import detection
+from kernelgraph.resolvers.jobs.job import Job
+from kernelgraph.resolvers.publishing.imports.sending import import_files
+from kernelgraph.server.runtime import configured_service
 from kernelgraph.server.settings import Settings
-from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Hints
 
 _FLAGS = ["--gpu=B200", "--project=acme"]
 _CASES, _SERIES, _NEW_COMMITS = 500, 20, 15
@@ -73,7 +77,7 @@ def new_commit(rig: Rig) -> Iterator[Row]:
 
     rounds = [(seconds(50, round), seconds(5000, round)) for round in range(ROUNDS)]
     short, long = map(median, zip(*rounds, strict=True))
-    yield ratio("The same as a whole command, which prints the runs' ranks", long, short, "s", 2)
+    yield ratio("The same as a whole command", long, short, "s", 2)
 
 
 def _milliseconds_for_a_commit(rig: Rig, commits: int) -> float:
@@ -88,12 +92,13 @@ def _milliseconds_for_a_commit(rig: Rig, commits: int) -> float:
     settings = Settings.model_validate({"mongo_url": rig.url(database)})
 
     async def add(path: Path) -> float:
-        async with open_destination(settings, None, dry_run=False) as destination:
-            hints = Hints(gpu="B200", project="acme")
-            found = await read_files(destination.api, [File(path.name, path)], hints)
+        upload = Upload([InputFile(path.name, path)], flags={"gpu": ["B200"], "project": ["acme"]})
+        async with configured_service(settings) as service:
+            context = replace(await service.context(Caller()), viewer=Viewer.operator())
+            job = Job(lambda: nullcontext(context), context.viewer, settings.file_limits())
             started = time.perf_counter()
-            assert (await Importer(destination).run(found)).created == _SERIES
-        # Leaving the block has searched the series for changes.
-        return (time.perf_counter() - started) * 1000
+            assert (await import_files(upload, job))["runs"]["created"] == _SERIES
+            await detection.catch_up(service.store)
+            return (time.perf_counter() - started) * 1000
 
     return median(asyncio.run(add(file_of([each]))) for each in uploads[commits:])

@@ -15,9 +15,12 @@ from kernelgraph.graph.finding.models import ModelQueries
 from kernelgraph.graph.finding.search import SearchQueries
 from kernelgraph.graph.hardware.gpus import GpuQueries
 from kernelgraph.graph.history.changes import ChangeSubscriptions
+from kernelgraph.graph.history.check import CheckQueries
 from kernelgraph.graph.history.series import SeriesQueries
 from kernelgraph.graph.nodes import NodeQueries, check_node_types
-from kernelgraph.graph.publishing import PublishingMutations
+from kernelgraph.graph.publishing.bundles import PublishingMutations
+from kernelgraph.graph.publishing.imports import ImportQueries, ImportSubscriptions
+from kernelgraph.graph.publishing.sending import ImportMutations
 from kernelgraph.graph.ranking.comparisons import ComparisonQueries
 from kernelgraph.graph.ranking.group_events import GroupSubscriptions
 from kernelgraph.graph.ranking.group_lists import GroupQueries
@@ -56,6 +59,8 @@ class Query(
     OperationQueries,
     OverallQueries,
     ComparisonQueries,
+    ImportQueries,
+    CheckQueries,
     SeriesQueries,
     RecordQueries,
     GroupQueries,
@@ -74,6 +79,7 @@ class Mutation(
     OperationMutations,
     ProjectMutations,
     CorrectionMutations,
+    ImportMutations,
     PublishingMutations,
     ReportMutations,
     AttestationMutations,
@@ -83,7 +89,11 @@ class Mutation(
 
 @strawberry.type(description="Live events, from every server and importer of this database.")
 class Subscription(
-    ChangeSubscriptions, AttestationSubscriptions, GroupSubscriptions, RunSubscriptions
+    ImportSubscriptions,
+    ChangeSubscriptions,
+    AttestationSubscriptions,
+    GroupSubscriptions,
+    RunSubscriptions,
 ):
     pass
 

@@ -4,6 +4,7 @@ from kernelgraph.resolvers.access import projects, quotas, sign_ins, tokens
 from kernelgraph.resolvers.common.noun import AnyNoun
 from kernelgraph.resolvers.history import changes, series, webhooks
 from kernelgraph.resolvers.publishing import backfills, text_licenses
+from kernelgraph.resolvers.publishing.imports import imports
 from kernelgraph.resolvers.ranking import groups, totals
 from kernelgraph.resolvers.review import attestations, reports
 from kernelgraph.resolvers.runs import (
@@ -36,6 +37,8 @@ NOUNS: tuple[AnyNoun, ...] = (
     series.NOUN,
     changes.NOUN,
     backfills.NOUN,
+    imports.NOUN,
+    imports.RECEIPT_NOUN,
     attestations.NOUN,
     reports.NOUN,
     tokens.NOUN,

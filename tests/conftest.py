@@ -19,13 +19,13 @@ from pymongo import MongoClient
 
 from bench import clients
 from bench.processes import KERNELGRAPH, Server, command, mongod_path
+from kernelgraph.catalog.common.garbage import collect_garbage_rarely
 from kernelgraph.cli.main import COMMANDS
 from kernelgraph.db.admin.embedded import EmbeddedMongo
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.resolvers.nouns import NOUNS
 from kernelgraph.resolvers.service import open_store
-from kernelgraph.server.garbage import collect_garbage_rarely
 from tests.support.api import ROOT, SHARED, Cli, api_over, open_api, sharing_graphql_types
 from tests.support.forking import forked
 

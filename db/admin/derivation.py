@@ -25,11 +25,11 @@ from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.manifests import Manifest, parse_manifest
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import NO_SOURCE, Run
-from kernelgraph.db import backfills
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, keys
 from kernelgraph.db.history.series import SERIES, begun_by
+from kernelgraph.db.publishing import backfills
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.ranking.totals import TOTALS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS

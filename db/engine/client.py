@@ -47,6 +47,7 @@ _ends_at = ContextVar("ends_at", default=math.inf)
 
 class Connection:
     def __init__(self, url: str, suffix: str = "") -> None:
+        self.url, self.suffix = url, suffix
         try:
             name = (uri_parser.parse_uri(url)["database"] or DEFAULT_DATABASE) + suffix
             # Marks our transactions, so that one left by a killed process can be found.

@@ -75,6 +75,10 @@ async def page(reader: Reader, query: Bson, order: str, span: Span) -> list[Seri
     return await reader.page(SERIES, query, keys(order), span)
 
 
+async def by_name(reader: Reader, query: Bson) -> list[Series]:
+    return await reader.find(SERIES, query, sort=keys("by_name"))
+
+
 async def on_same_workload(reader: Reader, series: Series) -> list[Series]:
     """The project's series of that workload and branch in other groups."""
     query = selected(series.project, {"branch": [series.branch], "workload": [series.workload]})

@@ -37,7 +37,10 @@ IN_SERIES = ("series", "-position", "-_id", "score", "primary.unit", "primary.un
 BY_COMMIT = ("commit.sha", "group")
 # A list of runs reads the index of the first of these that it filters by, so the most selective
 # comes first.
-_FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
+_FILTERS = (
+    *("implementation", "group", "import_id", "project"),
+    *("operation", "source", "gpu", "status"),
+)
 # These filters may keep a large part of all runs. The others' runs are sorted as they are read.
 _WIDE_FILTERS = ("project", "source", "gpu")
 _MARKS_AT_ONCE = 10_000
@@ -123,6 +126,10 @@ async def belonging_to(
 ) -> list[Run]:
     """The runs of these groups, or of these implementations."""
     return await write.find(RUNS, {by: {"$in": list(ids)}}, limit=limit, hint=keys(by, *BY_TIME))
+
+
+async def of_import(write: Write, id: str) -> list[Run]:
+    return await write.find(RUNS, {"import_id": id}, hint=keys("import_id", *BY_TIME))
 
 
 async def next_to_backfill(write: Write, backfill: Backfill, limit: int) -> list[Run]:

@@ -14,6 +14,7 @@ QUERY = 20  # It sends MongoDB a query that an index bounds.
 AGGREGATE = 200  # It sends MongoDB a query whose work grows with a group.
 WRITE = 200
 TEXT = 1000  # It reads a source text, which may have a megabyte and is never cached.
+FILES = 150_000  # It has a process read files. One request can afford only one such field.
 SCAN = 1000  # Its work grows with the whole database.
 
 
@@ -32,6 +33,7 @@ class Cost:
     inherits_size: bool = False
     filtered: int | None = None
     each: int = 1
+    waits: bool = False
 
 
 def cost(
@@ -42,14 +44,15 @@ def cost(
     inherits_size: bool = False,
     filtered: int | None = None,
     each: int = 1,
+    waits: bool = False,
 ) -> dict[type[Cost], Cost]:
     """`items` is a list's usual length, by which its fields are multiplied. A longer list is
     caught by the limit on a reply's size. `counting` is the work of a paged field's `totalCount`.
     With `inherits_size`, a paged field that is given no size has that of the one above it.
     `filtered` is its work where it is given the argument `by`. `each` is its work for each item
-    that it is asked for.
+    that it is asked for. A root field that `waits` for a job gives its request the job's time too.
     """
-    return {Cost: Cost(work, items, counting, inherits_size, filtered, each)}
+    return {Cost: Cost(work, items, counting, inherits_size, filtered, each, waits)}
 
 
 def declared_cost(field: StrawberryField) -> Cost | None:

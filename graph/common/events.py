@@ -4,6 +4,7 @@ from typing import Annotated, TypeAlias
 
 import strawberry
 
+from kernelgraph import __version__
 from kernelgraph.graph.common.fields import Info, about
 from kernelgraph.resolvers.common import events
 
@@ -23,6 +24,10 @@ class LoggedEvent:
 
 @strawberry.type
 class EventQueries:
+    @strawberry.field(description="The server's version of kernelgraph.")
+    def version(self) -> str:
+        return __version__
+
     @strawberry.field(
         description="Ask for it with your data, then subscribe after it: nothing falls between."
     )

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from kernelgraph.graph.finding.elsewhere import Elsewhere
     from kernelgraph.graph.history.changes import Change
     from kernelgraph.graph.history.series import Series
+    from kernelgraph.graph.publishing.imports import Import
     from kernelgraph.graph.ranking.comparisons import Comparison
     from kernelgraph.graph.ranking.groups import ComparisonGroup
     from kernelgraph.graph.review.attestations import Attestation
@@ -33,6 +34,7 @@ LazyGroup: TypeAlias = Annotated[
 LazyImplementation: TypeAlias = Annotated[
     "Implementation", strawberry.lazy("kernelgraph.graph.runs.implementations")
 ]
+LazyImport: TypeAlias = Annotated["Import", strawberry.lazy("kernelgraph.graph.publishing.imports")]
 LazyOperation: TypeAlias = Annotated[
     "Operation", strawberry.lazy("kernelgraph.graph.runs.operations")
 ]

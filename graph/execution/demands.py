@@ -99,6 +99,7 @@ class Survey:
 
     def __init__(self, demands: tuple[Demand, ...], size_variables: Iterable[str]) -> None:
         self._demands, self._size_variables = demands, tuple(size_variables)
+        self.waits = any(cost.waits for each in demands for cost, _ in each.variants)
         self._last: tuple[dict[str, Any], Price] | None = None
 
     def total(self, variables: Mapping[str, Any]) -> Price:

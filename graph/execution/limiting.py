@@ -92,7 +92,13 @@ class LimitCost(SchemaExtension):
                     f"{limits.characters:,} characters (KERNELGRAPH_MAX_TOKENS)"
                 )
             if isinstance(value, list | dict):
-                pending += [*value, *value.values()] if isinstance(value, dict) else value
+                pending += _parts_of(value) if isinstance(value, dict) else value
+
+
+def _parts_of(given: dict[str, Any]) -> list[Any]:
+    """A file's text is only written to the disk, so the limit on a request's size is enough."""
+    is_file = isinstance(given.get("text"), str) and "name" in given
+    return [*given, *(part for key, part in given.items() if not (is_file and key == "text"))]
 
 
 def _is_json(kind: TypeNode) -> bool:
@@ -107,8 +113,16 @@ class LimitWork(SchemaExtension):
         self._limits = limits
 
     async def on_execute(self) -> AsyncIterator[None]:
-        async with limited_work(self._limits):
+        async with limited_work(self._limits.with_job() if self._waits() else self._limits):
             yield
+
+    def _waits(self) -> bool:
+        parsed = cast(ParsedQuery, self.execution_context.graphql_document)
+        surveys = parsed.analysis.surveys
+        if not any(each.waits for each in surveys.values()):
+            return False
+        operation = graphql.get_operation_ast(parsed, self.execution_context.operation_name)
+        return operation is not None and surveys[id(operation)].waits
 
 
 @asynccontextmanager

@@ -1,6 +1,6 @@
 """The limits on a query. The settings import this, so it must not import Strawberry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _CHARACTERS_PER_TOKEN = 25
 _WORK_PER_FIELD = 5
@@ -15,6 +15,10 @@ class Limits:
     cost: int = 50_000
     reply_bytes: int = 8 << 20
     seconds: float = 10
+    job_seconds: float = 120
+
+    def with_job(self) -> "Limits":
+        return replace(self, seconds=self.seconds + self.job_seconds)
 
     @property
     def characters(self) -> int:

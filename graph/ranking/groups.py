@@ -26,7 +26,7 @@ from kernelgraph.graph.runs.filters import Among, StandingsFilterInput, standing
 from kernelgraph.graph.runs.protocols import Protocol
 from kernelgraph.graph.runs.sources import Source
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Paging
-from kernelgraph.resolvers.history import baselines
+from kernelgraph.resolvers.history.check import runs_by
 from kernelgraph.resolvers.ranking import groups, leads, lookalikes, ranks, records
 from kernelgraph.resolvers.runs import sources
 
@@ -221,8 +221,8 @@ class ComparisonGroup(Node):
         return LeaderboardConnection(page=page)
 
     @strawberry.field(
-        description="Its ranked runs that go by a name, best value first. `kernelgraph check "
-        "--against` takes its baseline from these.",
+        description="Its ranked runs that go by a name, best value first. A check against a name "
+        "takes its baseline from these.",
         metadata=cost(AGGREGATE, counting=AGGREGATE),
     )
     async def runs_by(
@@ -244,9 +244,7 @@ class ComparisonGroup(Node):
         before: Before = None,
     ) -> Connection[LazyRun]:
         paging = Paging(first, after, last, before)
-        page = await baselines.runs_by(
-            info.context, self.document, name, project, paging, zeros=zeros
-        )
+        page = await runs_by.page(info.context, self.document, name, project, paging, zeros=zeros)
         return Connection(page=page, wrap=graph_runs.Run.of)
 
     @strawberry.field(

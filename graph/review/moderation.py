@@ -20,7 +20,9 @@ strawberry.enum(ModerationAction, description="What was done to a run.")
 class Retraction:
     at: datetime = described("When.")
     reason: str = described("Why.")
-    by_owner: bool = described("Whether a held token made it. A moderator may then retract again.")
+    by_owner: bool = described(
+        "Whether a held token made it, or its import's sender. A moderator may then retract again."
+    )
 
 
 @strawberry.type(description="A run's replacement by a corrected one.")

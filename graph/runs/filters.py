@@ -25,6 +25,9 @@ class RunFilterInput:
     source: str | None = described("A slug.", default=None)
     gpu: str | None = described(GPU_FILTER, default=None)
     status: RunStatus | None = described("How it ended.", default=None)
+    import_id: strawberry.ID | None = described(
+        "The id of the import that created it.", name="import", default=None
+    )
     observed_after: datetime | None = described("Strictly after this.", default=None)
     observed_before: datetime | None = described("Strictly before this.", default=None)
 

@@ -112,7 +112,7 @@ class Implementation(Manifested):
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
-        return info.context.url(f"/implementations/{self.stored.id}")
+        return implementations.url(info.context, self.stored)
 
 
 @strawberry.type

@@ -20,6 +20,7 @@ from kernelgraph.graph.common.lazy import (
     LazyComparison,
     LazyElsewhere,
     LazyGroup,
+    LazyImport,
     LazyRun,
     LazySeries,
     LazyWorkload,
@@ -31,6 +32,7 @@ from kernelgraph.graph.finding import elsewhere as graph_elsewhere
 from kernelgraph.graph.hardware.efficiency import Efficiency
 from kernelgraph.graph.history import series as graph_series
 from kernelgraph.graph.history.commits import Commit
+from kernelgraph.graph.publishing import imports as graph_imports
 from kernelgraph.graph.ranking import comparisons as graph_comparisons
 from kernelgraph.graph.ranking import groups as graph_groups
 from kernelgraph.graph.review import attestations as graph_attestations
@@ -112,6 +114,16 @@ class Run(Node):
     )
     def published_by(self) -> str | None:
         return self.document.published_by and cut(self.document.published_by)
+
+    @strawberry.field(
+        name="import",
+        description="The import that created it. Null where `runsPublish` or an earlier release "
+        "stored it.",
+        metadata=cost(LOOKUP),
+    )
+    async def import_(self, info: Info) -> LazyImport | None:
+        id = self.document.import_id
+        return await graph_imports.Import.require(info, id) if id else None
 
     @strawberry.field(description="Its source's id for it, such as `submission/15494`.")
     def external_id(self) -> str | None:

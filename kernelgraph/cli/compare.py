@@ -1,19 +1,16 @@
 """`kernelgraph compare`."""
 
-import asyncio
 from typing import Annotated, Any
 
 import typer
 
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import NotFound, quoted
-from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED, cut
 from kernelgraph.catalog.common.words import ratio_in_figures
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl
 from kernelgraph.cli.common.output import rank_of, say, say_json, say_table
-from kernelgraph.resolvers.ranking.comparisons import FEWEST_RUNS, MOST_RUNS
-from kernelgraph.server.settings import Settings
 
 _MOST_LISTED = 100
 _COMPARE = """
@@ -37,17 +34,14 @@ def compare(
     url: ServerUrl = None,
 ) -> None:
     """Put runs side by side."""
-    if not FEWEST_RUNS <= len(runs) <= MOST_RUNS:
-        raise typer.BadParameter(f"give {FEWEST_RUNS} to {MOST_RUNS} runs, not {len(runs)}")
+    if not FEWEST_COMPARED <= len(runs) <= MOST_COMPARED:
+        raise typer.BadParameter(f"give {FEWEST_COMPARED} to {MOST_COMPARED} runs, not {len(runs)}")
 
-    async def ask() -> Any:
-        async with open_api(Settings.load(), url) as api:
-            for id in runs:
-                if not (await api.data("query($id: ID!) { run(id: $id) { id } }", id=id))["run"]:
-                    raise NotFound(f"No run has the id {quoted(id)}.")
-            return (await api.data(_COMPARE, runs=runs))["compare"]
-
-    found = asyncio.run(ask())
+    with open_api(url) as api:
+        for id in runs:
+            if not api.data("query($id: ID!) { run(id: $id) { id } }", id=id)["run"]:
+                raise NotFound(f"No run has the id {quoted(id)}.")
+        found = api.data(_COMPARE, runs=runs)["compare"]
     if as_json:
         say_json(found)
         return

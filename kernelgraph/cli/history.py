@@ -1,6 +1,5 @@
 """`kernelgraph history`."""
 
-import asyncio
 import math
 from typing import Annotated, Any
 
@@ -10,13 +9,12 @@ from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import NotFound, quoted
 from kernelgraph.catalog.common.words import counted, times_worse_in_words
 from kernelgraph.catalog.history import commits, noise
-from kernelgraph.catalog.history.series import PREFIX
 from kernelgraph.catalog.runs import units
-from kernelgraph.cli.common.api import Api, open_api
+from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl, parsed
 from kernelgraph.cli.common.output import say, say_json, say_table
-from kernelgraph.cli.publishing.holding import stored_slug
-from kernelgraph.server.settings import Settings
+from kernelgraph.client.api import Api
+from kernelgraph.client.queries import stored_slug
 
 _BARS = "▁▂▃▄▅▆▇█"
 _FLAT = math.log(1.1)  # A plot spans at least this, or any noise would look like a change.
@@ -60,16 +58,12 @@ def history(
     url: ServerUrl = None,
 ) -> None:
     """Follow a project's benchmarks from commit to commit. The newest regressions come first."""
-    name, settings = of or project, Settings.load()
+    name = of or project
     if not name or (of and project):
         raise typer.BadParameter("name one project, or one series")
-    branch, is_series = parsed("--branch", branch, commits.branch_name), name.startswith(PREFIX)
-
-    async def ask() -> Any:
-        async with open_api(settings, url, searched=True) as api:
-            return await (_series(api, name) if is_series else _project(api, name, branch, gpu))
-
-    found = asyncio.run(ask())
+    branch, is_series = parsed("--branch", branch, commits.branch_name), name.startswith("series:")
+    with open_api(url, caught_up=True) as api:
+        found = _series(api, name) if is_series else _project(api, name, branch, gpu)
     if as_json:
         say_json(found)
     elif is_series:
@@ -78,9 +72,9 @@ def history(
         _print_project(found)
 
 
-async def _project(api: Api, name: str, branch: str | None, gpu: str | None) -> list[Any]:
-    wanted = {"slug": await stored_slug(api, name), "branch": branch, "gpu": gpu}
-    found = [each async for each in api.nodes(_PROJECT + _CHANGE, "project", "series", **wanted)]
+def _project(api: Api, name: str, branch: str | None, gpu: str | None) -> list[Any]:
+    wanted = {"slug": stored_slug(api, name), "branch": branch, "gpu": gpu}
+    found = list(api.nodes(_PROJECT + _CHANGE, "project", "series", **wanted))
     if not found:
         which = " that fits the flags" if branch or gpu else ""
         advice = "Import its results with --project and --commit HEAD."
@@ -88,8 +82,8 @@ async def _project(api: Api, name: str, branch: str | None, gpu: str | None) -> 
     return found
 
 
-async def _series(api: Api, id: str) -> Any:
-    if found := (await api.data(_SERIES + _CHANGE, id=id))["series"]:
+def _series(api: Api, id: str) -> Any:
+    if found := api.data(_SERIES + _CHANGE, id=id)["series"]:
         return found
     raise NotFound(f"No series has the id {quoted(id)}.")
 

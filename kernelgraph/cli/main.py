@@ -8,13 +8,16 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import version
 from keyword import iskeyword
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
+from kernelgraph import __version__
+from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.catalog.common.garbage import collect_garbage_rarely
+from kernelgraph.cli.common.light import is_light, require_whole_package
 from kernelgraph.cli.common.output import (
     LogHandler,
     escape_what_cannot_be_shown,
@@ -24,12 +27,13 @@ from kernelgraph.cli.common.output import (
     warn_at_length,
 )
 from kernelgraph.cli.common.stopping import exit_on_sigterm
-from kernelgraph.server.garbage import collect_garbage_rarely
 
 # The module `cli.NAME` has a function NAME. Its docstring must begin with the summary given here.
 COMMANDS = {
     "serve": "Serve the API, GraphiQL and the pages.",
     "import": "Import result files, manifests or an export.",
+    "imports": "List the newest imports.",
+    "undo": "Retract all the runs that an import created.",
     "search": "Find the fastest known kernel.",
     "resolve": "Name the best known kernel for a shape on a GPU.",
     "compare": "Put runs side by side.",
@@ -46,9 +50,13 @@ COMMANDS = {
     "secret": "Print the secret that lets OpenID users keep what they own on another server.",
     "webhook": "Manage the addresses that alerts are posted to.",
 }
+# The others work through `--url`, and so the light client has them too.
+NEED_THE_DATABASE = ("serve", "verify", "shard", "schema", "token", "secret", "webhook")
 
 
 def load(name: str) -> Any:
+    if name in NEED_THE_DATABASE:
+        require_whole_package(f"`kernelgraph {name}`")
     python_name = f"{name}_" if iskeyword(name) else name
     command = getattr(import_module(f"kernelgraph.cli.{python_name}"), python_name)
     if isinstance(command, typer.Typer):
@@ -97,7 +105,7 @@ app = typer.Typer(
 
 def _print_version(asked: bool) -> None:
     if asked:
-        say(f"kernelgraph {version('kernelgraph')}")
+        say(f"kernelgraph {__version__}")
         raise typer.Exit
 
 
@@ -108,6 +116,13 @@ def _root(
     ] = False,
 ) -> None:
     """GPU kernel benchmark evidence: import it, rank it, and serve it over GraphQL."""
+
+
+def _explained(error: Exception) -> object:
+    if isinstance(error, ExpectedError):
+        return error
+    # The database's client is slow to import, and only its own errors need it.
+    return None if is_light() else import_module("kernelgraph.db.engine.client").explained(error)
 
 
 def main() -> None:
@@ -122,8 +137,7 @@ def main() -> None:
     try:
         app(prog_name="kernelgraph")
     except Exception as error:
-        # The database's client is slow to import, and `--help` has no need of it.
-        expected = import_module("kernelgraph.db.engine.client").explained(error)
+        expected = _explained(error)
         warn_at_length(f"Error: {expected}" if expected else traceback.format_exc().rstrip())
         sys.exit(1)
     finally:

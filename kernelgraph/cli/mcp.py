@@ -4,8 +4,9 @@ import asyncio
 import signal
 import sys
 
-from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import ServerUrl
+from kernelgraph.cli.common.local import asking
+from kernelgraph.client.remote import Remote
 from kernelgraph.server.agents.protocol import serve_stdio
 from kernelgraph.server.settings import Settings
 
@@ -18,7 +19,11 @@ def mcp(url: ServerUrl = None) -> None:
         if sys.platform != "win32":
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, sys.exit, 128 + number)
-        async with open_api(Settings.load(), url, searched=True) as api:
-            await serve_stdio(api.answer)
+        if url:
+            answer = Remote(url).answer
+            await serve_stdio(lambda query, values: asyncio.to_thread(answer, query, values))
+            return
+        async with asking(Settings.load(), caught_up=True) as ask:
+            await serve_stdio(ask)
 
     asyncio.run(serve())

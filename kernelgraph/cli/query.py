@@ -1,11 +1,10 @@
 """`kernelgraph query`."""
 
-import asyncio
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
-import graphql
 import orjson
 import typer
 
@@ -13,7 +12,6 @@ from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import ServerUrl
 from kernelgraph.cli.common.output import say_json
-from kernelgraph.server.settings import Settings
 
 _TEXT_TYPES = ("String", "ID", "Digest", "Date", "DateTime")
 
@@ -28,12 +26,8 @@ def query(
     """Run a GraphQL query or mutation, and print its answer. Uses KERNELGRAPH_TOKEN if set."""
     document = sys.stdin.read() if text == "-" else _file(text) if text[:1] == "@" else text
     variables = _variables(document, var or [])
-
-    async def ask() -> dict[str, Any]:
-        async with open_api(Settings.load(), url) as api:
-            return await api.answer(document, variables)
-
-    answer = asyncio.run(ask())
+    with open_api(url) as api:
+        answer = api.answer(document, variables)
     say_json(answer)
     payloads = (each for each in (answer.get("data") or {}).values() if isinstance(each, dict))
     raise typer.Exit(1 if "errors" in answer or any(p.get("userErrors") for p in payloads) else 0)
@@ -48,15 +42,7 @@ def _file(name: str) -> str:
 
 def _variables(document: str, pairs: list[str]) -> dict[str, Any]:
     """A value is read by its variable's type, so that the prefix 123456789e12 stays an id."""
-    try:
-        definitions = graphql.parse(document).definitions
-    except graphql.GraphQLError:
-        definitions = ()
-    types = {
-        variable.variable.name.value: graphql.print_ast(variable.type).rstrip("!")
-        for operation in definitions
-        for variable in getattr(operation, "variable_definitions", None) or ()
-    }
+    types = dict(re.findall(r"\$(\w+)\s*:\s*(\w+)", re.sub(r"(?m)^\s*#.*", "", document)))
     variables: dict[str, Any] = {}
     for name, sign, value in (pair.partition("=") for pair in pairs):
         if not sign:

@@ -1,6 +1,5 @@
 """`kernelgraph resolve`."""
 
-import asyncio
 import re
 from typing import Annotated, Any
 
@@ -8,28 +7,12 @@ import typer
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.words import share
-from kernelgraph.catalog.finding.search.nearness import mismatch, off_in_words
+from kernelgraph.catalog.finding.wording import mismatch, off_in_words
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl, parsed
 from kernelgraph.cli.common.output import rank_of, say, say_json, warn
-from kernelgraph.server.settings import Settings
+from kernelgraph.client import queries
 
-_RESOLVE = """
-query($ask: Ask!) {
-  resolve(asks: [$ask]) { exact { ...Found } near { ...Found } problems }
-}
-fragment Found on Candidate {
-  mismatches { path values } timesOff isFar
-  run {
-    id url name rank
-    primaryMeasurement { value unit display }
-    efficiency { fraction bound }
-    warnings { code message }
-    implementation { name url license sourceAvailable sourceUrl files { name } project { slug } }
-    protocol { harness { name } }
-    comparisonGroup { title rankedCount }
-  }
-}"""
 _EXACT_SHOWN, _NEAR_SHOWN = 5, 3
 
 
@@ -50,19 +33,9 @@ def resolve(
     url: ServerUrl = None,
 ) -> None:
     """Name the best known kernel for a shape on a GPU. Exits 1 if that GPU has none like it."""
-    ask = {
-        "operation": " ".join(operation),
-        "gpu": gpu,
-        "dtype": dtype,
-        "axes": parsed("--axes", axes, _axes),
-        "by": {"license": license, "sourceAvailable": source_available or None},
-    }
-
-    async def answer() -> Any:
-        async with open_api(Settings.load(), url) as api:
-            return (await api.data(_RESOLVE, ask=ask))["resolve"][0]
-
-    found = asyncio.run(answer())
+    words, shape = " ".join(operation), parsed("--axes", axes, _axes)
+    with open_api(url) as api:
+        found = queries.resolve(api, words, gpu, dtype, shape, license, source_available)
     if as_json:
         say_json(found)
     else:
@@ -78,12 +51,12 @@ def _is_what_was_asked(candidate: dict[str, Any]) -> bool:
     )
 
 
-def _axes(given: list[str]) -> list[dict[str, Any]]:
+def _axes(given: list[str]) -> list[tuple[str, int]]:
     axes = []
     for pair in filter(str.strip, ",".join(given).split(",")):
         if not (found := re.fullmatch(r"\s*(\w+)\s*=\s*(-?[0-9]{1,15})\s*", pair)):
             raise Invalid(f"{quoted(pair)} is not a name and a whole number, such as m=4096")
-        axes.append({"name": found[1], "value": int(found[2])})
+        axes.append((found[1], int(found[2])))
     return axes
 
 

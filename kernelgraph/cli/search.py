@@ -1,17 +1,15 @@
 """`kernelgraph search`."""
 
-import asyncio
 from typing import Annotated, Any
 
 import typer
 
 from kernelgraph.catalog.common import words
 from kernelgraph.catalog.common.digests import short
-from kernelgraph.catalog.finding.search.nearness import mismatch
+from kernelgraph.catalog.finding.wording import mismatch
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl
 from kernelgraph.cli.common.output import say, say_json, say_table, warn
-from kernelgraph.server.settings import Settings
 
 _SEARCH = """
 query($text: String!, $first: Int!) {
@@ -39,12 +37,8 @@ def search(
     url: ServerUrl = None,
 ) -> None:
     """Find the fastest known kernel."""
-
-    async def ask() -> Any:
-        async with open_api(Settings.load(), url) as api:
-            return (await api.data(_SEARCH, text=" ".join(text), first=first))["search"]
-
-    found = asyncio.run(ask())
+    with open_api(url) as api:
+        found = api.data(_SEARCH, text=" ".join(text), first=first)["search"]
     if as_json:
         say_json(found)
         return

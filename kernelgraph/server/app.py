@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -22,13 +22,15 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from kernelgraph.catalog.common.errors import Unavailable
+from kernelgraph.catalog.common.garbage import collect_garbage_rarely
 from kernelgraph.graph.execution.schema import Schema
+from kernelgraph.resolvers.jobs.workshop import Workshop
 from kernelgraph.resolvers.service import open_service
 from kernelgraph.server import jobs
 from kernelgraph.server.agents import routes as agents
-from kernelgraph.server.garbage import collect_garbage_rarely
 from kernelgraph.server.pages import routes as pages
 from kernelgraph.server.pages.access.code_flow import CodeFlow
+from kernelgraph.server.publishing import routes as publishing
 from kernelgraph.server.runtime import configured_store
 from kernelgraph.server.settings import Settings
 from kernelgraph.server.transport.admission import Admission
@@ -54,11 +56,13 @@ def create_app(settings: Settings | None = None) -> Starlette:
             if options.issuer and settings.oidc_client_id
             else None
         )
-        options = replace(options, renew=flow.renew if flow else None)
+        workshop = Workshop()
+        options = replace(options, renew=flow.renew if flow else None, workshop=workshop)
         async with (
             configured_store(settings) as store,
             open_service(store, options, live=True) as service,
             jobs.running(service),
+            aclosing(workshop),
         ):
             _before_stopping(service.follower.close)
             collect_garbage_rarely()
@@ -76,7 +80,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
             allow_origins=[origin.rstrip("/") for origin in settings.cors_origins],
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
-            expose_headers=["ETag", "Retry-After"],
+            expose_headers=["ETag", "Location", "Retry-After"],
         )
         middleware.insert(0, cors)
     static = StaticFiles(directory=Path(__file__).parent / "static")
@@ -90,6 +94,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
             Route("/metrics", _metrics),
             Mount("/static", static),
             *agents.ROUTES,
+            *publishing.ROUTES,
             *pages.ROUTES,
         ],
         middleware=middleware,

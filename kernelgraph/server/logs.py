@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
+from kernelgraph.catalog.common import escapes
 from kernelgraph.catalog.common.times import format_instant, now
-from kernelgraph.server import escapes
 
 _SECRETS = re.compile(r"kg_[\w-]{20,}|eyJ[\w-]+\.[\w-]+\.[\w-]*|(?<=://)[^/@\s:]+:[^/@\s]+(?=@)")
 

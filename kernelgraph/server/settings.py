@@ -26,6 +26,7 @@ from kernelgraph.db.admin.mongod import CHANNEL
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.resolvers.access.oidc import ClaimRules, Issuer
 from kernelgraph.resolvers.common.context import Options
+from kernelgraph.resolvers.jobs.allowances import Allowance, Allowances
 from kernelgraph.sources.files.limits import FileLimits
 
 PREFIX = "KERNELGRAPH_"
@@ -148,6 +149,11 @@ class Settings(BaseSettings):
     held_bytes_per_day: PositiveInt = Quota.bytes
     request_timeout: PositiveFloat = Limits.seconds
     max_request_bytes: PositiveInt = 4 << 20
+    max_upload_bytes: PositiveInt = Allowances.storing.upload_bytes
+    max_anonymous_upload_bytes: PositiveInt = Allowances.anonymous.upload_bytes
+    import_memory_bytes: PositiveInt = Allowances.storing.memory_bytes
+    import_timeout: PositiveFloat = Allowances.storing.seconds
+    check_timeout: PositiveFloat = Allowances.judging.seconds
     max_reply_bytes: PositiveInt = Limits.reply_bytes
     max_tokens: PositiveInt = Limits.tokens
     max_depth: PositiveInt = Limits.depth
@@ -216,6 +222,18 @@ class Settings(BaseSettings):
             anonymous_reports_per_hour=self.anonymous_reports_per_hour,
             held_quota=Quota(self.held_runs_per_day, self.held_bytes_per_day),
             issuer=issuer,
+            allowances=self._allowances(),
+        )
+
+    def _allowances(self) -> Allowances:
+        """Without a token, a job gets half of the memory and of the time."""
+        size, memory, seconds = self.max_upload_bytes, self.import_memory_bytes, self.check_timeout
+        less = (self.max_anonymous_upload_bytes, memory // 2, seconds / 2)
+        return Allowances(
+            storing=Allowance(size, memory, self.import_timeout),
+            judging=Allowance(size, memory, seconds, Allowances.judging.runs),
+            anonymous=Allowance(*less, Allowances.anonymous.runs),
+            files=self.file_limits(),
         )
 
     def limits(self) -> Limits:
@@ -226,6 +244,7 @@ class Settings(BaseSettings):
             cost=self.max_cost,
             reply_bytes=self.max_reply_bytes,
             seconds=self.request_timeout,
+            job_seconds=self.check_timeout,
         )
 
     def file_limits(self) -> FileLimits:

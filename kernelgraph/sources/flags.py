@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.hardware import gpus
+from kernelgraph.catalog.publishing.batch import Note
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources.building import environments, hardware
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import manifests
-from kernelgraph.sources.reading import FORMATS_FLAGS, Format, Hints, Needs, Note
+from kernelgraph.sources.reading import FORMATS_FLAGS, Format, Hints, Needs
 
 
 def unused(format: Format, hints: Hints) -> Iterator[Note]:

@@ -13,7 +13,7 @@ from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.hardware import gpus
 from kernelgraph.catalog.history.commits import Commit
-from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.publishing.batch import Item, Note, NotRead, Refusal, Skipped, Understood
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.manifests.implementation import SourceFile
@@ -27,42 +27,6 @@ from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.sources.building import hardware
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.tables.numbers import Notation
-
-
-@dataclass(frozen=True)
-class NotRead:
-    """Input of a kind that we do not import, such as a row of an export's serving tables."""
-
-    kind: str
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """A row or cell that could have held a run but does not, such as an empty cell."""
-
-    why: str
-    crashed: bool = False
-
-
-@dataclass(frozen=True)
-class Note:
-    """A warning for the person who imports. The same text is shown only once."""
-
-    text: str
-    about_storing: bool = False  # A check stores nothing, so it leaves such a note out.
-
-
-@dataclass(frozen=True)
-class Understood:
-    """How a table was read, so that the person who imports it can see a mistake at once."""
-
-    file: str
-    implementations: list[str]  # the first few
-    implementation_count: int
-    cases: int
-    first_case: str
-    first_values: dict[str, str]  # by implementation
-
 
 Found = Item | Refusal | NotRead | Skipped | Note | Understood
 

@@ -7,23 +7,14 @@ from pydantic import ValidationError
 
 from kernelgraph.catalog.common.errors import ExpectedError, Invalid
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
-from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.publishing.batch import Item, Note, NotRead, Refusal
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources import flags
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import BY_NAME, COMPANIONS, FORMATS
 from kernelgraph.sources.formats.table.shapes.finding import is_code_or_prose
-from kernelgraph.sources.reading import (
-    AlreadyStored,
-    Format,
-    Found,
-    Hints,
-    Needs,
-    Note,
-    NotRead,
-    Reading,
-)
+from kernelgraph.sources.reading import AlreadyStored, Format, Found, Hints, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, as_expected
 
 _BYTES_A_RUN, _BYTES_A_REFUSAL = 10_000, 1000

@@ -9,14 +9,13 @@ from pydantic import ValidationError
 from kernelgraph.catalog.common.errors import ExpectedError, Invalid
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
 from kernelgraph.catalog.common.validation import explained
-from kernelgraph.catalog.publishing.batch import Place, Refusal
-from kernelgraph.catalog.publishing.questions import Question
+from kernelgraph.catalog.publishing.batch import Place, Refusal, Skipped
+from kernelgraph.catalog.publishing.questions import BEFORE_QUESTIONS, Question
 from kernelgraph.catalog.runs.manifests.paths import path_of
-from kernelgraph.sources.reading import Found, Reading, Skipped
+from kernelgraph.sources.reading import Found, Reading
 
 T = TypeVar("T")
 R = TypeVar("R")
-BEFORE_QUESTIONS = " Add what applies:"
 
 
 class Unclear(Invalid):

@@ -7,8 +7,8 @@ from enum import Enum
 from kernelgraph.catalog.access.projects import ProjectRenamed
 from kernelgraph.catalog.access.rights import Act, OfProject
 from kernelgraph.catalog.common.errors import Forbidden, Invalid, NotFound, quoted
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write

@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, NamedTuple, TypeVar, overload
 
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.log import CacheHints
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import CacheKey, R, Table
-from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.resolvers.cache.loader import Loader, OneByOneLoader
 from kernelgraph.resolvers.cache.memo import Memo
 from kernelgraph.resolvers.common.noun import AnyNoun
@@ -67,6 +66,13 @@ class Overview(Generic[V]):
     compute: Callable[["Cache"], Awaitable[V]]
 
 
+class Unstored(NamedTuple):
+    """What a dry run would have stored."""
+
+    documents: dict[Table[Any], dict[Any, Any]]  # It has every table, as a `defaultdict` does.
+    patches: list[Any]
+
+
 class Cache:
     def __init__(
         self,
@@ -74,7 +80,7 @@ class Cache:
         nouns: Sequence[AnyNoun],
         capacity: float,
         seconds: float,
-        dry_run: Transaction | None = None,
+        dry_run: Unstored | None = None,
     ) -> None:
         """`capacity` is in bytes, and `seconds` is the limit on one fetch.
 
@@ -93,7 +99,7 @@ class Cache:
         }
         self._overviews: dict[Overview[Any], Memo[Any]] = {}
 
-    def empty_copy(self, dry_run: Transaction | None) -> "Cache":
+    def empty_copy(self, dry_run: Unstored | None) -> "Cache":
         return Cache(self.reader, self._nouns, self._capacity, self._seconds, dry_run)
 
     @overload

@@ -13,14 +13,15 @@ from kernelgraph.catalog.common.errors import Forbidden, Unauthenticated
 from kernelgraph.db.access.subject_secret import SubjectSecret
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.table import R
-from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.engine.write import Work
 from kernelgraph.resolvers.access import quotas
 from kernelgraph.resolvers.access.oidc import Grant, Issuer
-from kernelgraph.resolvers.cache.cache import Cache
+from kernelgraph.resolvers.cache.cache import Cache, Unstored
 from kernelgraph.resolvers.cache.follower import Follower
 from kernelgraph.resolvers.common.noun import Noun
 from kernelgraph.resolvers.common.paging import Paging, Window
+from kernelgraph.resolvers.jobs.allowances import Allowances
+from kernelgraph.resolvers.jobs.workshop import Workshop
 
 T = TypeVar("T")
 
@@ -35,6 +36,8 @@ class Options:
     issuer: Issuer | None = None
     renew: Callable[[str], Awaitable[Grant]] | None = None  # It spends an issuer's refresh token.
     private: bool = False  # Whether reading needs a token.
+    allowances: Allowances = field(default_factory=Allowances)
+    workshop: Workshop | None = None  # Without one, a job runs in this process.
 
 
 @dataclass(frozen=True)
@@ -103,13 +106,17 @@ class Context:
 
         Unless it is `free`, it counts towards a held viewer's quota.
         """
-        if self.viewer and self.viewer.projects is not None and not free:
-            work = partial(quotas.charged, self.options.held_quota, self.viewer.id, work)
+        work = work if free else self.charged(work)
         result = await self.store.write(work, self.viewer.id if self.viewer else None, large=large)
         await self.follower.catch_up()
         return result
 
-    def use_own_cache(self, dry_run: Transaction | None = None) -> None:
+    def charged(self, work: Work[T]) -> Work[T]:
+        if self.viewer and self.viewer.projects is not None:
+            return partial(quotas.charged, self.options.held_quota, self.viewer.id, work)
+        return work
+
+    def use_own_cache(self, dry_run: Unstored | None = None) -> None:
         """The rest of the operation reads from an empty cache, as if `dry_run` were stored."""
         self.cache = self.shared_cache.empty_copy(dry_run)
 

@@ -1,6 +1,6 @@
 """For a run that has no rival in its group, the best result for its computation in another."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,6 +67,13 @@ async def of_manifests(
     runs = [each for each in given.values() if isinstance(each, Run)]
     if len(runs) != 1:
         raise Invalid(f"manifests: give one BenchmarkRun, not {len(runs)}")
+    return await of_unstored(context, runs[0], given, project)
+
+
+async def of_unstored(
+    context: Context, run: Run, given: Mapping[str, Any], project: str | None
+) -> Elsewhere | None:
+    """`given` has the documents that came with it, by their ids."""
 
     async def find(table: Table[R], id: str) -> R | None:
         return (
@@ -75,7 +82,6 @@ async def of_manifests(
             else await context.cache[table].load(id)
         )
 
-    [run] = runs
     protocol, environment = (
         await find(PROTOCOLS, run.protocol),
         await find(ENVIRONMENTS, run.environment),

@@ -164,12 +164,22 @@ async def level(
     context: Context, series: Series, base: str | None = None, base_time: datetime | None = None
 ) -> Level | None:
     """None where the series has no commit up to the base."""
-    through = None if base is None else await _position(context, series.project, base, base_time)
-    recent = await context.cache[_RECENT].require(((series.id, series.version), through))
+    return (await levels(context, [series], base, base_time))[0]
+
+
+async def levels(
+    context: Context, series: Sequence[Series], base: str | None, base_time: datetime | None
+) -> list[Level | None]:
+    """For one or more series of one project."""
+    through = None if base is None else await _position(context, series[0].project, base, base_time)
+    keys = [((each.id, each.version), through) for each in series]
+    return [_level_of(recent) for recent in await context.cache[_RECENT].require_many(keys)]
+
+
+def _level_of(recent: list[Point]) -> Level | None:
     if not recent:
         return None
-    values = [point.value for point in recent]
-    value = noise.level_of(values)
+    value = noise.level_of([point.value for point in recent])
     typical = min(reversed(recent[-noise.LEVEL_COMMITS :]), key=lambda p: abs(p.value - value))
     return Level(value, noise.noise_of([point.score for point in recent]), recent, typical)
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.history.series import Series
 from kernelgraph.catalog.history.series_joins import Origins, names_of
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write

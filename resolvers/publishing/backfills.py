@@ -16,12 +16,12 @@ from kernelgraph.catalog.review.moderation import Retraction
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run, RunRetracted
 from kernelgraph.catalog.runs.workloads import Workload
-from kernelgraph.db import backfills as db_backfills
-from kernelgraph.db.backfills import BACKFILLS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.tasks import detached
 from kernelgraph.db.engine.write import Write
+from kernelgraph.db.publishing import backfills as db_backfills
+from kernelgraph.db.publishing.backfills import BACKFILLS
 from kernelgraph.db.ranking import groups as db_groups
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs import runs as db_runs

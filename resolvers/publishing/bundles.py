@@ -7,12 +7,14 @@ from functools import partial
 import orjson
 
 from kernelgraph.catalog.access.rights import Act
+from kernelgraph.catalog.common.errors import Forbidden
 from kernelgraph.catalog.publishing.batch import Item, Outcome, Place, Refusal, Refused
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.resolvers.cache.cache import Unstored
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.publishing import backfills, held_bundles, storing
 from kernelgraph.sources.formats import manifests
@@ -30,7 +32,7 @@ async def publish(context: Context, bundle: object, *, dry_run: bool, count_once
     work = partial(add_whole, context, Act.PUBLISH, items)
     if dry_run:
         outcome, write = await context.store.dry_run(work)
-        context.use_own_cache(write)
+        context.use_own_cache(Unstored(write.documents, write.patches))
         return outcome
     outcome = await context.write(work, large=large)
     await finish_backfills(context, outcome)
@@ -75,7 +77,9 @@ async def add_whole(context: Context, act: Act, items: list[Item], write: Write)
     ):
         context.require(Act.PUBLISH)  # Whoever may only rerun a kernel has no say in its licence.
     if viewer.projects is not None:
-        items = await held_bundles.admit(context, act, items, write)
+        items, refused = await held_bundles.admit(context, act, items, write)
+        if refused:
+            raise Refused([refusal for _, refusal in refused], Forbidden)
     signed = [
         replace(item, document=item.document.as_published_by(viewer))
         if isinstance(item.document, Run)

@@ -7,7 +7,7 @@ from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.access.rights import Act, OfProject
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import Forbidden
-from kernelgraph.catalog.publishing.batch import Item, Refusal, Refused
+from kernelgraph.catalog.publishing.batch import Item, Refusal
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.operations import Operation
@@ -26,24 +26,28 @@ from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs import text_removal
 
 
-async def admit(context: Context, act: Act, items: list[Item], write: Write) -> list[Item]:
-    """Gives the items as provisional documents. It refuses them all if one is another's."""
+async def admit(
+    context: Context, act: Act, items: list[Item], write: Write
+) -> tuple[list[Item], list[tuple[Item, Refusal]]]:
+    """Gives the token's own items as provisional documents, and the others with their refusals.
+
+    Unless those others are all runs and texts, the caller must store nothing.
+    """
     owners = await _owners(write, items)
     # Each of these implementations is checked too, so it is the token's own or all is refused.
     offered = [item.document for item in items if isinstance(item.document, Implementation)]
     stated = {each.content_digest for each in offered}
-    refusals = []
+    admitted, refused = [], []
     async for item in time_share.over(items):
         try:
             if isinstance(item.document, SourceText) and item.document.id not in stated:
                 await _check_text(context, act, item.document, write)
             await _check(context, act, item.document, owners, write)
+            admitted.append(_provisional(item, owners))
         except Forbidden as error:
-            refusals.append(Refusal(item.place, str(error)))
-    if refusals:
-        raise Refused(refusals, Forbidden)
+            refused.append((item, Refusal(item.place, str(error))))
     await text_removal.note_borrowed(write, offered)
-    return [_provisional(item, owners) async for item in time_share.over(items)]
+    return admitted, refused
 
 
 async def _owners(write: Write, items: list[Item]) -> dict[str, str | None]:

@@ -21,11 +21,11 @@ from kernelgraph.catalog.runs.runs import Run, RunPublished
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.catalog.runs.sources import source_named
 from kernelgraph.catalog.runs.workloads import Workload
-from kernelgraph.db import backfills as db_backfills
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.write import Write
+from kernelgraph.db.publishing import backfills as db_backfills
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.runs import REFERENCES, RUNS

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from kernelgraph.catalog.common.digests import as_digest
 from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.catalog.ranking import differences
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.runs import Run
@@ -20,19 +21,17 @@ from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import Page, Paging
 from kernelgraph.resolvers.runs import runs
 
-FEWEST_RUNS, MOST_RUNS = 2, 8
-
 
 async def runs_named(context: Context, ids: list[str]) -> list[Run] | None:
-    if not FEWEST_RUNS <= len(ids) <= MOST_RUNS:
-        raise Invalid(f"runs: give {FEWEST_RUNS} to {MOST_RUNS} runs, not {len(ids)}")
+    if not FEWEST_COMPARED <= len(ids) <= MOST_COMPARED:
+        raise Invalid(f"runs: give {FEWEST_COMPARED} to {MOST_COMPARED} runs, not {len(ids)}")
     found = list(filter(None, await each_named(context, ids)))
     return found if len(found) == len(ids) else None
 
 
 async def each_named(context: Context, ids: Sequence[str]) -> list[Run | None]:
-    if len(ids) > MOST_RUNS:
-        raise Invalid(f"ids: give at most {MOST_RUNS}, not {len(ids):,}")
+    if len(ids) > MOST_COMPARED:
+        raise Invalid(f"ids: give at most {MOST_COMPARED}, not {len(ids):,}")
     return [await runs.named(context, id) for id in ids]
 
 

@@ -1,5 +1,6 @@
 """A published run is never edited or deleted. It can be withdrawn, reinstated or rerun."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from kernelgraph.catalog.access.rights import Act
@@ -40,10 +41,10 @@ async def retract(context: Context, id: str, reason: str) -> str:
         run = await runs.existing(write, id, "id")
         context.require(Act.WITHDRAW_RUN, run, "id")
         by_owner = viewer.projects is not None
-        if run.retraction and not _may_repeat(run.retraction, viewer):
+        if run.retraction and not may_repeat(run.retraction, viewer):
             raise Conflict(f"It is already retracted: {run.retraction.reason}", field=["id"])
         if run.retraction and by_owner:
-            _check_room(run)  # Two held moderators could otherwise take turns without end.
+            check_room(run.history)  # Two held moderators could otherwise take turns without end.
         made = Retraction(run.next_act_at(write.at), reason, viewer.id, by_owner)
         run = run.with_acts([replace(made.act, by=viewer.public_name)])
         write.put(RUNS, replace(run, retraction=made))
@@ -53,7 +54,7 @@ async def retract(context: Context, id: str, reason: str) -> str:
     return await context.write(work)
 
 
-def _may_repeat(retraction: Retraction, viewer: Viewer) -> bool:
+def may_repeat(retraction: Retraction, viewer: Viewer) -> bool:
     """A moderator may retract it again, or an owner could escape by retracting first."""
     return retraction.by_owner and retraction.actor != viewer.id and Scope.MODERATE in viewer.scopes
 
@@ -88,9 +89,9 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
         if not run.withdrawn:
             raise Conflict("It is neither retracted nor superseded", field=["id"])
         is_held = viewer.projects is not None
-        if is_held and (why := await withdrawals.reason_to_stay_out(write, run)):
+        if is_held and (why := (await withdrawals.reasons_to_stay_out(write, [run])).get(run.id)):
             raise Forbidden(f"Only a moderator may reinstate the run. {why}", field=["id"])
-        _check_room(run)
+        check_room(run.history)
         at = run.next_act_at(write.at)
         act = ModerationAct(ModerationAction.REINSTATED, at, reason, viewer.public_name)
         write.put(RUNS, replace(run.with_acts([act]), version=write.version))
@@ -100,9 +101,9 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
     return await context.write(work)
 
 
-def _check_room(run: Run) -> None:
-    if len(run.history) >= MOST_ACTS:
-        cause = f"It has been withdrawn and reinstated too often: a run keeps {MOST_ACTS} acts"
+def check_room(history: Sequence[ModerationAct]) -> None:
+    if len(history) >= MOST_ACTS:
+        cause = f"It has been withdrawn and reinstated too often: it keeps {MOST_ACTS} acts"
         raise Conflict(cause, field=["id"])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from kernelgraph.catalog.access.viewers import holder_key
+from kernelgraph.catalog.access.viewers import OPERATOR, holder_key
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.review import taking_back
@@ -133,10 +133,13 @@ async def _keep_out(write: Write, offer: Offer, alike: list[Run]) -> dict[str, s
     return {}
 
 
-async def reason_to_stay_out(write: Write, run: Run) -> str | None:
-    """Why its owner may not reinstate it, or they could keep a copy ready for a retraction."""
-    alike = await db_runs.marked(write, list(filter(None, [value_mark(run)])))
-    return next((made.reason for made in await _handed_on(write, run, alike)), None)
+async def reasons_to_stay_out(write: Write, runs: Sequence[Run]) -> dict[str, str]:
+    """Why their owner may not reinstate them, or they could keep a copy ready for a retraction."""
+    related, reasons = await related_to(write, runs), {}
+    async for run in time_share.over(runs):
+        if made := await _handed_on(write, run, list(related[value_mark(run) or ""].values())):
+            reasons[run.id] = made[0].reason
+    return reasons
 
 
 async def _handed_on(write: Write, run: Run, alike: list[Run]) -> list[Retraction | Supersession]:
@@ -156,7 +159,7 @@ def _binds(made: Retraction | Supersession, stored: Run, run: Run) -> bool:
             return not stored.provisional
         return not (run.external_id and result_mark(run) == result_mark(stored))
     by_held = made.by_owner if isinstance(made, Retraction) else stored.provisional
-    return not (by_held and holder_key(made.actor) == stored.publisher)
+    return not (by_held and holder_key(made.actor) == (stored.publisher or holder_key(OPERATOR)))
 
 
 async def _is_same_result(write: Write, stored: Run, run: Run) -> bool:

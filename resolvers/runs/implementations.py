@@ -51,3 +51,7 @@ async def of_project(context: Context, project: str, paging: Paging) -> Page[Imp
         lambda each: [implementations.name_field(each)["name"], each.id],
         partial(reader.count, IMPLEMENTATIONS, {"project": project}),
     )
+
+
+def url(context: Context, implementation: Implementation) -> str:
+    return context.url(f"/implementations/{implementation.id}")

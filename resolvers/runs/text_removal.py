@@ -1,7 +1,6 @@
 """Removing a source text for good, and carrying that out again where an export is imported."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from kernelgraph.catalog.access.rights import Act, OfProjects
 from kernelgraph.catalog.common.digests import short
@@ -40,10 +39,6 @@ async def remove(context: Context, digest: str, reason: str) -> None:
 
     # A token that has used up its quota must still be able to take back a secret.
     await context.write(work, free=True)
-
-
-async def remove_as_operator(store: Store, digest: str, reason: str) -> None:
-    await store.write(partial(_erase, digest, inputs.text(reason, "reason")), OPERATOR)
 
 
 async def put_back(store: Store, text: SourceText, reason: str) -> None:

@@ -14,8 +14,9 @@ import pytest
 from bench.clients import PUBLISH
 from bench.factories import bundle, entry, id_of
 from bench.processes import command
+from kernelgraph.catalog.common import escapes
 from kernelgraph.cli.main import COMMANDS
-from kernelgraph.server import escapes, logs
+from kernelgraph.server import logs
 from tests.support.api import ROOT
 
 DIRECTION = "\u061c\u200e\u200f\u202a\u202e\u2066\u2069\u2028\u2029"

@@ -3,12 +3,12 @@
 import asyncio
 
 import pytest
+from kernelgraph.resolvers.publishing.importing import DatabaseDestination, Importer
 
 from bench.factories import entry
 from kernelgraph.catalog.publishing.batch import Place
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import batches, storing
-from kernelgraph.resolvers.publishing.importing import DatabaseDestination, Importer
 from kernelgraph.sources.formats import manifests
 from kernelgraph.sources.reading import Reading
 from tests.support.api import open_api, unverified

@@ -6,7 +6,7 @@ from tests.support.api import ROOT
 # Each round fills a cache anew. With "cycles", what it drops can be freed only by a collection.
 SCRIPT = """
 import gc, sys
-from kernelgraph.server import garbage
+from kernelgraph.catalog.common import garbage
 
 garbage._FULL_COLLECTIONS._most_blocks = garbage._FULL_CACHE_BLOCKS = 1_000_000
 garbage.collect_garbage_rarely()

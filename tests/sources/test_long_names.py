@@ -1,6 +1,6 @@
 """C++ names of any length become names that can be stored."""
 
-from kernelgraph.catalog.runs.names import slugify
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.sources.building.long_names import short_name
 
 TILE = "void ops::(anonymous namespace)::tile<" + "std::complex<float>, " * 20

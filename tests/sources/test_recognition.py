@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from bench import factories
-from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.publishing.batch import Item, Note, Refusal
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import FORMATS
 from kernelgraph.sources.formats.export import writing
-from kernelgraph.sources.reading import AlreadyStored, Format, Hints, Needs, Note
+from kernelgraph.sources.reading import AlreadyStored, Format, Hints, Needs
 from kernelgraph.sources.recognition import recognise_all
 from tests.sources.support import (
     examples,

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 from kernelgraph.catalog.access.viewers import Scope, Viewer, holder_key
 from kernelgraph.catalog.common.errors import Forbidden, quoted
+from kernelgraph.catalog.publishing.imports import Import
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.catalog.runs.runs import Run
 
@@ -17,6 +18,8 @@ class Act(Enum):
     WITHDRAW_RUN = auto()
     NAME_SUCCESSOR = auto()
     REINSTATE_RUN = auto()
+    UNDO_IMPORT = auto()
+    REINSTATE_IMPORT = auto()
     RECORD_RERUN = auto()
     RENAME_PROJECT = auto()
     REMOVE_ALIAS = auto()
@@ -49,6 +52,8 @@ _SCOPES = {
     Act.WITHDRAW_RUN: [Scope.MODERATE],
     Act.NAME_SUCCESSOR: [Scope.MODERATE],
     Act.REINSTATE_RUN: [Scope.MODERATE],
+    Act.UNDO_IMPORT: [Scope.PUBLISH, Scope.MODERATE],
+    Act.REINSTATE_IMPORT: [Scope.PUBLISH, Scope.MODERATE],
     Act.RECORD_RERUN: [Scope.RERUN],
     Act.RENAME_PROJECT: [Scope.MODERATE],
     Act.REMOVE_ALIAS: [Scope.MODERATE],
@@ -60,6 +65,8 @@ _OWNERS_ACTS = {
     Act.WITHDRAW_RUN,
     Act.NAME_SUCCESSOR,
     Act.REINSTATE_RUN,
+    Act.UNDO_IMPORT,
+    Act.REINSTATE_IMPORT,
     Act.RENAME_PROJECT,
     Act.REMOVE_TEXT,
 }
@@ -71,6 +78,8 @@ def check(viewer: Viewer, act: Act, subject: object = None) -> None:
     if isinstance(subject, Attestation) and act is Act.HIDE_ATTESTATION:
         if subject.holder != viewer.id and not viewer.has(Scope.MODERATE):
             raise Forbidden("Only its author or a moderator may hide an attestation")
+    elif isinstance(subject, Import):
+        _check_import(viewer, act, subject)
     elif viewer.projects is not None:
         _check_hold(viewer, act, subject)
 
@@ -120,3 +129,15 @@ def _check_correction(viewer: Viewer, act: Act, run: Run) -> None:
         raise Forbidden("Another holder published the run, so only they or a moderator may do this")
     if act is Act.REINSTATE_RUN and any(each.actor != viewer.id for each in run.withdrawals):
         raise Forbidden("A moderator withdrew the run, so only a moderator may reinstate it")
+
+
+def _check_import(viewer: Viewer, act: Act, subject: Import) -> None:
+    if viewer.has(Scope.MODERATE):
+        return
+    moderates_it = Scope.MODERATE in viewer.scopes and subject.projects
+    if subject.sender != holder_key(viewer.id) and not moderates_it:
+        raise Forbidden("Another holder sent the import, so only they or a moderator may do this")
+    for project in subject.projects if viewer.projects is not None else ():
+        _check_hold(viewer, act, OfProject("The import", project))
+    if act is Act.REINSTATE_IMPORT and subject.retraction and subject.retraction.actor != viewer.id:
+        raise Forbidden("A moderator undid the import, so only a moderator may reinstate it")

@@ -10,6 +10,7 @@ _TOKEN, PLAIN, HIDDEN = "token:", "oidc:", "subject:"
 # A hidden holder's key has the form of a digest, and these zeros tell it from a plain hash.
 HIDDEN_KEY = PREFIX + "0" * 16
 LONGEST_NAME = 100
+OPERATOR = "command line"  # The log names this actor for a write that needed no token.
 
 
 class Scope(StrEnum):
@@ -40,10 +41,20 @@ class Viewer:
     ) -> "Viewer":
         return cls(PLAIN + sub, (name or sub)[:LONGEST_NAME], scopes, projects)
 
+    @classmethod
+    def operator(cls) -> "Viewer":
+        """Whoever runs a command on the database itself."""
+        return cls(OPERATOR, OPERATOR, tuple(Scope))
+
+    @property
+    def is_operator(self) -> bool:
+        return self.id == OPERATOR
+
     @property
     def public_name(self) -> str | None:
-        """None where the issuer gave no name but the `sub`, which is not ours to show."""
-        return None if self.id.startswith(HIDDEN) and self.name == pseudonym(self.id) else self.name
+        """None for the operator, and where the issuer gave only a `sub`, which we do not show."""
+        is_nameless = self.id.startswith(HIDDEN) and self.name == pseudonym(self.id)
+        return None if is_nameless or self.is_operator else self.name
 
     def has(self, scope: Scope | None) -> bool:
         """Moderating is power over what is another's, so a held viewer never has that in full."""

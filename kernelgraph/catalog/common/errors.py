@@ -45,6 +45,17 @@ class Unavailable(ExpectedError):
     code = "UNAVAILABLE"
 
 
+class Busy(RateLimited):
+    """The same request may succeed in a few seconds."""
+
+
+def of_code(code: str, message: str, field: Sequence[str] = ()) -> ExpectedError:
+    """An error that another process has reported."""
+    kinds = (Invalid, NotFound, Conflict, Unauthenticated, Forbidden, RateLimited, LimitExceeded)
+    kind = next((each for each in (*kinds, Unavailable) if each.code == code), ExpectedError)
+    return kind(message, field=field)
+
+
 class Several(ExpectedError):
     """Several faults at once. It reads as the first."""
 

@@ -11,6 +11,7 @@ LONGEST_NAME = 200
 LONGEST_LABEL = 1000
 LONGEST_TEXT = 4000
 MOST_ENTRIES = 1000
+FEWEST_COMPARED, MOST_COMPARED = 2, 8
 MANIFEST_BYTES = 256 << 10
 ELLIPSIS = "…"
 
@@ -28,6 +29,12 @@ def cut(text: str, longest: int = ...) -> str: ...
 def cut(text: None, longest: int = ...) -> None: ...
 def cut(text: str | None, longest: int = LONGEST_NAME) -> str | None:
     return text if text is None or len(text) <= longest else text[: longest - 1] + ELLIPSIS
+
+
+def cut_middle(value: object, longest: int = 2000) -> str:
+    """For a message, which often ends with its cause."""
+    text = "" if value is None else str(value)
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
 
 
 def cut_names(names: Sequence[str]) -> list[str]:

@@ -17,6 +17,7 @@ from kernelgraph.catalog.finding.search.meanings import STAGES
 from kernelgraph.catalog.finding.search.nearness import Miss
 from kernelgraph.catalog.finding.search.query import Query
 from kernelgraph.catalog.finding.search.shapes import AxesRead
+from kernelgraph.catalog.finding.wording import off_in_words
 from kernelgraph.catalog.hardware import number_types
 from kernelgraph.catalog.ranking.differences import Difference
 from kernelgraph.catalog.ranking.groups import Group
@@ -110,7 +111,7 @@ def how_far_off(
     if any(miss.difference.path == "workload" for miss in first.misses):
         yield "The first is the score of a whole suite, and may not be the time of your shape."
     if (times := nearness.times_off(first.misses)) > nearness.FAR_TIMES:
-        yield f"Even the nearest shape is far from yours: {nearness.off_in_words(times)}."
+        yield f"Even the nearest shape is far from yours: {off_in_words(times)}."
     elsewhere = (each for each in others if each.group.gpu != first.group.gpu)
     nearest = min(elsewhere, key=lambda each: each.closeness, default=first)
     if nearest.closeness < first.closeness and nearest.group.gpu not in gpus:

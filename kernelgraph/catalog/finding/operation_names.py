@@ -8,8 +8,9 @@ from itertools import islice
 
 from kernelgraph.catalog.common.digests import as_digest
 from kernelgraph.catalog.common.limits import MOST_ENTRIES, cut_names
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.finding.gists import Gist, gist_of
-from kernelgraph.catalog.runs.names import operation_name, slugify
+from kernelgraph.catalog.runs.names import operation_name
 from kernelgraph.catalog.runs.operations import Operation
 
 MODEL_TAG = "model:"

@@ -9,8 +9,8 @@ from statistics import median
 from typing import NamedTuple
 
 from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.history import commits
-from kernelgraph.catalog.runs import names
 
 PREFIX = "series:"
 _MOST_LATER_GROUPS = 20
@@ -53,7 +53,7 @@ class Series:
 
 def name_key(project: str, name: str) -> str:
     """Code that is named after its project stays one series, however `--project` is spelt."""
-    return project if names.slugify(name) == names.slugify(project) else name.casefold()
+    return project if slugify(name) == slugify(project) else name.casefold()
 
 
 def series_id(project: str, name: str, branch: str, group: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.history.series import name_key
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs import names
@@ -24,7 +25,7 @@ def names_of(operation: Operation) -> set[str]:
     return {
         spelling
         for name in (operation.slug, *operation.aliases)
-        for spelling in (name, names.slugify(name))
+        for spelling in (name, slugify(name))
     }
 
 

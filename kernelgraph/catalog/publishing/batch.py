@@ -93,9 +93,39 @@ class Refusal:
         return [*self.choices, *map(str, self.questions)]
 
 
-def questions_of(refusals: Sequence[Refusal]) -> list[Question]:
-    """Several files may raise the same one."""
-    return list(dict.fromkeys(question for each in refusals for question in each.questions))
+@dataclass(frozen=True)
+class NotRead:
+    """Input of a kind that we do not import, such as a row of an export's serving tables."""
+
+    kind: str
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A row or cell that could have held a run but does not, such as an empty cell."""
+
+    why: str
+    crashed: bool = False
+
+
+@dataclass(frozen=True)
+class Note:
+    """A warning for the person who imports. The same text is shown only once."""
+
+    text: str
+    about_storing: bool = False  # A check stores nothing, so it leaves such a note out.
+
+
+@dataclass(frozen=True)
+class Understood:
+    """How a table was read, so that the person who imports it can see a mistake at once."""
+
+    file: str
+    implementations: list[str]  # the first few
+    implementation_count: int
+    cases: int
+    first_case: str
+    first_values: dict[str, str]  # by implementation
 
 
 class Refused(Several):
@@ -113,7 +143,7 @@ class Outcome:
     in_order: list[str] = field(default_factory=list)  # the ids of both, as they were offered
     # These runs are refused, unless a later batch brings the manifests that they lack.
     waiting: list[tuple[Item, Refusal]] = field(default_factory=list)
-    texts_refused: list[Refusal] = field(default_factory=list)  # by a server
+    texts_refused: list[Refusal] = field(default_factory=list)  # of a held token
     references_created: int = 0
     may_supersede: dict[str, str] = field(default_factory=dict)  # new run: stored run
     withdrawn: dict[str, str] = field(default_factory=dict)  # the reason for each run

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 
+BEFORE_QUESTIONS = " Add what applies:"
 NONE = "none"  # the answer that names no column, and no row
 # These stand for an answer that the person has yet to give. Any other flag takes a NAME.
 _BLANKS = {

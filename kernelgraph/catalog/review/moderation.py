@@ -28,7 +28,9 @@ class Retraction:
     at: datetime
     reason: str
     actor: str | None = None
-    by_owner: bool = False  # A token that is held to the run's project made it.
+    # A token that is held to the run's project made it, or the sender of the run's import did.
+    by_owner: bool = False
+    with_import: bool = False  # It came with the undoing of the run's import, and ends with that.
 
     @property
     def act(self) -> ModerationAct:

@@ -24,6 +24,7 @@ class RunFilter:
     source: str | None = None
     gpu: str | None = None
     status: RunStatus | None = None
+    import_id: str | None = None
     observed_after: datetime | None = None
     observed_before: datetime | None = None
 

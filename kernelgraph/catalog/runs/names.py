@@ -1,11 +1,10 @@
 """Derives readable names and labels from manifests."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
-from kernelgraph.catalog.common.digests import digest_of_text, short
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut, ending, left_out
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.manifests import WorkloadCase
 from kernelgraph.catalog.runs.manifests.base import Metadata
@@ -28,13 +27,6 @@ SINGLE_CASE = "single case"
 _UPPER = re.compile(r"(nv|mx)?fp\d+|bf16|\dd")
 _PACKED = re.compile(r"(?:^|_)((?:nv|mx)?fp[46])$")
 _NUMBERED = re.compile(r"\d{3}[_-]\S+")
-
-
-def slugify(text: str, separator: str = "-", limit: int = 100) -> str:
-    """Text with no Latin letter or digit becomes a hash, so such names get distinct slugs."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    words = re.findall(r"[a-z0-9]+", plain.lower())
-    return separator.join(words)[:limit].rstrip(separator) or f"x{short(digest_of_text(text))}"
 
 
 def token(name: str) -> str:

@@ -102,6 +102,7 @@ class Run(ManifestDocument[BenchmarkRun]):
     published_at: datetime = field(default_factory=now)
     published_by: str | None = None  # a name that may be shown
     publisher: str | None = None  # the `holder_key` of whoever published it
+    import_id: str | None = None  # the import that created it
     upstream_id: str | None = None
     retraction: Retraction | None = None
     supersession: Supersession | None = None
@@ -293,6 +294,7 @@ class Run(ManifestDocument[BenchmarkRun]):
 OFF_THE_BOARD = frozenset(
     {"manifest_json", "operation", "upstream_id", "published_by", "publisher", "moderation"}
     | {"reruns", "commit", "series_name", "series_group", "record_span", "tally", "version"}
+    | {"import_id"}
 )
 # This gives all of a run that a board may depend on.
 standing_of = attrgetter(*(each.name for each in fields(Run) if each.name not in OFF_THE_BOARD))

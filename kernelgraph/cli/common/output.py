@@ -1,4 +1,4 @@
-"""Prints text, JSON, tables and Markdown. A test holds every command to printing only from here.
+"""Prints text, JSON and tables. A test holds every command to printing only from here.
 
 Names come from files, servers and strangers. So each call prints one line, or one row for each
 that it is given, and whatever could forge another is shown escaped.
@@ -7,9 +7,7 @@ that it is given, and whatever could forge another is shown escaped.
 import io
 import logging
 import sys
-from bisect import bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
 
 import orjson
 import typer
@@ -18,14 +16,12 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from kernelgraph.server import escapes
+from kernelgraph.catalog.common import escapes
+from kernelgraph.catalog.common.limits import cut_middle
 
 # In a pipe a row is never folded, or a name could begin a line that a CI runner obeys.
 _PIPE_WIDTH = 100_000
-_LONGEST_LINE = 2000
 _LONGEST_ERROR = 20_000
-# `check` prints up to two tables, and a comment on GitHub holds 65,536 characters.
-_LONGEST_MARKDOWN_TABLE = 30_000
 
 
 def escape_what_cannot_be_shown() -> None:
@@ -34,18 +30,12 @@ def escape_what_cannot_be_shown() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def _short(value: object, longest: int = _LONGEST_LINE) -> str:
-    """Cuts the middle out, since a message often ends with its cause."""
-    text = "" if value is None else str(value)
-    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[-longest // 2 :]}"
-
-
 def printable(value: object) -> str:
-    return escapes.as_line(_short(value))
+    return escapes.as_line(cut_middle(value))
 
 
-def say(text: str = "", *, markdown: bool = False) -> None:
-    typer.echo(escapes.as_markdown(_short(text)) if markdown else printable(text))
+def say(text: str = "") -> None:
+    typer.echo(printable(text))
 
 
 def warn(text: str) -> None:
@@ -64,7 +54,7 @@ def prompt(text: str) -> str:
 
 def warn_at_length(text: str) -> None:
     """For an error that may have several lines, such as a traceback."""
-    typer.echo(escapes.as_lines(_short(text, _LONGEST_ERROR)), err=True)
+    typer.echo(escapes.as_lines(cut_middle(text, _LONGEST_ERROR)), err=True)
 
 
 class LogHandler(logging.Handler):
@@ -80,7 +70,7 @@ def say_json_lines(lines: bytes) -> None:
     typer.echo(escapes.in_json(lines.decode()).encode(), nl=False)
 
 
-def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
+def say_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for heading in headings:
         table.add_column(printable(heading), overflow="fold")
@@ -92,16 +82,9 @@ def say_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     console.print(table)
 
 
-def say_markdown_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
-    """It leaves out the last rows of a long table, so put those that matter first."""
-    lines = [
-        f"| {' | '.join(escapes.as_markdown(_short(cell)) for cell in row)} |"
-        for row in (headings, ["---"] * len(headings), *rows)
-    ]
-    shown = bisect_right(list(accumulate(len(line) + 1 for line in lines)), _LONGEST_MARKDOWN_TABLE)
-    typer.echo("\n".join(lines[:shown]))
-    if left_out := len(lines) - shown:
-        typer.echo(f"\n… and {left_out:,} more. `--json` gives every row.")
+def say_markdown(text: str) -> None:
+    """For text that `catalog/common/markdown.py` has made."""
+    typer.echo(text, nl=False)
 
 
 def progress_bars() -> Progress:

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from kernelgraph.sources.files import stopping
+from kernelgraph.catalog.common import stopping
 
 _SECONDS_TO_STOP = 10
 

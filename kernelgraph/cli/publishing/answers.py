@@ -1,56 +1,66 @@
 """Puts a reader's questions on a terminal, and shows the command that needs none."""
 
+import csv
 import shlex
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
 
 from rich.progress import Progress
 
 from kernelgraph.catalog.common.errors import Invalid
-from kernelgraph.catalog.publishing.questions import Question
+from kernelgraph.catalog.publishing import replies
+from kernelgraph.catalog.publishing.flags import ResultFlags, as_option, flags_of, name_of
+from kernelgraph.catalog.publishing.questions import BEFORE_QUESTIONS, Question
 from kernelgraph.cli.common.output import can_prompt, prompt, warn
-from kernelgraph.cli.publishing.hints import can_answer, with_answer
-from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Hints, as_flag
-from kernelgraph.sources.recognition import recognise_all
-from kernelgraph.sources.refusals import BEFORE_QUESTIONS
+
+R = TypeVar("R", bound=replies.Problems)
 
 
-def answered(files: list[File], hints: Hints, progress: Progress) -> Hints:
-    """An answer may settle other questions, so the files are looked at again after each."""
+def answered(send: Callable[[Mapping[str, Any]], R], flags: Mapping[str, Any], bars: Progress) -> R:
+    """An answer may settle other questions, so the files are sent again after each."""
     if not can_prompt():
-        return hints
+        return send(flags)
     answers: dict[str, str] = {}
-    skipped: set[Question] = set()
-    file = None
-    progress.stop()
-    while refusal := recognise_all(files, hints).first_unclear():
-        open_ones = (q for q in refusal.questions if q not in skipped and can_answer(q.flag))
+    skipped: list[replies.Question] = []
+    reply, doubt = send({**flags, "ask": True}), None
+    while reply["questions"]:
+        open_ones = (q for q in reply["questions"] if q not in skipped and _can_answer(q))
         if (question := next(open_ones, None)) is None:
-            break
-        if file != (refusal.place, refusal.cause):
-            file = refusal.place, refusal.cause
-            warn(f"{refusal.place} {refusal.cause.removesuffix(BEFORE_QUESTIONS)}")
-        if not (answer := _answer_to(question, hints)):
-            skipped.add(question)
+            return send({**flags, **answers})
+        bars.stop()
+        if doubt != (doubt := reply["refusals"][0]["lines"][0]):
+            warn(doubt.removesuffix(BEFORE_QUESTIONS))
+        name, answer = name_of(question["flag"]), _answer_to(question, {**flags, **answers})
+        bars.start()
+        if not answer:
+            skipped.append(question)
             continue
         try:
-            hints = with_answer(hints, question.flag, answer)
-            answers[question.flag] = answer
+            reply = send({**flags, **answers, name: answer, "ask": True})
+            answers[name] = answer
         except Invalid as error:
-            warn(f"{question.flag}: {error}")
-    if answers and not refusal:
+            if error.field != (name,):
+                raise
+            warn(str(error))
+    if answers:
         warn("Next time, this command needs no questions:")
-        warn(f"  {_command(answers)}")
-    progress.start()
-    return hints
+        warn(f"  {_command({as_option(name): answer for name, answer in answers.items()})}")
+    return reply
 
 
-def _answer_to(question: Question, hints: Hints) -> str | None:
+def _can_answer(question: replies.Question) -> bool:
+    return name_of(question["flag"]) in flags_of(ResultFlags)
+
+
+def _answer_to(asked: replies.Question, flags: Mapping[str, Any]) -> str | None:
+    question = Question(asked["flag"], asked["text"], tuple(asked["choices"]), asked["suggestion"])
     warn(f"  {question.with_choices}")
     answer = prompt(f"  {question.flag} [{question.suggestion or 'skip'}]")
-    if answer and question.flag == "--axes" and "=" not in answer and hints.fixed_axes:
-        return f"{answer},{as_flag(hints.fixed_axes_as_text)}"
+    if answer and question.flag == "--axes" and "=" not in answer:
+        given = [flags["axes"]] if isinstance(flags["axes"], str) else flags["axes"] or []
+        fixed = [part for row in csv.reader(given) for part in row if "=" in part]
+        return ",".join([answer, *(f'"{part}"' if "," in part else part for part in fixed)])
     return answer or question.suggestion
 
 

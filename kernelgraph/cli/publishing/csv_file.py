@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 
+from kernelgraph.catalog.common import escapes
 from kernelgraph.catalog.publishing.flat import Cell, Rows
-from kernelgraph.server import escapes
 
 # In many locales a spreadsheet also begins a cell after a semicolon, and some of them take the
 # full-width forms of these signs for the signs.

@@ -2,7 +2,6 @@
 
 import logging
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,10 +11,11 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.types import Receive, Scope, Send
 
+from kernelgraph import __version__
+from kernelgraph.catalog.common import escapes
 from kernelgraph.catalog.common.errors import ExpectedError, Invalid, quoted
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.server import escapes
 from kernelgraph.server.agents.replies import as_text, bounded
 from kernelgraph.server.agents.stdin import Stdin
 from kernelgraph.server.agents.tool import Api, Json
@@ -23,7 +23,6 @@ from kernelgraph.server.agents.tools import TOOLS
 from kernelgraph.server.settings import Settings
 
 logger = logging.getLogger("kernelgraph")
-_VERSION = version("kernelgraph")
 _INSTRUCTIONS = (
     "kernelgraph holds benchmark results of GPU kernels. Call `resolve` for the best known kernel "
     "for an operation, a shape and a GPU, and then `source` for its code and licence. A run ranks "
@@ -78,7 +77,7 @@ def _server(api: Api) -> Server[Any]:
 
     return Server(
         "kernelgraph",
-        version=_VERSION,
+        version=__version__,
         instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

@@ -5,9 +5,9 @@ from typing import Any
 
 import orjson
 
+from kernelgraph.catalog.common import escapes
 from kernelgraph.catalog.common.errors import LimitExceeded
 from kernelgraph.catalog.common.limits import ELLIPSIS, cut
-from kernelgraph.server import escapes
 from kernelgraph.server.agents.tool import Json
 
 MOST_CHARACTERS = 24_000

@@ -11,7 +11,12 @@ from kernelgraph.server.jobs.webhooks import delivering
 
 @asynccontextmanager
 async def running(service: Service) -> AsyncIterator[None]:
-    jobs = (catching_up.backfill(service), catching_up.detect(service), delivering.deliver(service))
+    jobs = (
+        catching_up.backfill(service),
+        catching_up.detect(service),
+        catching_up.clear_up_imports(service),
+        delivering.deliver(service),
+    )
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         yield

@@ -5,7 +5,9 @@ from functools import partial
 
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.resolvers.history import detection
+from kernelgraph.resolvers.jobs import folders
 from kernelgraph.resolvers.publishing import backfills
+from kernelgraph.resolvers.publishing.imports import imports
 from kernelgraph.resolvers.service import Service
 from kernelgraph.server.jobs.retrying import until_done
 
@@ -32,3 +34,12 @@ async def backfill(service: Service) -> None:
     while True:
         await until_done(finish, "complete runs from their workload or implementation")
         await asyncio.sleep(_LOOK_EVERY_SECONDS)
+
+
+async def clear_up_imports(service: Service) -> None:
+    """Marks the imports of a process that died, and removes the files that it had been sent."""
+    mark = partial(imports.mark_abandoned, service.store)
+    while True:
+        await asyncio.to_thread(folders.remove_abandoned)
+        await until_done(mark, "mark interrupted imports")
+        await asyncio.sleep(imports.LONGEST_SILENCE.total_seconds() / 4)

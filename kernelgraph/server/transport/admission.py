@@ -22,6 +22,8 @@ _UNLIMITED = frozenset({"healthz", "readyz", "metrics", "static"})
 _ROUTES = _UNLIMITED | {
     "graphql",
     "schema.graphql",
+    "imports",
+    "checks",
     *(route.path.split("/")[1] for route in (*agents.ROUTES, *pages.ROUTES)),
 }
 

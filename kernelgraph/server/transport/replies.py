@@ -1,7 +1,7 @@
 """Our replies: their common headers, their ETags and their compression."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import orjson
 from starlette.datastructures import Headers
@@ -31,9 +31,13 @@ class Reply(Response):
 
     @staticmethod
     def error(
-        status: int, code: str, message: str, headers: Mapping[str, str] | None = None
+        status: int,
+        code: str,
+        message: str,
+        headers: Mapping[str, str] | None = None,
+        field: Sequence[str] = (),
     ) -> "Reply":
-        return _Refusal(status, code, message, headers)
+        return _Refusal(status, code, message, headers, field)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self.status_code == 200 and scope["method"] != "POST":
@@ -52,9 +56,15 @@ class _Refusal(Reply):
     """An error in GraphQL's form, or in JSON-RPC's for an MCP client, which can show no other."""
 
     def __init__(
-        self, status: int, code: str, message: str, headers: Mapping[str, str] | None
+        self,
+        status: int,
+        code: str,
+        message: str,
+        headers: Mapping[str, str] | None,
+        field: Sequence[str],
     ) -> None:
-        body = {"errors": [{"message": message, "extensions": {"code": code}}]}
+        about = {"code": code, "field": field} if field else {"code": code}
+        body = {"errors": [{"message": message, "extensions": about}]}
         super().__init__(orjson.dumps(body), status, JSON, headers)
         self._error = {"code": _JSON_RPC_SERVER_ERROR, "message": message, "data": {"code": code}}
 

@@ -68,9 +68,14 @@ async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> b
     raise BadRequest(cause, 413, "LIMIT_EXCEEDED")
 
 
-def _count_values(json: bytes | str) -> int:
-    """Roughly, since it also counts the commas and brackets inside strings."""
-    return sum(map((json.encode() if isinstance(json, str) else json).count, b",[{"))
+def _has_many_values(json: bytes | str) -> bool:
+    """The commas and brackets inside strings do not count, since a string may be a whole file."""
+    data = json.encode(errors="replace") if isinstance(json, str) else json
+    if sum(map(data.count, b",[{")) <= _MOST_ANONYMOUS_VALUES:
+        return False
+    # A value and its key have four quotes at most, so what is left unsplit only adds to the count.
+    parts = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * _MOST_ANONYMOUS_VALUES)
+    return sum(map(b"".join(parts[::2]).count, b",[{")) > _MOST_ANONYMOUS_VALUES
 
 
 class Requests:
@@ -79,7 +84,7 @@ class Requests:
         self._persisted: LRUCache[str, str] = LRUCache(_PERSISTED_BYTES, lambda q: len(q) + 200)
 
     async def json(self, data: bytes | str, what: str, caller: Caller) -> Any:
-        if len(data) > _MOST_ANONYMOUS_VALUES and _count_values(data) > _MOST_ANONYMOUS_VALUES:
+        if len(data) > _MOST_ANONYMOUS_VALUES and _has_many_values(data):
             try:
                 context = await self._service.context(caller)
             except Unavailable as error:

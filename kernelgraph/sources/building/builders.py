@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeVar
 from cachetools import LRUCache, cached
 
 from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.common.slugs import project_slug, slugify
+from kernelgraph.catalog.publishing.batch import Note
 from kernelgraph.catalog.runs import manifests
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.implementations import Implementation
@@ -36,13 +38,12 @@ from kernelgraph.catalog.runs.manifests.workload import (
     Tensor,
     Tolerance,
 )
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.operations import UNSPECIFIED, Operation
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.sources.building import private
 from kernelgraph.sources.building.parameters import Parameters
-from kernelgraph.sources.reading import Note, Reading
+from kernelgraph.sources.reading import Reading
 
 M = TypeVar("M", bound=Manifest)
 R = TypeVar("R")
@@ -219,17 +220,12 @@ def environment(hardware: Hardware, software: Software | None = None) -> Environ
     )
 
 
-def _project_slug(name: str) -> str:
-    """Spells out + and #, so that `CUDA C++` and `CUDA C` get different slugs."""
-    return slugify(name.replace("+", "p").replace("#", "sharp"))
-
-
 def project(name: str, slug: str | None = None) -> Project:
     return _project(
         manifests.SoftwareProject(
             api_version=API_VERSION,
             kind="SoftwareProject",
-            metadata=metadata(name, name=slug or _project_slug(name)),
+            metadata=metadata(name, name=slug or project_slug(name)),
             spec=ProjectSpec(name=name[:200]),
         )
     )
@@ -254,7 +250,7 @@ def named_entrant(
     """An implementation that the file only names. By default its project has the same name."""
     owner = project(project_name or name)
     # Two projects may each have a kernel of one name, so the project goes into the digest.
-    path = None if owner.id == _project_slug(name) else owner.id
+    path = None if owner.id == project_slug(name) else owner.id
     spec = ImplementationSpec(
         project_revision=ProjectRevision(version=version),
         operation=OperationRef(spec_digest=operation.id),

@@ -6,9 +6,9 @@ those environments, and later files must join their groups.
 
 import re
 
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.hardware import gpus
 from kernelgraph.catalog.runs.manifests.environment import Hardware
-from kernelgraph.catalog.runs.names import slugify
 
 RUNNER = "runner:"
 _UNKNOWN = "unknown"

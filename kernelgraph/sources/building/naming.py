@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.publishing.batch import Note
 from kernelgraph.catalog.runs.names import token
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.sources.building import builders
-from kernelgraph.sources.reading import Hints, Note, Reading
+from kernelgraph.sources.reading import Hints, Reading
 
 NAMING_FLAGS = ("operation", "implementation", "implementation_column")
 NO_PROGRAM = Note(

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.history.commits import Commit
-from kernelgraph.catalog.publishing.batch import Item, Place
+from kernelgraph.catalog.publishing.batch import Item, Note, Place
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.manifests import API_VERSION, BenchmarkRun, RunStatus
@@ -22,7 +23,6 @@ from kernelgraph.catalog.runs.manifests.run import (
     Timing,
 )
 from kernelgraph.catalog.runs.measurements import UNROUNDED_LABEL
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.runs import UNDATED, Run
@@ -30,7 +30,7 @@ from kernelgraph.catalog.runs.units import Direction
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.sources.building import builders, directions
 from kernelgraph.sources.building.commits import hinted_commit
-from kernelgraph.sources.reading import CodeOwner, Found, Note, Reading
+from kernelgraph.sources.reading import CodeOwner, Found, Reading
 
 # These are converted to GB/s, so that files in different units share a group.
 IN_GB_S = {"mb_s": 1e-3, "mib_s": 2**20 / 1e9, "gib_s": 2**30 / 1e9, "tib_s": 2**40 / 1e9}

@@ -1,9 +1,9 @@
 """The source text that comes beside a harness's results."""
 
 from kernelgraph.catalog.common.errors import Invalid
-from kernelgraph.catalog.publishing.batch import Item, Place
+from kernelgraph.catalog.publishing.batch import Item, Note, Place
 from kernelgraph.catalog.runs.source_texts import SourceText
-from kernelgraph.sources.reading import Found, Note
+from kernelgraph.sources.reading import Found
 
 
 def beside_results(place: Place, text: str) -> Found:

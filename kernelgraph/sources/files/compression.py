@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING, BinaryIO, cast
 import zstandard
 from xopen import xopen
 
+from kernelgraph.catalog.common import stopping
 from kernelgraph.catalog.common.errors import Invalid, LimitExceeded
-from kernelgraph.sources.files import stopping
 from kernelgraph.sources.files.limits import NO_MEMORY_LEFT, FileLimits
 
 if sys.version_info >= (3, 14):

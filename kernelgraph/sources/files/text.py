@@ -12,8 +12,8 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
+from kernelgraph.catalog.common import stopping
 from kernelgraph.catalog.common.errors import Invalid, LimitExceeded
-from kernelgraph.sources.files import stopping
 from kernelgraph.sources.files.limits import FileLimits
 
 _NOT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")

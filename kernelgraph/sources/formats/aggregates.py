@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, islice
 from typing import NamedTuple
 
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Place, Refusal, Skipped
 from kernelgraph.sources.files.files import lowered
-from kernelgraph.sources.reading import Skipped
 
 _Row = tuple[Place, object] | Refusal
 _MIDDLES, _SPREADS = ("median", "mean"), ("stddev", "cv")

@@ -17,7 +17,7 @@ from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.validation import validated
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND, Commit
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Note, Place, Refusal
 from kernelgraph.catalog.publishing.questions import Question
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.units import Direction
@@ -26,7 +26,7 @@ from kernelgraph.sources.files import text
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats import plain_list
 from kernelgraph.sources.formats.aggregates import without_aggregates
-from kernelgraph.sources.reading import Format, Found, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry, parsed
 from kernelgraph.sources.rows import Instant, Row
 

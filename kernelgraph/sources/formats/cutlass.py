@@ -8,7 +8,7 @@ from itertools import chain, filterfalse
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.hardware import gpus
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Note, Place, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.protocol import Harness, Method, ProtocolSpec
@@ -21,7 +21,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.building.tuning import tuned_entrant
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.tables.cells import Cells, key_of, rows_of_one_header
 from kernelgraph.sources.tables.tables import Table

@@ -9,8 +9,9 @@ from pydantic import AfterValidator, Field
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME, MOST_ENTRIES
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Item, Place
+from kernelgraph.catalog.publishing.batch import Item, Note, Place
 from kernelgraph.catalog.runs.manifests.operation import (
     Argument,
     Axis,
@@ -20,10 +21,10 @@ from kernelgraph.catalog.runs.manifests.operation import (
     Signature,
     TensorType,
 )
-from kernelgraph.catalog.runs.names import slugify, token
+from kernelgraph.catalog.runs.names import token
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.sources.building import builders
-from kernelgraph.sources.reading import Format, Found, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import each_entry, in_field
 from kernelgraph.sources.rows import Row, Text, Whole, tidied
 

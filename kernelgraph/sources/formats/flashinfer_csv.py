@@ -6,7 +6,7 @@ from functools import partial
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.limits import cut
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Place, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
@@ -18,7 +18,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, deviation, measured, nanoseconds
 from kernelgraph.sources.building.tuning import tuned_entrant
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Format, Found, Hints, Needs, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Hints, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.tables.cells import Cells, key_of, rows_of_one_header
 from kernelgraph.sources.tables.tables import Table

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Note, Place, Refusal
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.protocol import Harness, Method, ProtocolSpec
@@ -23,7 +23,7 @@ from kernelgraph.sources.building import builders, environments
 from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, deviation, nanoseconds, timed
 from kernelgraph.sources.files.files import File, lowered
-from kernelgraph.sources.reading import Format, Found, Hints, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Hints, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.rows import Number, Row, Text, Time, Whole
 

@@ -7,8 +7,9 @@ from functools import partial
 
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Item, Place
+from kernelgraph.catalog.publishing.batch import Item, Note, Place, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU, Question
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.environment import Hardware
@@ -22,7 +23,6 @@ from kernelgraph.catalog.runs.manifests.protocol import (
 )
 from kernelgraph.catalog.runs.manifests.run import ReportedMeasurement, SourceNative
 from kernelgraph.catalog.runs.manifests.workload import Tolerance
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.sources import KERNELBOT
@@ -40,7 +40,7 @@ from kernelgraph.sources.formats.kernelbot_rows import (
     check_whole,
     unwrapped,
 )
-from kernelgraph.sources.reading import Format, Found, Note, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear, all_or_refusal, each_entry, in_field
 
 _COMPARATOR = "kernelbot_eval"

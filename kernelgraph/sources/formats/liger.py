@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Note, Place, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU, Question
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.manifests.protocol import Harness, Method, ProtocolSpec
@@ -17,7 +17,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, measured, nanoseconds
 from kernelgraph.sources.files import text
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry, in_field
 from kernelgraph.sources.rows import Row, written_instant
 from kernelgraph.sources.tables.cells import key_of

@@ -8,13 +8,13 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.validation import validated
 from kernelgraph.catalog.hardware.work import BYTES_LABEL, FLOPS_LABEL
-from kernelgraph.catalog.publishing.batch import Item, Place
+from kernelgraph.catalog.publishing.batch import Item, Note, Place
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.manifests.run import ReportedMeasurement
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.units import Direction
@@ -23,7 +23,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.files.files import File, lowered
 from kernelgraph.sources.formats.aggregates import without_aggregates
-from kernelgraph.sources.reading import Format, Found, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry, in_field
 from kernelgraph.sources.rows import Number, Row, Text
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Place, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.base import Author
@@ -17,14 +18,13 @@ from kernelgraph.catalog.runs.manifests.protocol import (
     ProtocolSpec,
 )
 from kernelgraph.catalog.runs.manifests.run import SourceNative
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.sources import SOL_COMPARATOR, SOL_EXECBENCH
 from kernelgraph.sources.building import builders, environments
 from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import Format, Found, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.rows import Instant, Number, Row, Text, Time, Whole
 

@@ -8,9 +8,9 @@ from pydantic import PlainValidator
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Note, Place
 from kernelgraph.sources.building import source_texts
-from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import each_entry
 from kernelgraph.sources.rows import Row, Text
 

@@ -7,8 +7,9 @@ from functools import partial
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Item, Place
+from kernelgraph.catalog.publishing.batch import Item, Note, Place
 from kernelgraph.catalog.publishing.questions import WHICH_GPU, Question
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.protocol import (
@@ -20,7 +21,7 @@ from kernelgraph.catalog.runs.manifests.protocol import (
 )
 from kernelgraph.catalog.runs.manifests.run import Correctness, SourceNative
 from kernelgraph.catalog.runs.manifests.workload import Scalar, TensorData, Tolerance
-from kernelgraph.catalog.runs.names import slugify, token
+from kernelgraph.catalog.runs.names import token
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.runs import INPUT_FILES, WORKLOAD_UUID
@@ -30,7 +31,7 @@ from kernelgraph.sources.building import builders, environments, shapes
 from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, measured
 from kernelgraph.sources.files.files import File, lowered
-from kernelgraph.sources.reading import Format, Found, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.rows import Instant, Number, Row, Text, Time
 

@@ -5,11 +5,11 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.publishing.batch import Item, Note, Refusal, Skipped
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.sources.files.files import File
-from kernelgraph.sources.reading import AlreadyStored, Hints, Note, Skipped
+from kernelgraph.sources.reading import AlreadyStored, Hints
 from kernelgraph.sources.recognition import recognise_all
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.finding.operation_names import MODEL_TAG, OperationNames
 from kernelgraph.catalog.finding.search import meanings, vocabulary
 from kernelgraph.catalog.finding.search.entries import IN_TAGS, PART_OF_NAME, TYPO, Entry, entry_of
-from kernelgraph.catalog.runs import names
 
 # Nobody who asks for an operation wants its backward pass, so that word weighs as many others do.
 BACKWARD = 10
@@ -65,7 +65,7 @@ class Index:
         if filter == "dtype":
             spelt_out = "_".join(vocabulary.words(value))
             return bool(vocabulary.dtypes_in(value)) or spelt_out in self.choices[filter]
-        return (names.slugify(value) if filter == "family" else value) in self.choices[filter]
+        return (slugify(value) if filter == "family" else value) in self.choices[filter]
 
     def knows(self, word: str) -> bool:
         """Whether the word can be part of a search for an operation, as it stands."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.finding.operation_names import MODEL_TAG
 from kernelgraph.catalog.finding.search import meanings, nearness
 from kernelgraph.catalog.finding.search.entries import Entry, Stated
@@ -15,7 +16,6 @@ from kernelgraph.catalog.finding.search.shapes import Shape
 from kernelgraph.catalog.hardware import number_types
 from kernelgraph.catalog.ranking.differences import Difference
 from kernelgraph.catalog.ranking.groups import Group
-from kernelgraph.catalog.runs.names import slugify
 
 _NOTHING = Stated({}, frozenset(), frozenset(), [], None)
 # These outweigh the penalties of any words.

@@ -1,18 +1,16 @@
 """How far one size, type or GPU is from another. Distances are in doublings, so they add up."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from kernelgraph.catalog.common.words import ratio_in_figures
 from kernelgraph.catalog.hardware import gpus, number_types
 from kernelgraph.catalog.ranking.differences import Difference
 
 FAR_TIMES = 4
 # Another type of the same width takes about the same time, so it is nearer than half the size.
 _OTHER_TYPE, _EACH_DOUBLING_OF_WIDTH = 0.5, 2
-_FOR_PEOPLE = {"dtype": "type", "gpu": "GPU", "license": "licence"}
 
 
 @dataclass(frozen=True)
@@ -35,10 +33,6 @@ def times_off(misses: Iterable[Miss]) -> float:
     """The product of the ratios between the sizes that were asked for and those that were found."""
     doublings = sum(m.distance for m in misses if m.is_axis and math.isfinite(m.distance))
     return round(math.pow(2, min(doublings, 1000)), 6)
-
-
-def off_in_words(times: float) -> str:
-    return f"{ratio_in_figures(times)} off, over all its axes"
 
 
 def of_sizes(asked: int, found: int | None) -> float:
@@ -69,15 +63,3 @@ def of_gpus(asked: str, found: str) -> tuple[bool, bool, float, str]:
     if not (one and other):
         return True, True, apart, found
     return one.vendor != other.vendor, one.architecture != other.architecture, apart, found
-
-
-def mismatch(path: str, values: Sequence[object]) -> str:
-    """A miss in words."""
-    asked, found = values
-    if path == "workload":
-        return "the score of a whole suite"
-    if path == "operation":
-        return f"another operation: {found}"
-    name = _FOR_PEOPLE.get(path) or path.removeprefix("axes.")
-    missing = "another" if path in ("project", "source", "model", "tag", "license") else "unstated"
-    return f"{name}: {missing if found is None else found}, not {asked}"

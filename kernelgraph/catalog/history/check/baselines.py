@@ -12,6 +12,7 @@ from kernelgraph.catalog.runs.runs import INPUT_FILES, WORKLOAD_UUID, Run
 class Level:
     """The recent past of a series."""
 
+    series: str
     branch: str
     values: tuple[float, ...]  # of its recent commits, oldest first
     coarse: bool

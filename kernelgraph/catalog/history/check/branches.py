@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import median
 from typing import Any, NamedTuple
 
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.history.check.baselines import (
     Baseline,
     Level,
@@ -152,7 +153,7 @@ class Branch:
         operation = self._operation_of(run)
         if operation is None:
             return {run.workload}
-        return {operation.slug, *map(names.slugify, operation.aliases)}
+        return {operation.slug, *map(slugify, operation.aliases)}
 
     def _measured_by(self, run: Run) -> Measured:
         workload, operation = self._documents.get(run.workload), self._operation_of(run)

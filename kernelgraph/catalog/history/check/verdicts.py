@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from statistics import geometric_mean
 from typing import Any
 
 from kernelgraph.catalog.common.words import counted
@@ -34,8 +35,17 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
+class Figures:
+    """What a case's words stand for."""
+
+    result: Measurement | None = None
+    baseline: Measurement | None = None
+    series: str | None = None
+
+
+@dataclass(frozen=True)
 class Case:
-    """A row of the outcome. `check --json` gives each of its fields."""
+    """A row of the outcome."""
 
     case: str
     implementation: str
@@ -53,6 +63,7 @@ class Case:
     why: str | None = None
     new: bool | None = None  # For no match on a branch: the branch does not measure it at all.
     too_noisy: bool = False
+    figures: Figures = field(default_factory=Figures)
 
     @property
     def lost_its_baseline(self) -> bool:
@@ -72,6 +83,12 @@ class Outcome:
     @property
     def matched(self) -> int:
         return sum(each.baseline_run is not None for each in self.cases)
+
+    @property
+    def geomean_times_worse(self) -> float | None:
+        """A ratio to or from 0 is left out, since one such would decide the whole mean."""
+        ratios = [each.ratio for each in self.cases if each.ratio]
+        return round(geometric_mean(ratios), 9) if ratios else None
 
     def passes(self, *, require_all: bool) -> bool:
         """A check that compared nothing does not pass."""
@@ -97,7 +114,7 @@ class Judge:
         name, operation = self._case_name(run)
         tolerance = self._tolerances.of(name, operation)
         shown = run.primary.display if run.primary else None
-        case = Case(name, self._name_of(run), shown, Verdict.FAILED)
+        case = Case(name, self._name_of(run), shown, Verdict.FAILED, figures=Figures(run.primary))
         if not run.has_result or run.primary is None:
             return case
         deviation = measurements.reported_noise(run.manifest.spec, run.primary)
@@ -184,6 +201,7 @@ def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: 
     if bar.is_too_noisy:
         reasons.append(f"too noisy to show a {NOTABLE:.0%} slowdown")
     ratio, threshold = bar.times_worse(value), bar.times_worse(bar.limit)
+    baseline = replace(stored.measurement, value=bar.baseline) if level else stored.measurement
     passing = Verdict.BETTER if is_better else Verdict.OK
     return replace(
         case,
@@ -196,6 +214,7 @@ def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: 
         limit=units.display(bar.limit, result.unit),
         why="; ".join(reasons) or None,
         too_noisy=bar.is_too_noisy,
+        figures=Figures(result, baseline, level.series if level else None),
     )
 
 
@@ -233,4 +252,5 @@ def not_measured(name: str, stored: Baseline) -> Case:
         stored.run,
         stored.project,
         series_url=stored.level.url if stored.level else None,
+        figures=Figures(None, stored.measurement, stored.level.series if stored.level else None),
     )

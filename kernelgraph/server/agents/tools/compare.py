@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from kernelgraph.catalog.common.errors import ExpectedError, NotFound, quoted
-from kernelgraph.resolvers.ranking.comparisons import FEWEST_RUNS, MOST_RUNS
+from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.server.agents.replies import start_of
 from kernelgraph.server.agents.summaries import SUMMARY, left_out, summary
 from kernelgraph.server.agents.tool import Api, Json, Tool, ask, stated
@@ -29,7 +29,9 @@ class Compare(Tool):
     """
 
     ids: list[str] = Field(
-        min_length=FEWEST_RUNS, max_length=MOST_RUNS, description="Runs' ids, the baseline first."
+        min_length=FEWEST_COMPARED,
+        max_length=MOST_COMPARED,
+        description="Runs' ids, the baseline first.",
     )
     diff: bool = Field(False, description="Also give the diff of the first two runs' code.")
 

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
+from kernelgraph.catalog.common import escapes
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.history.webhooks import Dialect
-from kernelgraph.server import escapes
 
 MOST_LINES = 10
 _DISCORD_CHARACTERS = 1900  # Discord refuses more than 2,000.

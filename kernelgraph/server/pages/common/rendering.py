@@ -12,7 +12,7 @@ import jinja2
 import orjson
 from markupsafe import Markup, escape
 
-from kernelgraph.catalog.common import digests, paths
+from kernelgraph.catalog.common import digests, escapes, paths
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 from kernelgraph.catalog.common.validation import is_web_address
 from kernelgraph.catalog.common.words import (
@@ -22,9 +22,8 @@ from kernelgraph.catalog.common.words import (
     share,
     times_worse_in_words,
 )
-from kernelgraph.catalog.finding.search.nearness import mismatch
+from kernelgraph.catalog.finding.wording import mismatch
 from kernelgraph.catalog.runs import units
-from kernelgraph.server import escapes
 from kernelgraph.server.pages.common import wording
 from kernelgraph.server.pages.common.refusals import plainly
 from kernelgraph.server.settings import Settings

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kernelgraph.catalog.common.errors import quoted
-from kernelgraph.resolvers.ranking.comparisons import FEWEST_RUNS, MOST_RUNS
+from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.server.pages.common.visits import Visit
 from kernelgraph.server.pages.runs import runs
 from kernelgraph.server.transport.replies import Reply
@@ -11,16 +11,22 @@ from kernelgraph.server.transport.replies import Reply
 
 async def compare(visit: Visit) -> Reply:
     typed = [text.strip() for text in visit.request.query_params.getlist("run") if text.strip()]
-    del typed[2 * MOST_RUNS :]  # Each field links to all the others, so their number needs a limit.
-    ids = [runs.id_in(text) or "" for text in typed[:MOST_RUNS]]
-    data = await visit.ask("compare", soft="sourceDiff", ids=ids, several=len(ids) >= FEWEST_RUNS)
+    del typed[
+        2 * MOST_COMPARED :
+    ]  # Each field links to all the others, so their number needs a limit.
+    ids = [runs.id_in(text) or "" for text in typed[:MOST_COMPARED]]
+    data = await visit.ask(
+        "compare", soft="sourceDiff", ids=ids, several=len(ids) >= FEWEST_COMPARED
+    )
     errors = {
         place: f"No run has the id {quoted(id)}" if id else "This is no run’s id or address"
         for place, (id, run) in enumerate(zip(ids, data["runsById"], strict=True))
         if run is None
     }
-    errors |= dict.fromkeys(range(MOST_RUNS, len(typed)), f"Only {MOST_RUNS} runs are compared")
-    status = 400 if len(typed) > MOST_RUNS else 404 if errors else 200
+    errors |= dict.fromkeys(
+        range(MOST_COMPARED, len(typed)), f"Only {MOST_COMPARED} runs are compared"
+    )
+    status = 400 if len(typed) > MOST_COMPARED else 404 if errors else 200
     found = data.get("compare")
     lengths = _times_behind(found["entries"]) if found else []
     return visit.page("compare", status, compare=found, lengths=lengths, typed=typed, errors=errors)

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.hardware import gpus
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Note, NotRead, Place, Refusal, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU, Question
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
@@ -18,7 +18,7 @@ from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result
 from kernelgraph.sources.formats.google_benchmark.benchmarks import Benchmark, Entry, gather
 from kernelgraph.sources.formats.google_benchmark.names import Name
-from kernelgraph.sources.reading import Found, Note, NotRead, Reading, Skipped
+from kernelgraph.sources.reading import Found, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.rows import Row, Text, written_instant
 

@@ -8,13 +8,13 @@ from pydantic import field_validator
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Place, Refusal, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.sources.building import builders, environments
 from kernelgraph.sources.files.files import File, lowered
 from kernelgraph.sources.formats.nvbench.states import SKIPPED, Figures, Mode, State
-from kernelgraph.sources.reading import Format, Found, Needs, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, all_or_refusal
 from kernelgraph.sources.rows import Row, Text, Whole
 

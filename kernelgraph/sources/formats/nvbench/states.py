@@ -6,7 +6,7 @@ from enum import Enum
 
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.hardware.work import BYTES_LABEL
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Place, Skipped
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
 from kernelgraph.catalog.runs.names import token
@@ -15,7 +15,7 @@ from kernelgraph.sources.building import builders
 from kernelgraph.sources.building.naming import NO_PROGRAM, keyed, split
 from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.building.results import Measured, Result, deviation, measured, nanoseconds
-from kernelgraph.sources.reading import Found, Reading, Skipped
+from kernelgraph.sources.reading import Found, Reading
 from kernelgraph.sources.rows import Row, Time, Whole
 
 SKIPPED = Skipped("states that NVBench skipped, or that have no time")

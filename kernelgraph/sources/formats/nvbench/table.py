@@ -7,13 +7,13 @@ from functools import cached_property
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.validation import validated
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Note, Place, Refusal
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.sources.building import environments
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats.nvbench.columns import Cells, sort_columns
 from kernelgraph.sources.formats.nvbench.states import SKIPPED, Figures, Mode, State
-from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading
+from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.rows import Row, Text
 from kernelgraph.sources.tables.numbers import readings

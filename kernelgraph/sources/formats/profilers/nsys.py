@@ -1,10 +1,9 @@
 """The kernel summaries of Nsight Systems, as `nsys stats` writes them."""
 
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Place, Skipped
 from kernelgraph.sources.formats.profilers.kernels import Kernel, Times
 from kernelgraph.sources.formats.profilers.rows import Row
 from kernelgraph.sources.formats.profilers.runs import NO_KERNEL, Profile, Profiler
-from kernelgraph.sources.reading import Skipped
 
 # Its other reports are recognised too, so that no other reader takes their rows for kernels.
 _SIGNS = (

@@ -2,11 +2,10 @@
 
 import re
 
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Place, Skipped
 from kernelgraph.sources.formats.profilers.kernels import Kernel, Times
 from kernelgraph.sources.formats.profilers.rows import Row
 from kernelgraph.sources.formats.profilers.runs import NO_KERNEL, Profile, Profiler
-from kernelgraph.sources.reading import Skipped
 
 # The last three are traces, which are recognised so that no other reader takes them.
 _SIGNS = (

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from kernelgraph.catalog.common.digests import digest_of_text, short
 from kernelgraph.catalog.common.errors import Invalid, quoted
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.common.slugs import slugify
+from kernelgraph.catalog.publishing.batch import Note, Place, Refusal, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.manifests.protocol import Harness, Method, ProtocolSpec
-from kernelgraph.catalog.runs.names import slugify
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.sources.building import builders, environments
 from kernelgraph.sources.building.long_names import short_name
@@ -23,7 +23,7 @@ from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats.profilers import reports
 from kernelgraph.sources.formats.profilers.kernels import Kernel, Times
 from kernelgraph.sources.formats.profilers.rows import Row
-from kernelgraph.sources.reading import Format, Found, Note, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 
 NO_KERNEL = Skipped("rows that time no kernel, such as API calls, copies, ranges and totals")

@@ -6,11 +6,12 @@ from functools import cached_property
 
 from pydantic import Field
 
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.common.validation import validated
 from kernelgraph.catalog.publishing.batch import Place, Refusal
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs.manifests.protocol import Comparability, Harness, Method, ProtocolSpec
-from kernelgraph.catalog.runs.names import slugify, token
+from kernelgraph.catalog.runs.names import token
 from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.sources.building import builders, environments
 from kernelgraph.sources.building.naming import NAMING_FLAGS, Naming, keyed, split

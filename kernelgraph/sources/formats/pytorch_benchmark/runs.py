@@ -11,7 +11,7 @@ from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.validation import validated
 from kernelgraph.catalog.hardware import gpus
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Note, Place, Refusal, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU, Question
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.environments import Environment
@@ -22,7 +22,7 @@ from kernelgraph.sources.building.results import Measured, Result, measured, tim
 from kernelgraph.sources.files.files import File, lowered
 from kernelgraph.sources.formats.pytorch_benchmark.records import Record
 from kernelgraph.sources.formats.pytorch_benchmark.writers import Case, cases_of
-from kernelgraph.sources.reading import Format, Found, Needs, Note, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Needs, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry, in_field, parsed
 
 _FLAGS = ("accuracy", "pass")

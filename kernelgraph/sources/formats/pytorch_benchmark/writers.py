@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.publishing.batch import Skipped
 from kernelgraph.sources.building.private import is_private
 from kernelgraph.sources.formats.pytorch_benchmark.records import Record
-from kernelgraph.sources.reading import Skipped
 
 # Any other key of `extra_info` is the workload's, so a new one keeps runs apart.
 _BOOKKEEPING = re.compile(

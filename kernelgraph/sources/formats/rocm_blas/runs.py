@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.hardware.work import BYTES_LABEL, FLOPS_LABEL
-from kernelgraph.catalog.publishing.batch import Place
+from kernelgraph.catalog.publishing.batch import Note, Place, Skipped
 from kernelgraph.catalog.publishing.questions import WHICH_GPU
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.manifests import RunStatus
@@ -20,7 +20,7 @@ from kernelgraph.sources.building.results import Result, measured
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats.rocm_blas import log, problems
 from kernelgraph.sources.formats.rocm_blas.log import Line
-from kernelgraph.sources.reading import Format, Found, Hints, Note, Reading, Skipped
+from kernelgraph.sources.reading import Format, Found, Hints, Reading
 from kernelgraph.sources.refusals import Unclear, each_entry
 from kernelgraph.sources.tables.numbers import looks_numeric
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.publishing.batch import Skipped
 from kernelgraph.catalog.runs import units
 from kernelgraph.sources.building.long_names import short_name
 from kernelgraph.sources.formats.table import amounts, verdicts
@@ -14,7 +15,7 @@ from kernelgraph.sources.formats.table.meaning.layout import Layout
 from kernelgraph.sources.formats.table.wording import (
     gpu_in,
 )
-from kernelgraph.sources.reading import Hints, Skipped
+from kernelgraph.sources.reading import Hints
 from kernelgraph.sources.tables.tables import NO_VALUE
 
 

@@ -18,10 +18,7 @@ from kernelgraph.sources.formats.table.wording import (
     name_operations,
     operations_in,
 )
-from kernelgraph.sources.reading import (
-    Hints,
-    listed,
-)
+from kernelgraph.sources.reading import Hints, listed
 from kernelgraph.sources.refusals import Unclear
 
 _MOST_TABLES = 100

@@ -7,14 +7,14 @@ from itertools import compress, product
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
-from kernelgraph.catalog.publishing.batch import Place, Refusal
+from kernelgraph.catalog.publishing.batch import Place, Refusal, Skipped
 from kernelgraph.catalog.runs import units
 from kernelgraph.sources.formats.table.cells import Case, Cell, CellReader
 from kernelgraph.sources.formats.table.columns import Column
 from kernelgraph.sources.formats.table.meaning.layout import Layout
 from kernelgraph.sources.formats.table.shapes.drafts import Memory
 from kernelgraph.sources.formats.table.vocabulary import is_summary
-from kernelgraph.sources.reading import Found, Hints, Skipped
+from kernelgraph.sources.reading import Found, Hints
 
 _BYTES_A_REPEAT = 48
 

@@ -9,9 +9,7 @@ from kernelgraph.sources.formats.table.columns import (
     texts,
 )
 from kernelgraph.sources.formats.table.entries import Entries
-from kernelgraph.sources.reading import (
-    Hints,
-)
+from kernelgraph.sources.reading import Hints
 
 
 def listed(columns: list[Column]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, repeat
 
 from kernelgraph.catalog.common.errors import quoted
+from kernelgraph.catalog.publishing.batch import Note, Skipped
 from kernelgraph.catalog.publishing.questions import Question
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.formats.table import notes, runs
@@ -16,13 +17,7 @@ from kernelgraph.sources.formats.table.entries import Entries
 from kernelgraph.sources.formats.table.meaning import patterns, repeats
 from kernelgraph.sources.formats.table.shapes import finding
 from kernelgraph.sources.formats.table.shapes.sheets import HEADING
-from kernelgraph.sources.reading import (
-    Format,
-    Found,
-    Note,
-    Reading,
-    Skipped,
-)
+from kernelgraph.sources.reading import Format, Found, Reading
 from kernelgraph.sources.refusals import Unclear
 
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from kernelgraph.catalog.common.limits import cut
+from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.hardware.work import BYTES_LABEL, FLOPS_LABEL
-from kernelgraph.catalog.publishing.batch import Item
+from kernelgraph.catalog.publishing.batch import Item, Understood
 from kernelgraph.catalog.runs.measurements import UNROUNDED_LABEL
-from kernelgraph.catalog.runs.names import slugify, token
+from kernelgraph.catalog.runs.names import token
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import INPUT_FILES, WORKLOAD_UUID, Run
 from kernelgraph.sources.building import builders, environments, private, results
@@ -17,7 +18,7 @@ from kernelgraph.sources.building.naming import keyed
 from kernelgraph.sources.building.parameters import Parameters
 from kernelgraph.sources.formats.table.cells import Case
 from kernelgraph.sources.formats.table.entries import Entries, Entry
-from kernelgraph.sources.reading import Found, Reading, Understood
+from kernelgraph.sources.reading import Found, Reading
 from kernelgraph.sources.refusals import all_or_refusal
 
 # These labels change how a run is read, so a column that happens to have such a name gives none.

@@ -1,0 +1,1 @@
+"""The collections of imports and backfills."""

@@ -1,0 +1,37 @@
+"""The collections of imports and their receipts, and their queries."""
+
+from datetime import datetime
+
+from pymongo import IndexModel
+
+from kernelgraph.catalog.publishing.imports import Import, ImportState, Receipt
+from kernelgraph.db.engine.client import Bson
+from kernelgraph.db.engine.query import Finder
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.spans import Span
+from kernelgraph.db.engine.table import Table, index, keys
+
+IMPORTS = Table("imports", Import, [index("projects", "-_id"), index("reached", "fingerprint")])
+RECEIPTS = Table("receipts", Receipt, [IndexModel(keys("expires_at"), expireAfterSeconds=0)])
+_UNFINISHED = [ImportState.RUNNING, ImportState.INTERRUPTED]
+
+
+async def newest(reader: Reader, project: str | None, span: Span) -> list[Import]:
+    return await reader.page(IMPORTS, _of(project), keys("-_id"), span)
+
+
+async def count(reader: Reader, project: str | None) -> int:
+    return await reader.count(IMPORTS, _of(project))
+
+
+def _of(project: str | None) -> Bson:
+    return {} if project is None else {"projects": project}
+
+
+async def unfinished_like(reader: Reader, fingerprint: str) -> Import | None:
+    query = {"reached": {"$in": _UNFINISHED}, "fingerprint": fingerprint, "retraction": None}
+    return await reader.first(IMPORTS, query)
+
+
+async def silent_since(finder: Finder, since: datetime) -> list[Import]:
+    return await finder.find(IMPORTS, {"reached": ImportState.RUNNING, "alive_at": {"$lt": since}})

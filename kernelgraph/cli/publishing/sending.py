@@ -1,0 +1,74 @@
+"""What `import` and `check` share: sending files with a bar of progress, and printing problems."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from kernelgraph.catalog.common.words import counted
+from kernelgraph.catalog.publishing.replies import Problems
+from kernelgraph.catalog.publishing.uploads import Upload
+from kernelgraph.cli.common.api import open_api, reach_of
+from kernelgraph.cli.common.output import progress_bars, warn
+from kernelgraph.cli.publishing.answers import answered
+from kernelgraph.client import git
+from kernelgraph.client.api import Api, OnProgress
+from kernelgraph.client.inputs import Inputs, gathered
+
+R = TypeVar("R", bound=Problems)
+SHOWN = 20
+_REFUSALS_PRINTED = 50
+_QUIET_SECONDS = 5
+
+
+class Sending:
+    """Shows progress: a bar on a terminal, and otherwise a line every few seconds."""
+
+    def __init__(self, flags: Mapping[str, Any], *, may_ask: bool) -> None:
+        self._flags, self._may_ask = git.about_commit(flags), may_ask
+        self._bars = progress_bars()
+        self._task = self._bars.add_task("Reading", total=1)
+        self._last_line = time.monotonic()
+
+    @contextmanager
+    def open(
+        self, url: str | None, names: Sequence[str], sources: Sequence[str] = ()
+    ) -> Iterator[tuple[Api, Inputs]]:
+        with (
+            open_api(url) as api,
+            self._bars,
+            gathered(names, sources, reach_of(url), self._downloaded) as inputs,
+        ):
+            yield api, inputs
+
+    def send(self, act: Callable[[Upload, OnProgress], R], inputs: Inputs) -> R:
+        def with_flags(flags: Mapping[str, Any]) -> R:
+            return act(inputs.upload(flags), self._advanced)
+
+        if self._may_ask:
+            return answered(with_flags, self._flags, self._bars)
+        return with_flags(self._flags)
+
+    def _downloaded(self, share: float) -> None:
+        self._bars.update(self._task, completed=share, description="Downloading")
+
+    def _advanced(self, share: float, runs: int | None) -> None:
+        doing = "Sending" if runs is None else f"Importing: {counted(runs, 'run')}"
+        self._bars.update(self._task, completed=share, description=doing)
+        if self._bars.disable and time.monotonic() - self._last_line > _QUIET_SECONDS:
+            self._last_line = time.monotonic()
+            warn(f"{doing}, {share:.0%} of the files")
+
+
+def print_problems(reply: Problems) -> None:
+    for note in reply["warnings"][:SHOWN]:
+        warn(f"Warning: {note}")
+    if (more := len(reply["warnings"]) - SHOWN) > 0:
+        warn(f"... and {counted(more, 'more warning')}, which --json lists.")
+    for refusal in reply["refusals"][:_REFUSALS_PRINTED]:
+        first, *advice = refusal["lines"]
+        warn(f"Refused: {first}")
+        for line in advice:
+            warn(f"  {line}")
+    if (more := reply["refusalCount"] - _REFUSALS_PRINTED) > 0:
+        warn(f"... and {counted(more, 'more refusal')}.")

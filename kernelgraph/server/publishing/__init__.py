@@ -1,0 +1,1 @@
+"""The routes by which files come in and tables go out."""

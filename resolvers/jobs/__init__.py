@@ -1,0 +1,1 @@
+"""Jobs: imports, checks and undoings, which a server runs in processes of their own."""

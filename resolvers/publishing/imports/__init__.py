@@ -1,0 +1,1 @@
+"""An import, from the files that it is sent to its undoing."""
