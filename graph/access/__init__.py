@@ -1,1 +1,1 @@
-"""The types of projects and of the viewer."""
+"""The types of projects, tokens and the viewer."""

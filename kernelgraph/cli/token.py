@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from kernelgraph.catalog.access.viewers import Scope
+from kernelgraph.catalog.common.times import format_instant, parse_instant
 from kernelgraph.cli.common.database import with_store
-from kernelgraph.cli.common.flags import AsJson
+from kernelgraph.cli.common.flags import AsJson, parsed
 from kernelgraph.cli.common.output import say, say_json, say_table
 from kernelgraph.db.access import tokens as db_tokens
 from kernelgraph.resolvers.access import tokens
@@ -22,9 +23,14 @@ def create(
         list[str] | None,
         typer.Option(metavar="SLUG", help="Hold it to this project. Repeat it for more."),
     ] = None,
+    expires: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When it stops working. A date means 00:00 UTC."),
+    ] = None,
 ) -> None:
     """Make a token and print it. It is stored as a hash, and cannot be shown again."""
-    say(with_store(lambda store: tokens.issue(store, name, scope, project or ())))
+    end = parsed("--expires", expires, parse_instant)
+    say(with_store(lambda store: tokens.issue(store, name, scope, project or (), end)))
 
 
 @token.command("list")
@@ -32,12 +38,15 @@ def list_tokens(as_json: AsJson = False) -> None:
     """List the tokens, without their secrets."""
     found = with_store(lambda store: db_tokens.every(store.reader))
     if as_json:
-        keys = ("name", "scopes", "createdAt", "revokedAt", "projects")
-        rows = ((t.name, t.scopes, t.created_at, t.revoked_at, t.projects) for t in found)
+        keys = ("name", "scopes", "createdAt", "revokedAt", "projects", "expiresAt", "madeBy")
+        rows = (
+            (t.name, t.scopes, t.created_at, t.revoked_at, t.projects, t.expires_at, t.maker)
+            for t in found
+        )
         say_json([dict(zip(keys, row, strict=True)) for row in rows])
         return
     say_table(
-        ["Name", "Scopes", "Created", "Revoked", "Projects"],
+        ["Name", "Scopes", "Created", "Revoked", "Projects", "Expires", "Made by"],
         (
             (
                 t.name,
@@ -45,6 +54,8 @@ def list_tokens(as_json: AsJson = False) -> None:
                 t.created_at.date(),
                 t.revoked_at and t.revoked_at.date(),
                 " ".join(t.projects or ()),
+                t.expires_at and format_instant(t.expires_at),
+                t.maker,
             )
             for t in found
         ),
@@ -53,6 +64,6 @@ def list_tokens(as_json: AsJson = False) -> None:
 
 @token.command()
 def revoke(name: str) -> None:
-    """Stop a token from working, on every server and every open socket."""
-    with_store(lambda store: tokens.revoke(store, name))
-    say(f"Revoked {name}.")
+    """Stop a token and those that it made, on every server and every open socket."""
+    for each in with_store(lambda store: tokens.revoke(store, name)):
+        say(f"Revoked {each.name}.")

@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,6 +18,7 @@ from kernelgraph.catalog.access.projects import is_project_slug
 from kernelgraph.catalog.access.sign_ins import LONGEST_SIGN_IN
 from kernelgraph.catalog.access.viewers import Scope, Viewer, is_sub
 from kernelgraph.catalog.common.errors import Unauthenticated, Unavailable
+from kernelgraph.catalog.common.times import END_OF_TIME, to_instant
 
 logger = logging.getLogger("kernelgraph")
 Claims = dict[str, Any]
@@ -29,6 +30,8 @@ _ALGORITHMS = [
 _CLOCK_SKEW_SECONDS = 60
 _KEYS_LAST_SECONDS = 300
 _RETRY_SECONDS = 1
+# Many issuers say `admin` of people who run something else, so only the operator grants that.
+DEFAULT_GRANTS: dict[Scope, str] = {each: each.value for each in Scope if each is not Scope.ADMIN}
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class ClaimRules:
 
     # A token has a scope where `scope_claim` holds the value that `grants` gives for that scope.
     scope_claim: str = "scope"
-    grants: Mapping[Scope, str] = field(default_factory=lambda: {s: s.value for s in Scope})
+    grants: Mapping[Scope, str] = field(default_factory=DEFAULT_GRANTS.copy)
     name_claims: Sequence[str] = ("preferred_username", "name")
     # Its values are slugs, unless `projects` gives the slug for each value.
     project_claim: str | None = None
@@ -56,7 +59,8 @@ class ClaimRules:
             scopes = [scope for scope in scopes if scope is not Scope.PUBLISH]
         names = (str(name) for each in self.name_claims if (name := _claim(claims, each)))
         shown = next((name for name in names if not is_sub(name, claims["sub"])), None)
-        return Viewer.of_subject(claims["sub"], shown, tuple(scopes), projects)
+        viewer = Viewer.of_subject(claims["sub"], shown, tuple(scopes), projects)
+        return replace(viewer, expires_at=_expiry(claims))
 
     def _is_among(self, value: str, claimed: list[str]) -> bool:
         """In a `sub`, `*` is any text without a colon, since GitHub names a repository two ways."""
@@ -64,6 +68,12 @@ class ClaimRules:
             return value in claimed
         pattern = "[^:]+".join(map(re.escape, value.split("*")))
         return any(re.fullmatch(pattern, each) for each in claimed)
+
+
+def _expiry(claims: Claims) -> datetime | None:
+    seconds = float(claims.get("exp", math.inf))
+    is_a_time = seconds < END_OF_TIME.timestamp()
+    return to_instant(datetime.fromtimestamp(seconds, UTC)) if is_a_time else None
 
 
 def _claim(claims: Claims, name: str) -> Any:

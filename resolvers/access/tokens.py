@@ -2,15 +2,27 @@
 
 import re
 import secrets
-from collections.abc import Iterable
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
 
+from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.projects import is_project_slug
+from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.tokens import Token, TokenCreated, TokenRevoked
 from kernelgraph.catalog.access.viewers import Scope, Viewer
 from kernelgraph.catalog.common.digests import digest_of_text
-from kernelgraph.catalog.common.errors import Conflict, Invalid, NotFound, Unauthenticated, quoted
-from kernelgraph.catalog.common.times import now
+from kernelgraph.catalog.common.errors import (
+    Conflict,
+    Invalid,
+    NotFound,
+    RateLimited,
+    Unauthenticated,
+    quoted,
+)
+from kernelgraph.catalog.common.times import format_instant, now
 from kernelgraph.db.access import tokens
 from kernelgraph.db.access.tokens import TOKENS
 from kernelgraph.db.engine.store import Store
@@ -28,47 +40,147 @@ NOUN = Noun(
 )
 PREFIX = "kg_"
 OPERATOR = "command line"  # The log names this actor for a write that needed no token.
+MOST_TOKENS = 1000  # Beyond this many active ones, the API makes no more.
+MOST_SPONSORED = 100
+_MOST_PROJECTS = 100
+
+
+@dataclass(frozen=True)
+class Draft:
+    name: str
+    scopes: Collection[Scope]
+    projects: Collection[str] | None = None
+    expires_at: datetime | None = None
 
 
 async def issue(
-    store: Store, name: str, scopes: Iterable[Scope], projects: Iterable[str] = ()
+    store: Store,
+    name: str,
+    scopes: Collection[Scope],
+    projects: Collection[str] = (),
+    expires_at: datetime | None = None,
 ) -> str:
-    """Gives the new token's secret, which cannot be had again."""
-    if not re.fullmatch(r"\S(.{0,98}\S)?", name) or not name.isprintable():
-        raise Invalid(f"A token's name is 1 to 100 printable characters, not {quoted(name)}.")
-    held = tuple(dict.fromkeys(projects))
-    for slug in held:
-        if not is_project_slug(slug):
-            raise Invalid(f"{quoted(slug)} is not a project's slug, such as my-team.")
-    secret = PREFIX + secrets.token_urlsafe(32)
-    granted = tuple(scope for scope in Scope if scope in set(scopes))
-    token = Token(
-        id=digest_of_text(secret),
-        name=name,
-        scopes=granted,
-        created_at=now(),
-        projects=held or None,
-    )
-
-    async def work(write: Write) -> None:
-        if await tokens.active(write, name):
-            raise Conflict(f"A token named {quoted(name)} exists. Revoke it, or choose another.")
-        write.add(TOKENS, token)
-        write.log(TokenCreated(name=name))
-
-    await store.write(work, OPERATOR)
+    """Gives the secret of a new token of the operator's, which cannot be had again."""
+    token, secret = _new(Draft(name, scopes, projects or None, expires_at))
+    await store.write(partial(_add, token), OPERATOR)
     return secret
 
 
-async def revoke(store: Store, name: str) -> None:
-    async def work(write: Write) -> None:
-        token = await tokens.active(write, name)
-        if token is None:
-            raise NotFound(f"No active token is named {quoted(name)}.")
-        write.put(TOKENS, replace(token, revoked_at=write.at))
-        write.log(TokenRevoked(name=name))
+async def create(context: Context, draft: Draft) -> tuple[Token, str]:
+    """A token that the viewer makes, and its secret."""
+    viewer = context.require(Act.MAKE_TOKEN)
+    token, secret = _new(draft)
+    context.require(Act.MAKE_TOKEN, token)
+    sponsor = None if viewer.projects is None else viewer.account
+    token = replace(token, maker=viewer.id, sponsor=sponsor)
+    # An export brings what its tokens owned, but not the tokens, so their reach is unknown.
+    is_an_owner = await tokens.owns_anything(context.store.reader, token)
 
-    await store.write(work, OPERATOR)
+    async def work(write: Write) -> None:
+        await _check_still_active(write, viewer)
+        await _check_room(write, sponsor)
+        earlier = await tokens.ever_named(write, token.name)
+        may_reuse = all(rights.allows(viewer, Act.REUSE_TOKEN_NAME, each) for each in earlier)
+        if not may_reuse or (is_an_owner and not earlier):
+            cause = f"The name {quoted(token.name)} is another holder's. Choose another."
+            raise Conflict(cause, field=["name"])
+        await _add(token, write)
+
+    await context.write(work)
+    return token, secret
+
+
+def _new(draft: Draft) -> tuple[Token, str]:
+    name, at = draft.name, now()
+    if not re.fullmatch(r"\S(.{0,98}\S)?", name) or not name.isprintable():
+        cause = f"A token's name is 1 to 100 printable characters, not {quoted(name)}."
+        raise Invalid(cause, field=["name"])
+    if not draft.scopes:
+        raise Invalid("A token needs at least one scope.", field=["scopes"])
+    held = None if draft.projects is None else tuple(dict.fromkeys(draft.projects))
+    if held is not None and not 1 <= len(held) <= _MOST_PROJECTS:
+        cause = f"A token may be held to 1 to {_MOST_PROJECTS} projects, not {len(held):,}."
+        raise Invalid(cause, field=["projects"])
+    for slug in held or ():
+        if not is_project_slug(slug):
+            cause = f"{quoted(slug)} is not a project's slug, such as my-team."
+            raise Invalid(cause, field=["projects"])
+    if draft.expires_at and draft.expires_at <= at:
+        cause = f"The token would expire at {format_instant(draft.expires_at)}, which has passed."
+        raise Invalid(cause, field=["expiresAt"])
+    secret = PREFIX + secrets.token_urlsafe(32)
+    token = Token(
+        id=digest_of_text(secret),
+        name=name,
+        scopes=tuple(scope for scope in Scope if scope in draft.scopes),
+        created_at=at,
+        projects=held,
+        expires_at=draft.expires_at,
+    )
+    return token, secret
+
+
+async def _add(token: Token, write: Write) -> None:
+    if any(not each.why_ended(write.at) for each in await tokens.ever_named(write, token.name)):
+        cause = f"A token named {quoted(token.name)} exists. Revoke it, or choose another."
+        raise Conflict(cause, field=["name"])
+    write.add(TOKENS, token)
+    write.log(TokenCreated(name=token.name))
+
+
+async def _check_still_active(write: Write, viewer: Viewer) -> None:
+    """Or a request that began before its token was revoked could leave a working token behind."""
+    own = await write.one(TOKENS, viewer.token) if viewer.token else None
+    if own and (cause := own.why_ended(write.at)):
+        raise Unauthenticated(cause)
+
+
+async def _check_room(write: Write, sponsor: str | None) -> None:
+    since = write.at - timedelta(days=1)
+    if sponsor and await tokens.count_sponsored(write, sponsor, since) >= MOST_SPONSORED:
+        raise RateLimited(
+            f"A held admin may have made {MOST_SPONSORED} tokens that are active or under a day "
+            "old. Revoke some, or wait a day."
+        )
+    if len(await tokens.active(write, write.at)) >= MOST_TOKENS:
+        raise Conflict(f"There are {MOST_TOKENS:,} active tokens already. Revoke one first.")
+
+
+async def managed(context: Context) -> list[Token]:
+    """The active tokens that the viewer may revoke."""
+    viewer = context.require(Act.MANAGE_TOKENS)
+    found = await tokens.active(context.store.reader, now())
+    return [each for each in found if rights.allows(viewer, Act.MANAGE_TOKENS, each)]
+
+
+async def revoke(store: Store, name: str) -> list[Token]:
+    """Gives that token, and then those that were revoked with it."""
+    return await store.write(partial(_revoke, name, None), OPERATOR)
+
+
+async def revoke_as_viewer(context: Context, name: str) -> Token:
+    viewer = context.require(Act.MANAGE_TOKENS)
+    # A quota that is used up must not keep a leaked token alive.
+    return (await context.write(partial(_revoke, name, viewer), free=True))[0]
+
+
+async def _revoke(name: str, viewer: Viewer | None, write: Write) -> list[Token]:
+    """What a token made goes with it, or a thief could keep a way in by making one."""
+    active = await tokens.active(write, write.at)
+    if viewer:
+        await _check_still_active(write, viewer)
+        active = [each for each in active if rights.allows(viewer, Act.MANAGE_TOKENS, each)]
+    ending = [each for each in active if each.name == name]
+    if not ending:
+        raise NotFound(f"No active token is named {quoted(name)}.", field=["name"])
+    made_by = defaultdict(list)
+    for each in active:
+        made_by[each.maker].append(each)
+    for token in ending:  # The list grows, so the loop reaches every generation.
+        ending.extend(made_by.pop(token.holder.id, ()))
+        write.put(TOKENS, replace(token, revoked_at=write.at))
+        write.log(TokenRevoked(name=token.name))
+    return [write.latest(TOKENS, each) for each in ending]
 
 
 def issuer_of(context: Context, secret: str) -> Issuer | None:
@@ -87,6 +199,6 @@ async def holder_of(context: Context, id: str) -> Viewer:
     token = await context.cache[TOKENS].load(id)
     if token is None:
         raise Unauthenticated("The token is not one of this server's")
-    if token.revoked_at:
-        raise Unauthenticated("The token has been revoked")
+    if cause := token.why_ended(now()):
+        raise Unauthenticated(cause)
     return token.holder

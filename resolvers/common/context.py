@@ -35,6 +35,7 @@ class Options:
     issuer: Issuer | None = None
     renew: Callable[[str], Awaitable[Grant]] | None = None  # It spends an issuer's refresh token.
     private: bool = False  # Whether reading needs a token.
+    private_webhooks: bool = False  # Whether the API's webhooks may reach private addresses.
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Context:
         try:
             rights.check(self.viewer, act, subject)
         except Forbidden as error:
-            raise Forbidden(str(error), field=field) from None
+            raise Forbidden(str(error), field=field or error.field) from None
         return self.viewer
 
     def require_access(self) -> None:
@@ -104,7 +105,7 @@ class Context:
         Unless it is `free`, it counts towards a held viewer's quota.
         """
         if self.viewer and self.viewer.projects is not None and not free:
-            work = partial(quotas.charged, self.options.held_quota, self.viewer.id, work)
+            work = partial(quotas.charged, self.options.held_quota, self.viewer.account, work)
         result = await self.store.write(work, self.viewer.id if self.viewer else None, large=large)
         await self.follower.catch_up()
         return result

@@ -119,7 +119,7 @@ async def record_rerun(context: Context, id: str, bundle: object) -> str:
         original = await runs.existing(write, id, "id")
         context.require(Act.RECORD_RERUN, original, "id")
         outcome = await bundles.add_whole(context, Act.RECORD_RERUN, items, write)
-        await add_rerun(write, original.id, Rerun(next(iter(reruns)), viewer.id, write.at))
+        await add_rerun(write, original.id, Rerun(next(iter(reruns)), viewer.account, write.at))
         return original.id, outcome
 
     original, outcome = await context.write(work, large=large)

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from kernelgraph.catalog.access.tokens import Token
 from kernelgraph.catalog.access.viewers import Scope, Viewer, holder_key
 from kernelgraph.catalog.common.errors import Forbidden, quoted
+from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.catalog.runs.runs import Run
 
@@ -22,6 +24,10 @@ class Act(Enum):
     REMOVE_ALIAS = auto()
     REMOVE_TEXT = auto()
     HANDLE_REPORTS = auto()
+    MANAGE_TOKENS = auto()  # to list and revoke them
+    MAKE_TOKEN = auto()
+    REUSE_TOKEN_NAME = auto()  # Its subject is an earlier token of that name.
+    MANAGE_WEBHOOKS = auto()
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,10 @@ _SCOPES = {
     Act.REMOVE_ALIAS: [Scope.MODERATE],
     Act.REMOVE_TEXT: [Scope.MODERATE],
     Act.HANDLE_REPORTS: [Scope.MODERATE],
+    Act.MANAGE_TOKENS: [Scope.ADMIN],
+    Act.MAKE_TOKEN: [Scope.ADMIN],
+    Act.REUSE_TOKEN_NAME: [Scope.ADMIN],
+    Act.MANAGE_WEBHOOKS: [Scope.ADMIN],
 }
 # A held viewer may do these to what is their own, with the scope publish or moderate.
 _OWNERS_ACTS = {
@@ -71,6 +81,8 @@ def check(viewer: Viewer, act: Act, subject: object = None) -> None:
     if isinstance(subject, Attestation) and act is Act.HIDE_ATTESTATION:
         if subject.holder != viewer.id and not viewer.has(Scope.MODERATE):
             raise Forbidden("Only its author or a moderator may hide an attestation")
+    elif isinstance(subject, Token):
+        _check_reach(viewer, act, subject)
     elif viewer.projects is not None:
         _check_hold(viewer, act, subject)
 
@@ -96,7 +108,26 @@ def _check_scope(viewer: Viewer, act: Act) -> None:
         raise Forbidden(f"This needs the scope {needed}, which the token lacks")
 
 
+def _check_reach(viewer: Viewer, act: Act, token: Token) -> None:
+    held = viewer.projects
+    if held is not None and not (token.projects and set(token.projects) <= set(held)):
+        own = ", ".join(map(quoted, held)) or "none"
+        cause = f"The token must be held to projects that yours is held to: {own}"
+        raise Forbidden(cause, field=["projects"])
+    if act is Act.MANAGE_TOKENS:
+        return
+    if lacking := [scope for scope in token.scopes if scope not in viewer.scopes]:
+        cause = f"Your token lacks the scope {' and '.join(lacking)}, so it cannot give that"
+        raise Forbidden(cause, field=["scopes"])
+    end = viewer.expires_at
+    if act is Act.MAKE_TOKEN and end and not (token.expires_at and token.expires_at <= end):
+        cause = f"The token must expire no later than yours, at {format_instant(end)}"
+        raise Forbidden(cause, field=["expiresAt"])
+
+
 def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
+    if act is Act.MANAGE_WEBHOOKS:
+        raise Forbidden("This needs the scope admin in a token that is held to no project")
     if act is Act.PUBLISH and not viewer.projects:
         # Or any stranger with a token of a public issuer could store operations and workloads.
         raise Forbidden("The token's claims name no project that this server knows")

@@ -1,10 +1,11 @@
 """A bearer token that this installation has issued."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from kernelgraph.catalog.access.viewers import Scope, Viewer
 from kernelgraph.catalog.common.events import About, Event
+from kernelgraph.catalog.common.times import format_instant
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,10 +16,22 @@ class Token:
     created_at: datetime
     revoked_at: datetime | None = None
     projects: tuple[str, ...] | None = None
+    expires_at: datetime | None = None
+    maker: str | None = None  # the id of the viewer who made it through the API
+    sponsor: str | None = None  # as in `Viewer`
 
     @property
     def holder(self) -> Viewer:
-        return Viewer.of_token(self.name, self.scopes, self.projects)
+        viewer = Viewer.of_token(self.name, self.scopes, self.projects)
+        return replace(viewer, expires_at=self.expires_at, token=self.id, sponsor=self.sponsor)
+
+    def why_ended(self, at: datetime) -> str | None:
+        """None while it works."""
+        if self.revoked_at:
+            return "The token has been revoked"
+        if self.expires_at and self.expires_at <= at:
+            return f"The token expired at {format_instant(self.expires_at)}"
+        return None
 
 
 @dataclass(frozen=True, kw_only=True)

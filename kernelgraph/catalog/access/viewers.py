@@ -1,6 +1,7 @@
 """Who is asking, which scopes their token has, and which projects it is held to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from kernelgraph.catalog.common.digests import PREFIX, digest_of_text
@@ -18,6 +19,7 @@ class Scope(StrEnum):
     MODERATE = "moderate"
     RERUN = "rerun"
     READ = "read"
+    ADMIN = "admin"
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Viewer:
     name: str
     scopes: tuple[Scope, ...]
     projects: tuple[str, ...] | None = None  # None where the viewer is held to no projects
+    # An issuer renews a token every few minutes, and its holder stays the same viewer.
+    expires_at: datetime | None = field(default=None, compare=False)
+    token: str | None = field(default=None, repr=False)  # its id, where it is one of our own
+    sponsor: str | None = None  # the first held viewer among the makers of their token
 
     @classmethod
     def of_token(
@@ -39,6 +45,11 @@ class Viewer:
         cls, sub: str, name: str | None, scopes: tuple[Scope, ...], projects: tuple[str, ...] | None
     ) -> "Viewer":
         return cls(PLAIN + sub, (name or sub)[:LONGEST_NAME], scopes, projects)
+
+    @property
+    def account(self) -> str:
+        """Whom their writes count for, so that a held admin gains nothing by making tokens."""
+        return self.sponsor or self.id
 
     @property
     def public_name(self) -> str | None:
