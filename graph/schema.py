@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import strawberry
 
 from kernelgraph.graph.access.projects import ProjectMutations, ProjectQueries
-from kernelgraph.graph.access.tokens import TokenQueries
+from kernelgraph.graph.access.tokens import TokenMutations, TokenQueries
 from kernelgraph.graph.common.events import EventQueries
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.schema import CONFIG, ExtensionFactory, Schema
@@ -16,6 +16,7 @@ from kernelgraph.graph.finding.search import SearchQueries
 from kernelgraph.graph.hardware.gpus import GpuQueries
 from kernelgraph.graph.history.changes import ChangeSubscriptions
 from kernelgraph.graph.history.series import SeriesQueries
+from kernelgraph.graph.history.webhooks import WebhookMutations, WebhookQueries
 from kernelgraph.graph.nodes import NodeQueries, check_node_types
 from kernelgraph.graph.publishing import PublishingMutations
 from kernelgraph.graph.ranking.comparisons import ComparisonQueries
@@ -39,11 +40,13 @@ from kernelgraph.resolvers.service import Service
 
 
 @strawberry.type(
-    description="Reads. On a public server none but `reports` needs a token. An unknown id is null."
+    description="Reads. On a public server only `reports`, `tokens` and `webhooks` need a token. "
+    "An unknown id is null."
 )
 class Query(
     EventQueries,
     ReportQueries,
+    WebhookQueries,
     TokenQueries,
     SourceQueries,
     ProjectQueries,
@@ -70,6 +73,8 @@ class Query(
 
 @strawberry.type(description="Writes. Each is all or nothing.")
 class Mutation(
+    WebhookMutations,
+    TokenMutations,
     SourceTextMutations,
     OperationMutations,
     ProjectMutations,

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from kernelgraph.catalog.common.errors import ExpectedError, NotFound, quoted
+from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.times import format_instant, now
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history.webhooks import Alert, Delivery, Dialect, Webhook
@@ -16,7 +16,6 @@ from kernelgraph.cli.common.output import say, say_json, say_table, warn
 from kernelgraph.resolvers.access import projects
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.history import webhooks
-from kernelgraph.resolvers.ranking import groups
 from kernelgraph.server.jobs.webhooks import posting
 from kernelgraph.server.jobs.webhooks.dialects import Message
 from kernelgraph.server.runtime import configured_service
@@ -54,12 +53,8 @@ def add(
     async def run() -> Webhook:
         async with configured_service(Settings.load()) as service:
             context = await service.context(Caller())
-            found = None if group is None else await groups.named(context, group)
-            if group is not None and found is None:
-                raise NotFound(f"No comparison group has the id {quoted(group)}.")
-            id = found.id if found else None
-            draft = webhooks.Draft(url, name, format, event or (), project, id, branch)
-            made = await webhooks.add(service.store, draft)
+            draft = webhooks.Draft(url, name, format, event or (), project, group, branch)
+            made = await webhooks.add(service.store, await webhooks.with_group_id(context, draft))
             if project and await projects.name_of(context, project) is None:
                 warn(f"Warning: no project has the slug {project} yet.")
             return made
@@ -154,8 +149,10 @@ def test(name: _Name) -> None:
     heading = [f"kernelgraph can reach the webhook {name}."]
     message = Message(f"msg_test_{secrets.token_hex(8)}", "test", now(), {"name": name}, heading)
 
+    public_only = hook.from_api and not Settings.load().private_webhooks
+
     async def send() -> int:
-        async with posting.client() as client:
+        async with posting.client(public_only=public_only) as client:
             return await posting.post(client, hook, message)
 
     try:

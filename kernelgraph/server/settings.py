@@ -24,7 +24,7 @@ from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.db.admin.mongod import CHANNEL
 from kernelgraph.graph.execution.limits import Limits
-from kernelgraph.resolvers.access.oidc import ClaimRules, Issuer
+from kernelgraph.resolvers.access.oidc import DEFAULT_GRANTS, ClaimRules, Issuer
 from kernelgraph.resolvers.common.context import Options
 from kernelgraph.sources.files.limits import FileLimits
 
@@ -128,12 +128,11 @@ class Settings(BaseSettings):
     access_log: bool = False
 
     read_access: Literal["public", "token"] = "public"
+    private_webhooks: bool = False
     oidc_issuer: WebAddress | None = None
     oidc_audience: str | None = None
     oidc_claim: str = "scope"
-    oidc_grants: Annotated[dict[Scope, str], NoDecode, BeforeValidator(_grants)] = {
-        scope: scope.value for scope in Scope
-    }
+    oidc_grants: Annotated[dict[Scope, str], NoDecode, BeforeValidator(_grants)] = DEFAULT_GRANTS
     oidc_name_claims: Words = list(ClaimRules.name_claims)
     oidc_project_claim: str | None = None
     oidc_projects: Annotated[dict[str, str], NoDecode, BeforeValidator(_projects)] = {}
@@ -216,6 +215,7 @@ class Settings(BaseSettings):
             anonymous_reports_per_hour=self.anonymous_reports_per_hour,
             held_quota=Quota(self.held_runs_per_day, self.held_bytes_per_day),
             issuer=issuer,
+            private_webhooks=self.private_webhooks,
         )
 
     def limits(self) -> Limits:

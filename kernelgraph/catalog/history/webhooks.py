@@ -1,4 +1,4 @@
-"""A webhook: an address that the operator has us post alerts to."""
+"""A webhook: an address that the operator or an admin has us post alerts to."""
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -40,6 +40,7 @@ class Webhook:
     began_at: int  # It hears of the events after this offset of the log.
     removed: bool = False
     starts: int = 1  # Adding it counts as one, and so does each time that it is resumed.
+    from_api: bool = False  # Whether its address came from a caller, and not from the operator.
 
     @property
     def host(self) -> str:

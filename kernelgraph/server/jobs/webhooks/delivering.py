@@ -52,7 +52,8 @@ class _Courier:
 
     async def serve(self) -> None:
         follower, store = self._service.follower, self._service.store
-        async with posting.client() as client:
+        public_only = self._webhook.from_api and not self._service.options.private_webhooks
+        async with posting.client(public_only=public_only) as client:
             while not follower.closed:
                 stored = await store.reader.by_id(DELIVERIES, [self._webhook.id])
                 if stored[self._webhook.id].is_stopped(self._webhook):

@@ -2,6 +2,9 @@
 
 import asyncio
 import re
+import socket
+from contextlib import suppress
+from ipaddress import ip_address
 
 import httpx2
 import orjson
@@ -9,6 +12,7 @@ from standardwebhooks import Webhook as Signer
 
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.times import now
+from kernelgraph.catalog.history import addresses
 from kernelgraph.catalog.history.webhooks import Dialect, Webhook
 from kernelgraph.server.jobs.webhooks.dialects import Message, body_of
 
@@ -26,10 +30,49 @@ class Gone(Undelivered):
     """The receiver says that the address does not exist. Discord restricts those who go on."""
 
 
-def client() -> httpx2.AsyncClient:
-    """A redirect is not followed, since the receiver would then choose whom we post to."""
+class _PublicOnly(httpx2.AsyncHTTPTransport):
+    """Connects to the very address that it checked, so a name cannot change in between."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        host = request.url.raw_host.decode()
+        found = await _resolve(host)
+        if not all(addresses.is_public(ip_address(each)) for each in found):
+            raise Undelivered(f"its host {addresses.NOT_PUBLIC}")
+        for address in found[:-1]:
+            with suppress(httpx2.ConnectError):
+                return await super().handle_async_request(_sent_to(address, request))
+        return await super().handle_async_request(_sent_to(found[-1], request))
+
+
+async def _resolve(host: str) -> list[str]:
+    try:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise httpx2.ConnectError(str(error)) from None
+    return [str(each[4][0]) for each in found]
+
+
+def _sent_to(address: str, request: httpx2.Request) -> httpx2.Request:
+    """The `Host` header and the certificate still go by the name."""
+    return httpx2.Request(
+        request.method,
+        request.url.copy_with(host=address),
+        headers=request.headers,
+        stream=request.stream,
+        extensions={**request.extensions, "sni_hostname": request.url.raw_host.decode()},
+    )
+
+
+def client(*, public_only: bool = False) -> httpx2.AsyncClient:
+    """A redirect is not followed, since the receiver would then choose whom we post to.
+
+    With `public_only` it uses no proxy, which would look the name up again.
+    """
     return httpx2.AsyncClient(
-        follow_redirects=False, timeout=None, headers={"user-agent": "kernelgraph"}
+        follow_redirects=False,
+        timeout=None,
+        headers={"user-agent": "kernelgraph"},
+        transport=_PublicOnly() if public_only else None,
     )
 
 
@@ -51,7 +94,10 @@ async def post(client: httpx2.AsyncClient, webhook: Webhook, message: Message) -
             pass
     except TimeoutError:
         raise Undelivered(f"no answer in {PATIENCE_SECONDS} seconds") from None
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+    except (httpx2.ProtocolError, httpx2.InvalidURL) as error:
+        # Their texts quote the address or the reply, and a reply may echo the secret path.
+        raise Undelivered(f"{type(error).__name__}: no valid HTTP answer") from None
+    except httpx2.HTTPError as error:
         raise Undelivered(cut(f"{type(error).__name__}: {error}".rstrip(": "))) from None
     if reply.is_success:
         return reply.status_code
