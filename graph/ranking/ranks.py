@@ -20,6 +20,13 @@ class LeaderboardEdge:
 
 @strawberry.type(description="A page of a leaderboard, best first.")
 class LeaderboardConnection(Paged):
+    @strawberry.field(
+        description="The runs of this page. `edges` has their ranks on this board.",
+        metadata=cost(items=FromPage.SIZE),
+    )
+    def nodes(self) -> list[LazyRun]:
+        return [graph_runs.Run.of(row.run) for row in self.page.items]
+
     @strawberry.field(description="The rows of this page.", metadata=cost(items=FromPage.SIZE))
     def edges(self) -> list[LeaderboardEdge]:
         return [
