@@ -7,6 +7,7 @@ from bench.factories import bundle, entry, id_of, operation
 from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.graph.schema import print_schema
 from kernelgraph.resolvers.access import tokens
+from kernelgraph.resolvers.history import webhooks
 from tests.support.api import ERRORS
 from tests.support.source_code import sha256, with_text
 
@@ -23,11 +24,15 @@ VIEWERS = {
     "held reader": ([Scope.READ], ["team"]),
     "held lab": ([Scope.RERUN], ["team"]),
     "held moderator": ([Scope.MODERATE], ["team"]),
+    "administrator": ([Scope.ADMIN, Scope.READ], []),
+    "bare admin": ([Scope.ADMIN], []),
+    "held admin": ([Scope.ADMIN, Scope.READ], ["team"]),
     "rival": ([Scope.PUBLISH], ["rival"]),
     "rival with every scope": (list(Scope), ["rival"]),
 }
 WITHOUT_A_TOKEN = {"anonymous", "revoked"}
 OWNERS = {"moderator", "owner", "held moderator"}
+ADMINS = {"administrator", "bare admin"}
 # Each call is about the team's documents. Beside it are the viewers who may make it.
 TABLE = {
     "runsPublish(bundle: $bundle)": {"importer", "owner", "colleague"},
@@ -47,7 +52,18 @@ TABLE = {
     'attestationHide(id: "ATTESTATION", reason: "Why")': {"author", "moderator"},
     'reportCreate(input: {run: "RUN", reason: OTHER, detail: "Odd"})': {*VIEWERS, "anonymous"},
     'reportClose(id: "REPORT", state: RESOLVED)': {"moderator"},
+    'tokenCreate(input: {name: "NEW", scopes: [READ], projects: ["team"]})': {
+        "administrator",
+        "held admin",
+    },
+    'tokenCreate(input: {scopes: [READ], name: "NEW"})': {"administrator"},
+    'tokenRevoke(name: "TOKEN")': {*ADMINS, "held admin"},
+    'webhookCreate(input: {name: "NEW", url: "https://hooks.example/a"})': ADMINS,
+    'webhookResume(name: "WEBHOOK")': ADMINS,
+    'webhookRemove(name: "WEBHOOK")': ADMINS,
 }
+# These must not learn that the subject exists.
+NOT_TOLD = {('tokenRevoke(name: "TOKEN")', "rival with every scope")}
 
 
 async def stocked(api, token_of, round):
@@ -65,6 +81,9 @@ async def stocked(api, token_of, round):
     report = f'reportCreate(input: {{run: "{ids["RUN"]}", reason: OTHER, detail: "Odd"}})'
     reported = await api(f"mutation {{ {report} {{ report {{ id }} }} }}", token_of["reader"])
     more = {"ATTESTATION": attested["attestation"]["id"], "REPORT": reported["report"]["id"]}
+    more |= {"NEW": f"new{round}", "TOKEN": f"token{round}", "WEBHOOK": f"hook{round}"}
+    await api.held("team", more["TOKEN"])
+    await webhooks.add(api.service.store, webhooks.Draft("https://hooks.example", more["WEBHOOK"]))
     return ids | more | {"norm": f"norm{round}", "TEXT": sha256(text)}
 
 
@@ -89,7 +108,22 @@ async def test_only_those_who_may_can_and_a_refusal_writes_nothing(api, database
         events = database.events.count_documents({})
         errors = (await api(query, token_of.get(viewer), **variables))["userErrors"]
         refusal = "UNAUTHENTICATED" if viewer in WITHOUT_A_TOKEN else "FORBIDDEN"
+        refusal = "NOT_FOUND" if (call, viewer) in NOT_TOLD else refusal
         may = viewer in TABLE[call]
         assert {error["code"] for error in errors} == (set() if may else {refusal}), viewer
         assert (database.events.count_documents({}) > events) == may, viewer
         stock = None if may else stock
+
+
+@pytest.mark.parametrize(
+    ("field", "allowed"),
+    [("tokens", {*ADMINS, "held admin", "rival with every scope"}), ("webhooks", ADMINS)],
+)
+async def test_only_admins_may_list(api, field, allowed):
+    token_of = {name: await api.token(name, *rights) for name, rights in VIEWERS.items()}
+    await tokens.revoke(api.service.store, "revoked")
+    for viewer in [*VIEWERS, "anonymous"]:
+        answer = await api.answer(f"{{ {field} {{ name }} }}", token_of.get(viewer))
+        refusal = "UNAUTHENTICATED" if viewer in WITHOUT_A_TOKEN else "FORBIDDEN"
+        codes = [error["extensions"]["code"] for error in answer.get("errors", ())]
+        assert codes == ([] if viewer in allowed else [refusal]), viewer

@@ -99,6 +99,25 @@ def test_the_private_server_answers_the_manuals_token(new_url, tmp_path):
 
 
 @pytest.mark.bulk
+def test_a_teams_lead_makes_lists_and_revokes_a_token(new_url, tmp_path):
+    commands = blocks(ROOT / "docs/jobs/access.md", "sh", "Manage tokens through the API")
+    with Server(tmp_path, mongo_url=new_url) as server:
+        printed = paste(commands, new_url, tmp_path, server)
+    assert '"secret": "kg_' in printed
+    assert '"name": "acme-nightly"' in printed
+
+
+@pytest.mark.bulk
+def test_an_admin_adds_and_lists_a_webhook(new_url, tmp_path):
+    [commands] = blocks(ROOT / "docs/jobs/history.md", "sh", "Through the API")
+    with Server(tmp_path, mongo_url=new_url) as server:
+        export = f"export KERNELGRAPH_TOKEN={server.token('root', 'admin')}"
+        printed = paste([export, commands], new_url, tmp_path, server)
+    assert '"secret": "whsec_' in printed
+    assert '"host": "https://ci.example.com"' in printed
+
+
+@pytest.mark.bulk
 def test_the_settings_for_a_ci_job_let_its_repository_publish_and_no_other(new_url, tmp_path):
     exports = blocks(ROOT / "docs/jobs/access.md", "sh", "A CI job with no stored secret")[0]
     settings = {
