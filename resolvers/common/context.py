@@ -38,6 +38,7 @@ class Options:
     private: bool = False  # Whether reading needs a token.
     allowances: Allowances = field(default_factory=Allowances)
     workshop: Workshop | None = None  # Without one, a job runs in this process.
+    private_webhooks: bool = False  # Whether the API's webhooks may reach private addresses.
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Context:
         try:
             rights.check(self.viewer, act, subject)
         except Forbidden as error:
-            raise Forbidden(str(error), field=field) from None
+            raise Forbidden(str(error), field=field or error.field) from None
         return self.viewer
 
     def require_access(self) -> None:
@@ -113,7 +114,7 @@ class Context:
 
     def charged(self, work: Work[T]) -> Work[T]:
         if self.viewer and self.viewer.projects is not None:
-            return partial(quotas.charged, self.options.held_quota, self.viewer.id, work)
+            return partial(quotas.charged, self.options.held_quota, self.viewer.account, work)
         return work
 
     def use_own_cache(self, dry_run: Unstored | None = None) -> None:

@@ -43,7 +43,7 @@ class Intake:
         is_known = stores or rights.allows(viewer, Act.PUBLISH)
         kind = "storing" if stores else "judging" if is_known else "anonymous"
         self._context, self._workshop = context, context.options.workshop
-        self._sender = viewer.id if viewer and is_known else context.caller.address
+        self._sender = viewer.account if viewer and is_known else context.caller.address
         self._lane: Lane | None = getattr(self._workshop, kind, None)
         self.allowance: Allowance = getattr(allowances, kind)
         self._advice = "" if is_known else " without a token that may publish"

@@ -11,9 +11,9 @@ from typing import Any, Self
 
 import orjson
 
-from kernelgraph.catalog.access.viewers import Viewer, holder_key, token_name
+from kernelgraph.catalog.access.viewers import Viewer, holder_key
 from kernelgraph.catalog.common.digests import ordered_id
-from kernelgraph.catalog.common.errors import Conflict, Unauthenticated
+from kernelgraph.catalog.common.errors import Conflict
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.publishing.batch import Outcome
@@ -21,10 +21,10 @@ from kernelgraph.catalog.publishing.imports import Import, ImportAdvanced, Impor
 from kernelgraph.catalog.publishing.replies import ImportReply
 from kernelgraph.catalog.publishing.summaries import Summary
 from kernelgraph.catalog.publishing.uploads import Upload
-from kernelgraph.db.access import tokens as db_tokens
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.publishing import imports as db_imports
 from kernelgraph.db.publishing.imports import IMPORTS, RECEIPTS
+from kernelgraph.resolvers.access import tokens
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE
 
@@ -62,9 +62,8 @@ class Ledger:
         """Undoing an import stops it, and so does revoking its token."""
         if (stored := await write.one(IMPORTS, self.id)) and stored.retraction:
             raise Conflict(f"The import has been undone: {stored.retraction.reason}")
-        name = token_name(self._viewer.id) if self._viewer else None
-        if name and not await db_tokens.active(write, name):
-            raise Unauthenticated("The token has been revoked")
+        if self._viewer:
+            await tokens.check_still_active(write, self._viewer)
 
     async def count(self, write: Write, before: Summary, new: Outcome, progress: float) -> None:
         stored = await write.one(IMPORTS, self.id)

@@ -11,9 +11,8 @@ from kernelgraph.server.transport.replies import Reply
 
 async def compare(visit: Visit) -> Reply:
     typed = [text.strip() for text in visit.request.query_params.getlist("run") if text.strip()]
-    del typed[
-        2 * MOST_COMPARED :
-    ]  # Each field links to all the others, so their number needs a limit.
+    # Each field links to all the others, so their number needs a limit.
+    del typed[2 * MOST_COMPARED :]
     ids = [runs.id_in(text) or "" for text in typed[:MOST_COMPARED]]
     data = await visit.ask(
         "compare", soft="sourceDiff", ids=ids, several=len(ids) >= FEWEST_COMPARED
