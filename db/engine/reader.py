@@ -1,6 +1,6 @@
 """Reads that give documents, inside a session or outside one."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Collection, Iterable
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -152,11 +152,31 @@ class Reader:
         while chunk := await cursor.to_list(size):
             yield chunk
 
+    async def stream_aggregate(
+        self, table: Table[R], pipeline: list[Bson], *, hint: Sort, size: int
+    ) -> AsyncGenerator[list[Bson], None]:
+        """MongoDB sorts and groups before the first chunk, so that read is one that we can stop."""
+        options: Bson = {"hint": dict(hint), "batchSize": size, "allowDiskUse": True}
+
+        async def begin(comment: str | None) -> tuple[Any, list[Bson]]:
+            cursor = self._collection(table.name).aggregate(
+                pipeline, session=self.session, comment=comment, **options
+            )
+            return cursor, await cursor.to_list(size)
+
+        cursor, chunk = await self._read(begin)
+        try:
+            while chunk:
+                yield chunk
+                chunk = await cursor.to_list(size)
+        finally:
+            await cursor.close()
+
 
 class CurrentReader(Reader):
     """Reads outside any session, and still sees every acknowledged write after a failover.
 
-    That does not hold for `stream` and `stream_bson`. Use those in a snapshot.
+    That does not hold for the methods that stream. Use those in a snapshot.
     """
 
     def __init__(self, database: Database, elections: Elections, throttle: Throttle | None) -> None:

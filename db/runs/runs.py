@@ -1,7 +1,8 @@
 """The runs' collection, and the queries that find and list runs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import AsyncGenerator, Collection, Sequence
+from contextlib import aclosing
 from typing import Any
 
 from kernelgraph.catalog.common.times import END_OF_TIME
@@ -12,6 +13,7 @@ from kernelgraph.catalog.runs.filters import Selection
 from kernelgraph.catalog.runs.manifests.run import RunStatus
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.access.projects import PROJECTS
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
@@ -35,12 +37,14 @@ RECORDS = (*BY_TIME, RECORD_UNTIL)
 PUBLISHED_RECORDS = (*_BY_PUBLICATION, RECORD_UNTIL)
 IN_SERIES = ("series", "-position", "-_id", "score", "primary.unit", "primary.unrounded")
 BY_COMMIT = ("commit.sha", "group")
+_BRANCHES = "commit.branches"
 # A list of runs reads the index of the first of these that it filters by, so the most selective
 # comes first.
 _FILTERS = ("implementation", "group", "project", "operation", "source", "gpu", "status")
 # These filters may keep a large part of all runs. The others' runs are sorted as they are read.
 _WIDE_FILTERS = ("project", "source", "gpu")
 _MARKS_AT_ONCE = 10_000
+_EXPORTED_AT_ONCE = 200
 
 
 def _board_fields(run: Run) -> Bson:
@@ -95,6 +99,7 @@ RUNS = Table(
         index("license", "board", having="license"),
         index(*IN_SERIES, having="series"),
         index(*BY_COMMIT, having="commit.sha"),
+        index(_BRANCHES, having=_BRANCHES),
     ],
     computed=_computed,
     counted=True,
@@ -199,6 +204,42 @@ def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sor
         return query, keys(leading, *_BY_PUBLICATION)
     keeps_most = leading == "status" and query["status"] == RunStatus.PASSED
     return query, keys(*_BY_PUBLICATION) if keeps_most or leading not in _FILTERS else index
+
+
+def selected_on(selection: Selection, branch: str | None) -> tuple[Bson, Sort]:
+    """Like `selected`, for the runs on a branch. With no filter, the index goes group by group."""
+    query, index = selected(selection)
+    if branch is None:
+        return query, index if query else keys("group", *BY_TIME)
+    # Most projects have a `main`, so a project or an operation is the more selective.
+    is_narrow = query.keys() & {"project", "operation"}
+    return query | {_BRANCHES: branch}, index if is_narrow else keys(_BRANCHES)
+
+
+async def counts_by_group(
+    reader: Reader, selection: Selection, branch: str | None
+) -> AsyncGenerator[dict[str, int], None]:
+    stages: list[Bson] = [{"$group": {"_id": "$group", "n": {"$sum": 1}}}, {"$sort": {"_id": 1}}]
+    async with aclosing(_streamed(reader, selection, branch, stages)) as chunks:
+        async for chunk in chunks:
+            yield {row["_id"]: row["n"] for row in chunk}
+
+
+async def group_by_group(
+    reader: Reader, selection: Selection, branch: str | None
+) -> AsyncGenerator[list[Run], None]:
+    stages: list[Bson] = [{"$sort": dict(keys("group", *NEWEST))}]
+    async with aclosing(_streamed(reader, selection, branch, stages)) as chunks:
+        async for chunk in chunks:
+            yield [RUNS.load(bson) async for bson in time_share.over(chunk)]
+
+
+def _streamed(
+    reader: Reader, selection: Selection, branch: str | None, stages: list[Bson]
+) -> AsyncGenerator[list[Bson], None]:
+    query, index = selected_on(selection, branch)
+    pipeline = [{"$match": query}, *stages]
+    return reader.stream_aggregate(RUNS, pipeline, hint=index, size=_EXPORTED_AT_ONCE)
 
 
 async def page_ids(

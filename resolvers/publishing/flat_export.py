@@ -1,18 +1,25 @@
 """Reads one consistent snapshot of the runs as a table, a chunk at a time."""
 
+import heapq
+import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import orjson
 
+from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.catalog.finding.computations import Computation
 from kernelgraph.catalog.hardware.roofline import Roofline
-from kernelgraph.catalog.publishing import flat
-from kernelgraph.catalog.publishing.flat import Cell, Row, Rows
+from kernelgraph.catalog.history import commits
+from kernelgraph.catalog.publishing import flat, table_lines
+from kernelgraph.catalog.publishing.flat import ExportFilter, Row
+from kernelgraph.catalog.publishing.table_lines import Cell, Rows
 from kernelgraph.catalog.ranking.ranks import Ladder
 from kernelgraph.catalog.runs import names
+from kernelgraph.catalog.runs.filters import RunFilter, Selection
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
@@ -20,14 +27,19 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.sources import Source, source_named
 from kernelgraph.catalog.runs.units import Direction
 from kernelgraph.catalog.runs.workloads import Workload
+from kernelgraph.db.engine import time_share
+from kernelgraph.db.engine.client import explained
 from kernelgraph.db.engine.reader import Reader
-from kernelgraph.db.engine.table import keys
 from kernelgraph.db.ranking import boards
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, PROTOCOLS, SOURCES, WORKLOADS
-from kernelgraph.db.runs.runs import NEWEST, RUNS
+from kernelgraph.db.runs.runs import counts_by_group, group_by_group
+from kernelgraph.resolvers.common.context import Context
+from kernelgraph.resolvers.runs.runs import select
 
+logger = logging.getLogger("kernelgraph")
+_EVERY_RUN = Selection()
 _MOST_NAMES_COUNTED = 100_000
 
 
@@ -36,30 +48,81 @@ class AxisNames(NamedTuple):
     has_more: bool
 
 
-async def commonest_axes(reader: Reader) -> AxisNames:
-    """The axes that get a column: those of the most runs, in that order."""
+async def lines(context: Context, filter: ExportFilter) -> AsyncGenerator[bytes, None]:
+    """The table as `table_lines` reads it, one or more whole lines at a time.
+
+    A failure before the first line is raised. A later one becomes the last line.
+    """
+    branch = None if filter.branch is None else commits.branch_name(filter.branch)
+    wanted = RunFilter(
+        project=filter.project, operation=filter.operation, gpu=filter.gpu, source=filter.source
+    )
+    selection, count = await select(context, wanted), 0
+    async with context.store.snapshot() as reader:
+        axes = await commonest_axes(reader, selection, branch)
+        yield table_lines.first_line(flat.columns(axes.chosen), axes.has_more)
+        try:
+            async with aclosing(rows(reader, axes.chosen, selection, branch)) as chunks:
+                async for chunk in chunks:
+                    if context.follower.closed:
+                        raise Unavailable("The server is stopping. Try again shortly.")
+                    count += len(chunk)
+                    yield b"".join([table_lines.row_line(r) async for r in time_share.over(chunk)])
+            last = table_lines.last_line(count)
+        except Exception as error:
+            last = _failure_line(error)
+    yield last
+
+
+def _failure_line(error: Exception) -> bytes:
+    if expected := explained(error):
+        return table_lines.failure_line(expected.code, str(expected))
+    logger.error("An export failed", exc_info=error)
+    return table_lines.failure_line("INTERNAL", "Something went wrong on the server")
+
+
+async def commonest_axes(
+    reader: Reader, selection: Selection = _EVERY_RUN, branch: str | None = None
+) -> AxisNames:
+    """The axes that get a column: those of the most selected runs, in that order."""
     runs_with = Counter[str]()
-    async for groups in reader.stream(GROUPS, sort=keys("_id")):
-        operations = await reader.by_id(OPERATIONS, (group.operation for group in groups))
-        for group in groups:
-            for name in flat.axes_with_constants(group.axes, operations.get(group.operation)):
-                runs_with[name] += group.run_count
-        if len(runs_with) > _MOST_NAMES_COUNTED:  # Users can invent names without end.
-            runs_with = Counter(dict(runs_with.most_common(_MOST_NAMES_COUNTED // 2)))
-    ordered = sorted(runs_with, key=lambda name: (-runs_with[name], name))
-    return AxisNames(ordered[: flat.MOST_AXIS_COLUMNS], len(ordered) > flat.MOST_AXIS_COLUMNS)
+    async with aclosing(counts_by_group(reader, selection, branch)) as chunks:
+        async for counts in chunks:
+            groups = (await reader.by_id(GROUPS, counts)).values()
+            operations = await reader.by_id(OPERATIONS, (group.operation for group in groups))
+            async for group in time_share.over(groups):
+                for name in flat.axes_with_constants(group.axes, operations.get(group.operation)):
+                    runs_with[name] += counts[group.id]
+            if len(runs_with) > _MOST_NAMES_COUNTED:  # Users can invent names without end.
+                runs_with = Counter(dict(_commonest(runs_with, _MOST_NAMES_COUNTED // 2)))
+    chosen = [name for name, _ in _commonest(runs_with, flat.MOST_AXIS_COLUMNS)]
+    return AxisNames(chosen, len(runs_with) > len(chosen))
 
 
-async def rows(reader: Reader, axis_names: Sequence[str]) -> AsyncIterator[Rows]:
+def _commonest(counts: Counter[str], most: int) -> list[tuple[str, int]]:
+    return heapq.nsmallest(most, counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+async def rows(
+    reader: Reader,
+    axis_names: Sequence[str],
+    selection: Selection = _EVERY_RUN,
+    branch: str | None = None,
+) -> AsyncGenerator[Rows, None]:
     """Runs come group by group, so each ladder is read once, and is dropped soon after."""
     ladders: dict[str, Ladder] = {}
-    async for runs in reader.stream(RUNS, sort=keys("group", *NEWEST)):
-        groups = {run.group for run in runs}
-        ladders = {group: ladders[group] for group in groups & ladders.keys()}
-        if unread := groups - ladders.keys():
-            ladders |= await boards.ladders(reader, list(unread))
-        named = await _Named.by(reader, runs, axis_names)
-        yield [_cells(run, ladders[run.group], named) for run in runs]
+    async with aclosing(group_by_group(reader, selection, branch)) as chunks:
+        async for runs in chunks:
+            groups = {run.group for run in runs}
+            ladders = {group: ladders[group] for group in groups & ladders.keys()}
+            if unread := groups - ladders.keys():
+                ladders |= await boards.ladders(reader, list(unread))
+            named = await _Named.by(reader, runs, axis_names)
+            yield [_cells(run, ladders[run.group], named) async for run in time_share.over(runs)]
+
+
+def _as_json(value: object) -> str:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()
 
 
 class _Shape(NamedTuple):
@@ -78,7 +141,7 @@ class _Shape(NamedTuple):
         plain = {name: values[0] if len(values) == 1 else values for name, values in axes.items()}
         return cls(
             flat.axis_cells(axes, axis_names),
-            orjson.dumps(plain, option=orjson.OPT_SORT_KEYS).decode(),
+            _as_json(plain),
             names.workload_label(workload),
             workload.suite,
             operation,
@@ -95,19 +158,25 @@ class _Named:
     protocols: dict[str, Protocol]
     sources: dict[str, Source]
     rooflines: dict[tuple[str, str], Roofline]  # by workload and environment
+    software: dict[str, str]  # by environment
 
     @classmethod
     async def by(cls, reader: Reader, runs: list[Run], axis_names: Sequence[str]) -> Self:
         workloads = await reader.by_id(WORKLOADS, (run.workload for run in runs))
         operations = await reader.by_id(OPERATIONS, (w.operation for w in workloads.values()))
         shapes = dict.fromkeys((run.workload for run in runs), _Shape([None] * len(axis_names)))
-        for id, workload in workloads.items():
+        async for id, workload in time_share.over(workloads.items()):
             shapes[id] = _Shape.of(workload, operations.get(workload.operation), axis_names)
         environments = await reader.by_id(ENVIRONMENTS, (run.environment for run in runs))
+        pairs = {(run.workload, run.environment) for run in runs}
         rooflines = {
             (workload, environment): Roofline.of(computation, environments[environment])
-            for workload, environment in {(run.workload, run.environment) for run in runs}
+            async for workload, environment in time_share.over(pairs)
             if (computation := shapes[workload].computation)
+        }
+        software = {
+            id: _as_json(names.software_versions(environment.shown.spec.software))
+            async for id, environment in time_share.over(environments.items())
         }
         slugs = {run.source for run in runs if run.source}
         return cls(
@@ -116,6 +185,7 @@ class _Named:
             await reader.by_id(PROTOCOLS, (run.protocol for run in runs)),
             {slug: source_named(slug) for slug in slugs} | await reader.by_id(SOURCES, slugs),
             rooflines,
+            software,
         )
 
 
@@ -161,5 +231,8 @@ def _cells(run: Run, ladder: Ladder, named: _Named) -> Sequence[Cell]:
         implementation_digest=run.implementation,
         suite=shape.suite,
         axes=shape.axes,
+        branch=" ".join(run.commit.branches if run.commit else ()) or None,
+        committed_at=run.commit.committed_at if run.commit else None,
+        software=named.software[run.environment],
     )
     return (*row, *shape.axis_cells)

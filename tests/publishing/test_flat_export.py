@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from bench import clients
-from bench.factories import bundle, digest, entry, id_of, manifest, operation
+from bench.factories import at_commit, bundle, digest, entry, id_of, manifest, operation, time_of
 from bench.processes import command
 from kernelgraph.catalog.publishing.flat import MOST_AXIS_COLUMNS, Row
 from kernelgraph.resolvers.publishing import flat_export
@@ -80,6 +80,22 @@ def test_a_row_says_what_was_measured_and_whose_it_is(table):
         ("harness", "example"),
     }
     assert pd.Timestamp(row["observed_at"]) == pd.Timestamp("2026-01-01T00:00:00Z")
+
+
+def test_a_row_has_its_branches_its_commits_time_and_its_software(table):
+    made, plain = at_commit(3, 1000, "main", "next"), entry(name="plain")
+    page = made["runs"][0]
+    page["environment"]["spec"]["software"] = {
+        "driver": "580.1",
+        "framework": {"name": "torch", "version": "2.9"},
+        "libraries": {"triton": "3.5"},
+    }
+    page["run"]["spec"]["environmentDigest"] = digest(page["environment"])
+    rows = table(made, plain)[["branch", "committed_at", "software"]]
+    branch, committed_at, software = rows.loc[id_of(made)]
+    assert (branch, pd.Timestamp(committed_at)) == ("main next", pd.Timestamp(time_of(3)))
+    assert json.loads(software) == {"driver": "580.1", "torch": "2.9", "triton": "3.5"}
+    assert rows.loc[id_of(plain)].tolist() == [None, None, "{}"]
 
 
 def test_values_are_in_base_units(table):

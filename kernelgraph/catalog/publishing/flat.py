@@ -1,9 +1,12 @@
 """A run as one row of a table, for notebooks and spreadsheets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Self, get_args
 
+from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.measurements import Measurement
 from kernelgraph.catalog.runs.operations import Operation
@@ -12,8 +15,8 @@ MOST_AXIS_COLUMNS = 100
 _AXIS = "axis_"  # No other column begins with this, so an axis may have any name.
 _BASE_UNITS = {unit.kind: name for name, unit in units.UNITS.items() if unit.scale == 1}
 
-Cell = str | int | float | bool | datetime | None
-Rows = Sequence[Sequence[Cell]]
+Cell = table_lines.Cell
+Rows = table_lines.Rows
 Axes = Mapping[str, Sequence[int]]
 
 
@@ -54,6 +57,34 @@ class Row(NamedTuple):
     implementation_digest: str
     suite: bool | None
     axes: str | None
+    branch: str | None
+    committed_at: datetime | None
+    software: str
+
+
+@dataclass(frozen=True)
+class ExportFilter:
+    """`branch` keeps the runs whose commit is on it. The others mean what `RunFilter`'s do."""
+
+    project: str | None = None
+    operation: str | None = None
+    gpu: str | None = None
+    source: str | None = None
+    branch: str | None = None
+
+    @classmethod
+    def of(cls, parameters: Iterable[tuple[str, str]]) -> Self:
+        known = [each.name for each in fields(cls)]
+        given: dict[str, str] = {}
+        for name, value in parameters:
+            if name not in known:
+                raise Invalid(f"An export has no filter {quoted(name)}. Use {', '.join(known)}")
+            if name in given:
+                raise Invalid(f"The filter {name} is given twice, and takes one value")
+            if not value.strip():
+                raise Invalid(f"The filter {name} is empty. Give it a value, or leave it out")
+            given[name] = value
+        return cls(**given)
 
 
 def columns(axis_names: Sequence[str]) -> dict[str, type]:
