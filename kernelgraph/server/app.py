@@ -24,7 +24,7 @@ from starlette.types import Receive, Scope, Send
 from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.graph.execution.schema import Schema
 from kernelgraph.resolvers.service import open_service
-from kernelgraph.server import jobs
+from kernelgraph.server import exports, jobs
 from kernelgraph.server.agents import routes as agents
 from kernelgraph.server.garbage import collect_garbage_rarely
 from kernelgraph.server.pages import routes as pages
@@ -90,6 +90,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
             Route("/metrics", _metrics),
             Mount("/static", static),
             *agents.ROUTES,
+            *exports.ROUTES,
             *pages.ROUTES,
         ],
         middleware=middleware,

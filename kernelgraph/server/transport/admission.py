@@ -8,6 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kernelgraph.catalog.common.errors import LimitExceeded
+from kernelgraph.server import exports
 from kernelgraph.server.agents import routes as agents
 from kernelgraph.server.pages import routes as pages
 from kernelgraph.server.pages.common.refusals import plainly
@@ -22,7 +23,7 @@ _UNLIMITED = frozenset({"healthz", "readyz", "metrics", "static"})
 _ROUTES = _UNLIMITED | {
     "graphql",
     "schema.graphql",
-    *(route.path.split("/")[1] for route in (*agents.ROUTES, *pages.ROUTES)),
+    *(route.path.split("/")[1] for route in (*agents.ROUTES, *exports.ROUTES, *pages.ROUTES)),
 }
 
 
@@ -65,7 +66,11 @@ class Admission:
             await reply(scope, receive, timed)
         else:
             with suppress(ClientDisconnect):
-                await worker.cache.serve(self._app, scope, receive, timed)
+                # In the cache, an export would wait for an identical one that it cannot share.
+                if scope["path"] == exports.PATH:
+                    await self._app(scope, receive, timed)
+                else:
+                    await worker.cache.serve(self._app, scope, receive, timed)
 
 
 def _log(scope: Scope, status: int, seconds: float) -> None:

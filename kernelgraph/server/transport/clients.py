@@ -16,6 +16,7 @@ from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.server.transport.cookies import sign_in_of
 
 _REMEMBERED_CLIENTS = 50_000
+MOST_EXPORTS = 2
 
 
 def address_of(scope: Scope) -> str:
@@ -53,11 +54,16 @@ class TooManyRequests(RateLimited):
         )
 
 
+class TooManyExports(RateLimited):
+    pass
+
+
 class Clients:
     def __init__(self, rate: tuple[int, int] | None, most_sockets: int) -> None:
         self._rate, self._most_sockets = rate, most_sockets
         self._paid_until: LRUCache[str, float] = LRUCache(_REMEMBERED_CLIENTS)
         self._sockets: Counter[str] = Counter()
+        self._exporting: set[str] = set()
 
     def admit(self, address: str) -> None:
         """A client may send a whole period's requests at once, and is then held to the rate."""
@@ -84,3 +90,16 @@ class Clients:
             self._sockets[address] -= 1
             if not self._sockets[address]:
                 del self._sockets[address]
+
+    @contextmanager
+    def export(self, address: str) -> Iterator[None]:
+        """Holds one of the worker's few places for an export."""
+        if address in self._exporting:
+            raise TooManyExports("One client may run one export at a time. Wait for yours to end.")
+        if len(self._exporting) >= MOST_EXPORTS:
+            raise TooManyExports("The server is busy with other exports. Try again shortly.")
+        self._exporting.add(address)
+        try:
+            yield
+        finally:
+            self._exporting.remove(address)

@@ -1,0 +1,77 @@
+"""`/export/runs.jsonl`."""
+
+import asyncio
+from contextlib import aclosing
+
+from starlette.requests import ClientDisconnect, Request
+from starlette.routing import Route
+from starlette.types import Message, Receive, Scope, Send
+
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.publishing.flat import ExportFilter
+from kernelgraph.db.engine import time_share
+from kernelgraph.db.engine.client import explained
+from kernelgraph.db.engine.throttle import as_one_request
+from kernelgraph.resolvers.publishing import flat_export
+from kernelgraph.server.transport.clients import TooManyExports, address_of, caller_of
+from kernelgraph.server.transport.leaving import unless_client_leaves
+from kernelgraph.server.transport.replies import Reply
+from kernelgraph.server.worker import Worker
+
+PATH = "/export/runs.jsonl"
+STALL_SECONDS = 30
+_HEADERS = [
+    (b"content-type", b"application/x-ndjson"),
+    (b"cache-control", b"no-store"),
+    (b"x-content-type-options", b"nosniff"),
+]
+
+
+class _Export:
+    """Starlette's `StreamingResponse` has no limit on how long a client may take to read."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        worker: Worker = scope["state"]["worker"]
+        try:
+            filter = ExportFilter.of(Request(scope).query_params.multi_items())
+            with worker.clients.export(address_of(scope)):
+                await unless_client_leaves(_stream(worker, filter, scope, send), receive)
+        except TooManyExports as error:
+            refusal = Reply.error(429, error.code, str(error), {"retry-after": "5"})
+        except Exception as error:
+            if (expected := explained(error)) is None:
+                raise
+            status = 400 if isinstance(expected, Invalid) else 503
+            refusal = Reply.error(status, expected.code, str(expected))
+        else:
+            # The reply ends only now, so that its client may at once begin another export.
+            await _unless_stalled(send, {"type": "http.response.body"})
+            return
+        await refusal(scope, receive, send)
+
+
+async def _stream(worker: Worker, filter: ExportFilter, scope: Scope, send: Send) -> None:
+    with as_one_request(), time_share.of_one_request():
+        context = await worker.schema.service.context(caller_of(scope))
+        async with aclosing(flat_export.lines(context, filter)) as lines:
+            first = await anext(lines)  # Until this has come, a failure can still have a status.
+            await send({"type": "http.response.start", "status": 200, "headers": list(_HEADERS)})
+            if scope["method"] != "HEAD":
+                await _unless_stalled(send, _part(first))
+                async for some in lines:
+                    await _unless_stalled(send, _part(some))
+
+
+def _part(body: bytes) -> Message:
+    return {"type": "http.response.body", "body": body, "more_body": True}
+
+
+async def _unless_stalled(send: Send, message: Message) -> None:
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            await send(message)
+    except TimeoutError:
+        raise ClientDisconnect from None
+
+
+ROUTES = [Route(PATH, _Export(), methods=["GET"])]
