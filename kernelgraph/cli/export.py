@@ -1,30 +1,31 @@
 """`kernelgraph export`."""
 
-import os
-import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from enum import StrEnum
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import IO, Annotated
+from typing import Annotated, Any
 
 import typer
 
-from kernelgraph.catalog.common.errors import ExpectedError, Invalid
+from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.words import counted
-from kernelgraph.catalog.publishing import flat
-from kernelgraph.catalog.publishing.flat import Rows
-from kernelgraph.cli.common.database import with_store
+from kernelgraph.catalog.publishing.table_lines import Rows
+from kernelgraph.cli.common.api import local, open_api
+from kernelgraph.cli.common.flags import ServerUrl
 from kernelgraph.cli.common.output import say_json_lines, warn
 from kernelgraph.cli.publishing import csv_file
-from kernelgraph.db.engine.store import Store
-from kernelgraph.resolvers.publishing import exporting, flat_export
-from kernelgraph.sources.files.compression import compressing
+from kernelgraph.cli.publishing.output_file import replacing
 
 _COMPRESSED = (".gz", ".zst")
 _Writer = AbstractContextManager[Callable[[Rows], object]]
+_Exporting = Callable[[Callable[[Mapping[str, type]], _Writer]], int]
+
+
+def _only(help: str) -> Any:
+    return typer.Option(help=help, rich_help_panel="Which runs a table has")
 
 
 class ExportFormat(StrEnum):
@@ -39,19 +40,39 @@ def export(
         ExportFormat | None,
         typer.Option(help="csv and parquet have a row for each run. The default is jsonl."),
     ] = None,
+    url: ServerUrl = None,
+    project: Annotated[str | None, _only("A project's slug.")] = None,
+    operation: Annotated[str | None, _only("An operation's slug, alias or digest.")] = None,
+    gpu: Annotated[str | None, _only("Whole words of a GPU's name, such as b200.")] = None,
+    source: Annotated[str | None, _only("A source's slug.")] = None,
+    branch: Annotated[str | None, _only("A branch that the run's commit is on.")] = None,
 ) -> None:
     """Write one consistent snapshot: one that `import` reads back, or a table of runs.
 
     It has no tokens or reports.
     """
-    is_piped = str(file) == "-"
+    given = {
+        "project": project,
+        "operation": operation,
+        "gpu": gpu,
+        "source": source,
+        "branch": branch,
+    }
+    filters = {name: value for name, value in given.items() if value is not None}
+    if format not in (ExportFormat.CSV, ExportFormat.PARQUET) and (url or filters):
+        raise typer.BadParameter(
+            "a snapshot is of the whole database, and needs the database itself. For a table of "
+            "runs, add --format csv or --format parquet",
+            param_hint=f"--{'url' if url else min(filters)}",
+        )
+    table, is_piped = partial(_table, url, filters), str(file) == "-"
     if format is ExportFormat.PARQUET:
-        runs = _as_parquet(file)
+        runs = _as_parquet(file, table)
     elif is_piped:
-        runs = _as_text(format, say_json_lines)
+        runs = _as_text(format, say_json_lines, table)
     else:
-        with _replacing(file) as stream:
-            runs = _as_text(format, stream.write)
+        with replacing(file) as stream:
+            runs = _as_text(format, stream.write, table)
     if not is_piped:
         warn(f"Exported {counted(runs, 'run')} to {file}.")
     if format is None and (named := _table_named_by(file)):
@@ -63,13 +84,15 @@ def _table_named_by(file: Path) -> ExportFormat | None:
     return {".csv": ExportFormat.CSV, ".parquet": ExportFormat.PARQUET}.get(suffix.lower())
 
 
-def _as_text(format: ExportFormat | None, write: Callable[[bytes], object]) -> int:
+def _as_text(
+    format: ExportFormat | None, write: Callable[[bytes], object], table: _Exporting
+) -> int:
     if format is ExportFormat.CSV:
-        return with_store(partial(_table, partial(csv_file.writer, write)))
-    return with_store(lambda store: exporting.export(store, write))
+        return table(partial(csv_file.writer, write))
+    return int(local("A snapshot").export_snapshot(write))
 
 
-def _as_parquet(file: Path) -> int:
+def _as_parquet(file: Path, table: _Exporting) -> int:
     if str(file) == "-":
         raise typer.BadParameter("Parquet is not text. Name a file, such as runs.parquet")
     if file.suffix in _COMPRESSED:
@@ -79,46 +102,22 @@ def _as_parquet(file: Path) -> int:
         writer = import_module("kernelgraph.cli.publishing.parquet_file").writer
     except ImportError:
         raise Invalid(
-            "--format parquet needs the extra kernelgraph[parquet]. "
-            "Install it from a checkout with: pip install '.[parquet]'"
+            "--format parquet needs the extra kernelgraph[parquet], which is: pip install pyarrow"
         ) from None
-    with _replacing(file) as stream:
-        return with_store(partial(_table, partial(writer, stream)))
+    with replacing(file) as stream:
+        return table(partial(writer, stream))
 
 
-async def _table(writer: Callable[[Mapping[str, type]], _Writer], store: Store) -> int:
+def _table(
+    url: str | None, filters: Mapping[str, str], writer: Callable[[Mapping[str, type]], _Writer]
+) -> int:
     """Gives the number of runs."""
-    async with store.snapshot() as reader:
-        axes, count = await flat_export.commonest_axes(reader), 0
-        with writer(flat.columns(axes.chosen)) as write:
-            async for rows in flat_export.rows(reader, axes.chosen):
-                write(rows)
-                count += len(rows)
-    if axes.has_more:
-        warn(f"The {len(axes.chosen)} commonest axes have a column each. `axes` has every one.")
+    count = 0
+    with open_api(url) as api, api.table(filters) as table, writer(table.columns) as write:
+        for rows in table.chunks:
+            write(rows)
+            count += len(rows)
+    if table.has_more_axes:
+        shown = sum(name.startswith("axis_") for name in table.columns)
+        warn(f"The {shown} commonest axes have a column each. `axes` has every one.")
     return count
-
-
-@contextmanager
-def _replacing(file: Path) -> Iterator[IO[bytes]]:
-    """Writes beside the file and then renames, so that a failure leaves an older export whole."""
-    in_place = file.exists() and not file.is_file()
-    # The file that a link names is replaced, and the link stays.
-    target = Path(os.path.realpath(file))
-    unfinished = file if in_place else target.with_name(f".{target.name}.{os.getpid()}.part")
-    try:
-        with unfinished.open("wb") as raw:
-            if not in_place and target.exists():
-                shutil.copymode(target, unfinished)
-            with compressing(raw, file.suffix) as stream:
-                yield stream
-            if not in_place:
-                # Otherwise a power cut could leave the new name on a file that is not all there.
-                raw.flush()
-                os.fsync(raw.fileno())
-                unfinished.replace(target)
-    except OSError as error:
-        raise ExpectedError(f"Cannot write {file}: {error.strerror}") from None
-    finally:
-        if not in_place and unfinished.exists():
-            unfinished.unlink()

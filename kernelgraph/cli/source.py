@@ -1,7 +1,6 @@
 """`kernelgraph source`."""
 
 import hashlib
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -9,9 +8,8 @@ import typer
 
 from kernelgraph.catalog.common.digests import PREFIX, is_digest
 from kernelgraph.catalog.common.errors import Invalid, quoted
-from kernelgraph.cli.common.api import open_api
+from kernelgraph.cli.common.api import local, open_api
 from kernelgraph.cli.common.flags import ServerUrl
-from kernelgraph.cli.common.light import require_whole_package
 from kernelgraph.cli.common.output import say
 
 source = typer.Typer(
@@ -44,12 +42,12 @@ def put_back(
     reason: Annotated[str, typer.Option(help="Why, for the audit trail.")],
 ) -> None:
     """Store a text again that should not have been removed. It needs the database itself."""
-    require_whole_package("`kernelgraph source put-back`")
+    database = local("`kernelgraph source put-back`")
     try:
         text = file.read_bytes().decode()
     except UnicodeError:
         raise Invalid(f"{file} is not UTF-8, so it was never stored.") from None
-    say(f"Put back {import_module('kernelgraph.cli.common.local').put_back(text, reason)}.")
+    say(f"Put back {database.put_back(text, reason)}.")
 
 
 def _digest_of_file(path: str) -> str:

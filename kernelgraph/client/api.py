@@ -1,12 +1,14 @@
 """What a command or the client works through: a server, or the database in this process."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 from kernelgraph.catalog.common import errors, escapes
 from kernelgraph.catalog.common.limits import cut_middle
 from kernelgraph.catalog.publishing.replies import CheckReply, ImportReply
+from kernelgraph.catalog.publishing.table_lines import Table
 from kernelgraph.catalog.publishing.uploads import Upload
 
 Json: TypeAlias = dict[str, Any]
@@ -29,6 +31,10 @@ class Api(ABC):
 
     @abstractmethod
     def check_files(self, upload: Upload, on_progress: OnProgress = unheard) -> CheckReply: ...
+
+    @abstractmethod
+    def table(self, filters: Mapping[str, str]) -> AbstractContextManager[Table]:
+        """A row for each run that meets the filters."""
 
     def data(self, query: str, /, **variables: Any) -> Json:
         answer = self.answer(query, variables)

@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Literal, NotRequired, Self, TypeAlias, TypedDict, Unpack
+from datetime import datetime
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypeAlias, TypedDict, Unpack
 
 import orjson
 
@@ -15,7 +17,17 @@ from kernelgraph.client.api import Json
 from kernelgraph.client.inputs import Inputs, gathered
 from kernelgraph.client.remote import Remote
 
+if TYPE_CHECKING:
+    import pandas
+
 _REFUSALS_SHOWN = 5
+_DTYPES = {
+    str: "string",
+    int: "Int64",
+    float: "float64",
+    bool: "boolean",
+    datetime: "datetime64[ms, UTC]",
+}
 
 
 class Result(TypedDict):
@@ -29,6 +41,14 @@ class Result(TypedDict):
     better: NotRequired[Literal["higher", "lower"]]
     flops: NotRequired[float]
     bytes: NotRequired[float]
+
+
+class RunFilters(TypedDict, total=False):
+    project: str
+    operation: str
+    gpu: str
+    source: str
+    branch: str
 
 
 Path: TypeAlias = str | os.PathLike[str]
@@ -114,6 +134,19 @@ class Client:
     ) -> Json:
         """The best known kernels for a shape, in `exact` and `near`, with any `problems`."""
         return queries.resolve(self._server, operation, gpu, dtype, axes, license, source_available)
+
+    def runs(self, **filters: Unpack[RunFilters]) -> "pandas.DataFrame":
+        """A row for each run, with the columns of `kernelgraph export`. It needs pandas."""
+        try:
+            pandas = import_module("pandas")
+        except ImportError:
+            raise Invalid("`runs` gives a DataFrame, so it needs: pip install pandas") from None
+        wanted = {name: str(value) for name, value in filters.items() if value is not None}
+        with self._server.table(wanted) as table:
+            rows = [row for chunk in table.chunks for row in chunk]
+        # As objects first, or a column with an empty cell would round its integers to floats.
+        frame = pandas.DataFrame(rows, columns=list(table.columns), dtype=object)
+        return frame.astype({name: _DTYPES[kind] for name, kind in table.columns.items()})
 
     def query(self, document: str, /, **variables: Any) -> Json:
         """The `data` of a GraphQL query or mutation."""

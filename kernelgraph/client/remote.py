@@ -4,7 +4,7 @@ import io
 import os
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
@@ -17,6 +17,7 @@ import orjson
 from kernelgraph import __version__
 from kernelgraph.catalog.common import errors
 from kernelgraph.catalog.common.errors import ExpectedError, Unavailable
+from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.publishing.replies import CheckReply, ImportReply
 from kernelgraph.catalog.publishing.uploads import InputFile, Upload
 from kernelgraph.client.api import Api, Json, OnProgress, unheard
@@ -83,6 +84,13 @@ class Remote(Api):
             cause = reply["error"] or f"The import was {reply['state']}"
             raise self.error_of([{"message": f"{cause}. {_KEPT}"}])
         return reply
+
+    @contextmanager
+    def table(self, filters: Mapping[str, str]) -> Iterator[table_lines.Table]:
+        with self.stream("GET", "/export/runs.jsonl", may_repeat=True, params=filters) as reply:
+            if not reply.is_success:
+                self.checked(reply)
+            yield table_lines.read(reply.iter_lines())
 
     def _upload(self, path: str, upload: Upload, on_progress: OnProgress) -> Json:
         """Flags go in the form, since a proxy may log or cut an address."""

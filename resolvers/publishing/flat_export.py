@@ -39,7 +39,6 @@ from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs.runs import select
 
 logger = logging.getLogger("kernelgraph")
-_EVERY_RUN = Selection()
 _MOST_NAMES_COUNTED = 100_000
 
 
@@ -59,10 +58,10 @@ async def lines(context: Context, filter: ExportFilter) -> AsyncGenerator[bytes,
     )
     selection, count = await select(context, wanted), 0
     async with context.store.snapshot() as reader:
-        axes = await commonest_axes(reader, selection, branch)
+        axes = await _commonest_axes(reader, selection, branch)
         yield table_lines.first_line(flat.columns(axes.chosen), axes.has_more)
         try:
-            async with aclosing(rows(reader, axes.chosen, selection, branch)) as chunks:
+            async with aclosing(_rows(reader, axes.chosen, selection, branch)) as chunks:
                 async for chunk in chunks:
                     if context.follower.closed:
                         raise Unavailable("The server is stopping. Try again shortly.")
@@ -81,9 +80,7 @@ def _failure_line(error: Exception) -> bytes:
     return table_lines.failure_line("INTERNAL", "Something went wrong on the server")
 
 
-async def commonest_axes(
-    reader: Reader, selection: Selection = _EVERY_RUN, branch: str | None = None
-) -> AxisNames:
+async def _commonest_axes(reader: Reader, selection: Selection, branch: str | None) -> AxisNames:
     """The axes that get a column: those of the most selected runs, in that order."""
     runs_with = Counter[str]()
     async with aclosing(counts_by_group(reader, selection, branch)) as chunks:
@@ -103,11 +100,11 @@ def _commonest(counts: Counter[str], most: int) -> list[tuple[str, int]]:
     return heapq.nsmallest(most, counts.items(), key=lambda pair: (-pair[1], pair[0]))
 
 
-async def rows(
+async def _rows(
     reader: Reader,
     axis_names: Sequence[str],
-    selection: Selection = _EVERY_RUN,
-    branch: str | None = None,
+    selection: Selection,
+    branch: str | None,
 ) -> AsyncGenerator[Rows, None]:
     """Runs come group by group, so each ladder is read once, and is dropped soon after."""
     ladders: dict[str, Ladder] = {}

@@ -17,7 +17,7 @@ from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.db.ranking import boards
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import flat_export
-from kernelgraph.server.exports import PATH
+from kernelgraph.server.publishing.exports import PATH
 from tests.publishing.test_flat_export import on_workload, with_axes
 
 RUNS = {

@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from kernelgraph.catalog.common.errors import Invalid, LimitExceeded
-from kernelgraph.sources.files.compression import compressing
+from kernelgraph.cli.publishing.output_file import compressing
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.files.limits import FileLimits
 

@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import NamedTuple, Self, get_args
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
-from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.measurements import Measurement
 from kernelgraph.catalog.runs.operations import Operation
@@ -15,8 +14,6 @@ MOST_AXIS_COLUMNS = 100
 _AXIS = "axis_"  # No other column begins with this, so an axis may have any name.
 _BASE_UNITS = {unit.kind: name for name, unit in units.UNITS.items() if unit.scale == 1}
 
-Cell = table_lines.Cell
-Rows = table_lines.Rows
 Axes = Mapping[str, Sequence[int]]
 
 

@@ -16,17 +16,17 @@ def open_api(
     url: str | None, *, as_operator: bool = False, caught_up: bool = False
 ) -> Iterator[Api]:
     """The other arguments are those of `Local`, and a server has no need of them."""
-    api = Remote(url) if url else _local().Local(as_operator=as_operator, caught_up=caught_up)
+    api = Remote(url) if url else local().Local(as_operator=as_operator, caught_up=caught_up)
     with closing(api):
         yield api
 
 
 def reach_of(url: str | None) -> Reach:
-    reach: Reach = Reach() if url else _local().reach()
+    reach: Reach = Reach() if url else local().reach()
     return reach
 
 
-def _local() -> ModuleType:
+def local(what: str = "Without --url, this command") -> ModuleType:
     """It is imported by name, since it is slow to load and the light client lacks its parts."""
-    require_whole_package("Without --url, this command")
+    require_whole_package(what)
     return import_module("kernelgraph.cli.common.local")

@@ -1,13 +1,15 @@
 """The API in this process, over the database itself."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
 from importlib import import_module
 from typing import TypeVar
 
 from kernelgraph.catalog.access.viewers import Viewer
+from kernelgraph.catalog.publishing import table_lines
+from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.catalog.publishing.replies import CheckReply, ImportReply
 from kernelgraph.catalog.publishing.uploads import Upload
 from kernelgraph.catalog.runs.source_texts import SourceText
@@ -19,6 +21,7 @@ from kernelgraph.resolvers.common.context import Caller, Context
 from kernelgraph.resolvers.history import detection
 from kernelgraph.resolvers.history.check import checking
 from kernelgraph.resolvers.jobs.job import Job
+from kernelgraph.resolvers.publishing import exporting, flat_export
 from kernelgraph.resolvers.publishing.imports import imports, sending
 from kernelgraph.resolvers.runs import text_removal
 from kernelgraph.resolvers.service import Service
@@ -32,6 +35,10 @@ Asking = Callable[[str, Json], Awaitable[Json]]
 def reach() -> Reach:
     settings = Settings.load()
     return Reach(settings.catalog_pointer, settings.max_file_bytes)
+
+
+def export_snapshot(write: Callable[[bytes], object]) -> int:
+    return with_store(lambda store: exporting.export(store, write))
 
 
 def put_back(content: str, reason: str) -> str:
@@ -94,6 +101,13 @@ class Local(Api):
 
     def check_files(self, upload: Upload, on_progress: OnProgress = unheard) -> CheckReply:
         return self._run(checking.check_files(upload, self._job(stores=False))).reply
+
+    @contextmanager
+    def table(self, filters: Mapping[str, str]) -> Iterator[table_lines.Table]:
+        service = self._run(self._opened.enter_async_context(configured_service(self._settings)))
+        lines = flat_export.lines(self._run(_operator(service)), ExportFilter.of(filters.items()))
+        self._opened.push_async_callback(lines.aclose)
+        yield table_lines.read(iter(lambda: self._run(anext(lines, b"")), b""))
 
     def _job(self, *, stores: bool) -> Job:
         @asynccontextmanager

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime
 
 from kernelgraph.catalog.common import escapes
-from kernelgraph.catalog.publishing.flat import Cell, Rows
+from kernelgraph.catalog.publishing.table_lines import Cell, Rows
 
 # In many locales a spreadsheet also begins a cell after a semicolon, and some of them take the
 # full-width forms of these signs for the signs.

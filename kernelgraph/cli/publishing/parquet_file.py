@@ -8,7 +8,7 @@ from typing import IO
 import pyarrow as pa
 from pyarrow.parquet import ParquetWriter
 
-from kernelgraph.catalog.publishing.flat import Rows
+from kernelgraph.catalog.publishing.table_lines import Rows
 
 _TYPES = {
     str: pa.string(),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from kernelgraph.catalog.access.viewers import Scope
+from kernelgraph.catalog.access.viewers import OPERATOR, Scope
 from kernelgraph.catalog.common.errors import NotFound
 from kernelgraph.catalog.finding.operation_names import MODEL_TAG
 from kernelgraph.catalog.publishing.batch import Item, Place
@@ -40,7 +40,7 @@ async def seed(store: Store) -> str:
     paths = sorted(Path(__file__).parent.glob("*.json"))
     real = recognise_all(File(path.name, path) for path in paths).read(AlreadyStored())
     items = [each for each in (*real, *_made_up()) if isinstance(each, Item)]
-    await store.write(lambda changes: storing.add(changes, items), tokens.OPERATOR)
+    await store.write(lambda changes: storing.add(changes, items), OPERATOR)
     await detection.catch_up(store)
     with suppress(NotFound):
         await tokens.revoke(store, _TOKEN)

@@ -17,6 +17,7 @@ from kernelgraph.db.engine.client import explained
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.jobs.intake import Intake
 from kernelgraph.resolvers.publishing.imports import imports
+from kernelgraph.server.publishing import exports
 from kernelgraph.server.publishing.uploads import read_upload
 from kernelgraph.server.transport.clients import caller_of
 from kernelgraph.server.transport.leaving import unless_client_leaves
@@ -102,4 +103,5 @@ ROUTES = [
     Route("/imports", _route(_import), methods=["POST"]),
     Route("/imports/{id}.json", _route(_progress)),
     Route("/checks", _route(_check), methods=["POST"]),
+    Route(exports.PATH, exports.Export(), methods=["GET"]),
 ]

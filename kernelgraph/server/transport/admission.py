@@ -8,12 +8,12 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kernelgraph.catalog.common.errors import LimitExceeded
-from kernelgraph.server.publishing import exports
-from kernelgraph.server.publishing import routes as publishing
 from kernelgraph.server.agents import routes as agents
 from kernelgraph.server.pages import routes as pages
 from kernelgraph.server.pages.common.refusals import plainly
 from kernelgraph.server.pages.common.visits import Problem, Visit, wants_page
+from kernelgraph.server.publishing import exports
+from kernelgraph.server.publishing import routes as publishing
 from kernelgraph.server.transport.clients import TooManyRequests, address_of
 from kernelgraph.server.transport.replies import Reply
 from kernelgraph.server.worker import Worker

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from kernelgraph.catalog.common.errors import LimitExceeded, RateLimited
+from kernelgraph.catalog.common.errors import Busy, LimitExceeded, RateLimited
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.server.transport.cookies import sign_in_of
 
@@ -54,10 +54,6 @@ class TooManyRequests(RateLimited):
         )
 
 
-class TooManyExports(RateLimited):
-    pass
-
-
 class Clients:
     def __init__(self, rate: tuple[int, int] | None, most_sockets: int) -> None:
         self._rate, self._most_sockets = rate, most_sockets
@@ -95,9 +91,9 @@ class Clients:
     def export(self, address: str) -> Iterator[None]:
         """Holds one of the worker's few places for an export."""
         if address in self._exporting:
-            raise TooManyExports("One client may run one export at a time. Wait for yours to end.")
+            raise Busy("One client may run one export at a time. Wait for yours to end.")
         if len(self._exporting) >= MOST_EXPORTS:
-            raise TooManyExports("The server is busy with other exports. Try again shortly.")
+            raise Busy("The server is busy with other exports. Try again shortly.")
         self._exporting.add(address)
         try:
             yield

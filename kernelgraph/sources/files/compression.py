@@ -4,10 +4,9 @@ import io
 import lzma
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import IO, TYPE_CHECKING, BinaryIO, cast
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, BinaryIO, cast
 
-import zstandard
 from xopen import xopen
 
 from kernelgraph.catalog.common import stopping
@@ -125,13 +124,3 @@ class Limited(io.RawIOBase):
             beside = _window_bytes(self._limits) - self._limits.most_memory
             return self._limits.over_memory("a window of compression", beside)
         return Invalid(f"is damaged and cannot be decompressed ({error})")
-
-
-def compressing(file: IO[bytes], suffix: str) -> AbstractContextManager[IO[bytes]]:
-    """A stream that writes to `file`: as zstd for `.zst`, as gzip for `.gz`, and else as it is."""
-    if suffix == ".zst":
-        # xopen cannot write zstd's checksum, which lets an import notice a damaged export.
-        return zstandard.ZstdCompressor(write_checksum=True).stream_writer(file, closefd=False)
-    if suffix == ".gz":
-        return xopen(file, "wb", compresslevel=6, threads=0, format="gz")
-    return nullcontext(file)

@@ -4,16 +4,15 @@ import asyncio
 from contextlib import aclosing
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
-from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.common.errors import Busy, Invalid
 from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import explained
 from kernelgraph.db.engine.throttle import as_one_request
 from kernelgraph.resolvers.publishing import flat_export
-from kernelgraph.server.transport.clients import TooManyExports, address_of, caller_of
+from kernelgraph.server.transport.clients import address_of, caller_of
 from kernelgraph.server.transport.leaving import unless_client_leaves
 from kernelgraph.server.transport.replies import Reply
 from kernelgraph.server.worker import Worker
@@ -27,7 +26,7 @@ _HEADERS = [
 ]
 
 
-class _Export:
+class Export:
     """Starlette's `StreamingResponse` has no limit on how long a client may take to read."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,7 +35,7 @@ class _Export:
             filter = ExportFilter.of(Request(scope).query_params.multi_items())
             with worker.clients.export(address_of(scope)):
                 await unless_client_leaves(_stream(worker, filter, scope, send), receive)
-        except TooManyExports as error:
+        except Busy as error:
             refusal = Reply.error(429, error.code, str(error), {"retry-after": "5"})
         except Exception as error:
             if (expected := explained(error)) is None:
@@ -72,6 +71,3 @@ async def _unless_stalled(send: Send, message: Message) -> None:
             await send(message)
     except TimeoutError:
         raise ClientDisconnect from None
-
-
-ROUTES = [Route(PATH, _Export(), methods=["GET"])]
