@@ -37,6 +37,15 @@ ADMINS = {"administrator", "bare admin"}
 TABLE = {
     "runsPublish(bundle: $bundle)": {"importer", "owner", "colleague"},
     'rerunRecord(id: "RUN", bundle: $bundle)': {"lab", "held lab"},
+    'importCreate(input: {gpu: "T4", project: "team", results: [RESULT]})': {
+        "importer",
+        "owner",
+        "colleague",
+    },
+    'importRetract(id: "IMPORT", reason: "Why")': OWNERS,
+    'importRetract(id: "OF_IMPORTER", reason: "Why")': {"moderator", "importer", "held moderator"},
+    'importReinstate(id: "UNDONE_BY_OWNER", reason: "Why")': {"moderator", "owner"},
+    'importReinstate(id: "UNDONE_BY_MODERATOR", reason: "Why")': {"moderator"},
     'runRetract(id: "RUN", reason: "Why")': OWNERS,
     'runSupersede(id: "RUN", by: "OTHER", reason: "Why")': OWNERS,
     'runReinstate(id: "BY_OWNER", reason: "Why")': {"moderator", "owner"},
@@ -66,7 +75,7 @@ TABLE = {
 NOT_TOLD = {('tokenRevoke(name: "TOKEN")', "rival with every scope")}
 
 
-async def stocked(api, token_of, round):
+async def stocked(api, token_of, round, imports):
     """New documents, so that what one viewer has done does not get in the next one's way."""
     names = ("RUN", "OTHER", "BY_OWNER", "BY_MODERATOR")
     made = {name: entry(10 * round + n, project="team") for n, name in enumerate(names, 1)}
@@ -84,6 +93,14 @@ async def stocked(api, token_of, round):
     more |= {"NEW": f"new{round}", "TOKEN": f"token{round}", "WEBHOOK": f"hook{round}"}
     await api.held("team", more["TOKEN"])
     await webhooks.add(api.service.store, webhooks.Draft("https://hooks.example", more["WEBHOOK"]))
+    senders = dict.fromkeys(("IMPORT", "UNDONE_BY_OWNER", "UNDONE_BY_MODERATOR"), "owner")
+    for name, sender in (senders | {"OF_IMPORTER": "importer"}).items() if imports else ():
+        results = [{"name": f"{name} {round}", "value": 1, "unit": "us"}]
+        sent = await api.imports("id", token_of[sender], gpu="T4", project="team", results=results)
+        more[name] = sent["import"]["id"]
+        if undoer := name.partition("UNDONE_BY_")[2].lower():
+            undoing = f'importRetract(id: "{more[name]}", reason: "Why")'
+            assert await api.mutate(undoing, token_of[undoer]) == []
     return ids | more | {"norm": f"norm{round}", "TEXT": sha256(text)}
 
 
@@ -99,7 +116,11 @@ async def test_only_those_who_may_can_and_a_refusal_writes_nothing(api, database
     await api.publish(entry(name="first"))
     stock = None
     for round, viewer in enumerate([*VIEWERS, "anonymous"]):
-        text, variables, stock = call, {}, stock or await stocked(api, token_of, round)
+        stock = stock or await stocked(api, token_of, round, call.startswith("importRe"))
+        text, variables = (
+            call.replace("RESULT", f'{{name: "a", value: {round + 1}, unit: "us"}}'),
+            {},
+        )
         for name, id in stock.items():
             text = text.replace(f'"{name}"', f'"{id}"')
         if "$bundle" in call:

@@ -49,7 +49,10 @@ async def world(api, rng):
         await tag(api, f"op-{number}", "model:net")
         await api.attest(first)
         await api.mutate(f'reportCreate(input: {{run: "{first}", reason: OTHER, detail: "Odd"}})')
+        results = [{"name": f"case {n}", "value": 1 + number, "unit": "us"} for n in range(6)]
+        sent = await api.imports("id", await api.token(), gpu="T4", project="sent", results=results)
     return {
+        "IMPORT": sent["import"]["id"],
         "RUN": first,
         "GROUP": (await api.group(first, "id"))["id"],
         "SERIES": (await api.run(past, "series { id }"))["series"][0]["id"],

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-import tomllib
 
 import httpx2
 import pytest
@@ -14,12 +13,12 @@ import pytest
 import hatch_build
 from bench.factories import entry
 from bench.processes import Server, environment
+from kernelgraph import __version__ as VERSION
 from kernelgraph.server import graphiql
 from tests.support.api import ROOT
 
 pytestmark = pytest.mark.install
 NAMES = ["kernelgraph", "catalog", "sources", "db", "resolvers", "graph", "server", "cli", "bench"]
-VERSION = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
 
 
 def run(*argv, **options):

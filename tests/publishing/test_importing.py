@@ -1,16 +1,13 @@
 """An import beside other writers."""
 
 import asyncio
+import json
 
 import pytest
-from kernelgraph.resolvers.publishing.importing import DatabaseDestination, Importer
 
 from bench.factories import entry
-from kernelgraph.catalog.publishing.batch import Place
-from kernelgraph.resolvers.common.context import Caller
-from kernelgraph.resolvers.publishing import batches, storing
-from kernelgraph.sources.formats import manifests
-from kernelgraph.sources.reading import Reading
+from kernelgraph.resolvers.publishing import storing
+from kernelgraph.resolvers.publishing.imports import batches
 from tests.support.api import open_api, unverified
 
 RUNS = 120
@@ -20,11 +17,11 @@ RUNS = 120
 async def run_import(mongo, database):
     """Imports through a connection of its own, as the command would."""
     async with open_api(mongo("shared")) as other:
+        token = await other.token("importer")
 
         async def run():
-            found = manifests.read_value(Place(), [entry(n + 1) for n in range(RUNS)], Reading())
-            destination = DatabaseDestination(await other.service.context(Caller()), dry_run=False)
-            return await Importer(destination).run(found)
+            bundles = json.dumps([entry(n + 1) for n in range(RUNS)])
+            return await other.imports("created", token, files=[{"name": "a", "text": bundles}])
 
         yield run
 
@@ -35,7 +32,7 @@ def runs_by_commit(database):
 
 
 async def test_an_import_that_is_alone_stores_a_batch_at_once(run_import, database):
-    assert (await run_import()).created == RUNS
+    assert (await run_import())["import"]["created"] == RUNS
     assert runs_by_commit(database) == [RUNS]
 
 
@@ -58,7 +55,7 @@ async def test_a_small_write_overtakes_a_batch_which_is_then_stored_in_parts(
     await gathered.wait()
     await api.publish(entry(5000))
     overtaken.set()
-    assert (await importing).created == RUNS
+    assert (await importing)["import"]["created"] == RUNS
     small, *parts = runs_by_commit(database)
     assert small == 1
     assert max(parts) < RUNS / 2

@@ -7,7 +7,7 @@ import pytest
 
 from bench.factories import at_commit, entry, id_of
 from bench.processes import command
-from kernelgraph.resolvers.publishing import batches
+from kernelgraph.resolvers.publishing.imports import batches
 from kernelgraph.resolvers.review import withdrawals
 from tests.sources.support import examples
 from tests.support.api import counts, open_api, unverified

@@ -87,6 +87,14 @@ class Api:
           runsPublish(bundle: $bundle, dryRun: $dry) {{ {fields} {ERRORS} }} }}"""
         return await self(query, token or await self.token(), bundle=given, dry=dry_run)
 
+    async def imports(self, fields="id", token=None, dry_run=False, **given):
+        query = f"""mutation($input: ResultsInput!, $dry: Boolean!) {{
+          importCreate(input: $input, dryRun: $dry) {{
+            import {{ {fields} }} refusals {{ file line cause }} warnings {ERRORS}
+            questions {{ field text choices suggestion }}
+          }} }}"""
+        return await self(query, token, input=given, dry=dry_run)
+
     async def run(self, id, fields):
         return await self(f"query($id: ID!) {{ run(id: $id) {{ {fields} }} }}", id=id)
 

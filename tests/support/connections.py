@@ -11,6 +11,8 @@ GROUP, PROJECT, SERIES = (
 )
 VERSUS = 'compareImplementations(baseline: "OURS", candidate: "THEIRS")'
 SEARCH, GPU = 'search(query: "op")', 'gpu(name: "b200")'
+CASES = " ".join(f'{{name: "case {n}", value: 1, unit: "us"}}' for n in range(6))
+CHECK = f'check(input: {{gpu: "T4", results: [{CASES}]}}, against: {{name: "sent"}})'
 
 # Each has the field above it, if any, and each set of arguments that gives another kind of list.
 CONNECTIONS = {
@@ -29,6 +31,9 @@ CONNECTIONS = {
     "Query.environments": (None, [""]),
     "Query.records": (None, ["", "orderBy: NEWEST_PUBLISHED"]),
     "Query.reports": (None, [""]),
+    "Query.imports": (None, ["", 'project: "sent"']),
+    "Import.runs": ('import(id: "IMPORT")', [""]),
+    "Check.cases": (CHECK, [""]),
     "Query.overallStandings": (None, ['groups: ["GROUP"]']),
     "ComparisonGroup.leaderboard": (GROUP, [""]),
     "ComparisonGroup.standings": (
