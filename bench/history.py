@@ -26,7 +26,7 @@ _FLAGS = ["--gpu=B200", "--project=acme"]
 _CASES, _SERIES, _NEW_COMMITS = 500, 20, 15
 
 
-def _history(benchmarks: int, commits: int) -> dict[str, list[float]]:
+def noisy(benchmarks: int, commits: int) -> dict[str, list[float]]:
     chance = random.Random(1)
     return {
         f"kernel {number}": [chance.gauss(100, 2) for _ in range(commits)]
@@ -34,18 +34,16 @@ def _history(benchmarks: int, commits: int) -> dict[str, list[float]]:
     }
 
 
-def _written(rig: Rig, name: str, content: Json | list[Json]) -> Path:
+def written(rig: Rig, name: str, content: Json | list[Json]) -> Path:
     (path := rig.folder / name).write_text(json.dumps(content))
     return path
 
 
 def checks(rig: Rig) -> Iterator[Row]:
-    history = _history(_CASES, 30)
-    rig.kernelgraph(
-        "checks", "import", _written(rig, "past.json", benchmark_data(history)), *_FLAGS
-    )
+    history = noisy(_CASES, 30)
+    rig.kernelgraph("checks", "import", written(rig, "past.json", benchmark_data(history)), *_FLAGS)
     entries = [{"name": name, "value": 90, "unit": "us"} for name in history]
-    file, server = _written(rig, "new.json", entries), rig.server(rig.url("checks"))
+    file, server = written(rig, "new.json", entries), rig.server(rig.url("checks"))
     settings = {"mongo_url": rig.url("checks"), "token": server.token("ci", "publish")}
     commit = iter(range(100, 1000))
 
@@ -68,8 +66,8 @@ def checks(rig: Rig) -> Iterator[Row]:
 def new_commit(rig: Rig) -> Iterator[Row]:
     short, long = (_milliseconds_for_a_commit(rig, commits) for commits in (50, 5000))
     yield ratio(f"A commit to {_SERIES} series of 5,000 commits, against 50", long, short, "ms", 2)
-    entries = [{"name": name, "value": 101, "unit": "us"} for name in _history(_SERIES, 0)]
-    file = _written(rig, "one.json", entries)
+    entries = [{"name": name, "value": 101, "unit": "us"} for name in noisy(_SERIES, 0)]
+    file = written(rig, "one.json", entries)
 
     def seconds(commits: int, round: int) -> float:
         new = [f"--commit={sha_of(-round - 1)}", "--branch=main", "--committed-at=2026-01-01"]
@@ -82,11 +80,11 @@ def new_commit(rig: Rig) -> Iterator[Row]:
 
 def _milliseconds_for_a_commit(rig: Rig, commits: int) -> float:
     """In this process, since a command's start would hide the difference."""
-    whole, database = benchmark_data(_history(_SERIES, commits + _NEW_COMMITS)), f"long{commits}"
+    whole, database = benchmark_data(noisy(_SERIES, commits + _NEW_COMMITS)), f"long{commits}"
     [uploads] = whole["entries"].values()
 
     def file_of(part: list[Json]) -> Path:
-        return _written(rig, "part.json", whole | {"entries": {"suite": part}})
+        return written(rig, "part.json", whole | {"entries": {"suite": part}})
 
     rig.kernelgraph(database, "import", file_of(uploads[:commits]), *_FLAGS)
     settings = Settings.model_validate({"mongo_url": rig.url(database)})

@@ -63,6 +63,12 @@ def run_program(
     )
 
 
+def descendants(pid: int) -> list[int]:
+    tasks = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for each in tasks for child in each.read_text().split()]
+    return children + [each for child in children for each in descendants(child)]
+
+
 class Process:
     def __init__(self, argv: list[str], log: Path, env: dict[str, str] | None = None) -> None:
         self._argv, self._env, self.log = argv, env, log

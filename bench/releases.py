@@ -1,4 +1,4 @@
-"""The releases' own programs, taken from this repository's history."""
+"""The releases' own programs, taken from this repository's history, and today's light client."""
 
 import subprocess
 import sys
@@ -70,3 +70,11 @@ class _ReleasedServer(Server):
         """Today's code would upgrade the database, and so shut this server out."""
         flags = [f"--scope={each}" for each in scopes] + [f"--project={each}" for each in projects]
         return self._release.token(name, *flags, **self.settings)
+
+
+def light_client(requirement: object, home: Path) -> Path:
+    """Installs it with nothing else, not even pip, and gives the path of its command."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", home], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", str(home / "bin/python")]
+    subprocess.run([*pip, "install", "--quiet", str(requirement)], check=True, capture_output=True)
+    return home / "bin/kernelgraph"

@@ -222,7 +222,9 @@ def pytest_collection_modifyitems(items):
         if "catalog_url" in item.fixturenames:
             item.add_marker(pytest.mark.xdist_group("catalog"))
             item.add_marker(pytest.mark.bulk)
-        elif {"server", "browser", "site", "releases", "routers"} & set(item.fixturenames):
+        elif "light" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("light"))
+        elif {"server", "browser", "site", "releases", "routers", "ways"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
     long = {item.path for item in items if any(map(item.get_closest_marker, _LONG))}
     items.sort(key=lambda item: item.path not in long)

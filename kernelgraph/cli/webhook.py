@@ -16,8 +16,8 @@ from kernelgraph.cli.common.output import say, say_json, say_table, warn
 from kernelgraph.resolvers.access import projects
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.history import webhooks
-from kernelgraph.server.jobs.webhooks import posting
-from kernelgraph.server.jobs.webhooks.dialects import Message
+from kernelgraph.server.chores.webhooks import posting
+from kernelgraph.server.chores.webhooks.dialects import Message
 from kernelgraph.server.runtime import configured_service
 from kernelgraph.server.settings import Settings
 

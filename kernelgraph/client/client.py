@@ -98,7 +98,7 @@ class Client:
         Each other keyword is a flag of the command. It raises `Refused` where that would exit 1.
         """
         sources = source if isinstance(source, Mapping) else {"": source} if source else {}
-        named = [f"{name}={os.fspath(path)}" for name, path in sources.items()]
+        named = [(os.fspath(path), name or None) for name, path in sources.items()]
         with _inputs(results, named) as inputs:
             upload = inputs.upload(git.about_commit(flags) | {"dry_run": dry_run})
             reply = inputs.in_import(self._server.import_files(upload))
@@ -154,7 +154,7 @@ class Client:
 
 
 @contextmanager
-def _inputs(results: Results, sources: list[str]) -> Iterator[Inputs]:
+def _inputs(results: Results, sources: list[tuple[str, str | None]]) -> Iterator[Inputs]:
     is_one = isinstance(results, str | os.PathLike | Mapping)
     given: list[Any] = [results] if is_one else list(results)  # type: ignore[arg-type]
     paths = [os.fspath(each) for each in given if not isinstance(each, Mapping)]

@@ -72,6 +72,8 @@ def repository() -> str | None:
 def about_commit(flags: Mapping[str, Any]) -> dict[str, object]:
     """The flags, with what git knows of `commit` and `base`. A server cannot ask it."""
     known = dict(flags)
+    if address := known.get("repository"):  # CI may have put a password into it.
+        known["repository"] = commits.web_address(address) or address
     for name, ask in (("commit", _commit), ("base", _base)):
         if known.get(name) is not None:
             try:

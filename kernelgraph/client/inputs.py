@@ -27,7 +27,7 @@ _DATA_FILE = re.compile(
     r"\.((json|jsonl|ndjson|ya?ml|csv|tsv|parquet)(\.xz|\.bz2)?|zst|gz)$", re.IGNORECASE
 )
 # Of those others, only these may leave the machine. The rest could be code, keys or binaries.
-_MAY_BE_RESULTS = re.compile(r"\.(txt|log|out|md)$|(^|\.)data\.js$", re.IGNORECASE)
+_MAY_BE_RESULTS = re.compile(r"\.(txt|log|out)$|(^|\.)data\.js$", re.IGNORECASE)
 P = TypeVar("P", bound=Problems)
 
 
@@ -67,11 +67,8 @@ class Inputs:
     def add_content(self, name: str, content: bytes) -> None:
         self._add(name, self._save([content]))
 
-    def add_source(self, flag: str) -> None:
+    def add_source(self, path: str, name: str | None) -> None:
         """A bad one stops the import, since runs that are stored without code never gain it."""
-        name, _, path = ("", "", flag) if os.path.exists(flag) else flag.rpartition("=")
-        if not path:
-            raise Invalid(f"--source {flag}: names no file. Write FILE or NAME=FILE.")
         if in_folder := os.path.isdir(path):
             paths = sorted(each for each in _walk(Path(path)) if each.suffix == ".json")
             if not paths:
@@ -82,7 +79,7 @@ class Inputs:
             except OSError as error:
                 cause = f"cannot be read: {error.strerror}. Nothing was imported."
                 raise Invalid(f"--source {_shown(each)}: {cause}") from None
-            self._sources.append(InputFile(_shown(each), saved, in_folder, name or None))
+            self._sources.append(InputFile(_shown(each), saved, in_folder, name))
 
     def upload(self, flags: Mapping[str, object]) -> Upload:
         return Upload(self._files, self._sources, as_texts(flags))
@@ -224,14 +221,15 @@ def _shown(name: str) -> str:
 @contextmanager
 def gathered(
     names: Sequence[str],
-    sources: Sequence[str] = (),
+    sources: Sequence[tuple[str, str | None]] = (),
     reach: Reach = Reach(),
     on_download: Callable[[float], None] = lambda share: None,
 ) -> Iterator[Inputs]:
+    """Each source is a path, with the name of its implementation if that is given."""
     with tempfile.TemporaryDirectory(prefix="kernelgraph-") as scratch:
         inputs = Inputs(Path(scratch), reach, on_download)
-        for flag in sources:
-            inputs.add_source(flag)
+        for path, owner in sources:
+            inputs.add_source(path, owner)
         for name in names:
             inputs.add(name)
         yield inputs

@@ -26,7 +26,7 @@ from kernelgraph.catalog.common.garbage import collect_garbage_rarely
 from kernelgraph.graph.execution.schema import Schema
 from kernelgraph.resolvers.jobs.workshop import Workshop
 from kernelgraph.resolvers.service import open_service
-from kernelgraph.server import jobs
+from kernelgraph.server import chores
 from kernelgraph.server.agents import routes as agents
 from kernelgraph.server.pages import routes as pages
 from kernelgraph.server.pages.access.code_flow import CodeFlow
@@ -61,7 +61,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
         async with (
             configured_store(settings) as store,
             open_service(store, options, live=True) as service,
-            jobs.running(service),
+            chores.running(service),
             aclosing(workshop),
         ):
             _before_stopping(service.follower.close)

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -26,7 +27,7 @@ from kernelgraph.db.admin.mongod import CHANNEL
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.resolvers.access.oidc import DEFAULT_GRANTS, ClaimRules, Issuer
 from kernelgraph.resolvers.common.context import Options
-from kernelgraph.resolvers.jobs.allowances import Allowance, Allowances
+from kernelgraph.resolvers.jobs.allowances import Allowances
 from kernelgraph.sources.files.limits import FileLimits
 
 PREFIX = "KERNELGRAPH_"
@@ -227,12 +228,26 @@ class Settings(BaseSettings):
 
     def _allowances(self) -> Allowances:
         """Without a token, a job gets half of the memory and of the time."""
-        size, memory, seconds = self.max_upload_bytes, self.import_memory_bytes, self.check_timeout
-        less = (self.max_anonymous_upload_bytes, memory // 2, seconds / 2)
+        size, memory = self.max_upload_bytes, self.import_memory_bytes
         return Allowances(
-            storing=Allowance(size, memory, self.import_timeout),
-            judging=Allowance(size, memory, seconds, Allowances.judging.runs),
-            anonymous=Allowance(*less, Allowances.anonymous.runs),
+            storing=replace(
+                Allowances.storing,
+                upload_bytes=size,
+                memory_bytes=memory,
+                seconds=self.import_timeout,
+            ),
+            judging=replace(
+                Allowances.judging,
+                upload_bytes=size,
+                memory_bytes=memory,
+                seconds=self.check_timeout,
+            ),
+            anonymous=replace(
+                Allowances.anonymous,
+                upload_bytes=self.max_anonymous_upload_bytes,
+                memory_bytes=memory // 2,
+                seconds=self.check_timeout / 2,
+            ),
             files=self.file_limits(),
         )
 

@@ -20,7 +20,7 @@ from typing import Any, TypeAlias, TypeVar
 import anyio
 
 from kernelgraph.catalog.common import errors, stopping
-from kernelgraph.catalog.common.errors import LimitExceeded, Unavailable
+from kernelgraph.catalog.common.errors import LimitExceeded
 from kernelgraph.db.engine.client import explained
 from kernelgraph.resolvers.jobs.allowances import Allowance
 
@@ -47,8 +47,8 @@ async def run(work: Callable[[Tell], Awaitable[T]], allowance: Allowance, told: 
             return result
     except TimeoutError:
         raise LimitExceeded(
-            f"Reading the files took more than {allowance.seconds:g} seconds, which is the "
-            "server's limit. Send fewer at a time"
+            f"This took more than the server's {allowance.seconds:g} seconds "
+            f"(KERNELGRAPH_{allowance.timeout_setting}). Send fewer results at a time"
         ) from None
     finally:
         await asyncio.shield(_end(process, starting, ours, its))
@@ -60,10 +60,9 @@ async def _follow(line: Connection, allowance: Allowance, told: Tell) -> Any:
         try:
             kind, value = await asyncio.to_thread(line.recv)
         except (EOFError, OSError):
-            raise Unavailable(
-                "The process that read the files ended early. It may have needed more than its "
-                f"{allowance.memory_bytes:,} bytes of memory"
-            ) from None
+            # A library that is written in Rust ends the process when it runs out of memory.
+            cause = f"The job's process ended early. Perhaps it {_over_memory(allowance)}"
+            raise LimitExceeded(cause) from None
         if kind == _DONE:
             return value
         if kind == _REFUSED:
@@ -71,6 +70,11 @@ async def _follow(line: Connection, allowance: Allowance, told: Tell) -> Any:
         if kind == _FAILED:
             raise RuntimeError(f"A job failed in its own process:\n{value}")
         told(value)
+
+
+def _over_memory(allowance: Allowance) -> str:
+    most = allowance.memory_bytes
+    return f"needed more than {most:,} bytes of memory (KERNELGRAPH_IMPORT_MEMORY_BYTES)"
 
 
 async def _end(process: BaseProcess, starting: Awaitable[None], *ends: Connection) -> None:
@@ -116,8 +120,7 @@ async def _answer(
     try:
         line.send((_DONE, await work(lambda value: line.send((_TOLD, value)))))
     except MemoryError:
-        cause = f"The files need more than the server's {allowance.memory_bytes:,} bytes of memory"
-        line.send((_REFUSED, (LimitExceeded.code, cause)))
+        line.send((_REFUSED, (LimitExceeded.code, f"The job {_over_memory(allowance)}")))
     except Exception as error:
         if expected := explained(error):
             line.send((_REFUSED, (expected.code, str(expected), expected.field)))

@@ -16,8 +16,8 @@ from bench.processes import Server, free_port, wait_for
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.history.webhooks import Dialect
 from kernelgraph.resolvers.history import webhooks
-from kernelgraph.server.jobs.webhooks import posting
-from kernelgraph.server.jobs.webhooks.dialects import Link, Message, body_of
+from kernelgraph.server.chores.webhooks import posting
+from kernelgraph.server.chores.webhooks.dialects import Link, Message, body_of
 from tests.support.api import Cli
 from tests.support.forking import UNFORKED
 from tests.support.pages import ask

@@ -11,8 +11,8 @@ from bench.processes import Server, wait_for
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.history import addresses
 from kernelgraph.resolvers.history import webhooks
-from kernelgraph.server.jobs.webhooks import posting
-from kernelgraph.server.jobs.webhooks.dialects import Message
+from kernelgraph.server.chores.webhooks import posting
+from kernelgraph.server.chores.webhooks.dialects import Message
 from tests.support.api import ERRORS, Cli, faults
 from tests.support.pages import ask, publish
 from tests.support.receiver import Receiver

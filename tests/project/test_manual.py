@@ -33,9 +33,9 @@ def blocks(page, language, heading=None):
     return re.findall(rf"```{language}\n(.*?)```", text, re.S)
 
 
-def paste(commands, mongo_url, folder, server=None):
+def paste(commands, mongo_url, folder, server=None, program=KERNELGRAPH):
     """Gives what they print. The manual's server is on port 8000, which a test cannot count on."""
-    script = "\n".join([f'kernelgraph() {{ {shlex.join(KERNELGRAPH)} "$@"; }}', *commands])
+    script = "\n".join([f'kernelgraph() {{ {shlex.join(program)} "$@"; }}', *commands])
     script = script.replace("http://127.0.0.1:8000", server.url) if server else script
     env = environment({"mongo_url": mongo_url})
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
@@ -160,10 +160,12 @@ def as_for_a_fork(workflow, server):
     return script.replace("https://kernels.example.com", server.url)
 
 
-@pytest.mark.bulk
-def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
+@pytest.mark.install
+def test_the_page_on_ci_leads_the_light_client_to_a_gate_a_plot_and_an_alert(
+    new_url, tmp_path, light
+):
     page = ROOT / "docs/jobs/ci.md"
-    install, token, past, record, gate, look, alert = blocks(page, "sh")
+    install, token, past, record, gate, look, alert, curl = blocks(page, "sh")
     workflow = YAML(typ="safe").load(blocks(page, "yaml")[0])
     [job] = workflow["jobs"].values()
     assert install.removeprefix("pip install") in job["steps"][1]["run"]
@@ -176,10 +178,14 @@ def test_the_page_on_ci_leads_to_a_gate_a_plot_and_an_alert(new_url, tmp_path):
         repository.commit(speed=100 + number % 3)
 
     with Server(tmp_path, mongo_url=new_url) as server, Receiver() as receiver:
-        run = partial(paste, mongo_url=new_url, folder=repository.folder, server=server)
-        exports = run([token, "export -p | grep KERNELGRAPH_[UT]"])
+        on_server = partial(paste, mongo_url=new_url, folder=repository.folder, server=server)
+        run = partial(on_server, mongo_url="", program=[str(light)])
+        exports = on_server([token, "export -p | grep KERNELGRAPH_[UT]"])
         exports += f"ALERT_URL={receiver.url} GITHUB_STEP_SUMMARY=summary.md\n"
-        assert "answered 204" in run([exports, past, record, alert])
+        run([exports, past, record])
+        assert "answered 204" in on_server([exports, alert])
+        by_curl = run([exports, curl])
+        assert '"unchanged":1' in by_curl and "0 regressions in 1 matched" in by_curl
         verdicts = re.findall(r"(\d) regressions? in", run([exports, "echo 150 > spikes", gate]))
         assert verdicts == ["1", "0"]
 
@@ -247,6 +253,25 @@ def test_the_three_lines_record_a_result(cli, tmp_path):
     [placed] = cli.imports(cli.file("out", printed), "--gpu=B200", "--implementation=mine")["ranks"]
     assert (placed["implementation"], placed["value"]) == ("mine", "14.9 µs")
     assert "n = 4096" in placed["group"]
+
+
+@pytest.mark.bulk
+def test_the_examples_of_python_and_curl_record_and_check(new_url, tmp_path):
+    (tmp_path / "triton").mkdir()
+    (tmp_path / "triton/testing.py").write_text("def do_bench(function):\n    return 0.0149\n")
+    (tmp_path / "results.json").write_text('[{"name": "gelu", "value": 9, "unit": "us"}]')
+    (tmp_path / "kernel.py").write_text("pass\n")
+    scripts = [
+        f"python - <<'END'\n{each}END" for each in blocks(ROOT / "docs/jobs/python.md", "python")
+    ]
+    with Server(tmp_path, mongo_url=new_url) as server:
+        token = f"export KERNELGRAPH_TOKEN={server.token('ci', 'publish', projects=['acme'])}"
+        commands = [token, *scripts, *blocks(ROOT / "docs/jobs/upload.md", "sh")]
+        printed = paste(commands, "", tmp_path, server)
+    assert printed.startswith(f"14.9 µs is #1 of 1: {server.url}/runs/")
+    assert "False 1 regression past 5%" in printed
+    assert re.search(r"fused +9500.0 +ns +1\n", printed)
+    assert printed.count('"created":1') == 2 and '"codePages":{"kernel.py"' in printed
 
 
 def test_the_example_reader_reads_its_example(tmp_path):

@@ -2,8 +2,6 @@
 
 import json
 import re
-import shutil
-import subprocess
 import sys
 import sysconfig
 
@@ -16,29 +14,10 @@ from bench.processes import Server, environment
 from kernelgraph import __version__ as VERSION
 from kernelgraph.server import graphiql
 from tests.support.api import ROOT
+from tests.support.installing import run
 
 pytestmark = pytest.mark.install
 NAMES = ["kernelgraph", "catalog", "sources", "db", "resolvers", "graph", "server", "cli", "bench"]
-
-
-def run(*argv, **options):
-    done = subprocess.run(argv, capture_output=True, text=True, timeout=600, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def checkout(tmp_path_factory):
-    """A repository with the working tree's files, and nothing that git ignores."""
-    folder = tmp_path_factory.mktemp("checkout")
-    for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).exists():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name, follow_symlinks=False)
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-    for arguments in (["init"], ["add", "."], [*identity, "commit", "-m", "All"]):
-        run("git", *arguments, cwd=folder)
-    return folder
 
 
 def requirement_for(source, checkout, folder):

@@ -8,7 +8,6 @@ from bench.factories import entry
 from kernelgraph.resolvers.common.context import Options
 from kernelgraph.resolvers.publishing import backfills
 from kernelgraph.resolvers.service import open_service
-from kernelgraph.server import jobs
 from tests.support.api import unverified
 
 LINKED = '{ runs(filter: {operation: "rmsnorm", project: "late"}) { totalCount } }'

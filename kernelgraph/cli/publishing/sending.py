@@ -1,10 +1,12 @@
 """What `import` and `check` share: sending files with a bar of progress, and printing problems."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.publishing.replies import Problems
 from kernelgraph.catalog.publishing.uploads import Upload
@@ -37,7 +39,7 @@ class Sending:
         with (
             open_api(url) as api,
             self._bars,
-            gathered(names, sources, reach_of(url), self._downloaded) as inputs,
+            gathered(names, list(map(_source, sources)), reach_of(url), self._downloaded) as inputs,
         ):
             yield api, inputs
 
@@ -58,6 +60,13 @@ class Sending:
         if self._bars.disable and time.monotonic() - self._last_line > _QUIET_SECONDS:
             self._last_line = time.monotonic()
             warn(f"{doing}, {share:.0%} of the files")
+
+
+def _source(flag: str) -> tuple[str, str | None]:
+    name, _, path = ("", "", flag) if os.path.exists(flag) else flag.rpartition("=")
+    if not path:
+        raise Invalid(f"--source {flag}: names no file. Write FILE or NAME=FILE.")
+    return path, name or None
 
 
 def print_problems(reply: Problems) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections.abc import Mapping
+from itertools import accumulate
 from typing import Any
 
 from cachetools import LRUCache
@@ -16,7 +17,7 @@ from kernelgraph.resolvers.service import Service
 from kernelgraph.server.settings import Settings
 from kernelgraph.server.transport.replies import Reply
 from kernelgraph.sources.files.limits import FileLimits
-from kernelgraph.sources.files.text import parse_json
+from kernelgraph.sources.files.text import outside_strings, parse_json
 
 _PERSISTED_BYTES = 8 << 20
 # Parsing JSON holds the event loop for a time that grows with its values. Only a bundle of
@@ -71,11 +72,8 @@ async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> b
 def _has_many_values(json: bytes | str) -> bool:
     """The commas and brackets inside strings do not count, since a string may be a whole file."""
     data = json.encode(errors="replace") if isinstance(json, str) else json
-    if sum(map(data.count, b",[{")) <= _MOST_ANONYMOUS_VALUES:
-        return False
-    # A value and its key have four quotes at most, so what is left unsplit only adds to the count.
-    parts = data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * _MOST_ANONYMOUS_VALUES)
-    return sum(map(b"".join(parts[::2]).count, b",[{")) > _MOST_ANONYMOUS_VALUES
+    counts = (sum(map(piece.count, b",[{")) for piece in outside_strings(data))
+    return any(count > _MOST_ANONYMOUS_VALUES for count in accumulate(counts))
 
 
 class Requests:

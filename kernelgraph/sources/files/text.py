@@ -28,7 +28,7 @@ _WIDEST = re.compile(rb"[\xf0-\xf4]|\\u[dD][89abAB]")  # a character that takes 
 _YAML_BYTES_A_CHARACTER, _YAML_BYTES_A_VALUE = 16, 1000
 
 
-def _outside_strings(json: bytes) -> Iterator[bytes]:
+def outside_strings(json: bytes) -> Iterator[bytes]:
     """Goes piece by piece, since a list of all the strings would itself be too large."""
     in_string, escape = False, b""
     for start in range(0, len(json), _PIECE_BYTES):
@@ -48,7 +48,7 @@ def _check_json_size(json: bytes, limits: FileLimits) -> None:
     is_wide = not json.isascii() or b"\\u" in json
     width = 4 if is_wide and _WIDEST.search(json) else 2 if is_wide else 1
     needed, depth = len(json) * (1 + width), 0
-    for piece in _outside_strings(json):
+    for piece in outside_strings(json):
         steps = array("b", piece.translate(_AS_STEPS, _NOT_BRACKETS))
         if max(accumulate(steps, initial=depth)) > limits.nesting:
             raise _too_deep(limits)

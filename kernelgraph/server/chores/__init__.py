@@ -5,19 +5,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from kernelgraph.resolvers.service import Service
-from kernelgraph.server.jobs import catching_up
-from kernelgraph.server.jobs.webhooks import delivering
+from kernelgraph.server.chores import catching_up
+from kernelgraph.server.chores.webhooks import delivering
 
 
 @asynccontextmanager
 async def running(service: Service) -> AsyncIterator[None]:
-    jobs = (
+    chores = (
         catching_up.backfill(service),
         catching_up.detect(service),
         catching_up.clear_up_imports(service),
         delivering.deliver(service),
     )
-    tasks = [asyncio.create_task(job) for job in jobs]
+    tasks = [asyncio.create_task(chore) for chore in chores]
     try:
         yield
     finally:

@@ -1,4 +1,4 @@
-"""A job must outlive any fault, since nothing would start it again."""
+"""A chore must outlive any fault, since nothing would start it again."""
 
 import asyncio
 import logging

@@ -1,4 +1,4 @@
-"""The jobs that finish what a write left for later."""
+"""The chores that finish what a write left for later."""
 
 import asyncio
 from functools import partial
@@ -9,7 +9,7 @@ from kernelgraph.resolvers.jobs import folders
 from kernelgraph.resolvers.publishing import backfills
 from kernelgraph.resolvers.publishing.imports import imports
 from kernelgraph.resolvers.service import Service
-from kernelgraph.server.jobs.retrying import until_done
+from kernelgraph.server.chores.retrying import until_done
 
 _PAUSE_SECONDS = 0.25
 

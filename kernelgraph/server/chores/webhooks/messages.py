@@ -29,7 +29,7 @@ from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.history import series
 from kernelgraph.resolvers.ranking import groups
 from kernelgraph.resolvers.runs import runs
-from kernelgraph.server.jobs.webhooks.dialects import Line, Link, Message
+from kernelgraph.server.chores.webhooks.dialects import Line, Link, Message
 
 KINDS: dict[Alert, type[Event]] = {
     Alert.REGRESSION: ChangeDetected,

@@ -16,9 +16,9 @@ from kernelgraph.db.history import webhooks as db_webhooks
 from kernelgraph.db.history.webhooks import DELIVERIES, LEASE_SECONDS, WEBHOOKS, Lease
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.service import Service
-from kernelgraph.server.jobs.retrying import until_done
-from kernelgraph.server.jobs.webhooks import messages, posting
-from kernelgraph.server.jobs.webhooks.posting import Gone, Undelivered
+from kernelgraph.server.chores.retrying import until_done
+from kernelgraph.server.chores.webhooks import messages, posting
+from kernelgraph.server.chores.webhooks.posting import Gone, Undelivered
 
 _LONGEST_WAIT_SECONDS = 300
 _LOOK_AGAIN_SECONDS = 0.5

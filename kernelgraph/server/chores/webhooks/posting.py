@@ -14,7 +14,7 @@ from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.history import addresses
 from kernelgraph.catalog.history.webhooks import Dialect, Webhook
-from kernelgraph.server.jobs.webhooks.dialects import Message, body_of
+from kernelgraph.server.chores.webhooks.dialects import Message, body_of
 
 PATIENCE_SECONDS = 15
 
