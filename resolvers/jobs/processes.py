@@ -57,6 +57,7 @@ async def run(work: Callable[[Tell], Awaitable[T]], allowance: Allowance, told: 
 async def _follow(line: Connection, allowance: Allowance, told: Tell) -> Any:
     while True:
         await anyio.wait_readable(line.fileno())
+        os.set_blocking(line.fileno(), True)  # uvloop turns this off for whatever it watches.
         try:
             kind, value = await asyncio.to_thread(line.recv)
         except (EOFError, OSError):

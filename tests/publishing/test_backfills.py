@@ -8,6 +8,7 @@ from bench.factories import entry
 from kernelgraph.resolvers.common.context import Options
 from kernelgraph.resolvers.publishing import backfills
 from kernelgraph.resolvers.service import open_service
+from kernelgraph.server import chores
 from tests.support.api import unverified
 
 LINKED = '{ runs(filter: {operation: "rmsnorm", project: "late"}) { totalCount } }'
@@ -71,7 +72,7 @@ async def test_sending_it_again_finishes_what_was_cut_off(api, store, late, cut_
 async def test_a_server_finishes_what_was_cut_off(api, store, cut_off):
     async with (
         open_service(store, Options(), live=True) as service,
-        jobs.running(service),
+        chores.running(service),
         asyncio.timeout(30),
     ):
         while await api(LINKED) != {"totalCount": RUNS}:

@@ -140,6 +140,7 @@ def test_without_a_token_a_real_file_of_2000_cases_is_taken(server):
             f"query($in: ResultsInput!) {{ {checking} }}",
         )
     )
+    assert "errors" not in tried | checked
     made = tried["data"]["importCreate"]["import"]
     assert (made["created"], made["runs"]["nodes"]) == (2000, [{"rank": 1}] * 25)
     assert checked["data"]["check"]["cases"]["totalCount"] == 2000
