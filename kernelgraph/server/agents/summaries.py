@@ -1,6 +1,7 @@
 """How every tool shows a run: briefly, and never without its link, licence and warnings."""
 
 from kernelgraph.catalog.common.digests import short
+from kernelgraph.catalog.common.limits import ELLIPSIS
 from kernelgraph.catalog.common.words import figure
 from kernelgraph.server.agents.tool import Json, stated
 
@@ -18,13 +19,14 @@ fragment Summary on Run {
   source { name }
 }"""
 UNKNOWN_LICENSE = "unknown"
+_FEW = 5
 
 
 def summary(run: Json) -> Json:
     code, workload = run["implementation"] or {}, run["workload"] or {}
     measured, efficiency = run["primaryMeasurement"], run["efficiency"]
     return stated(
-        id=short(run["id"]),
+        id=run["url"] and short(run["id"]),  # A run that is not stored has neither.
         result=measured and _result(measured),
         rank=_rank(run),
         efficiency=efficiency
@@ -67,3 +69,7 @@ def mismatches(differences: list[Json]) -> list[Json]:
 
 def left_out(shown: int, total: int, things: str, advice: str) -> str | None:
     return f"Shows {shown:,} of {total:,} {things}. {advice}" if total > shown else None
+
+
+def first_few(texts: list[str]) -> list[str]:
+    return texts[:_FEW] + [f"{ELLIPSIS} {len(texts) - _FEW:,} more"] * (len(texts) > _FEW)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Awaitable, Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -20,6 +20,7 @@ class Tool(BaseModel):
 
     # A mistyped argument would otherwise be a filter that silently does nothing.
     model_config = ConfigDict(extra="forbid")
+    writes: ClassVar[bool] = False
 
     @abstractmethod
     async def reply(self, api: Api) -> Json: ...
@@ -31,6 +32,11 @@ async def ask(api: Api, query: str, /, **variables: Any) -> Json:
         raise ExpectedError("\n".join(dict.fromkeys(error["message"] for error in errors)))
     data: Json = answer["data"]
     return data
+
+
+async def may_publish(api: Api) -> bool:
+    viewer = (await ask(api, "{ viewer { scopes projects } }"))["viewer"]
+    return viewer is not None and "PUBLISH" in viewer["scopes"] and viewer["projects"] != []
 
 
 def stated(**parts: Any) -> Json:

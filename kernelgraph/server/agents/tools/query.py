@@ -28,7 +28,7 @@ class Query(Tool):
 
 
 def _require_one_query(text: str) -> None:
-    """It is checked here and not by the schema, since that may be on another server."""
+    """The API would run a mutation, since `submit` and `rank` send theirs the same way."""
     try:
         definitions = graphql.parse(text, no_location=True).definitions
     except graphql.GraphQLError as error:
