@@ -40,7 +40,7 @@ COMMANDS = {
     "check": "Hold a result file against stored runs.",
     "history": "Follow a project's benchmarks from commit to commit.",
     "query": "Run a GraphQL query or mutation, and print its answer.",
-    "mcp": "Give a coding agent read-only tools, by MCP over stdio.",
+    "mcp": "Let a coding agent find kernels and submit results, by MCP over stdio.",
     "export": "Write one consistent snapshot: one that `import` reads back, or a table of runs.",
     "verify": "Recompute every digest, key and group from the stored manifests.",
     "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",

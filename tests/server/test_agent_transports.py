@@ -74,7 +74,7 @@ async def test_an_agent_finds_the_best_rmsnorm_for_a_shape(server, transport):
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
-async def test_no_tool_writes_even_with_a_token_that_may(server, transport):
+async def test_only_submit_writes_even_with_a_token_that_may(server, transport):
     async with transport(server, server.admin) as agent:
         viewer = await agent("graphql", query="{ viewer { name } }")
         assert viewer == {"data": {"viewer": {"name": "admin"}}}
@@ -86,7 +86,12 @@ async def test_no_tool_writes_even_with_a_token_that_may(server, transport):
             assert "only reads" in await agent.error("graphql", query=query)
         assert (await agent("run", id=id_of(BEST)))["rank"] == "1 of 1"
         tools = (await agent.client.list_tools()).tools
-    assert [tool.annotations.read_only_hint for tool in tools] == [True] * 7
+    [submit] = [tool for tool in tools if not tool.annotations.read_only_hint]
+    assert (submit.name, len(tools)) == ("submit", 10)
+    assert (submit.annotations.destructive_hint, submit.annotations.idempotent_hint) == (
+        False,
+        True,
+    )
     assert all(p["description"] for tool in tools for p in tool.input_schema["properties"].values())
 
 
@@ -107,8 +112,10 @@ async def test_an_agent_without_a_token_is_told_that_the_server_is_private(priva
         async with over_http(private):
             pass
     assert refused.group_contains(MCPError, match="This server is private")
-    async with over_stdio_to_a_server(private) as agent:
-        assert "This server is private" in await agent.error("resolve", **ASK)
+    with pytest.raises(ExceptionGroup) as refused:
+        async with over_stdio_to_a_server(private):
+            pass
+    assert refused.group_contains(MCPError, match="This server is private.*KERNELGRAPH_TOKEN")
 
 
 def test_any_host_name_is_answered_but_only_a_listed_origin(private):
@@ -142,12 +149,16 @@ def test_a_get_is_told_to_post(get):
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM])
-def test_the_command_prints_only_the_protocol_and_ends_with_its_input_or_a_signal(server, ending):
+@pytest.mark.parametrize("relays", [False, True])
+def test_the_command_prints_only_the_protocol_and_ends_with_its_input_or_a_signal(
+    server, relays, ending
+):
+    argv = [*UNFORKED, "mcp", *(["--url", server.url] if relays else [])]
     client = {"name": "test", "version": "1"}
     params = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
     hello = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*UNFORKED, "mcp"], env=environment(server.settings), **pipes) as child:
+    with subprocess.Popen(argv, env=environment(server.settings), **pipes) as child:
         print(hello, file=child.stdin, flush=True)
         assert json.loads(child.stdout.readline())["result"]["serverInfo"]["name"] == "kernelgraph"
         if ending:

@@ -46,18 +46,28 @@ def over_stdio(server, token=None):
     return _command(mongo_url=server.settings["mongo_url"], token=token or "")
 
 
-def over_stdio_to_a_server(server, token=None):
-    return _command("--url", server.url, token=token or "")
+def over_stdio_to_a_server(server, token=None, mode="auto"):
+    return _command("--url", server.url, mode=mode, token=token or "")
+
+
+def over_stdio_to_a_server_with_a_handshake(server, token=None):
+    return over_stdio_to_a_server(server, token, "legacy")
 
 
 @asynccontextmanager
-async def _command(*flags, **settings):
+async def _command(*flags, mode="auto", **settings):
     program, *arguments = [*KERNELGRAPH, "mcp", *flags]
     started = StdioServerParameters(
         command=program, args=arguments, env=environment(settings), cwd=ROOT
     )
-    async with Client(started) as client:
+    async with Client(started, mode=mode) as client:
         yield Agent(client)
 
 
-TRANSPORTS = [over_http, over_http_with_a_handshake, over_stdio, over_stdio_to_a_server]
+TRANSPORTS = [
+    over_http,
+    over_http_with_a_handshake,
+    over_stdio,
+    over_stdio_to_a_server,
+    over_stdio_to_a_server_with_a_handshake,
+]
