@@ -120,6 +120,14 @@ async def test_a_result_comes_with_its_efficiency_the_best_elsewhere_and_its_cod
     assert (source["text"], source["license"]) == ("x = 1\n", "MIT")
 
 
+async def test_stated_work_gives_any_operation_an_efficiency(server):
+    async with over_http(server) as agent:
+        bare = await only(agent, "rank", result("odd", 100))
+        stated = await only(agent, "rank", result("odd", 100, flops=1e6, bytes=4e8))
+    assert "give `flops` and `bytes`" in bare["why_no_efficiency"]
+    assert stated["efficiency"].endswith(" of the memory limit")
+
+
 async def test_check_judges_by_the_projects_best_or_by_a_branch(server):
     commit = {"commit": sha_of(1), "branch": "main", "license": "MIT"}
     async with over_http(server, server.admin) as agent:

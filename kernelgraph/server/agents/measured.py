@@ -27,13 +27,15 @@ class Result(_Part):
     unit: str = Field(description="Such as us, ms, TFLOPS or GB/s.")
     parameters: dict[str, Any] = Field(
         {},
-        description="Every size, and the type: "
+        description="Every size and the type, under the same names each time: "
         '{"batch_size": 16, "hidden_size": 4096, "dtype": "bf16"}.',
     )
     implementation: str | None = Field(None, description="Where the results have several.")
     better: Literal["higher", "lower"] | None = Field(
         None, description="Only for a unit that does not say, such as %."
     )
+    flops: float | None = Field(None, description="One call's arithmetic, if a reply asks for it.")
+    bytes: float | None = Field(None, description="What one call must move, if a reply asks.")
 
 
 class File(_Part):
