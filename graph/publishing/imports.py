@@ -106,6 +106,13 @@ class Import(Node):
         return list(map(Refusal.of, reply["refusals"]))
 
     @strawberry.field(
+        description="Its warnings, which are shown as `refusals` are.",
+        metadata=cost(AGGREGATE, items=25),
+    )
+    async def warnings(self, info: Info) -> list[str]:
+        return (await imports.reply_of(info.context, self.document.id))["warnings"]
+
+    @strawberry.field(
         description="What interrupted it. It is shown as `refusals` are, and is null where its "
         "server died.",
         metadata=cost(AGGREGATE),

@@ -176,7 +176,7 @@ async def test_replies_stay_short_with_2000_results_and_hide_no_loss(server):
         return sent(*(result("many", value(n), parameters={"n": n}) for n in range(1, 2001)))
 
     later = many(lambda n: {700: 110, 900: 10}.get(n, 90))
-    async with over_stdio(server, server.admin) as agent:
+    async with over_http(server, server.admin) as agent:
         await agent("submit", **many(lambda n: 100))
         replies = [await agent(tool, **later) for tool in ("check", "rank", "submit", "submit")]
     for reply in replies:

@@ -22,7 +22,9 @@ mutation($input: ResultsInput!) {{
   }}
 }}{JUDGED}"""
 _STATE = f"""
-query($id: ID!) {{ import(id: $id) {{ {_IMPORT} error refusals {{ file line path cause }} }} }}"""
+query($id: ID!) {{
+  import(id: $id) {{ {_IMPORT} error warnings refusals {{ file line path cause }} }}
+}}"""
 _RUNS = f"""
 query($id: ID!, $after: String) {{
   import(id: $id) {{
@@ -55,7 +57,7 @@ class Submit(Measured):
             )
         found = await imported(api, _CREATE, self.as_input_with_code())
         record, stored = await _ended(api, found["import"]), found["alreadyStored"]
-        found["refusals"] = record.pop("refusals", found["refusals"])
+        found |= {name: record.pop(name) for name in ("refusals", "warnings") if name in record}
         if not record and not stored:
             return unread(found)
         try:
