@@ -13,6 +13,7 @@ from kernelgraph.server.pages import directory, history, reports
 from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.access.code_flow import CALLBACK
 from kernelgraph.server.pages.common.visits import Problem, Visit, page_route
+from kernelgraph.server.pages.publishing import imports, sending
 from kernelgraph.server.pages.ranking import badges, boards, comparisons, records
 from kernelgraph.server.pages.runs import implementations, operation, operations, runs
 from kernelgraph.server.transport.replies import Reply
@@ -79,6 +80,11 @@ ROUTES = [
     Route("/series/{id}", page_route(history.series)),
     Route("/projects/{slug}/history", page_route(history.of_project, "branch gpu")),
     Route("/standings", page_route(boards.standings, f"{boards.FILTERS} group")),
+    Route(sending.PATH, page_route(sending.page), methods=["GET", "POST"]),
+    Route("/imports", page_route(imports.newest, "project")),
+    Route("/imports/{id}", page_route(imports.page)),
+    Route("/imports/{id}/undo", page_route(imports.moderate), methods=["POST"]),
+    Route("/imports/{id}/reinstate", page_route(imports.moderate), methods=["POST"]),
     Route("/reports", page_route(reports.reports)),
     Route("/reports/moderate", page_route(reports.moderate), methods=["POST"]),
     Route("/sign-in", page_route(signing_in.sign_in), methods=["GET", "POST"]),

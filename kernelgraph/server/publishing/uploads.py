@@ -5,6 +5,7 @@ import os
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from pydantic.alias_generators import to_snake
@@ -13,7 +14,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
 from starlette.requests import Request
 
-from kernelgraph.catalog.common.errors import Invalid, LimitExceeded
+from kernelgraph.catalog.common.errors import Invalid, LimitExceeded, quoted
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut_middle
 from kernelgraph.catalog.publishing.uploads import InputFile, Upload
 from kernelgraph.resolvers.jobs.intake import Intake
@@ -25,9 +26,16 @@ _SLOWEST_BYTES_A_SECOND = 50_000
 _UNNAMED = "upload"
 
 
-async def read_upload(request: Request, intake: Intake) -> Upload:
+class LongField(NamedTuple):
+    """The one field of a form that may be longer than a flag."""
+
+    name: str
+    longest: int
+
+
+async def read_upload(request: Request, intake: Intake, long: LongField | None = None) -> Upload:
     """Any body but a form is one file. curl calls it a form of fields, unless told otherwise."""
-    parts = _Parts(intake.folder)
+    parts = _Parts(intake.folder, long)
     for name, value in request.query_params.multi_items():
         parts.add_flag(name, value)
     kind, options = parse_options_header(request.headers.get("content-type"))
@@ -63,11 +71,11 @@ async def _body(request: Request, intake: Intake) -> AsyncIterator[bytes]:
 class _Parts:
     """A form's field `source` or `source:NAME` has code, and `optional` a file of a folder."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, long: LongField | None) -> None:
         self.files: list[InputFile] = []
         self.sources: list[InputFile] = []
         self.flags = defaultdict[str, list[str]](list)
-        self._folder, self._has_ended = folder, False
+        self._folder, self._long, self._has_ended = folder, long, False
 
     def add_flag(self, name: str, value: str) -> None:
         self.flags[to_snake(name)].append(value)
@@ -78,7 +86,7 @@ class _Parts:
             "UPLOAD_DELETE_TMP": False,
             "MAX_MEMORY_FILE_SIZE": 0,
             "MAX_FIELDS": _MOST_FLAGS,
-            "MAX_FIELD_SIZE": _LONGEST_FLAG,
+            "MAX_FIELD_SIZE": self._long.longest if self._long else _LONGEST_FLAG,
         }
         try:
             parser = FormParser(FORM, self._field, self._file, self._end, boundary, config=config)
@@ -93,7 +101,11 @@ class _Parts:
         self._has_ended = True
 
     def _field(self, field: Field) -> None:
-        self.add_flag(_text(field.field_name), (field.value or b"").decode(errors="replace"))
+        name, value = _text(field.field_name), field.value or b""
+        may_be_long = self._long and name == self._long.name and name not in self.flags
+        if len(value) > _LONGEST_FLAG and not may_be_long:
+            raise Invalid(f"The field {quoted(name)} has more than {_LONGEST_FLAG:,} bytes")
+        self.add_flag(name, value.decode(errors="replace"))
 
     def _file(self, file: File) -> None:
         if file.in_memory:

@@ -12,6 +12,7 @@ from kernelgraph.resolvers.access import sign_ins
 from kernelgraph.server.pages.access.code_flow import Attempt, CodeFlow
 from kernelgraph.server.pages.common.forms import Form, read_form
 from kernelgraph.server.pages.common.visits import DONE, Problem, Visit
+from kernelgraph.server.pages.publishing import sending
 from kernelgraph.server.transport.cookies import SIGN_IN
 from kernelgraph.server.transport.replies import Reply
 
@@ -79,6 +80,9 @@ def asking_to(visit: Visit, scope: str, sent: dict[str, str] | None = None) -> R
 
 async def asking_to_read(visit: Visit) -> Reply:
     """Stands in for any page of a private server."""
+    is_upload = (visit.request.method, visit.request.scope["path"]) == ("POST", sending.PATH)
+    if is_upload and (kept := await sending.while_signed_out(visit)):
+        return kept
     sent, kind = None, visit.request.headers.get("content-type")
     if visit.request.method == "POST" and kind == "application/x-www-form-urlencoded":
         with suppress(Problem):

@@ -26,12 +26,16 @@ class Form:
         return cls(values, {at if at in values else "": cause for at, cause in blamed.items()})
 
 
-async def read_form(visit: Visit) -> dict[str, str]:
-    """Every form is read here, so none can be sent from another site."""
-    request = visit.request
-    if is_cross_site(request.scope):
+def refuse_other_sites(visit: Visit) -> None:
+    if is_cross_site(visit.request.scope):
         advice = "Nothing was changed. Open the page on this server, and send the form from there."
         raise Problem(403, "That form came from another site", advice)
+
+
+async def read_form(visit: Visit) -> dict[str, str]:
+    """Every form without files is read here, so none can be sent from another site."""
+    request = visit.request
+    refuse_other_sites(visit)
     try:
         body = await read_body(request.scope, request.receive)
     except (BadRequest, ClientDisconnect) as error:

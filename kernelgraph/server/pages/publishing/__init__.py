@@ -1,0 +1,1 @@
+"""The pages that send an import, and that show one."""
