@@ -22,6 +22,7 @@ class Draft:
 
     flags: dict[str, str] = field(default_factory=dict)
     kept: str = ""  # the files, packed
+    owner: str = ""  # the implementation whose code the sources are
     upload: Upload = field(default_factory=Upload)
     digest: str = ""  # of the files and the flags
     previewed: str = ""  # the digest at the last preview
@@ -36,8 +37,10 @@ class Draft:
         new = await read_upload(visit.request, intake, _KEPT)
         sent = {name: texts[0].strip() for name, texts in new.flags.items()}
         self.kept, self.previewed = sent.get(_KEPT.name, ""), sent.get("previewed", "")
-        self.publishes, self.token = sent.get("act") == "publish", sent.get("token") or None
-        self.flags, self.has_arrived = answers.flags_in(new.flags), True
+        self.token, act = sent.get("token") or None, sent.get("act")
+        self.publishes = act == "publish" or (act == "enter" and self.token is not None)
+        self.flags, self.owner = answers.flags_in(new.flags), sent.get("owner", "")
+        self.has_arrived = True
         await asyncio.to_thread(self._gather, new, intake)
 
     def _gather(self, new: Upload, intake: Intake) -> None:
@@ -51,14 +54,15 @@ class Draft:
                 if not new.files:
                     raise
         flags = as_texts(self.flags | {"ask": True})
-        self.upload = Upload(new.files or old.files, new.sources or old.sources, flags)
+        code = [replace(c, implementation=self.owner or None) for c in new.sources or old.sources]
+        self.upload = Upload(new.files or old.files, code, flags)
         if new.files or new.sources:
             self.kept = carrying.pack(self.upload)
         contents = []
         for each in (*self.upload.files, *self.upload.sources):
             with each.path.open("rb") as file:
                 contents.append((each.name, hashlib.file_digest(file, "sha256").hexdigest()))
-        self.digest = digest_of_text(ascii((contents, self.flags)))
+        self.digest = digest_of_text(ascii((contents, self.flags, self.owner)))
 
     def as_dry_run(self) -> Upload:
         return replace(self.upload, flags={**self.upload.flags, "dry_run": ["true"]})

@@ -37,7 +37,7 @@ _STATUSES = {
     errors.Unavailable.code: 503,
 }
 # The second click of a double click waits for the first one's import, and starts none of its own.
-_just_sent = TTLCache[tuple[str, str], asyncio.Task[ImportReply]](maxsize=64, ttl=10)
+_just_sent: TTLCache[tuple[str, str], asyncio.Task[ImportReply]] = TTLCache(maxsize=64, ttl=10)
 
 
 async def page(visit: Visit) -> Reply:
@@ -100,8 +100,9 @@ async def _publish(visit: Visit, draft: Draft, context: Context, sender: str) ->
     # A second click that reaches another worker finds that the first has stored every run.
     if reply["alreadyStored"] and not (reply["runs"]["created"] or reply["refusalCount"]):
         run = (await visit.ask("import_of_run", id=reply["alreadyStored"][0]))["run"]
-        if run and run["import"]:
-            return visit.redirect_after("repeat", f"/imports/{run['import']['id']}")
+        first = run and run["import"]
+        if first and first["created"] + first["unchanged"] == reply["runs"]["unchanged"]:
+            return visit.redirect_after("repeat", f"/imports/{first['id']}")
     return visit.redirect_after("publish", f"/imports/{reply['id']}")
 
 
