@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import httpx2
 import pytest
 
+from bench.factories import entry
 from bench.processes import Server
 from kernelgraph.server.pages.routes import ROUTES
 from tests.support.pages import assert_accessible
@@ -73,7 +74,11 @@ def check(root, browser, node_folder, most_of_a_kind, absent):
 
 
 def test_the_demo(new_url, tmp_path, browser, node_folder):
-    with Server(tmp_path, "--demo", mongo_url=new_url) as demo:
+    with Server(tmp_path, "--demo", mongo_url=new_url, demo=True) as demo:
+        # The demo's own runs come from no import.
+        headers = {"authorization": f"Bearer {demo.token('crawler', 'publish')}"}
+        sent = httpx2.post(f"{demo.url}/imports", json=entry(), headers=headers, timeout=60)
+        assert sent.json()["state"] == "done"
         check(demo.url, browser, node_folder, 60, absent=set())
 
 
