@@ -12,6 +12,7 @@ from kernelgraph.db.engine.client import Bson, Connection
 WRITE_CONFLICT = 112
 _ABANDONED_SECONDS = 2.0
 _LOOK_EVERY_SECONDS = 0.25
+_SPARED_SECONDS = 60.0
 
 
 class AbandonedTransactions:
@@ -19,10 +20,14 @@ class AbandonedTransactions:
         self._connection = connection
         self._looked_at = -math.inf
         self._idle_since: dict[str, float] = {}
+        self._ended_at: dict[object, float] = {}
 
     @asynccontextmanager
     async def ended_on_conflict(self) -> AsyncIterator[None]:
-        """Ending a live one by mistake loses nothing, since its owner starts it again."""
+        """Ending a live one by mistake loses nothing, since its owner starts it again.
+
+        That shows the owner to be slow and not dead, so its second try is left to finish.
+        """
         try:
             yield
         except errors.OperationFailure as error:
@@ -35,6 +40,9 @@ class AbandonedTransactions:
         if moment - self._looked_at < _LOOK_EVERY_SECONDS:
             return
         self._looked_at = moment
+        self._ended_at = {
+            k: at for k, at in self._ended_at.items() if moment - at < _SPARED_SECONDS
+        }
         idle = {
             "type": "idleSession",
             "appName": self._connection.app_name,
@@ -50,5 +58,7 @@ class AbandonedTransactions:
                     (session_id, transaction["parameters"], transaction["timeActiveMicros"])
                 )
                 self._idle_since[state] = seen.get(state, moment)
-                if moment - self._idle_since[state] > _ABANDONED_SECONDS:
+                is_idle = moment - self._idle_since[state] > _ABANDONED_SECONDS
+                if is_idle and session_id not in self._ended_at:
                     await admin.command("killSessions", [{"id": session_id}])
+                    self._ended_at[session_id] = moment

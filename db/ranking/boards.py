@@ -22,6 +22,7 @@ from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import BOARD, RUNS
 
 _ENTRY = {"runs": {"$sum": 1}, "low": {"$max": "$low"}, "high": {"$min": "$high"}}
+_ENTRIES_AT_ONCE = 200
 
 
 async def ladders(
@@ -65,18 +66,22 @@ def _ladders_of(rows: list[Bson]) -> dict[str, Ladder]:
     }
 
 
-async def entry_at(
-    reader: Reader, group: str, score: float, *, without: Sequence[str]
-) -> LadderEntry:
-    match = {"board": group, "score": score, "_id": {"$nin": without}}
-    rows = await reader.aggregate(
-        RUNS, [{"$match": match}, {"$group": {"_id": None, **_ENTRY}}], hint=keys(*BOARD)
-    )
-    return (
-        LadderEntry(score, rows[0]["runs"], rows[0]["low"], rows[0]["high"])
-        if rows
-        else LadderEntry(score, 0)
-    )
+async def entries_without(reader: Reader, left: Sequence[Run]) -> dict[str, list[LadderEntry]]:
+    """By group, the entries that these runs are in, as they will be without them."""
+    places = sorted({(run.group, run.score) for run in left})
+    gone, found = {"$nin": [run.id for run in left]}, defaultdict(list)
+    for start in range(0, len(places), _ENTRIES_AT_ONCE):
+        some = places[start : start + _ENTRIES_AT_ONCE]
+        match = {"$or": [{"board": group, "score": score} for group, score in some], "_id": gone}
+        rows = await reader.aggregate(
+            RUNS,
+            [{"$match": match}, {"$group": {"_id": ["$board", "$score"], **_ENTRY}}],
+            hint=keys(*BOARD),
+        )
+        rest = {tuple(row["_id"]): (row["runs"], row["low"], row["high"]) for row in rows}
+        for group, score in some:
+            found[group].append(LadderEntry(score, *rest.get((group, score), (0,))))
+    return found
 
 
 async def best_runs(reader: Reader, group: str, limit: int) -> list[Run]:

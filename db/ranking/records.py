@@ -1,7 +1,7 @@
 """Queries for records: the runs that were once the best of their group."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
 from kernelgraph.catalog.common.times import END_OF_TIME
@@ -22,6 +22,8 @@ from kernelgraph.db.runs.runs import (
     RUNS,
     selected_in,
 )
+
+_RECORDS_AT_ONCE = 100
 
 
 def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sort]:
@@ -57,31 +59,40 @@ async def standing_since(reader: Reader, groups: Collection[str], since: datetim
 
 
 async def candidates_to_replace(
-    reader: Reader, record: Run, until: datetime, *, without: Sequence[str]
+    reader: Reader, records: Sequence[Run], *, without: Mapping[str, Sequence[str]]
 ) -> list[Run]:
-    """The runs that may become records once `record` is withdrawn.
+    """The runs that may become records once these are withdrawn. `without` has ids by group.
 
-    They came while it stood, and each was better than the others that came before it.
+    They came while one of these stood, and each was better than the others that came before it.
     """
-    during = {
-        "group": record.group,
-        "board": record.group,
-        "counts_from": {"$gte": record.counts_from, "$lte": until},
-        "_id": {"$nin": without},
-    }
-    return list((await reader.by_id(RUNS, await best_so_far(reader, during))).values())
+    ids: list[str] = []
+    for start in range(0, len(records), _RECORDS_AT_ONCE):
+        some = records[start : start + _RECORDS_AT_ONCE]
+        during = [
+            {
+                "group": run.group,
+                "board": run.group,
+                "counts_from": {"$gte": run.counts_from, "$lte": run.record_span.until},
+            }
+            for run in some
+            if run.record_span
+        ]
+        gone = [id for group in {run.group for run in some} for id in without[group]]
+        ids += await best_so_far(reader, {"$or": during, "_id": {"$nin": gone}})
+    return list((await reader.by_id(RUNS, ids)).values())
 
 
 async def best_so_far(reader: Reader, query: Bson) -> list[str]:
-    """Of some runs of one group, the ids of those that beat all the earlier ones, oldest first."""
+    """Of some runs, the ids of those that beat all earlier ones of their group, oldest first."""
     best_before = {"$min": "$score", "window": {"documents": ["unbounded", -1]}}
     rows = await reader.aggregate(
         RUNS,
         [
             {"$match": query},
-            {"$project": {"counts_from": 1, "score": 1}},
+            {"$project": {"group": 1, "counts_from": 1, "score": 1}},
             {
                 "$setWindowFields": {
+                    "partitionBy": "$group",
                     "sortBy": {"counts_from": 1, "score": 1, "_id": 1},
                     "output": {"best_before": best_before},
                 }

@@ -6,8 +6,9 @@ import typer
 
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import NotFound, quoted
-from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED, cut
+from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.words import ratio_in_figures
+from kernelgraph.catalog.ranking.comparisons import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl
 from kernelgraph.cli.common.output import rank_of, say, say_json, say_table

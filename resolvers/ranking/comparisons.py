@@ -8,8 +8,8 @@ from statistics import fmean
 
 from kernelgraph.catalog.common.digests import as_digest
 from kernelgraph.catalog.common.errors import Invalid
-from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.catalog.ranking import differences
+from kernelgraph.catalog.ranking.comparisons import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.ranking import standings

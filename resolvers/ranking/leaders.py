@@ -41,11 +41,13 @@ class TopOfBoard:
         self._runs: list[Run] = []
         self._limit = 0  # Fewer runs than this means that is all.
 
-    async def leader_with(self, changed: dict[str, Run], native: bool) -> Run | None:
+    async def leader_with(self, changed: dict[str, Run], counted: Group) -> Run | None:
+        """`counted` is the group with the changed runs counted in."""
+        native = counted.native
         ranked = [run async for run in time_share.over(changed.values()) if run.eligible]
         stored = self._leader
         stays_native = native and self._group.native
-        if not self._group.ranked_count:
+        if len(ranked) == counted.ranked_count:  # No stored run is left to read.
             return leader_of(ranked, native=native)
         if stored and stored.id not in changed and _ties_with_none(stored, stays_native):
             # No other stored run can come ahead of it, whatever joins or leaves.

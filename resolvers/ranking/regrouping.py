@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
-from kernelgraph.catalog.ranking.ranks import LadderChange, entries_of, record_spans_of
+from kernelgraph.catalog.ranking.ranks import LadderChange, LadderEntry, entries_of, record_spans_of
 from kernelgraph.catalog.review.evidence import evidence_level
 from kernelgraph.catalog.runs.runs import Run, standing_of
 from kernelgraph.db.engine import time_share
@@ -90,12 +90,14 @@ async def regroup(transaction: Transaction) -> None:
     # A leader is mostly its group's record too, which spares reading it.
     unread = {each.leader for each in groups.values() if each.leader} - records_read.keys()
     leaders = records_read | await transaction.before(RUNS, unread)
+    left = [run for change in by_group.values() for run in change.left]
+    thinned = await boards.entries_without(transaction.reader, left)
     async for id, change in time_share.over(by_group.items()):
         group = groups[id]
         board = TopOfBoard(
             transaction.reader, group, leaders[group.leader] if group.leader else None
         )
-        await _update_group(transaction, group, change, board)
+        await _update_group(transaction, group, change, board, thinned.get(id, []))
     await totals.follow(transaction)
     await group_events.log(transaction)
 
@@ -125,7 +127,11 @@ async def _changes_by_group(transaction: Transaction) -> dict[str, _GroupChange]
 
 
 async def _update_group(
-    transaction: Transaction, stored: Group, change: _GroupChange, board: TopOfBoard
+    transaction: Transaction,
+    stored: Group,
+    change: _GroupChange,
+    board: TopOfBoard,
+    thinned: list[LadderEntry],
 ) -> None:
     group, changed, leader = stored, dict[str, Run](), None
     # Each write logs the change of leader that it would have caused in a transaction of its own.
@@ -134,7 +140,7 @@ async def _update_group(
         earlier = [edit.before for edit in edits if edit.before]
         changed |= {run.id: run for run in runs}
         group = group.counting(runs, instead_of=earlier)
-        previous, leader = group.leader, await board.leader_with(changed, group.native)
+        previous, leader = group.leader, await board.leader_with(changed, group)
         group = replace(group.with_leader(leader), version=write.version)
         if (now := group.leader) != previous:
             cause = cause_of_change(edits, now, previous)
@@ -145,14 +151,9 @@ async def _update_group(
         group = replace(group, record_at=change.record.counts_from if change.record else None)
 
     added = entries_of(change.entered)
-    left = [run.id for run in change.left]
-    replaced = [
-        await boards.entry_at(transaction.reader, group.id, score, without=left)
-        for score in {run.score for run in change.left}
-    ]
     transaction.put(GROUPS, group)
     patch = LadderChange(
-        group.id, stored.version, group.version, group.native, tuple(added), tuple(replaced)
+        group.id, stored.version, group.version, group.native, tuple(added), tuple(thinned)
     )
     transaction.patch(patch, size=4 + len(added))
 
@@ -172,17 +173,14 @@ async def _rewrite_records(
     if older := list(contenders.keys() - transaction.created[GROUPS]):
         for run in await records.standing_since(transaction.reader, older, since):
             standing[run.group].append(run)
+    ended = [run for runs in contenders.values() for run in runs if run.record_span]
+    gone = {id: [run.id for run in by_group[id].left + by_group[id].moved] for id in contenders}
+    replacing: dict[str, list[Run]] = defaultdict(list)
+    for run in await records.candidates_to_replace(transaction.reader, ended, without=gone):
+        replacing[run.group].append(run)
 
     async for id, runs in time_share.over(contenders.items()):
-        left = [run.id for run in (*by_group[id].left, *by_group[id].moved)]
-        replacements = [
-            candidate
-            for run in runs
-            if run.record_span
-            for candidate in await records.candidates_to_replace(
-                transaction.reader, run, run.record_span.until, without=left
-            )
-        ]
+        replacements = replacing[id]
         candidates = {
             run.id: transaction.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
         }

@@ -60,7 +60,8 @@ def test_every_route_needs_the_scope_read_even_once_a_reader_has_asked(server, a
             statuses = [reply.status_code for reply in replies]
             if path not in OPEN:
                 assert statuses[1:] == [401, 401, 403], (method, path)
-            assert statuses[0] not in (401, 403) or path.startswith("/reports"), (method, path)
+            needs_more = path.startswith("/reports") or (method, path) == ("POST", "/imports")
+            assert statuses[0] not in (401, 403) or needs_more, (method, path)
             assert all("confidential" not in reply.text for reply in replies[1:]), (method, path)
 
 

@@ -126,7 +126,9 @@ def test_a_dry_run_prints_the_same_and_stores_nothing(cli, database):
     rehearsed = cli("import", path, "--dry-run").stdout
     assert database.runs.count_documents({}) == 1
     assert "3 of 3" in rehearsed
-    assert rehearsed == cli("import", path).stdout + "This was a dry run: nothing was stored.\n"
+    *ranks, link, counted = cli("import", path).stdout.splitlines()
+    assert "/imports/import:" in link
+    assert rehearsed.splitlines() == [*ranks, counted, "This was a dry run: nothing was stored."]
 
 
 async def test_an_export_gives_the_same_answers_in_an_empty_database(

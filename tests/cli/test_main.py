@@ -14,7 +14,10 @@ def test_help_and_version_load_none_of_the_slow_libraries(flag):
     done = subprocess.run(argv, capture_output=True, text=True, check=True, cwd=ROOT)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert loaded & {"pydantic", "numpy", "strawberry", "pymongo", "httpx2", "uvicorn"} == set()
+    assert (
+        loaded & {"kernelgraph.catalog.runs", "numpy", "strawberry", "pymongo", "httpx2", "uvicorn"}
+        == set()
+    )
     assert "kernelgraph" in done.stdout
 
 

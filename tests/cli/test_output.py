@@ -102,14 +102,9 @@ def test_a_usage_error_escapes_the_argument(cli, name):
     "answer",
     [
         {"errors": [{"message": HOSTILE}]},
-        {
-            "data": {
-                "viewer": None,
-                "runsPublish": {"userErrors": [{"code": "", "field": [], "message": HOSTILE}]},
-            }
-        },
+        {"state": "interrupted", "error": HOSTILE},
     ],
-    ids=["error", "refusal"],
+    ids=["error", "interruption"],
 )
 def test_what_a_server_says_is_escaped(answer, tmp_path):
     class Answering(BaseHTTPRequestHandler):

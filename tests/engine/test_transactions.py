@@ -34,6 +34,31 @@ async def test_a_writer_that_hangs_in_its_turn_holds_others_up_for_seconds_only(
         assert time.monotonic() - started > 1
 
 
+async def test_a_slow_writer_is_ended_once_only_while_another_keeps_writing(api, store):
+    await api.token()
+    attempts, has_turn = [], asyncio.Event()
+
+    async def slow(session):
+        counters = store.connection.majority[META]
+        await counters.update_one(COUNTERS, {"$inc": {"slow": 1}}, session=session)
+        attempts.append(len(attempts))
+        has_turn.set()
+        await asyncio.sleep(3.5)
+
+    async def keep_writing():
+        await has_turn.wait()
+        for value in range(1, 1000):
+            await api.publish(entry(value))
+            await asyncio.sleep(0.2)
+
+    writing = asyncio.create_task(keep_writing())
+    try:
+        await asyncio.wait_for(store.connection.transact(slow), 25)
+    finally:
+        writing.cancel()
+    assert attempts == [0, 1]
+
+
 async def test_a_write_reads_again_only_after_another_process_has_written(api, mongo, database):
     async def tables_read(value):
         with profiled(database) as commands:

@@ -64,7 +64,8 @@ class Generator:
             members = self.chance.sample(list(self.schema.get_possible_types(kind)), 5)
             inner = (f"... on {m.name} {{ {self.selections(m, depth)} }}" for m in members)
             return f"__typename id {' '.join(inner)}"
-        fields = list(kind.fields.items())
+        # A request may have one check only, which starts a process.
+        fields = [each for each in kind.fields.items() if each[0] != "check"]
         leaves = [f for f in fields if graphql.is_leaf_type(graphql.get_named_type(f[1].type))]
         objects = [f for f in fields if f not in leaves] if depth else []
         chosen = [

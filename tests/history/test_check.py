@@ -93,7 +93,7 @@ def test_a_tolerance_can_be_given_for_a_pattern(cli):
         answer = check(cli, file, *mode, *flags)
         assert list(by_case(answer, "threshold").values()) == [1.1, 1.02, 1.09, 1.07]
         assert answer["tolerance"] == 0.07
-    assert "no case matches the pattern typo*" in cli("check", file, *BRANCH, *flags).stderr
+    assert "No case matches the pattern typo*" in cli("check", file, *BRANCH, *flags).stderr
 
 
 def test_a_base_limits_the_history_even_if_it_was_never_measured(cli):

@@ -9,6 +9,7 @@ from pymongo import MongoClient
 from bench.clients import PUBLISH
 from bench.factories import entry
 from bench.processes import Server
+from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.formats import CURRENT_FORMAT, Outdated
@@ -58,7 +59,7 @@ async def test_no_kind_of_write_is_stored_once_a_later_upgrade_has_begun(new_url
         await begin_a_later_upgrade(new_url)
         counted = await store.connection.majority.meta.find_one(COUNTERS)
         for write in (
-            tokens.issue(store, "late", []),
+            tokens.issue(store, "late", [Scope.PUBLISH]),
             store.write(nothing, large=True),
             store.write_if_quiet(nothing),
         ):
@@ -99,9 +100,9 @@ async def test_a_server_says_why_it_is_not_ready_and_lets_its_subscribers_go(new
 
 
 async def test_a_write_learns_the_format_from_commands_that_it_sends_anyway(store, database):
-    await tokens.issue(store, "first", [])
+    await tokens.issue(store, "first", [Scope.PUBLISH])
     with profiled(database) as commands:
-        await tokens.issue(store, "second", [])
+        await tokens.issue(store, "second", [Scope.PUBLISH])
     assert [each["op"] for each in commands if each["ns"] == "shared.meta"] == ["command", "update"]
 
 

@@ -12,7 +12,8 @@ import pytest
 from bench import clients
 from bench.factories import at_commit, bundle, digest, entry, id_of, manifest, operation, time_of
 from bench.processes import command
-from kernelgraph.catalog.publishing.flat import MOST_AXIS_COLUMNS, Row
+from kernelgraph.catalog.publishing.flat import MOST_AXIS_COLUMNS, ExportFilter, Row
+from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import flat_export
 from tests.support.api import ROOT, open_api
 
@@ -213,12 +214,12 @@ def test_parquet_without_pyarrow_names_the_extra_and_keeps_the_older_file(cli, m
     assert older.read_text() == "older"
 
 
-async def test_a_write_during_an_export_changes_no_row(api, store):
+async def test_a_write_during_an_export_changes_no_row(api):
     [first] = await api.publish(entry(1000))
-    async with store.snapshot() as reader:
-        axes = await flat_export.commonest_axes(reader)
-        await api.publish(entry(500, "faster"))
-        [[row]] = [rows async for rows in flat_export.rows(reader, axes.chosen)]
+    lines = flat_export.lines(await api.service.context(Caller()), ExportFilter())
+    await anext(lines)
+    await api.publish(entry(500, "faster"))
+    row, _ = [json.loads(line) async for line in lines]
     assert (row[0], row[Row._fields.index("rank")]) == (first, 1)
     assert await api.ranks([first]) == [2]
 

@@ -198,7 +198,8 @@ def test_a_file_is_refused_briefly_for_what_is_too_long(cli, name):
     summary = cli.imports(cli.file("results", content), *TABLE_FLAGS)
     assert summary["runs"] == counts(refused=summary["runs"]["refused"])
     assert cause in summary["refusals"][0]["cause"]
-    assert len(str(summary)) < 1000
+    printed = summary["refusals"][0].pop("lines")
+    assert len(str(printed)) < 500 and len(str(summary)) < 1000
 
 
 def test_the_manual_states_every_limit():

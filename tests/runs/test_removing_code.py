@@ -93,7 +93,7 @@ def test_through_a_server_it_needs_the_right_which_an_export_keeps(
         assert again["codePages"] == {} and "has been removed" in again["warnings"][0]
         assert "hunter2" not in exported(cli)
         refusals = cli.imports("later.jsonl", "--url", server.url)["refusals"]
-        assert any("is removed, and the API takes only" in each["cause"] for each in refusals)
+        assert ["is an export" in each["cause"] for each in refusals] == [True]
 
 
 def test_a_folder_of_solutions_publishes_nothing_that_is_hidden(cli):

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from pydantic.alias_generators import to_camel, to_snake
 
 from kernelgraph.catalog.common.errors import quoted
-from kernelgraph.catalog.common.limits import MOST_COMPARED
 from kernelgraph.catalog.publishing.flags import ImportFlags, flags_of, name_of
+from kernelgraph.catalog.ranking.comparisons import MOST_COMPARED
 from kernelgraph.server.agents.summaries import first_few
 from kernelgraph.server.agents.tool import Json, Tool, stated
 

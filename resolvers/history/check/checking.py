@@ -52,7 +52,7 @@ class Checked:
 async def check_files(upload: Upload, job: Job, *, figures: bool = False) -> Checked:
     upload.refuse_flags_but(_FLAGS)
     against, base = _baseline_of(upload)
-    files = await asyncio.to_thread(open_files, upload, hints.of_results(upload), job)
+    files = open_files(upload, hints.of_results(upload), job)
     summary, outcome = files.unread, Outcome([], [], all_was_read=False)
     best: list[replies.Elsewhere | None] = []
     if summary is None:

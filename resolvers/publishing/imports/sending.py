@@ -56,7 +56,7 @@ class _Sent:
 
 async def import_files(upload: Upload, job: Job, *, tell_all: bool = False) -> ImportReply:
     """With `tell_all`, a dry run also tells all that it would store."""
-    sent = await asyncio.to_thread(_read_flags, upload, job)
+    sent = _read_flags(upload, job)
     if (summary := sent.files.unread) and (sent.files.has_question or not sent.code):
         return summary.as_reply(dry_run=sent.dry_run)
     async with job.opened() as context:

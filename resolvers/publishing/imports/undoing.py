@@ -57,7 +57,10 @@ async def _apply(context: Context, change: Change, id: str, reason: str, write: 
     context.require(change.act, record, "id")
     if record.created > MOST_RUNS:
         cause = f"It created {record.created:,} runs, and one write can change {MOST_RUNS:,}"
-        raise Conflict(f"{cause}. Retract them one by one", field=["id"])
+        raise Conflict(
+            f"{cause}. List them with `runs(filter: {{import: ID}})`, for `runRetract`",
+            field=["id"],
+        )
     await change.apply(context, write, record, reason)
 
 

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from kernelgraph.catalog.common.errors import ExpectedError, NotFound, quoted
-from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED
+from kernelgraph.catalog.ranking.comparisons import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.server.agents.replies import start_of
 from kernelgraph.server.agents.summaries import SUMMARY, left_out, summary
 from kernelgraph.server.agents.tool import Api, Json, Tool, ask, stated

@@ -3,7 +3,7 @@
 from typing import Any
 
 from kernelgraph.catalog.common.errors import quoted
-from kernelgraph.catalog.common.limits import FEWEST_COMPARED, MOST_COMPARED
+from kernelgraph.catalog.ranking.comparisons import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.server.pages.common.visits import Visit
 from kernelgraph.server.pages.runs import runs
 from kernelgraph.server.transport.replies import Reply
