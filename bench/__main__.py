@@ -75,6 +75,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "light-check": imports.light_check,
     "beside-files": imports.beside_files,
     "killed-import": imports.killed,
+    "undo": imports.undo,
     "new-commit": history.new_commit,
     "import": files.catalog,
     "tenfold": files.tenfold,

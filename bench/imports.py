@@ -23,7 +23,7 @@ from bench.waiting import NormalRequests, Waits
 
 _FILE_BYTES = 100_000_000
 _CASES, _CHECKERS, _CHECKS_EACH = 2000, 3, 2
-_KILLS, _RUNS_OF_A_KILLED_IMPORT = 5, 8000
+_KILLS, _RUNS_OF_A_KILLED_IMPORT = 5, 40_000
 _CHECKED_CASES, _ROUNDS = 500, 5
 
 
@@ -90,6 +90,12 @@ def beside_files(rig: Rig) -> Iterator[Row]:
     rig.mongo.drop_database("files")
 
 
+def _created_beyond(before: int, address: str) -> int:
+    with httpx2.Client() as client:
+        wait_for(lambda: client.get(address).json()["runs"]["created"] > before, "a new batch")
+        return int(client.get(address).json()["runs"]["created"])
+
+
 def killed(rig: Rig) -> Iterator[Row]:
     """Every process of the server is killed, each time a little later in a batch."""
     runs, lost = rig.mongo["killed"]["runs"], 0
@@ -103,8 +109,8 @@ def killed(rig: Rig) -> Iterator[Row]:
             before = runs.count_documents({})
             reply = _post(server, "/imports?gpu=B200", token, wait=0, json=entries)
             ids.add(reply["id"])
-            while (told := httpx2.get(f"{reply['url']}.json").json()["runs"]["created"]) <= before:
-                time.sleep(0.05)
+            address = f"{reply['url']}.json"
+            told = _created_beyond(before, address)
             time.sleep(0.1 * kill)
             for pid in (server.child.pid, *descendants(server.child.pid)):
                 with suppress(ProcessLookupError):
@@ -113,7 +119,6 @@ def killed(rig: Rig) -> Iterator[Row]:
             lost += max(told - runs.count_documents({"import_id": reply["id"]}), 0)
             server.spawn()
             server.wait()
-        address = f"{reply['url']}.json"
         wait_for(lambda: httpx2.get(address).json()["state"] == "interrupted", "the mark")
         ids.add(_post(server, "/imports?gpu=B200", token, json=entries)["id"])
         counted, stored = httpx2.get(address).json()["runs"]["created"], runs.count_documents({})
@@ -126,6 +131,16 @@ def killed(rig: Rig) -> Iterator[Row]:
         "none",
         verified and not lost and len(ids) == 1 and stored == counted == len(entries),
     )
+
+
+def undo(rig: Rig) -> Iterator[Row]:
+    url = rig.url("undone")
+    program = [sys.executable, "-m", "kernelgraph"]
+    imported = timed([*program, "import", str(rig.catalog)], mongo_url=url).seconds
+    [record] = rig.mongo["undone"]["imports"].find()
+    undone = timed([*program, "undo", record["_id"], "--reason=A test"], mongo_url=url).seconds
+    rig.mongo.drop_database("undone")
+    yield ratio("Undoing the catalog's import, against that import", undone, imported, "s", 1)
 
 
 def light_check(rig: Rig) -> Iterator[Row]:
