@@ -41,7 +41,8 @@ class Remote(Api):
         headers = {"authorization": f"Bearer {token}"} if token else {}
         headers["user-agent"] = f"kernelgraph/{__version__}"
         self.url = url.rstrip("/").removesuffix("/graphql")
-        self._http = httpx2.Client(headers=headers, timeout=_TIMEOUT)
+        is_plain = self.url.startswith("http://")  # Loading certificates slows every command.
+        self._http = httpx2.Client(headers=headers, timeout=_TIMEOUT, verify=not is_plain)
 
     def close(self) -> None:
         self._http.close()

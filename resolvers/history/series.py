@@ -1,6 +1,8 @@
 """Finding series, and reading their runs and their recent level."""
 
+import asyncio
 import re
+from collections import ChainMap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -31,6 +33,7 @@ NOUN = Noun(
 )
 _SHA_PREFIX = re.compile(r"[0-9a-f]{7,40}")
 _MOST_PLOTTED = 20_000
+_SERIES_AT_ONCE = 125
 
 
 class SeriesOrder(StrEnum):
@@ -50,8 +53,13 @@ class SeriesFilter:
 async def _read_recent(
     cache: Cache, versions: list[tuple[str, int]], through: str | None
 ) -> dict[tuple[str, int], list[Point]]:
-    ids = {id for id, _ in versions}
-    read = await db_series.newest_points(cache.reader, ids, noise.RECENT_COMMITS, through)
+    """It reads in parts, so that MongoDB finds one while Python unpacks another."""
+    ids = list({id for id, _ in versions})
+    parts = (ids[at : at + _SERIES_AT_ONCE] for at in range(0, len(ids), _SERIES_AT_ONCE))
+    newest = partial(
+        db_series.newest_points, cache.reader, count=noise.RECENT_COMMITS, through=through
+    )
+    read = ChainMap(*await asyncio.gather(*map(newest, parts)))
     return {(id, version): read[id] for id, version in versions}
 
 
@@ -155,9 +163,12 @@ async def plotted(context: Context, series: Series, commits: int | None) -> list
 @dataclass(frozen=True)
 class Level:
     value: float
-    noise: float | None
     recent: list[Point]  # oldest first
     typical: Point  # the recent commit that is nearest to the value
+
+    @property
+    def noise(self) -> float | None:
+        return noise.noise_of([point.score for point in self.recent])
 
 
 async def level(
@@ -181,7 +192,7 @@ def _level_of(recent: list[Point]) -> Level | None:
         return None
     value = noise.level_of([point.value for point in recent])
     typical = min(reversed(recent[-noise.LEVEL_COMMITS :]), key=lambda p: abs(p.value - value))
-    return Level(value, noise.noise_of([point.score for point in recent]), recent, typical)
+    return Level(value, recent, typical)
 
 
 async def _position(context: Context, project: str, base: str, time: datetime | None) -> str:

@@ -132,7 +132,7 @@ def test_commands_print_only_through_the_output_module():
         for node in ast.walk(ast.parse(path.read_text()))
         if {getattr(node, part, None) for part in ("id", "attr", "name")} & printing
     }
-    assert found == {"kernelgraph/cli/common/output.py"}
+    assert found == {"kernelgraph/cli/common/output.py", "kernelgraph/cli/common/terminal.py"}
 
 
 @pytest.mark.parametrize("as_json", [False, True])

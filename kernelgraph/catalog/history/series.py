@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
@@ -51,6 +52,7 @@ class Series:
         return self.later_groups if is_known else (*self.later_groups, group)[-_MOST_LATER_GROUPS:]
 
 
+@lru_cache(256)
 def name_key(project: str, name: str) -> str:
     """Code that is named after its project stays one series, however `--project` is spelt."""
     return project if slugify(name) == slugify(project) else name.casefold()

@@ -8,19 +8,20 @@ import io
 import logging
 import sys
 from collections.abc import Iterable
+from importlib import import_module
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
 
 import orjson
 import typer
-from rich import box
-from rich.console import Console
-from rich.progress import Progress
-from rich.table import Table
+from rich.cells import cell_len, set_cell_size
 
 from kernelgraph.catalog.common import escapes
 from kernelgraph.catalog.common.limits import cut_middle
 
-# In a pipe a row is never folded, or a name could begin a line that a CI runner obeys.
-_PIPE_WIDTH = 100_000
+if TYPE_CHECKING:
+    from kernelgraph.cli.common.terminal import ProgressBar
+
 _LONGEST_ERROR = 20_000
 
 
@@ -71,15 +72,18 @@ def say_json_lines(lines: bytes) -> None:
 
 
 def say_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in headings:
-        table.add_column(printable(heading), overflow="fold")
-    for row in rows:
-        table.add_row(*map(printable, row))
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = _PIPE_WIDTH
-    console.print(table)
+    cells = [list(map(printable, row)) for row in (headings, *rows)]
+    if sys.stdout.isatty():
+        _terminal().show_table(cells)
+    else:
+        typer.echo(_unfolded(cells, "─" if "utf" in sys.stdout.encoding.lower() else "-"))
+
+
+def _unfolded(cells: list[list[str]], rule: str) -> str:
+    """In a pipe a row is never folded, or a name could begin a line that a CI runner obeys."""
+    widths = [max(map(cell_len, column)) for column in zip_longest(*cells, fillvalue="")]
+    headings, *rows = ("   ".join(map(set_cell_size, row, widths)) for row in cells)
+    return "\n".join([headings, rule * cell_len(headings), *rows])
 
 
 def say_markdown(text: str) -> None:
@@ -87,10 +91,14 @@ def say_markdown(text: str) -> None:
     typer.echo(text, nl=False)
 
 
-def progress_bars() -> Progress:
-    """Rich reads markup in a bar's description, so that must hold only our own words."""
-    console = Console(stderr=True)
-    return Progress(console=console, transient=True, disable=not console.is_terminal)
+def progress_bar() -> "ProgressBar | None":
+    """None where nobody watches."""
+    return _terminal().ProgressBar() if sys.stderr.isatty() else None
+
+
+def _terminal() -> Any:
+    """Rich is slow to import, and a CI runner has no terminal."""
+    return import_module("kernelgraph.cli.common.terminal")
 
 
 def rank_of(rank: int | None, ranked: int) -> str:

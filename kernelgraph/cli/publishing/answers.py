@@ -4,9 +4,7 @@ import csv
 import shlex
 import sys
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
-
-from rich.progress import Progress
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.publishing import replies
@@ -14,10 +12,15 @@ from kernelgraph.catalog.publishing.flags import ResultFlags, as_option, flags_o
 from kernelgraph.catalog.publishing.questions import BEFORE_QUESTIONS, Question
 from kernelgraph.cli.common.output import can_prompt, prompt, warn
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 R = TypeVar("R", bound=replies.Problems)
 
 
-def answered(send: Callable[[Mapping[str, Any]], R], flags: Mapping[str, Any], bars: Progress) -> R:
+def answered(
+    send: Callable[[Mapping[str, Any]], R], flags: Mapping[str, Any], bar: "Progress"
+) -> R:
     """An answer may settle other questions, so the files are sent again after each."""
     if not can_prompt():
         return send(flags)
@@ -28,11 +31,11 @@ def answered(send: Callable[[Mapping[str, Any]], R], flags: Mapping[str, Any], b
         open_ones = (q for q in reply["questions"] if q not in skipped and _can_answer(q))
         if (question := next(open_ones, None)) is None:
             return send({**flags, **answers})
-        bars.stop()
+        bar.stop()
         if doubt != (doubt := reply["refusals"][0]["lines"][0]):
             warn(doubt.removesuffix(BEFORE_QUESTIONS))
         name, answer = name_of(question["flag"]), _answer_to(question, {**flags, **answers})
-        bars.start()
+        bar.start()
         if not answer:
             skipped.append(question)
             continue

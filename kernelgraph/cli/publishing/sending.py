@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, TypeVar
 
 from kernelgraph.catalog.common.errors import Invalid
@@ -11,7 +11,7 @@ from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.publishing.replies import Problems
 from kernelgraph.catalog.publishing.uploads import Upload
 from kernelgraph.cli.common.api import open_api, reach_of
-from kernelgraph.cli.common.output import progress_bars, warn
+from kernelgraph.cli.common.output import progress_bar, warn
 from kernelgraph.cli.publishing.answers import answered
 from kernelgraph.client import git
 from kernelgraph.client.api import Api, OnProgress
@@ -28,8 +28,7 @@ class Sending:
 
     def __init__(self, flags: Mapping[str, Any], *, may_ask: bool) -> None:
         self._flags, self._may_ask = git.about_commit(flags), may_ask
-        self._bars = progress_bars()
-        self._task = self._bars.add_task("Reading", total=1)
+        self._bar = progress_bar()
         self._last_line = time.monotonic()
 
     @contextmanager
@@ -38,7 +37,7 @@ class Sending:
     ) -> Iterator[tuple[Api, Inputs]]:
         with (
             open_api(url) as api,
-            self._bars,
+            self._bar or nullcontext(),
             gathered(names, list(map(_source, sources)), reach_of(url), self._downloaded) as inputs,
         ):
             yield api, inputs
@@ -47,17 +46,20 @@ class Sending:
         def with_flags(flags: Mapping[str, Any]) -> R:
             return act(inputs.upload(flags), self._advanced)
 
-        if self._may_ask:
-            return answered(with_flags, self._flags, self._bars)
+        if self._may_ask and self._bar:
+            return answered(with_flags, self._flags, self._bar)
         return with_flags(self._flags)
 
     def _downloaded(self, share: float) -> None:
-        self._bars.update(self._task, completed=share, description="Downloading")
+        self._show("Downloading", share)
 
     def _advanced(self, share: float, runs: int | None) -> None:
-        doing = "Sending" if runs is None else f"Importing: {counted(runs, 'run')}"
-        self._bars.update(self._task, completed=share, description=doing)
-        if self._bars.disable and time.monotonic() - self._last_line > _QUIET_SECONDS:
+        self._show("Sending" if runs is None else f"Importing: {counted(runs, 'run')}", share)
+
+    def _show(self, doing: str, share: float) -> None:
+        if self._bar:
+            self._bar.show(doing, share)
+        elif time.monotonic() - self._last_line > _QUIET_SECONDS:
             self._last_line = time.monotonic()
             warn(f"{doing}, {share:.0%} of the files")
 

@@ -202,6 +202,7 @@ def protocol(title: str, spec: ProtocolSpec) -> Protocol:
     )
 
 
+@lru_cache(_CACHED)
 def unspecified_protocol(harness: str | None) -> Protocol:
     """Tables and plain lists both have this one, so that their runs rank together."""
     method = Method(timer=UNKNOWN, primary_statistic=UNKNOWN)

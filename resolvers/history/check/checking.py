@@ -84,7 +84,7 @@ async def _judge(
     project = project or (await holding.stored_slug(context, named) if named else None)
     if against.is_branch and project is None:
         raise Invalid("--against-branch needs --project, to say whose branch it is.")
-    found = await asyncio.to_thread(list, await files.read(context, to_keep=True))
+    found = list(await files.read(context, to_keep=True))
     items = [each for each in found if isinstance(each, Item)]
     documents = {getattr(each.document, "id", ""): each.document for each in items}
     judge = Judge(documents, against.tolerances, against.name if against.is_branch else None)
