@@ -1,8 +1,6 @@
 """Finding series, and reading their runs and their recent level."""
 
-import asyncio
 import re
-from collections import ChainMap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -33,7 +31,6 @@ NOUN = Noun(
 )
 _SHA_PREFIX = re.compile(r"[0-9a-f]{7,40}")
 _MOST_PLOTTED = 20_000
-_SERIES_AT_ONCE = 125
 
 
 class SeriesOrder(StrEnum):
@@ -53,13 +50,8 @@ class SeriesFilter:
 async def _read_recent(
     cache: Cache, versions: list[tuple[str, int]], through: str | None
 ) -> dict[tuple[str, int], list[Point]]:
-    """It reads in parts, so that MongoDB finds one while Python unpacks another."""
-    ids = list({id for id, _ in versions})
-    parts = (ids[at : at + _SERIES_AT_ONCE] for at in range(0, len(ids), _SERIES_AT_ONCE))
-    newest = partial(
-        db_series.newest_points, cache.reader, count=noise.RECENT_COMMITS, through=through
-    )
-    read = ChainMap(*await asyncio.gather(*map(newest, parts)))
+    ids = {id for id, _ in versions}
+    read = await db_series.newest_points(cache.reader, ids, noise.RECENT_COMMITS, through)
     return {(id, version): read[id] for id, version in versions}
 
 

@@ -31,11 +31,11 @@ class Heading(NamedTuple):
         return self.title or self.name
 
 
-@cached(
-    LRUCache(_PARSED_CHARACTERS, itemgetter(1)),
-    key=lambda manifest_json, _: manifest_json,
-    lock=Lock(),
-)
+_PARSED = LRUCache[str, tuple[Manifest | None, int]](_PARSED_CHARACTERS, itemgetter(1))
+_PARSED_LOCK = Lock()
+
+
+@cached(_PARSED, key=lambda manifest_json, _: manifest_json, lock=_PARSED_LOCK)
 def _parse(manifest_json: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manifest | None, int]:
     """Gives None for a manifest that is over a limit.
 
@@ -66,6 +66,9 @@ class ManifestDocument(Generic[M]):
     @classmethod
     def of(cls, manifest: M, *, limited: bool = True, **facts: Any) -> Self:
         digest, manifest_json = manifest.sealed(limited=limited)
+        if limited:  # Whoever reads a file soon asks for the manifests again.
+            with _PARSED_LOCK:
+                _PARSED[manifest_json] = manifest, len(manifest_json)
         return cls(manifest_json=manifest_json, **{"id": digest, **cls.derive(manifest), **facts})
 
     @classmethod

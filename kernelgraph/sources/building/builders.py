@@ -221,6 +221,7 @@ def environment(hardware: Hardware, software: Software | None = None) -> Environ
     )
 
 
+@lru_cache(_CACHED)
 def project(name: str, slug: str | None = None) -> Project:
     return _project(
         manifests.SoftwareProject(

@@ -103,7 +103,7 @@ class Branch:
     def near(self, unmatched: Sequence[Run]) -> dict[str, list[Baseline]]:
         """For each run's id, the baselines that it has lost. A case that is new has none."""
         matched = defaultdict[str, list[tuple[Measured, str]]](list)
-        for run in self._given:
+        for run in self._given if unmatched else ():
             if (found := self.baseline_of(run)) and found.level:
                 measured = self._measured_by(run)
                 matched[measured.operation].append((measured, found.level.position))
