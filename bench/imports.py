@@ -1,5 +1,6 @@
 """A server that reads files: what others wait beside it, what a kill costs, and a light check."""
 
+import compileall
 import json
 import os
 import signal
@@ -146,6 +147,7 @@ def undo(rig: Rig) -> Iterator[Row]:
 def light_check(rig: Rig) -> Iterator[Row]:
     """Each command asks a server of its own version, just after a new commit has been recorded."""
     past, release = history.noisy(_CHECKED_CASES, 30), Release.unpacked("bbfe276", rig.folder)
+    compileall.compile_dir(release.folder, quiet=1)  # pip does so for the light client.
     past_file = history.written(rig, "past.json", benchmark_data(past))
     entries = [{"name": name, "value": 90, "unit": "us"} for name in past]
     file, flags = str(history.written(rig, "new.json", entries)), ["--gpu=B200", "--project=acme"]
