@@ -28,9 +28,14 @@ def _of(project: str | None) -> Bson:
     return {} if project is None else {"projects": project}
 
 
-async def unfinished_like(reader: Reader, fingerprint: str) -> Import | None:
-    query = {"reached": {"$in": _UNFINISHED}, "fingerprint": fingerprint, "retraction": None}
-    return await reader.first(IMPORTS, query)
+async def earlier_try_of(finder: Finder, new: Import) -> Import | None:
+    """One of the same files that is unfinished, or whose sender has not heard that it is done."""
+    same = {"fingerprint": new.fingerprint, "retraction": None}
+    found = await finder.find(IMPORTS, {"reached": {"$in": _UNFINISHED}, **same}, limit=1)
+    if new.attempt and not found:
+        done = {"reached": ImportState.DONE, "attempt": new.attempt, **same}
+        found = await finder.find(IMPORTS, done, limit=1)
+    return found[0] if found else None
 
 
 async def silent_since(finder: Finder, since: datetime) -> list[Import]:

@@ -1,13 +1,12 @@
 """The Python client."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypeAlias, TypedDict, Unpack
-
-import orjson
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.publishing.flags import CheckFlags, ImportFlags
@@ -160,7 +159,7 @@ def _inputs(results: Results, sources: list[tuple[str, str | None]]) -> Iterator
     paths = [os.fspath(each) for each in given if not isinstance(each, Mapping)]
     with gathered(paths, sources) as inputs:
         if typed := [dict(each) for each in given if isinstance(each, Mapping)]:
-            inputs.add_content("results", orjson.dumps(typed, _plain))
+            inputs.add_content("results", json.dumps(typed, default=_plain).encode())
         yield inputs
 
 
@@ -168,6 +167,4 @@ def _plain(value: Any) -> object:
     """NumPy's and PyTorch's numbers have `item`. A dtype or a device goes by its name."""
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, tuple):
-        return list(value)
     return value.item() if hasattr(value, "item") else str(value)

@@ -96,6 +96,8 @@ class Inputs:
         return self._with_refusals(reply)
 
     def _with_refusals(self, reply: P) -> P:
+        if self._refused and not (self._files or self._sources):
+            reply["refusals"], reply["refusalCount"] = [], 0  # It says only that nothing came.
         for name, cause in self._refused:
             lines = [f"{name}: {cause}"]
             reply["refusals"].append(
@@ -111,6 +113,10 @@ class Inputs:
         paths, is_sent = sorted(_walk(folder)), self._reach.catalog_pointer is None
         if not paths:
             raise Invalid("is a folder with no files in it")
+        if is_sent and not any(
+            _DATA_FILE.search(p.name) or _MAY_BE_RESULTS.search(p.name) for p in paths
+        ):
+            raise Invalid("has no file that is named like results, so none is sent. Name the files")
         for path in paths:
             if _DATA_FILE.search(path.name):
                 self.add(str(path))

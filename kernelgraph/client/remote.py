@@ -6,8 +6,10 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from itertools import count
+from secrets import token_hex
 from typing import Any, cast
 from urllib.parse import quote
 
@@ -16,7 +18,7 @@ import orjson
 
 from kernelgraph import __version__
 from kernelgraph.catalog.common import errors
-from kernelgraph.catalog.common.errors import ExpectedError, Unavailable
+from kernelgraph.catalog.common.errors import ExpectedError, Unavailable, quoted
 from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.publishing.replies import CheckReply, ImportReply
 from kernelgraph.catalog.publishing.uploads import InputFile, Upload
@@ -70,6 +72,8 @@ class Remote(Api):
 
     def import_files(self, upload: Upload, on_progress: OnProgress = unheard) -> ImportReply:
         """An import that lost its server is sent again, which completes it."""
+        # With this, a try whose reply was lost is not counted as a second import.
+        upload = replace(upload, flags={**upload.flags, "idempotency_key": [token_hex(16)]})
         for _ in range(_MOST_SENDINGS):
             reply = cast(ImportReply, self._upload("/imports", upload, on_progress))
             while reply["state"] == "running":
@@ -118,8 +122,9 @@ class Remote(Api):
             raise self.error_of(found["errors"])
         if reply.status_code in (404, 405):
             self.data("{ version }")
-        if not found:
-            raise ExpectedError(f"{self._shown}{reply.url.path} answered {reply.status_code}.")
+        if "refusalCount" not in found:  # A proxy answers in its own way.
+            said = f": {quoted(str(found['message']))}" if "message" in found else "."
+            raise ExpectedError(f"{self._shown}{reply.url.path} answered {reply.status_code}{said}")
         return found
 
     def error_of(self, found: list[Json]) -> ExpectedError:

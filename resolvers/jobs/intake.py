@@ -20,9 +20,7 @@ from kernelgraph.resolvers.cache.cache import Unstored
 from kernelgraph.resolvers.common.context import Caller, Context, Options
 from kernelgraph.resolvers.history.check import checking
 from kernelgraph.resolvers.jobs import folders, processes
-from kernelgraph.resolvers.jobs.allowances import Allowance
 from kernelgraph.resolvers.jobs.job import Job, unheard
-from kernelgraph.resolvers.jobs.lanes import Lane
 from kernelgraph.resolvers.nouns import NOUNS
 from kernelgraph.resolvers.publishing.imports import imports, sending, undoing
 from kernelgraph.resolvers.publishing.imports.sending import Advanced, Rehearsed
@@ -41,11 +39,15 @@ class Intake:
         if stores:
             context.require(stores)
         is_known = stores or rights.allows(viewer, Act.PUBLISH)
-        kind = "storing" if stores else "judging" if is_known else "anonymous"
+
+        def of_its_kind(storing: T, judging: T, anonymous: T) -> T:
+            return storing if stores else judging if is_known else anonymous
+
         self._context, self._workshop = context, context.options.workshop
         self._sender = viewer.account if viewer and is_known else context.caller.address
-        self._lane: Lane | None = getattr(self._workshop, kind, None)
-        self.allowance: Allowance = getattr(allowances, kind)
+        shop = self._workshop
+        self._lane = of_its_kind(shop.storing, shop.judging, shop.anonymous) if shop else None
+        self.allowance = of_its_kind(allowances.storing, allowances.judging, allowances.anonymous)
         self._advice = "" if is_known else " without a token that may publish"
         self._held = ExitStack()
 

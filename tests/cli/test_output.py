@@ -102,9 +102,10 @@ def test_a_usage_error_escapes_the_argument(cli, name):
     "answer",
     [
         {"errors": [{"message": HOSTILE}]},
-        {"state": "interrupted", "error": HOSTILE},
+        {"state": "interrupted", "error": HOSTILE, "refusalCount": 0},
+        {"message": HOSTILE},
     ],
-    ids=["error", "interruption"],
+    ids=["error", "interruption", "proxy"],
 )
 def test_what_a_server_says_is_escaped(answer, tmp_path):
     class Answering(BaseHTTPRequestHandler):

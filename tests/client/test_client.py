@@ -81,3 +81,20 @@ def test_what_is_refused_raises_with_its_cause(client, server):
         pytest.raises(ExpectedError, match="KERNELGRAPH_TOKEN"),
     ):
         stranger.record(cases(1), gpu="T4")
+
+
+def test_nothing_to_send_is_refused(client, tmp_path):
+    (tmp_path / "results.dat").write_text(json.dumps(cases(1)))
+    for given, cause in (([], "No file or result"), (tmp_path, "no file that is named like")):
+        with pytest.raises(Refused, match=cause) as refused:
+            client.record(given, gpu="T4")
+        assert refused.value.reply["refusalCount"] == 1
+
+
+def test_software_that_is_none_is_left_out_and_any_number_is_sent(client):
+    measured = result("odd", 5, flops=2**70, parameters={1: 2})
+    first = client.record(measured, gpu="T4", software={"cuda": None})
+    assert first["runs"] == counts(created=1)
+    assert client.record(measured, gpu="T4")["runs"] == counts(unchanged=1)
+    with pytest.raises(Refused, match="finite"):
+        client.record(result("odd", float("nan")), gpu="T4")

@@ -78,6 +78,19 @@ async def test_reinstating_frees_no_run_that_was_withdrawn_on_its_own(api):
     assert await api.ranks([before, since, superseded, plain]) == [None, None, None, 1]
 
 
+async def test_a_moderators_undoing_holds_runs_that_their_owner_had_withdrawn(api):
+    team = await api.held("team")
+    id, (retracted, superseded, plain) = await sent(api, team)
+    await api.mutate(f'runRetract(id: "{retracted}", reason: "Bad timer")', team)
+    await api.mutate(f'runSupersede(id: "{superseded}", by: "{plain}", reason: "Redone")', team)
+    assert await api.ranks([retracted, superseded, plain]) == [None, None, 1]
+    assert await undo(api, id) == []
+    for run in (retracted, superseded):
+        assert faults(await api.reinstate(run, team)) == [("FORBIDDEN", ["id"])]
+    assert await reinstate(api, id) == []
+    assert await api.ranks([retracted, superseded, plain]) == [None, None, 1]
+
+
 async def test_a_sender_cannot_escape_a_moderator_by_undoing_first(api):
     team = await api.held("team")
     id, own = await sent(api, team)

@@ -6,6 +6,7 @@ import json
 import os
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import UTC, datetime
 
@@ -228,3 +229,27 @@ async def test_senders_take_turns_however_many_jobs_one_has():
 
     await asyncio.gather(*map(job, "aaab"))
     assert order == list("abaa")
+
+
+def test_a_request_that_is_sent_again_with_its_key_gets_its_first_reply(server):
+    token, path = server.token("again", "publish"), "/imports?gpu=T4&project=again&idempotency-key="
+    first, same, other = (post(server, path + key, token, json=cases(2)).json() for key in "aab")
+    assert (same, len(same["ranks"])) == (first, 2)
+    assert (other["id"] != first["id"], other["runs"]) == (True, counts(unchanged=2))
+
+
+def test_two_tries_at_once_are_one_import(server):
+    token, path = (
+        server.token("twice", "publish"),
+        "/imports?gpu=T4&project=twice&idempotency-key=a",
+    )
+    with ThreadPoolExecutor(2) as threads:
+        replies = list(threads.map(lambda _: post(server, path, token, json=cases(600)), "ab"))
+    [url] = {reply.json()["url"] for reply in replies}
+    assert httpx2.get(f"{url}.json").json()["runs"]["created"] == 600
+
+
+def test_a_form_without_a_file_is_refused(server):
+    reply = post(server, "/imports", server.token("none", "publish"), files={"gpu": (None, "T4")})
+    assert reply.status_code == 422
+    assert [each["cause"] for each in reply.json()["refusals"]] == ["No file or result was given"]

@@ -25,6 +25,7 @@ class Import:
     by: str | None = None  # a name that may be shown
     # A keyed hash of the sender, the files and the flags, by which it is known when it comes again.
     fingerprint: str
+    attempt: str | None = None  # a hash of the idempotency key that it last came with
     reached: ImportState = ImportState.RUNNING  # It stays as it is while the import is retracted.
     alive_at: datetime  # when its process last wrote
     progress: float = 0

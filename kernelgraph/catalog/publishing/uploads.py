@@ -73,7 +73,7 @@ def _texts(value: object) -> list[str]:
         case None | False:
             return []
         case Mapping():
-            return [f"{name}={each}" for name, each in value.items()]
+            return [f"{name}={each}" for name, each in value.items() if each is not None]
         case list() | tuple():
             return list(map(str, value))
         case datetime():

@@ -12,6 +12,7 @@ from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common import errors, escapes
 from kernelgraph.catalog.common.errors import Busy, Unauthenticated, Unavailable
 from kernelgraph.catalog.history.check import display
+from kernelgraph.catalog.publishing.replies import ImportReply
 from kernelgraph.catalog.publishing.uploads import Upload, bad_flag
 from kernelgraph.db.engine.client import explained
 from kernelgraph.resolvers.common.context import Context
@@ -50,6 +51,10 @@ async def _import(request: Request, context: Context) -> Reply:
         reply = await unless_client_leaves(sending, request.receive)
     if reply["state"] == "running":
         return Reply(_json(reply), 202, headers={"location": f"{reply['url']}.json"})
+    return _ended(reply)
+
+
+def _ended(reply: ImportReply) -> Reply:
     return Reply(_json(reply), 422 if reply["refusalCount"] or reply["error"] else 200)
 
 
@@ -71,7 +76,7 @@ async def _check(request: Request, context: Context) -> Reply:
 
 
 async def _progress(request: Request, context: Context) -> Reply:
-    return Reply(_json(await imports.reply_of(context, request.path_params["id"])))
+    return _ended(await imports.reply_of(context, request.path_params["id"]))
 
 
 def _json(reply: object) -> bytes:

@@ -41,7 +41,7 @@ class Destination:
     async def store(self, items: Sequence[Item], *, if_quiet: bool = False) -> Outcome:
         """With `if_quiet` it raises `Crowded` where storing this much would hold up others."""
         context = self._context
-        work = partial(self._add, list(map(self._signed, await self._without_subjects(items))))
+        work = partial(self._add, await self._without_subjects(items))
         if self.dry_run:
             outcome, write = await context.store.dry_run(work)
             if context.cache.dry_run is None or outcome.created:
@@ -77,8 +77,9 @@ class Destination:
             self._wrote_at = time.monotonic()
             return result
 
-    async def _add(self, items: list[Item], write: Write) -> Outcome:
+    async def _add(self, unsigned: Sequence[Item], write: Write) -> Outcome:
         await self._ledger.check(write)
+        items = list(map(self._signed, unsigned))
         viewer, refused = self._context.viewer, list[tuple[Item, Refusal]]()
         if viewer and viewer.projects is not None:
             items, refused = await held_bundles.admit(self._context, Act.PUBLISH, items, write)

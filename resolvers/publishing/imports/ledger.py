@@ -12,7 +12,7 @@ from typing import Any, Self
 import orjson
 
 from kernelgraph.catalog.access.viewers import Viewer, holder_key
-from kernelgraph.catalog.common.digests import ordered_id
+from kernelgraph.catalog.common.digests import digest_of_text, ordered_id
 from kernelgraph.catalog.common.errors import Conflict
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.times import now
@@ -21,6 +21,7 @@ from kernelgraph.catalog.publishing.imports import Import, ImportAdvanced, Impor
 from kernelgraph.catalog.publishing.replies import ImportReply
 from kernelgraph.catalog.publishing.summaries import Summary
 from kernelgraph.catalog.publishing.uploads import Upload
+from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.publishing import imports as db_imports
 from kernelgraph.db.publishing.imports import IMPORTS, RECEIPTS
@@ -31,13 +32,14 @@ from kernelgraph.resolvers.common.paging import LARGEST_PAGE
 _RECEIPT_LASTS = timedelta(days=1)
 _LARGEST_RECEIPT = 2 << 20
 # These say how the sender wants to be answered, and nothing of what is stored.
-_NOT_IDENTIFYING = ("ask", "name")
+_NOT_IDENTIFYING = ("ask", "name", "idempotency_key")
 
 
 class Ledger:
     def __init__(self, viewer: Viewer | None, first: Import) -> None:
         """`first` is stored with the first batch, unless it is stored already."""
         self.id, self._viewer, self._first = first.id, viewer, first
+        self.earlier_try: Import | None = None
 
     @classmethod
     async def open(cls, context: Context, upload: Upload, *, dry_run: bool) -> Self:
@@ -46,8 +48,6 @@ class Ledger:
         sender = holder_key(viewer.id) if viewer else ""
         if not dry_run:
             fingerprint = await asyncio.to_thread(_hash, context.store.secret, sender, upload)
-            if begun := await db_imports.unfinished_like(context.store.reader, fingerprint):
-                return cls(viewer, begun)
         new = Import(
             id=ordered_id("import", at, context.offset),
             created_at=at,
@@ -55,12 +55,26 @@ class Ledger:
             sender=sender,
             by=viewer.public_name if viewer else None,
             fingerprint=fingerprint,
+            attempt=upload.one("idempotency_key", digest_of_text),
         )
-        return cls(viewer, new)
+        ledger = cls(viewer, new)
+        ledger.earlier_try = await ledger._join(context.store.reader)
+        return ledger
+
+    async def _join(self, finder: Finder) -> Import | None:
+        found = (
+            await db_imports.earlier_try_of(finder, self._first)
+            if self._first.fingerprint
+            else None
+        )
+        self.id = (found or self._first).id
+        return found
 
     async def check(self, write: Write) -> None:
         """Undoing an import stops it, and so does revoking its token."""
-        if (stored := await write.one(IMPORTS, self.id)) and stored.retraction:
+        # The same files may have come twice at once, and the other may have begun meanwhile.
+        stored = await write.one(IMPORTS, self.id) or await self._join(write)
+        if stored and stored.retraction:
             raise Conflict(f"The import has been undone: {stored.retraction.reason}")
         if self._viewer:
             await tokens.check_still_active(write, self._viewer)
@@ -72,6 +86,7 @@ class Ledger:
         record = replace(
             record,
             reached=ImportState.RUNNING,
+            attempt=self._first.attempt,
             alive_at=write.at,
             progress=progress,
             created=created,

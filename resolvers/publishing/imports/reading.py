@@ -11,7 +11,7 @@ from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.errors import LimitExceeded
 from kernelgraph.catalog.common.limits import cut_names, is_cut
 from kernelgraph.catalog.common.slugs import slugify
-from kernelgraph.catalog.publishing.batch import Item, Refusal
+from kernelgraph.catalog.publishing.batch import Item, Place, Refusal
 from kernelgraph.catalog.publishing.summaries import Summary
 from kernelgraph.catalog.publishing.uploads import Upload
 from kernelgraph.catalog.runs.operations import Operation
@@ -100,6 +100,8 @@ def open_files(upload: Upload, hints: Hints, job: Job) -> Opened:
     """With the flag `ask` nothing is read until no question is left, since answers apply to all."""
     files = [File(each.name, each.path, job.limits, each.optional) for each in upload.files]
     recognised = recognise_all(files, hints)
+    if not (files or upload.sources):
+        recognised = Recognised(hints, [], [Refusal(Place(), "No file or result was given")])
     if not (job.viewer and job.viewer.is_operator):
         exports = [file for format, file in recognised.files if format is export.FORMAT]
         recognised = Recognised(

@@ -25,7 +25,7 @@ from kernelgraph.resolvers.publishing.imports.ledger import Ledger
 from kernelgraph.resolvers.publishing.imports.reading import Opened, open_files
 from kernelgraph.sources import code_files, hints
 
-_FLAGS = (*flags_of(ImportFlags), "dry_run", "ask", "name")
+_FLAGS = (*flags_of(ImportFlags), "dry_run", "ask", "name", "idempotency_key")
 _TOLD_AT_ONCE = 100
 
 
@@ -61,6 +61,8 @@ async def import_files(upload: Upload, job: Job, *, tell_all: bool = False) -> I
         return summary.as_reply(dry_run=sent.dry_run)
     async with job.opened() as context:
         ledger = await Ledger.open(context, upload, dry_run=sent.dry_run)
+        if ledger.earlier_try and ledger.earlier_try.reached is ImportState.DONE:
+            return await imports.reply_of(context, ledger.id)
         destination = Destination(context, ledger, sent.files.progress, dry_run=sent.dry_run)
 
         def tell() -> None:

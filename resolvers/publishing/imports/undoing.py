@@ -65,11 +65,15 @@ async def _apply(context: Context, change: Change, id: str, reason: str, write: 
 
 
 async def _runs_of(context: Context, act: Act, write: Write, record: Import) -> list[Run]:
-    """A run that another has superseded is left alone, or reinstating would free it of that too."""
     found = await db_runs.of_import(write, record.id)
     for project in {run.project for run in found}:
         context.require(act, OfProject("A run of the import", project), "id")
-    return [run for run in found if not run.supersession]
+    return found
+
+
+def _is_out_anyway(run: Run) -> bool:
+    """Whether it was withdrawn on its own, which reinstating its import must not undo."""
+    return bool(run.supersession or (run.retraction and not run.retraction.with_import))
 
 
 async def _retract(context: Context, write: Write, record: Import, reason: str) -> None:
@@ -82,7 +86,7 @@ async def _retract(context: Context, write: Write, record: Import, reason: str) 
     made, count = Retraction(write.at, reason, viewer.id, by_owner, with_import=True), 0
     async for run in time_share.over(await _runs_of(context, Act.UNDO_IMPORT, write, record)):
         if run.retraction is None or corrections.may_repeat(run.retraction, viewer):
-            own = replace(made, at=run.next_act_at(write.at))
+            own = replace(made, at=run.next_act_at(write.at), with_import=not _is_out_anyway(run))
             run = run.with_acts([replace(own.act, by=viewer.public_name)])
             write.put(RUNS, replace(run, retraction=own))
             count += 1
@@ -98,7 +102,6 @@ async def _retract(context: Context, write: Write, record: Import, reason: str) 
 
 
 async def _reinstate(context: Context, write: Write, record: Import, reason: str) -> None:
-    """A run that was retracted on its own, before or since, stays retracted."""
     viewer, undone = context.require(Act.REINSTATE_IMPORT), record.retraction
     if undone is None:
         raise Conflict("It has not been undone", field=["id"])
@@ -106,7 +109,7 @@ async def _reinstate(context: Context, write: Write, record: Import, reason: str
     runs = [
         run
         for run in await _runs_of(context, Act.REINSTATE_IMPORT, write, record)
-        if run.retraction and run.retraction.with_import and run.retraction.actor == undone.actor
+        if run.retraction and not _is_out_anyway(run) and run.retraction.actor == undone.actor
     ]
     if not viewer.has(Scope.MODERATE):
         for id, why in (await withdrawals.reasons_to_stay_out(write, runs)).items():
