@@ -76,7 +76,7 @@ def say_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None
     if sys.stdout.isatty():
         _terminal().show_table(cells)
     else:
-        typer.echo(_unfolded(cells, "─" if "utf" in sys.stdout.encoding.lower() else "-"))
+        print(_unfolded(cells, "─" if "utf" in sys.stdout.encoding.lower() else "-"), flush=True)
 
 
 def _unfolded(cells: list[list[str]], rule: str) -> str:
