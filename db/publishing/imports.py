@@ -29,13 +29,13 @@ def _of(project: str | None) -> Bson:
 
 
 async def earlier_try_of(finder: Finder, new: Import) -> Import | None:
-    """One of the same files that is unfinished, or whose sender has not heard that it is done."""
-    same = {"fingerprint": new.fingerprint, "retraction": None}
-    found = await finder.find(IMPORTS, {"reached": {"$in": _UNFINISHED}, **same}, limit=1)
-    if new.attempt and not found:
-        done = {"reached": ImportState.DONE, "attempt": new.attempt, **same}
-        found = await finder.find(IMPORTS, done, limit=1)
-    return found[0] if found else None
+    """One of the same files that came with the same key, or else is unfinished."""
+    unfinished: Bson = {"reached": {"$in": _UNFINISHED}, "retraction": None}
+    same_key: Bson = {"reached": {"$in": list(ImportState)}, "attempt": new.attempt}
+    for query in (same_key, unfinished) if new.attempt else (unfinished,):
+        if found := await finder.find(IMPORTS, query | {"fingerprint": new.fingerprint}, limit=1):
+            return found[0]
+    return None
 
 
 async def silent_since(finder: Finder, since: datetime) -> list[Import]:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
+from enum import Enum
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypeAlias, TypedDict, Unpack
 
@@ -167,4 +168,6 @@ def _plain(value: Any) -> object:
     """NumPy's and PyTorch's numbers have `item`. A dtype or a device goes by its name."""
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Enum):
+        return value.value
     return value.item() if hasattr(value, "item") else str(value)

@@ -201,7 +201,15 @@ def _json(reply: httpx2.Response) -> Json:
         found = orjson.loads(reply.read())
     except ValueError:
         return {}
-    return found if isinstance(found, dict) else {}
+    if not isinstance(found, dict):
+        return {}
+    listed = found.get("errors")
+    is_ours = isinstance(listed, list) and all(
+        isinstance(e, dict) and "message" in e for e in listed
+    )
+    if not (listed and is_ours):
+        found.pop("errors", None)  # A proxy may have its own form of errors.
+    return found
 
 
 def _role(file: InputFile, kind: str) -> str:

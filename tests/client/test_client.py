@@ -1,6 +1,7 @@
 """`from kernelgraph import Client`."""
 
 import json
+from enum import Enum
 
 import numpy as np
 import pytest
@@ -92,9 +93,11 @@ def test_nothing_to_send_is_refused(client, tmp_path):
 
 
 def test_software_that_is_none_is_left_out_and_any_number_is_sent(client):
-    measured = result("odd", 5, flops=2**70, parameters={1: 2})
+    measured = result("odd", 5, flops=2**70, parameters={1: Enum("Layout", {"ROW": "row"}).ROW})
     first = client.record(measured, gpu="T4", software={"cuda": None})
     assert first["runs"] == counts(created=1)
-    assert client.record(measured, gpu="T4")["runs"] == counts(unchanged=1)
+    assert client.record(measured | {"parameters": {"1": "row"}}, gpu="T4")["runs"] == counts(
+        unchanged=1
+    )
     with pytest.raises(Refused, match="finite"):
         client.record(result("odd", float("nan")), gpu="T4")

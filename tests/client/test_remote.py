@@ -134,3 +134,12 @@ def test_a_server_that_is_too_old_is_named(new_url, tmp_path):
             done = command(*arguments, "--url", old.url)
             assert done.returncode == 1
             assert f"{old.url} has kernelgraph 0.1.0, which is too old" in done.stderr
+
+
+@pytest.mark.parametrize("errors", [["denied"], [{"detail": "no"}], [], None])
+def test_a_proxys_own_errors_are_reported_by_their_status(errors):
+    with answering(*[(403, {"errors": errors}, {})] * 2) as (url, _), Client(url) as client:
+        with pytest.raises(ExpectedError, match="answered 403"):
+            client.record(cases(1), gpu="T4")
+        with pytest.raises(ExpectedError, match="answered 403"):
+            client.query("{ a }")

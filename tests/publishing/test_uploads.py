@@ -246,7 +246,15 @@ def test_two_tries_at_once_are_one_import(server):
     with ThreadPoolExecutor(2) as threads:
         replies = list(threads.map(lambda _: post(server, path, token, json=cases(600)), "ab"))
     [url] = {reply.json()["url"] for reply in replies}
-    assert httpx2.get(f"{url}.json").json()["runs"]["created"] == 600
+    assert all(reply.json()["runs"]["unchanged"] == 0 for reply in replies)
+    ended = httpx2.get(f"{url}.json", headers={"authorization": f"Bearer {token}"}).json()
+    assert (ended["runs"], len(ended["ranks"])) == (counts(created=600), 20)
+
+
+def test_whoever_polls_an_import_learns_that_it_refused_a_run(server):
+    given, token = [result("good", 1), result("bad", "x")], server.token("polled", "publish")
+    reply = post(server, "/imports?gpu=T4&project=polled", token, json=given)
+    assert reply.status_code == httpx2.get(f"{reply.json()['url']}.json").status_code == 422
 
 
 def test_a_form_without_a_file_is_refused(server):

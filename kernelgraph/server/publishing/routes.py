@@ -55,7 +55,8 @@ async def _import(request: Request, context: Context) -> Reply:
 
 
 def _ended(reply: ImportReply) -> Reply:
-    return Reply(_json(reply), 422 if reply["refusalCount"] or reply["error"] else 200)
+    has_failed = reply["refusalCount"] or reply["runs"]["refused"] or reply["error"]
+    return Reply(_json(reply), 422 if has_failed else 200)
 
 
 def _patience(request: Request) -> float:

@@ -35,11 +35,14 @@ _LARGEST_RECEIPT = 2 << 20
 _NOT_IDENTIFYING = ("ask", "name", "idempotency_key")
 
 
+class Repeated(Exception):
+    """This very request has come before. Its argument is the id of that import."""
+
+
 class Ledger:
     def __init__(self, viewer: Viewer | None, first: Import) -> None:
         """`first` is stored with the first batch, unless it is stored already."""
         self.id, self._viewer, self._first = first.id, viewer, first
-        self.earlier_try: Import | None = None
 
     @classmethod
     async def open(cls, context: Context, upload: Upload, *, dry_run: bool) -> Self:
@@ -58,16 +61,16 @@ class Ledger:
             attempt=upload.one("idempotency_key", digest_of_text),
         )
         ledger = cls(viewer, new)
-        ledger.earlier_try = await ledger._join(context.store.reader)
+        await ledger._join(context.store.reader)
         return ledger
 
     async def _join(self, finder: Finder) -> Import | None:
-        found = (
-            await db_imports.earlier_try_of(finder, self._first)
-            if self._first.fingerprint
-            else None
-        )
-        self.id = (found or self._first).id
+        new = self._first
+        found = await db_imports.earlier_try_of(finder, new) if new.fingerprint else None
+        is_repeated = found and new.attempt and found.attempt == new.attempt
+        if found and is_repeated and found.state is not ImportState.INTERRUPTED:
+            raise Repeated(found.id)
+        self.id = (found or new).id
         return found
 
     async def check(self, write: Write) -> None:

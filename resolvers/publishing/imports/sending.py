@@ -21,7 +21,7 @@ from kernelgraph.resolvers.jobs.job import Job
 from kernelgraph.resolvers.publishing.imports import code, holding, imports, licensing, placing
 from kernelgraph.resolvers.publishing.imports.destination import Destination
 from kernelgraph.resolvers.publishing.imports.importer import Importer
-from kernelgraph.resolvers.publishing.imports.ledger import Ledger
+from kernelgraph.resolvers.publishing.imports.ledger import Ledger, Repeated
 from kernelgraph.resolvers.publishing.imports.reading import Opened, open_files
 from kernelgraph.sources import code_files, hints
 
@@ -60,28 +60,34 @@ async def import_files(upload: Upload, job: Job, *, tell_all: bool = False) -> I
     if (summary := sent.files.unread) and (sent.files.has_question or not sent.code):
         return summary.as_reply(dry_run=sent.dry_run)
     async with job.opened() as context:
-        ledger = await Ledger.open(context, upload, dry_run=sent.dry_run)
-        if ledger.earlier_try and ledger.earlier_try.reached is ImportState.DONE:
-            return await imports.reply_of(context, ledger.id)
-        destination = Destination(context, ledger, sent.files.progress, dry_run=sent.dry_run)
-
-        def tell() -> None:
-            id, done = ledger.id if destination.has_begun else None, destination.summary
-            job.tell(Advanced(id, sent.files.progress(), done.created + done.unchanged))
-
         try:
-            reply = await _store(context, sent, destination, tell)
-        except BaseException as error:
-            if destination.has_begun:
-                await _interrupt(context, ledger, destination.summary, error)
-            raise
-        if sent.dry_run:
-            for part in _parts(context.cache.dry_run) if tell_all else ():
-                job.tell(part)
-            return reply
-        end = context.charged(partial(ledger.end, reply=reply))
-        record = await context.store.write(end, context.viewer.id if context.viewer else None)
-        return imports.about(context, record, reply) if record else reply
+            return await _import(context, sent, job, tell_all)
+        except Repeated as repeated:
+            await context.follower.catch_up()
+            return await imports.reply_of(context, *repeated.args)
+
+
+async def _import(context: Context, sent: _Sent, job: Job, tell_all: bool) -> ImportReply:
+    ledger = await Ledger.open(context, sent.upload, dry_run=sent.dry_run)
+    destination = Destination(context, ledger, sent.files.progress, dry_run=sent.dry_run)
+
+    def tell() -> None:
+        id, done = ledger.id if destination.has_begun else None, destination.summary
+        job.tell(Advanced(id, sent.files.progress(), done.created + done.unchanged))
+
+    try:
+        reply = await _store(context, sent, destination, tell)
+    except BaseException as error:
+        if destination.has_begun:
+            await _interrupt(context, ledger, destination.summary, error)
+        raise
+    if sent.dry_run:
+        for part in _parts(context.cache.dry_run) if tell_all else ():
+            job.tell(part)
+        return reply
+    end = context.charged(partial(ledger.end, reply=reply))
+    record = await context.store.write(end, context.viewer.id if context.viewer else None)
+    return imports.about(context, record, reply) if record else reply
 
 
 def _read_flags(upload: Upload, job: Job) -> _Sent:
