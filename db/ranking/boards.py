@@ -68,10 +68,13 @@ def _ladders_of(rows: list[Bson]) -> dict[str, Ladder]:
 
 async def entries_without(reader: Reader, left: Sequence[Run]) -> dict[str, list[LadderEntry]]:
     """By group, the entries that these runs are in, as they will be without them."""
-    places = sorted({(run.group, run.score) for run in left})
-    gone, found = {"$nin": [run.id for run in left]}, defaultdict(list)
+    leaving, found = defaultdict(list), defaultdict(list)
+    for run in left:
+        leaving[run.group, run.score].append(run.id)
+    places = sorted(leaving)
     for start in range(0, len(places), _ENTRIES_AT_ONCE):
         some = places[start : start + _ENTRIES_AT_ONCE]
+        gone = {"$nin": [id for place in some for id in leaving[place]]}
         match = {"$or": [{"board": group, "score": score} for group, score in some], "_id": gone}
         rows = await reader.aggregate(
             RUNS,

@@ -1,5 +1,6 @@
 """What an import or a check is given, whether it runs in this process or on a server."""
 
+import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +21,10 @@ class InputFile:
     path: Path
     optional: bool = False  # It was found in a folder, which may hold other things than results.
     implementation: str | None = None  # whose code it is, for a source
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @dataclass(frozen=True)

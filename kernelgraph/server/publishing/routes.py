@@ -19,7 +19,7 @@ from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.jobs.intake import Intake
 from kernelgraph.resolvers.publishing.imports import imports
 from kernelgraph.server.publishing import exports
-from kernelgraph.server.publishing.uploads import read_upload
+from kernelgraph.server.publishing.uploads import STATUSES, read_upload
 from kernelgraph.server.transport.clients import caller_of
 from kernelgraph.server.transport.leaving import unless_client_leaves
 from kernelgraph.server.transport.replies import Reply, accepted
@@ -27,15 +27,7 @@ from kernelgraph.server.transport.replies import Reply, accepted
 # Many proxies give up on a reply after a minute.
 _PATIENCE_SECONDS = 45
 _MARKDOWN = "text/markdown"
-_STATUSES = {
-    Unauthenticated.code: 401,
-    errors.Forbidden.code: 403,
-    errors.NotFound.code: 404,
-    errors.Conflict.code: 409,
-    errors.LimitExceeded.code: 413,
-    errors.RateLimited.code: 429,
-    Unavailable.code: 503,
-}
+_STATUSES = STATUSES | {errors.NotFound.code: 404, errors.Conflict.code: 409}
 
 
 async def _import(request: Request, context: Context) -> Reply:

@@ -14,6 +14,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
 from starlette.requests import Request
 
+from kernelgraph.catalog.common import errors
 from kernelgraph.catalog.common.errors import Invalid, LimitExceeded, quoted
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut_middle
 from kernelgraph.catalog.publishing.uploads import InputFile, Upload
@@ -24,6 +25,14 @@ MOST_FILES = 20_000
 _MOST_FLAGS, _LONGEST_FLAG = 200, 20_000
 _SLOWEST_BYTES_A_SECOND = 50_000
 _UNNAMED = "upload"
+# These refuse the sender or the size of an upload, whatever its files say.
+STATUSES = {
+    errors.Unauthenticated.code: 401,
+    errors.Forbidden.code: 403,
+    LimitExceeded.code: 413,
+    errors.RateLimited.code: 429,
+    errors.Unavailable.code: 503,
+}
 
 
 class LongField(NamedTuple):

@@ -1,9 +1,9 @@
 """Keeps an import's own document, in the very writes that store its runs."""
 
 import asyncio
-import hashlib
 import hmac
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from itertools import islice
@@ -130,11 +130,8 @@ def _hash(secret: bytes, sender: str, upload: Upload) -> str:
     """It is keyed, so that a copy of the database confirms no guess at a file's content."""
     contents = []
     for file in (*upload.files, *upload.sources):
-        try:
-            with file.path.open("rb") as stream:
-                contents.append(hashlib.file_digest(stream, "sha256").hexdigest())
-        except OSError:
-            continue  # Reading the file reports this.
+        with suppress(OSError):  # Reading the file reports this.
+            contents.append(file.sha256())
     flags = sorted(each for each in upload.flags.items() if each[0] not in _NOT_IDENTIFYING)
     return hmac.digest(secret, ascii((sender, contents, flags)).encode(), "sha256").hex()
 

@@ -1,7 +1,6 @@
 """Reads the form of `/import`: its new files, those that it carried, and its answers."""
 
 import asyncio
-import hashlib
 from dataclasses import dataclass, field, replace
 
 from kernelgraph.catalog.common.digests import digest_of_text
@@ -58,10 +57,8 @@ class Draft:
         self.upload = Upload(new.files or old.files, code, flags)
         if new.files or new.sources:
             self.kept = carrying.pack(self.upload)
-        contents = []
-        for each in (*self.upload.files, *self.upload.sources):
-            with each.path.open("rb") as file:
-                contents.append((each.name, hashlib.file_digest(file, "sha256").hexdigest()))
+        files = (*self.upload.files, *self.upload.sources)
+        contents = [(each.name, each.sha256()) for each in files]
         self.digest = digest_of_text(ascii((contents, self.flags, self.owner)))
 
     def as_dry_run(self) -> Upload:

@@ -11,7 +11,6 @@ from cachetools import TTLCache
 
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.rights import Act
-from kernelgraph.catalog.common import errors
 from kernelgraph.catalog.common.errors import ExpectedError, Forbidden, Invalid, Unauthenticated
 from kernelgraph.catalog.publishing.flags import as_option
 from kernelgraph.catalog.publishing.questions import BEFORE_QUESTIONS
@@ -24,18 +23,12 @@ from kernelgraph.server.pages.common.forms import Form
 from kernelgraph.server.pages.common.visits import Problem, Visit
 from kernelgraph.server.pages.publishing import answers, carrying
 from kernelgraph.server.pages.publishing.drafts import Draft
+from kernelgraph.server.publishing.uploads import STATUSES
 from kernelgraph.server.transport.leaving import unless_client_leaves
 from kernelgraph.server.transport.replies import Reply
 
 PATH = "/import"
 _PATIENCE_SECONDS = 3  # After this, the import's own page shows its progress.
-_STATUSES = {
-    Unauthenticated.code: 401,
-    Forbidden.code: 403,
-    errors.LimitExceeded.code: 413,
-    errors.RateLimited.code: 429,
-    errors.Unavailable.code: 503,
-}
 # The second click of a double click waits for the first one's import, and starts none of its own.
 _just_sent: TTLCache[tuple[str, str], asyncio.Task[ImportReply]] = TTLCache(maxsize=64, ttl=10)
 
@@ -84,7 +77,7 @@ async def _answer(visit: Visit, draft: Draft, intake: Intake) -> Reply:
     cause = str(refusal)
     if not (draft.token or visit.viewer):
         cause = "You are not signed in, or your sign-in has ended"
-    return await _page(visit, draft, _STATUSES[refusal.code], {"token": cause}, reply)
+    return await _page(visit, draft, STATUSES[refusal.code], {"token": cause}, reply)
 
 
 async def _publish(visit: Visit, draft: Draft, context: Context, sender: str) -> Reply:
@@ -119,7 +112,7 @@ def _moved(files: Sequence[InputFile], folder: Path) -> list[InputFile]:
 
 
 async def _refused(visit: Visit, draft: Draft, error: ExpectedError) -> Reply:
-    status, cause = _STATUSES.get(error.code, 422), str(error)
+    status, cause = STATUSES.get(error.code, 422), str(error)
     if not draft.has_arrived:
         return await _page(visit, draft, status, {"": cause}, is_unread=True)
     name = next((name for name in error.field if name in draft.flags), "")
