@@ -22,7 +22,9 @@ from kernelgraph.resolvers.history.check.checking import Checked
 from kernelgraph.resolvers.jobs.intake import Intake
 
 strawberry.enum(
-    Verdict, description="NO_MATCH has no baseline. NOT_MEASURED has a baseline, and no result."
+    Verdict,
+    description="NO_MATCH has no baseline. NOT_MEASURED has a baseline, and no result. "
+    "IGNORED fits a pattern of `ignore`.",
 )
 _Row = tuple[int, replies.CheckedCase, Figures]  # with its place among the worst
 
@@ -31,14 +33,18 @@ _Row = tuple[int, replies.CheckedCase, Figures]  # with its place among the wors
 class BaselineInput:
     branch: str | None = described("The level and noise of this branch.", default=None)
     name: str | None = described(
-        "The best run of this implementation or project, or `leader`.", default=None
+        "A rival in the input, a stored implementation or project, or `leader`.", default=None
     )
     base: str | None = described("Use the branch's history only up to this commit.", default=None)
     base_committed_at: datetime | None = described(
         "It places a `base` that was never measured.", default=None
     )
     tolerances: list[str] | None = described(
-        "The least change that counts: `5%` by default, or `PATTERN=10%`.", default=None
+        "The least change that counts: `5%` by default, `1us`, `gemm*=10%` or `tiny*=1us`.",
+        default=None,
+    )
+    ignore: list[str] | None = described(
+        "Up to 100 patterns of cases that are reported, and not judged.", default=None
     )
     require_all: bool | None = described("Fail if a case is not measured.", default=None)
 
@@ -87,7 +93,7 @@ class Check:
     checked: strawberry.Private[Checked]
     passed: bool = described("False after a regression, a failure or a refusal, or with no match.")
     summary: str = described("The counts, in a sentence.")
-    geomean_times_worse: float | None = described("Over the cases that have a `timesWorse`.")
+    geomean_times_worse: float | None = described("Over the judged cases with a `timesWorse`.")
     refusals: list[Refusal] = described("The first 1,000.", metadata=cost(items=25))
     questions: list[Question] = described(
         "Those of one file. Nothing is judged until the input answers them.", metadata=cost(items=5)
@@ -127,7 +133,7 @@ class Check:
         window = info.context.window("checked cases", Paging(first, after, last, before))
         return Connection(page=window.over(rows, lambda row: [row[0]]), wrap=CheckedCase.of)
 
-    @strawberry.field(description="For a pull request.", metadata=cost(50 * AGGREGATE))
+    @strawberry.field(description="It fits a comment on GitHub.", metadata=cost(50 * AGGREGATE))
     async def markdown(self) -> str:
         return await asyncio.to_thread(display.as_markdown, self.checked.reply)
 
@@ -153,6 +159,7 @@ class CheckQueries:
                 base=against.base,
                 base_committed_at=against.base_committed_at,
                 tolerance=against.tolerances,
+                ignore=against.ignore,
                 require_all=against.require_all,
             )
             return Check.of(await intake.check(upload, figures=True))

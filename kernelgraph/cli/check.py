@@ -7,7 +7,8 @@ import typer
 from kernelgraph.catalog.history.check import display
 from kernelgraph.catalog.publishing.flags import CheckFlags
 from kernelgraph.cli.common.flags import AsJson, ServerUrl
-from kernelgraph.cli.common.output import say, say_json, say_markdown, say_table, warn
+from kernelgraph.cli.common.output import say_json, say_markdown, warn
+from kernelgraph.cli.common.verdicts import AsMarkdown, EveryCase, print_verdicts
 from kernelgraph.cli.publishing.flags import with_flags
 from kernelgraph.cli.publishing.sending import Sending, print_problems
 
@@ -17,7 +18,8 @@ def check(
     files: Annotated[
         list[str], typer.Argument(help="Result files of one commit, with any that they need.")
     ],
-    markdown: Annotated[bool, typer.Option("--markdown", help="For a pull request.")] = False,
+    markdown: AsMarkdown = False,
+    every_case: EveryCase = False,
     as_json: AsJson = False,
     url: ServerUrl = None,
     *,
@@ -35,10 +37,5 @@ def check(
     elif markdown:
         say_markdown(display.as_markdown(reply))
     else:
-        for caption, headings, rows in display.sections(reply):
-            if caption:
-                say(caption)
-            say_table(headings, rows)
-            say()
-        say(reply["summary"])
+        print_verdicts(reply, every_case=every_case)
     raise typer.Exit(0 if reply["passed"] else 1)

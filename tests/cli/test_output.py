@@ -77,8 +77,8 @@ def test_markdown_has_one_row_for_each_case_and_no_markup(stocked):
     path = stocked.file("new.json", bundle(*RUNS, entry(1000, name)))
     printed = stocked("check", path, "--against", f"<i>{HOSTILE}", "--markdown").stdout
     assert_escaped(printed)
-    *rows, _, summary = printed.splitlines()
-    assert [len(re.findall(r"(?<!\\)\|", row)) for row in rows] == [7] * 5
+    summary, _, rows, *_ = printed.split("\n\n")
+    assert [len(re.findall(r"(?<!\\)\|", row)) for row in rows.splitlines()] == [5] * 5
     assert r"\<b>\`x\`\</b> \*y\* \_z\_ \[l](u) \&#x202e; a_b" in printed
     assert r"against \<i>" in summary
     assert HONEST in printed

@@ -44,7 +44,7 @@ def test_each_case_is_held_against_its_own_level_and_noise(cli):
     quiet, why = answer["cases"][0], by_case(answer, "why")
     assert (quiet["baseline"], quiet["threshold"], quiet["limit"]) == ("100.0 µs", 1.05, "105.0 µs")
     assert why["quiet"].startswith("the tolerance") and why["noisy"].startswith("2.3 × its noise")
-    row = cli("check", file, *BRANCH, "--markdown").stdout.splitlines()[2]
+    row = cli("check", file, *BRANCH, "--markdown").stdout.splitlines()[4]
     assert "| 106.0 µs | 100.0 µs | 1.060× | 1.050× (105.0 µs) | regression | the tolerance" in row
 
 
@@ -118,7 +118,7 @@ def test_cases_that_the_file_lacks_are_listed_and_can_fail_it(cli, mode):
     answer = check(cli, file, *FLAGS, mode)
     assert (answer["passed"], missing(answer)) == (True, ["lost · single case · NVIDIA B200"])
     assert not check(cli, file, *FLAGS, mode, "--require-all")["passed"]
-    assert "not measured" in cli("check", file, *FLAGS, mode).stdout.splitlines()[2]
+    assert "not measured" in cli("check", file, *FLAGS, mode).stdout.splitlines()[5]
     assert check(cli, file, *FLAGS, "--against=leader", "--require-all")["notMeasured"] == []
 
 

@@ -50,7 +50,9 @@ async def test_it_gives_the_commands_verdicts_without_a_token(api, past, cli, da
     assert (found["passed"], found["geomeanTimesWorse"]) == (False, pytest.approx(2 ** (1 / 3)))
     flags = ["--gpu=B200", "--project=acme", "--against-branch=main", "--markdown"]
     printed = await asyncio.to_thread(cli, "check", cli.file("new.json", NEW), *flags)
-    assert found["markdown"] == printed.stdout
+    assert found["markdown"] == printed.stdout.replace(
+        "http://127.0.0.1:8000", "https://kg.example"
+    )
     assert database.events.count_documents({}) == events
 
 
@@ -61,6 +63,16 @@ async def test_the_baseline_takes_tolerances_and_may_require_all(api, past):
         CHECK, input=given, against=against | {"requireAll": True}, verdict="NOT_MEASURED"
     )
     assert (found["passed"], found["cases"]["totalCount"]) == (False, 1)
+
+
+async def test_the_baseline_takes_amounts_and_cases_to_ignore(api, past):
+    given = FLAGS | {"results": NEW}
+    assert (await api(CHECK, input=given, against={"name": "acme", "tolerances": ["300us"]}))[
+        "passed"
+    ]
+    against = {"branch": "main", "ignore": ["sl*"]}
+    found = await api(CHECK, input=given, against=against, verdict="IGNORED")
+    assert found["passed"] and [each["timesWorse"] for each in found["cases"]["nodes"]] == [4]
 
 
 @pytest.mark.parametrize(

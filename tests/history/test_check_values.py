@@ -31,7 +31,7 @@ def test_a_size_of_zero_is_judged(cli, mode):
     answer = check(cli, file, *FLAGS, mode)
     assert by_case(answer) == {"grown": "regression", "same": "ok", "freed": "better"}
     assert by_case(answer, "ratio") == {"grown": None, "same": 1, "freed": 0}
-    assert "∞" in cli("check", file, *FLAGS, mode).stdout.splitlines()[2]
+    assert "∞" in cli("check", file, *FLAGS, mode).stdout.splitlines()[4]
     if "branch" in mode:
         assert missing(answer) == ["lost · single case · NVIDIA B200"]
 

@@ -16,6 +16,7 @@ from pymongo import MongoClient
 
 from bench.factories import sha_of
 from bench.processes import Server, command, descendants, wait_for
+from kernelgraph import Client
 from kernelgraph.catalog.common.errors import Busy
 from kernelgraph.resolvers.jobs.lanes import Lane
 from tests.support.api import counts
@@ -69,6 +70,17 @@ def test_a_check_comes_as_markdown_where_that_is_asked_for(server):
     headers = {"accept": "text/markdown"}
     reply = post(server, "/checks?gpu=L4&against=marked", json=cases(1), headers=headers)
     assert reply.status_code == 200 and "| 1.000× | ok |" in reply.text
+
+
+def test_a_check_takes_an_amount_and_cases_to_ignore(server):
+    post(server, "/imports?gpu=L4&project=lenient", server.admin, json=cases(2))
+    flags = {"tolerance": "*0=1ms", "ignore": "*1"}
+    path = "/checks?gpu=L4&against=lenient&tolerance=*0=1ms&ignore=*1"
+    by_http = post(server, path, json=cases(2, 20)).json()
+    with Client(server.url) as client:
+        by_python = client.check(cases(2, 20), gpu="L4", against="lenient", **flags)
+    for reply in (by_http, by_python):
+        assert reply["passed"] and [each["verdict"] for each in reply["cases"]] == ["ok", "ignored"]
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,9 @@ async def test_check_judges_by_the_projects_best_or_by_a_branch(server):
         failed = await agent("check", **slower)
         on_branch = await agent("check", **slower, against_branch="main")
         assert (await agent("check", **slower, tolerance="60%"))["passed"]
+        assert (await agent("check", **slower, tolerance=["1%", "check*=50us"]))["passed"]
+        ignored = await agent("check", **slower, ignore=["check*"])
+        assert (ignored["passed"], ignored["cases"][0]["verdict"]) == (True, "IGNORED")
     for reply in (failed, on_branch):
         [case] = reply["cases"]
         assert (reply["passed"], case["verdict"], case["times_worse"]) == (False, "REGRESSION", 1.5)

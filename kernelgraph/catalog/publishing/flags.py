@@ -70,13 +70,22 @@ class BaselineFlags(TypedDict, total=False):
     against_branch: Annotated[str, "Judge by the level and noise of this branch of the project."]
     base: Annotated[str, "Use the branch's history only up to this commit."]
     base_committed_at: Annotated[Time, "It places a base that was never measured."]
-    against: Annotated[str, "Judge by the best run of an implementation or project, or `leader`."]
-    tolerance: Annotated[Several, "The least change that counts: 5% by default, or 'PATTERN=10%'."]
+    against: Annotated[
+        str, "Judge by a rival in the files, a stored implementation or project, or `leader`."
+    ]
+    tolerance: Annotated[
+        Several, "The least change that counts: 5% by default, 1us, 'gemm*=10%' or 'tiny*=1us'."
+    ]
+    ignore: Annotated[Several, "Report the cases that fit this pattern, and do not judge them."]
     require_all: Annotated[bool, "Fail if the files lack a case of the baseline."]
 
 
 class CheckFlags(ResultFlags, BaselineFlags, total=False):
     pass
+
+
+# The command has no option for these, since it asks git.
+FROM_GIT = ("within_second", "base_committed_at")
 
 
 class Flag(NamedTuple):

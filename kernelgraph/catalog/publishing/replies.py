@@ -94,7 +94,7 @@ class CheckedCase(TypedDict):
     case: str
     implementation: str
     result: str | None
-    verdict: Literal["ok", "better", "regression", "failed", "no match", "not measured"]
+    verdict: Literal["ok", "better", "regression", "failed", "no match", "not measured", "ignored"]
     baseline: str | None
     baselineRun: str | None
     baselineProject: str | None

@@ -10,6 +10,7 @@ import typer
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.publishing.flags import (
+    FROM_GIT,
     BaselineFlags,
     CommitFlags,
     Flag,
@@ -22,12 +23,11 @@ Command: TypeAlias = Callable[..., None]
 PANEL = "What a file may lack"
 _PANELS = dict.fromkeys(flags_of(CommitFlags), "The commit that was measured")
 _PANELS |= dict.fromkeys(flags_of(BaselineFlags), "What to judge by")
-_FROM_GIT = ("within_second", "base_committed_at")
 
 
 def with_flags(group: type) -> Callable[[Command], Command]:
     """The options take the place of the command's keyword `flags`, which gets their values."""
-    known = {name: flag for name, flag in flags_of(group).items() if name not in _FROM_GIT}
+    known = {name: flag for name, flag in flags_of(group).items() if name not in FROM_GIT}
 
     def decorate(command: Command) -> Command:
         @wraps(command)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -11,7 +11,9 @@ from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.times import parse_instant
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history.check import verdicts
+from kernelgraph.catalog.history.check.baselines import Baseline
 from kernelgraph.catalog.history.check.branches import Branch
+from kernelgraph.catalog.history.check.ignoring import Ignored
 from kernelgraph.catalog.history.check.replying import Against, as_reply
 from kernelgraph.catalog.history.check.tolerances import Tolerances
 from kernelgraph.catalog.history.check.verdicts import Case, Figures, Judge, Outcome
@@ -27,7 +29,8 @@ from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, WORKLOADS
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.finding import elsewhere
 from kernelgraph.resolvers.history.check.by_branch import Base, ByBranch
-from kernelgraph.resolvers.history.check.by_name import ByName
+from kernelgraph.resolvers.history.check.by_name import LEADER, ByName
+from kernelgraph.resolvers.history.check.in_files import InFiles
 from kernelgraph.resolvers.jobs.job import Job
 from kernelgraph.resolvers.publishing.imports import holding, placing
 from kernelgraph.resolvers.publishing.imports.reading import Opened, open_files
@@ -57,7 +60,8 @@ async def check_files(upload: Upload, job: Job, *, figures: bool = False) -> Che
     best: list[replies.Elsewhere | None] = []
     if summary is None:
         async with job.opened() as context:
-            outcome, best = await _judge(context, files, against, base, summary := Summary())
+            summary = Summary()
+            outcome, best, against = await _judge(context, files, against, base, summary)
     reply = as_reply(outcome, best, against, summary)
     every = (*outcome.cases, *outcome.not_measured) if figures else ()
     return Checked(reply, [each.figures for each in every])
@@ -71,14 +75,15 @@ def _baseline_of(upload: Upload) -> tuple[Against, Base | None]:
     if (branch is None) == (name is None):
         raise bad_flag("against", "give either --against-branch BRANCH or --against NAME")
     tolerances, require_all = upload.all_of("tolerance", Tolerances), upload.is_on("require_all")
-    against = Against(branch or name or "", bool(branch), sha, tolerances, require_all)
+    ignored = upload.all_of("ignore", Ignored)
+    against = Against(branch or name or "", bool(branch), sha, tolerances, require_all, ignored)
     return against, None if sha is None else Base(sha, time)
 
 
 async def _judge(
     context: Context, files: Opened, against: Against, base: Base | None, summary: Summary
-) -> tuple[Outcome, list[replies.Elsewhere | None]]:
-    """Gives the best result elsewhere for each of the outcome's cases too."""
+) -> tuple[Outcome, list[replies.Elsewhere | None], Against]:
+    """Also gives each case's best result elsewhere, and what the cases were held against."""
     named, project = files.hints.project, holding.held_project(context.viewer, files.hints)
     files = files.with_hints(project=project or named)
     project = project or (await holding.stored_slug(context, named) if named else None)
@@ -90,10 +95,12 @@ async def _judge(
     judge = Judge(documents, against.tolerances, against.name if against.is_branch else None)
     picked = judge.picked(files.hints.implementation)
 
-    source: ByName | ByBranch = ByName(context, against.name, project)
+    source: ByName | ByBranch | InFiles = ByName(context, against.name, project)
     if project and against.is_branch:
         branch = Branch(project, against.name, documents)
         source, picked = ByBranch(context, branch, base), branch.best_of_files(items, picked)
+    elif rival := await _rival_in_files(context, judge, picked, against.name, project, summary):
+        source, picked, against = rival, rival.picked, replace(against, is_in_files=True)
     pairs = list(zip(picked, await source.of(picked), strict=True))
     unmatched = [run for run, stored in pairs if run.has_result and stored is None]
     matched = [run for run, stored in pairs if run.has_result and stored is not None]
@@ -107,23 +114,48 @@ async def _judge(
         for run, stored in pairs
     ]
     missed = judge.missed(await source.beside(judge.runs), files.hints.implementation)
-    names = await asyncio.gather(*(_case_name(context, each.group) for each in missed))
+    names = await asyncio.gather(*(_case_name(context, judge, documents, each) for each in missed))
     best = await _elsewhere(context, (unmatched + matched)[:SHOWN], documents, project)
 
     summary.note(*source.warnings, *(text for run in picked for text in judge.warnings_of(run)))
-    for pattern in against.tolerances.unused:
-        summary.note(f"No case matches the pattern {pattern} of --tolerance.")
     for each in found:
         if not isinstance(each, Item) and not (isinstance(each, Note) and each.about_storing):
             summary.take(each)
     crashes = _crashes(found)
-    missing = list(map(verdicts.not_measured, names, missed))
+    cases = list(map(against.ignored.applied_to, cases))
+    missing = list(map(against.ignored.applied_to, map(verdicts.not_measured, names, missed)))
+    summary.note(*against.tolerances.warnings(), *against.ignored.warnings())
     outcome = Outcome(crashes + cases, missing, all_was_read=not summary.refusal_count)
-    return outcome, [*(None for _ in crashes), *(best.get(run.id) for run in picked)]
+    return outcome, [*(None for _ in crashes), *(best.get(run.id) for run in picked)], against
 
 
-async def _case_name(context: Context, group: str) -> str:
-    return await groups.case_name(context, await context.cache[GROUPS].require(group), brief=False)
+async def _rival_in_files(
+    context: Context,
+    judge: Judge,
+    picked: Sequence[Run],
+    name: str,
+    project: str | None,
+    summary: Summary,
+) -> InFiles | None:
+    """Unless `--implementation` sets it aside, the name may mean its own stored results."""
+    if name == LEADER or not (rival := InFiles(judge, name, picked)).picked:
+        return None
+    if rival.is_rival_picked and any(await ByName(context, name, project).of(picked)):
+        summary.note(
+            f"The baselines are stored runs of {name}. To judge by its results in the files, "
+            "name your own code with --implementation."
+        )
+        return None
+    return rival
+
+
+async def _case_name(
+    context: Context, judge: Judge, documents: Mapping[str, Any], baseline: Baseline
+) -> str:
+    if run := documents.get(baseline.run):
+        return judge.case_name(run)
+    group = await context.cache[GROUPS].require(baseline.group)
+    return await groups.case_name(context, group, brief=False)
 
 
 async def _conditions_of(context: Context, compared: Sequence[object]) -> dict[str, Any]:

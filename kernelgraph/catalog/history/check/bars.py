@@ -17,6 +17,7 @@ class Bar:
     baseline: float
     direction: Direction
     tolerance: float
+    amount: float = 0  # A change of no more than this passes, whatever share it is.
     noise: float | None = None
     offset: float = 0  # The noise is a share of the baseline plus this. See `noise.offset_of`.
     # Rounding to whole nanoseconds may have moved the baseline, or the result, by this much.
@@ -29,9 +30,10 @@ class Bar:
         baseline, times = self.baseline + self.baseline_error, noise.threshold(self.noise)
         if self.direction is Direction.HIGHER_IS_BETTER:
             by_noise = (baseline + self.offset) / times - self.offset
-            return max(min(baseline / (1 + self.tolerance), by_noise), 0)
+            return max(min(baseline / (1 + self.tolerance), baseline - self.amount, by_noise), 0)
         by_noise = (baseline + self.offset) * times - self.offset
-        return max(baseline * (1 + self.tolerance), by_noise) + self.result_error
+        tolerated = max(baseline * (1 + self.tolerance), baseline + self.amount)
+        return max(tolerated, by_noise) + self.result_error
 
     def times_worse(self, value: float, than: float | None = None) -> float:
         """Infinite where a size has grown from 0, or a count to be raised has fallen to it."""
@@ -52,7 +54,7 @@ class Bar:
 
     @property
     def is_too_noisy(self) -> bool:
-        strictest = replace(self, tolerance=0)
+        strictest = replace(self, tolerance=0, amount=0)
         return self.times_worse(strictest.limit) >= 1 + NOTABLE
 
     def on_series(self, values: Sequence[float]) -> Self:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import starmap
 
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.history.check.bars import NOTABLE
+from kernelgraph.catalog.history.check.ignoring import Ignored
 from kernelgraph.catalog.history.check.tolerances import Tolerances
 from kernelgraph.catalog.history.check.verdicts import Case, Outcome, Verdict
 from kernelgraph.catalog.publishing.replies import CheckedCase, CheckReply, Elsewhere
@@ -22,8 +23,12 @@ class Against:
     base: str | None
     tolerances: Tolerances
     require_all: bool
+    ignored: Ignored = field(default_factory=Ignored)
+    is_in_files: bool = False  # The rival was measured with the results, and is not a stored one.
 
     def __str__(self) -> str:
+        if self.is_in_files:
+            return f"{self.name} in the same files"
         upto = f" up to {self.base[:12]}" if self.base else ""
         return f"the branch {self.name}{upto}" if self.is_branch else self.name
 
@@ -37,13 +42,8 @@ def as_reply(
 ) -> CheckReply:
     """`best` has the best result elsewhere for each of the outcome's cases."""
     problems = read.problems()
-    if not outcome.matched and any(each.verdict is Verdict.NO_MATCH for each in outcome.cases):
-        how = "--commit and the same flags" if against.is_branch else "the same flags"
-        problems["warnings"].insert(
-            0,
-            f"Nothing matched: no stored run of {against} has the same operation, shape, GPU, "
-            f"harness and metric. Import a baseline with {how} first.",
-        )
+    if not outcome.matched and any(each.verdict != Verdict.FAILED for each in outcome.cases):
+        problems["warnings"].insert(0, _why_nothing_matched(against))
     return {
         "passed": outcome.passes(require_all=against.require_all),
         "summary": _in_words(outcome, against),
@@ -57,15 +57,26 @@ def as_reply(
     }
 
 
+def _why_nothing_matched(against: Against) -> str:
+    alike = "has the same operation, shape, GPU, harness and metric"
+    if against.is_in_files:
+        return f"Nothing matched: no result of {against} {alike}."
+    how = "--commit and the same flags" if against.is_branch else "the same flags"
+    advice = f"Import a baseline with {how} first."
+    return f"Nothing matched: no stored run of {against} {alike}. {advice}"
+
+
 def _in_words(outcome: Outcome, against: Against) -> str:
     cases, share = outcome.cases, against.tolerances.default
-    verdicts = Counter(each.verdict for each in cases)
+    verdicts = Counter(each.verdict for each in (*cases, *outcome.not_measured))
     remarks = {
         "that the branch measures found no baseline, which fails the check": sum(
             each.lost_its_baseline for each in cases
         ),
         f"too noisy to show a {NOTABLE:.0%} slowdown": sum(each.too_noisy for each in cases),
-        "of the baseline not measured": len(outcome.not_measured),
+        "of the baseline not measured": verdicts[Verdict.NOT_MEASURED],
+        "got better": verdicts[Verdict.BETTER],
+        "ignored": verdicts[Verdict.IGNORED],
     }
     past = f" past {share * 100:g}%" if against.has_one_threshold else ""
     return (

@@ -18,7 +18,7 @@ from kernelgraph.catalog.history.check.baselines import (
     workload_uuid,
 )
 from kernelgraph.catalog.history.check.near_misses import why_unmatched
-from kernelgraph.catalog.history.check.tolerances import Tolerances
+from kernelgraph.catalog.history.check.tolerances import Tolerance, Tolerances
 from kernelgraph.catalog.ranking import warnings
 from kernelgraph.catalog.runs import measurements, names, units
 from kernelgraph.catalog.runs.measurements import ROUNDING, Measurement
@@ -32,6 +32,7 @@ class Verdict(StrEnum):
     FAILED = "failed"
     NO_MATCH = "no match"
     NOT_MEASURED = "not measured"
+    IGNORED = "ignored"
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,15 @@ class Outcome:
     @property
     def geomean_times_worse(self) -> float | None:
         """A ratio to or from 0 is left out, since one such would decide the whole mean."""
-        ratios = [each.ratio for each in self.cases if each.ratio]
+        ratios = [
+            each.ratio for each in self.cases if each.ratio and each.verdict != Verdict.IGNORED
+        ]
         return round(geometric_mean(ratios), 9) if ratios else None
 
     def passes(self, *, require_all: bool) -> bool:
         """A check that compared nothing does not pass."""
-        fails = any(each.fails for each in self.cases) or (require_all and self.not_measured)
+        lacks = any(each.verdict is Verdict.NOT_MEASURED for each in self.not_measured)
+        fails = any(each.fails for each in self.cases) or (require_all and lacks)
         return bool(self.matched and self.all_was_read and not fails)
 
 
@@ -107,14 +111,17 @@ class Judge:
 
     def picked(self, implementation: str | None) -> list[Run]:
         """The runs to judge. Of a file with several implementations, a name picks one."""
-        name = (implementation or "").casefold()
-        return [run for run in self.runs if self._name_of(run).casefold() == name] or self.runs
+        return self.named(implementation or "") or self.runs
+
+    def named(self, implementation: str) -> list[Run]:
+        name = implementation.casefold()
+        return [run for run in self.runs if self.name_of(run).casefold() == name]
 
     def case(self, run: Run, stored: Baseline | None) -> Case:
-        name, operation = self._case_name(run)
-        tolerance = self._tolerances.of(name, operation)
+        name = self.case_name(run)
+        tolerance = self._tolerances.of(name, run.primary.unit if run.primary else None)
         shown = run.primary.display if run.primary else None
-        case = Case(name, self._name_of(run), shown, Verdict.FAILED, figures=Figures(run.primary))
+        case = Case(name, self.name_of(run), shown, Verdict.FAILED, figures=Figures(run.primary))
         if not run.has_result or run.primary is None:
             return case
         deviation = measurements.reported_noise(run.manifest.spec, run.primary)
@@ -139,7 +146,7 @@ class Judge:
         failed = {run.workload for run in self.runs if not run.has_result}
         missed = [each for each in unpaired if each.workload not in failed]
         if self._branch and implementation:
-            own = {self._name_of(run).casefold() for run in self.picked(implementation)}
+            own = {self.name_of(run).casefold() for run in self.picked(implementation)}
             return [each for each in missed if each.implementation.casefold() in own]
         return missed
 
@@ -149,9 +156,9 @@ class Judge:
         computation = operation and environment and Computation.of(operation, workload)
         if roofline := computation and Roofline.of(computation, environment):
             for warning in warnings.against_hardware(roofline.efficiency(run)):
-                yield f"{self._case_name(run)[0]}: {warning.message}"
+                yield f"{self.case_name(run)}: {warning.message}"
 
-    def _name_of(self, run: Run) -> str:
+    def name_of(self, run: Run) -> str:
         code = self._documents.get(run.implementation)
         return names.implementation_name(code) if code else ""
 
@@ -161,29 +168,30 @@ class Judge:
         operation = workload and self._documents.get(workload.operation)
         return workload, operation, self._documents.get(run.environment)
 
-    def _case_name(self, run: Run) -> tuple[str, str]:
-        """Its whole name, and that of its operation alone."""
+    def case_name(self, run: Run) -> str:
         workload, operation, environment = self._named_by(run)
-        whole = names.case_name(
+        return names.case_name(
             operation,
             names.workload_label(workload) if workload else run.heading.name,
             workload_uuid(run) if run.group in self._merged_groups else None,
             environment and environment.gpu,
         )
-        return whole, names.case_name(operation)
 
 
-def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: float) -> Case:
+def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: Tolerance) -> Case:
     level, value, run = stored.level, result.finest, stored.run
     bar = Bar(
         baseline=stored.measurement.finest,
         direction=result.direction,
-        tolerance=tolerance,
+        tolerance=tolerance.share,
+        amount=tolerance.amount,
         baseline_error=ROUNDING * (level.coarse if level else stored.measurement.is_coarse),
         result_error=ROUNDING * result.is_coarse,
     )
     reasons, is_rounded = [], bar.baseline_error or bar.result_error
-    is_better = bar.is_beaten_by(value) if is_rounded else bar.times_worse(value) < 1 - tolerance
+    is_better = bar.is_beaten_by(value) and bool(
+        is_rounded or bar.times_worse(value) < 1 - bar.tolerance
+    )
     if level:
         bar = replace(bar, noise=case.deviation).on_series(level.values)
         reasons.append(_rule(bar, len(level.values)))
@@ -232,7 +240,8 @@ def _rule(bar: Bar, count: int) -> str:
         spread = f"the file's noise of {bar.noise:.1%}"
     else:
         return f"too little history ({commits}), and the file reports no noise: the tolerance"
-    by_noise = noise.threshold(bar.noise) > 1 + bar.tolerance
+    by_amount = bar.limit != replace(bar, amount=0).limit
+    by_noise = noise.threshold(bar.noise) > 1 + bar.tolerance and not by_amount
     rule = f"{noise.DEVIATIONS} × {spread}" if by_noise else f"the tolerance, which covers {spread}"
     return rule if is_enough else f"too little history ({commits}): {rule}"
 

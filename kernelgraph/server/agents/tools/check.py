@@ -11,7 +11,7 @@ from kernelgraph.server.agents.summaries import left_out
 from kernelgraph.server.agents.tool import Api, Json, ask, stated
 
 # A project's other cases are NOT_MEASURED, and would crowd out those that the agent sent.
-_VERDICTS = ("FAILED", "REGRESSION", "OK", "BETTER", "NO_MATCH")
+_VERDICTS = ("FAILED", "REGRESSION", "OK", "BETTER", "NO_MATCH", "IGNORED")
 _PAGES = " ".join(f"{it}: cases(verdict: {it}, first: {SHOWN}) {{ ...Cases }}" for it in _VERDICTS)
 _QUERY = f"""
 query($input: ResultsInput!, $against: BaselineInput!) {{
@@ -44,7 +44,10 @@ class Check(Measured):
     against_branch: str | None = Field(
         None, description="Instead, judge by the level and noise of this branch of the project."
     )
-    tolerance: str | None = Field(None, description="The least change that counts: 5% by default.")
+    tolerance: str | list[str] | None = Field(
+        None, description="The least change that counts: 5% by default, 1us, or tiny*=1us."
+    )
+    ignore: list[str] = Field([], description="Patterns of cases to report and not judge: flaky*.")
 
     async def reply(self, api: Api) -> Json:
         if self.against and self.against_branch:
@@ -52,7 +55,8 @@ class Check(Measured):
         baseline = stated(branch=self.against_branch or None) or {
             "name": self.against or await _slug(api, self.given().get("project")) or "leader"
         }
-        against = baseline | stated(tolerances=self.tolerance and [self.tolerance])
+        # GraphQL takes one text for a list of one.
+        against = baseline | stated(tolerances=self.tolerance or None, ignore=self.ignore or None)
         found = (await ask(api, _QUERY, input=self.as_input(), against=against))["check"]
         cases = [case for verdict in _VERDICTS for case in found[verdict]["nodes"]]
         total = sum(found[verdict]["totalCount"] for verdict in _VERDICTS)
