@@ -26,6 +26,7 @@ from kernelgraph.cli.common.output import (
     warn,
     warn_at_length,
 )
+from kernelgraph.cli.common.pyproject import TakesFlags, TakesProject
 from kernelgraph.cli.common.stopping import exit_on_sigterm
 
 # The module `cli.NAME` has a function NAME. Its docstring must begin with the summary given here.
@@ -52,6 +53,13 @@ COMMANDS = {
 }
 # The others work through `--url`, and so the light client has them too.
 NEED_THE_DATABASE = ("serve", "verify", "shard", "schema", "token", "secret", "webhook")
+# Where `--project` is a filter or a right, as for `export` or `token`, no file may set it.
+_READ_PYPROJECT = {
+    "import": TakesFlags,
+    "check": TakesFlags,
+    "history": TakesProject,
+    "compare": TakesProject,
+}
 
 
 def load(name: str) -> Any:
@@ -62,7 +70,7 @@ def load(name: str) -> Any:
     if isinstance(command, typer.Typer):
         return typer.main.get_group(command)
     single = typer.Typer(add_completion=False)
-    single.command(name)(command)
+    single.command(name, cls=_READ_PYPROJECT.get(name))(command)
     return typer.main.get_command(single)
 
 
@@ -113,6 +121,9 @@ def _print_version(asked: bool) -> None:
 def _root(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+    no_pyproject: Annotated[
+        bool, typer.Option("--no-pyproject", help="Take no flags from pyproject.toml.")
     ] = False,
 ) -> None:
     """GPU kernel benchmark evidence: import it, rank it, and serve it over GraphQL."""
