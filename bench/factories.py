@@ -53,6 +53,7 @@ def entry(
     size: int = 1,
     gpu: str = "NVIDIA B200",
     harness: str = "1.0",
+    cuda: str | None = None,
     unit: str = "ns",
     at: str = "2026-01-01T00:00:00Z",
     interval: tuple[int, int] | None = None,
@@ -82,13 +83,12 @@ def entry(
         "measurement": {"timer": "cuda_events", "primaryStatistic": "median"},
     }
     hardware = {"vendor": "nvidia", "product": gpu, "architecture": "sm_100"}
+    machine = {"hardware": hardware, "software": {"cudaToolkit": cuda}}
     named = {
         "workload": manifest("WorkloadCase", "case", case),
         "implementation": manifest("ImplementationRevision", "kernel", code, title=name),
         "protocol": manifest("BenchmarkProtocol", "protocol", method),
-        "environment": manifest(
-            "ExecutionEnvironment", "environment", {"hardware": hardware, "software": {}}
-        ),
+        "environment": manifest("ExecutionEnvironment", "environment", machine),
     }
     stated: Json = {f"{kind}Digest": digest(built) for kind, built in named.items()}
     stated |= {"status": "passed", "observedAt": at, **_measured(value, unit, interval), **spec}

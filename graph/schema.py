@@ -16,6 +16,8 @@ from kernelgraph.graph.finding.search import SearchQueries
 from kernelgraph.graph.hardware.gpus import GpuQueries
 from kernelgraph.graph.history.changes import ChangeSubscriptions
 from kernelgraph.graph.history.check import CheckQueries
+from kernelgraph.graph.history.commits import CommitQueries
+from kernelgraph.graph.history.decisions import HistoryMutations
 from kernelgraph.graph.history.series import SeriesQueries
 from kernelgraph.graph.history.webhooks import WebhookMutations, WebhookQueries
 from kernelgraph.graph.nodes import NodeQueries, check_node_types
@@ -64,6 +66,7 @@ class Query(
     ComparisonQueries,
     ImportQueries,
     CheckQueries,
+    CommitQueries,
     SeriesQueries,
     RecordQueries,
     GroupQueries,
@@ -82,6 +85,7 @@ class Mutation(
     TokenMutations,
     SourceTextMutations,
     OperationMutations,
+    HistoryMutations,
     ProjectMutations,
     CorrectionMutations,
     ImportMutations,

@@ -2,7 +2,7 @@
 
 from kernelgraph.resolvers.access import projects, quotas, sign_ins, tokens
 from kernelgraph.resolvers.common.noun import AnyNoun
-from kernelgraph.resolvers.history import changes, series, webhooks
+from kernelgraph.resolvers.history import changes, commits, decisions, series, webhooks
 from kernelgraph.resolvers.publishing import backfills, text_licenses
 from kernelgraph.resolvers.publishing.imports import imports
 from kernelgraph.resolvers.ranking import groups, totals
@@ -34,7 +34,12 @@ NOUNS: tuple[AnyNoun, ...] = (
     runs.NOUN,
     groups.NOUN,
     totals.NOUN,
+    commits.NOUN,
+    series.LEG_NOUN,
     series.NOUN,
+    decisions.MAIN_BRANCH_NOUN,
+    decisions.RENAME_NOUN,
+    decisions.ACCEPTANCE_NOUN,
     changes.NOUN,
     backfills.NOUN,
     imports.NOUN,

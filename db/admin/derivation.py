@@ -6,45 +6,36 @@
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import orjson
-from bson import decode, encode
 
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.documents import ManifestDocument
-from kernelgraph.catalog.common.errors import ExpectedError
-from kernelgraph.catalog.history.series import Series
 from kernelgraph.catalog.ranking.groups import Group
-from kernelgraph.catalog.ranking.ranks import leader_of, record_spans_of
+from kernelgraph.catalog.ranking.ranks import leader_of
+from kernelgraph.catalog.ranking.records import Contender, record_spans_of
 from kernelgraph.catalog.ranking.totals import COUNTS, Shares, from_scratch
 from kernelgraph.catalog.review.evidence import evidence_level
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.manifests import Manifest, parse_manifest
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import NO_SOURCE, Run
+from kernelgraph.db.admin.findings import DAMAGE, Difference, Finding, differences_of
+from kernelgraph.db.admin.history import History
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, keys
-from kernelgraph.db.history.series import SERIES, begun_by
+from kernelgraph.db.history import legs
+from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.publishing import backfills
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.ranking.totals import TOTALS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, WORKLOADS
 from kernelgraph.db.runs.runs import NEWEST, RUNS
-
-_DAMAGE = (ExpectedError, ValueError, KeyError, TypeError)
-
-
-@dataclass(frozen=True)
-class Difference:
-    table: Table[Any]
-    id: str
-    found: Bson | None  # what the fields in `expected` hold, or None if the document is missing
-    expected: Bson  # A field that should be absent has None.
 
 
 class Read(NamedTuple):
@@ -54,7 +45,6 @@ class Read(NamedTuple):
     derived: Bson  # the fields that follow from the manifest alone
 
 
-Finding = Difference | str  # Text tells of damage, which nothing can mend.
 _Completed = tuple[Run, list[Difference]]
 
 
@@ -69,8 +59,7 @@ class Derivation:
         self.checked: Counter[str] = Counter()
         self._backfilling: set[str] = set()
         self._groups_seen: set[str] = set()
-        self._runs_in_series: Counter[str] = Counter()
-        self._missing_series: dict[str, Series] = {}
+        self._history = History(reader)
         self._shares = Shares()
         self._names: dict[str, str] = {}
         self._families: dict[str, str] = {}
@@ -80,8 +69,8 @@ class Derivation:
         async for chunk in self._reader.stream_bson(table):
             read, findings = self._read_each(table, chunk)
             for document, found, *_ in read:
-                with suppress(*_DAMAGE):  # A manifest that cannot be read has been reported.
-                    findings += _differences(table, found, found | table.dump(document))
+                with suppress(*DAMAGE):  # A manifest that cannot be read has been reported.
+                    findings += differences_of(table, found, found | table.dump(document))
                 if isinstance(document, Project):
                     self._names[document.id] = document.name
                 elif isinstance(document, Operation):
@@ -93,7 +82,7 @@ class Derivation:
     async def the_rest(self) -> AsyncIterator[list[Finding]]:
         """The runs, and the groups, series and totals that sum them up."""
         self._backfilling = {backfill.id for backfill in await backfills.unfinished(self._reader)}
-        for part in (self._runs, self._damaged_groups, self._series, self._totals):
+        for part in (self._runs, self._damaged_groups, self._history.findings, self._totals):
             async for findings in part():
                 yield findings
 
@@ -104,9 +93,9 @@ class Derivation:
             try:
                 faults = list(self._inspect(whole := _read(table, bson)))
                 read.append(whole)
-            except _DAMAGE as error:
+            except DAMAGE as error:
                 faults = [f"cannot be read ({' '.join(str(error).split())[:300]})"]
-                with suppress(*_DAMAGE):  # If only its manifest is damaged, it still counts.
+                with suppress(*DAMAGE):  # If only its manifest is damaged, it still counts.
                     read.append(Read(table.load(bson), bson, None, {}))
             damage += (f"{table.name} {bson['_id']}: {fault}" for fault in faults)
         return read, damage
@@ -134,7 +123,7 @@ class Derivation:
         workloads = await self._readable(WORKLOADS, {run.workload for run in runs})
         kernels = await self._readable(IMPLEMENTATIONS, {run.implementation for run in runs})
         reruns = await self._readable(RUNS, {each.run for run in runs for each in run.reruns})
-        completed = []
+        completed, standing = [], await legs.standing(self._readable, runs)
         for run, found, *_ in read:
             needed = {run.protocol, run.environment, *(each.run for each in run.reruns)}
             if missing := needed - protocols.keys() - environments.keys() - reruns.keys():
@@ -143,7 +132,7 @@ class Derivation:
             else:
                 # A run whose backfill is unfinished may lack, for now, what that will give it.
                 if run.implementation in kernels and run.implementation not in self._backfilling:
-                    with suppress(*_DAMAGE):
+                    with suppress(*DAMAGE):
                         run = run.with_implementation(kernels[run.implementation])
                 filled = run.operation or run.group not in self._backfilling
                 workload = workloads.get(run.workload) if filled else None
@@ -153,27 +142,27 @@ class Derivation:
                     operation=workload.operation if workload else None,
                     evidence=evidence_level(run, reruns),
                 )
+            run = run.placed(standing)
             self._shares.add([run])
-            completed.append((run, _differences(RUNS, found, RUNS.dump(run))))
-        await self._count_in_series([run for run, _ in completed])
+            completed.append((run, differences_of(RUNS, found, RUNS.dump(run))))
+        self._history.count(run for run, _ in completed)
         # Without their manifests, the runs of a huge group fit in memory.
         return [(replace(run, manifest_json=""), differences) for run, differences in completed]
-
-    async def _count_in_series(self, runs: list[Run]) -> None:
-        self._runs_in_series.update(id for run in runs for id in run.series)
-        members = {id: run for run in runs for id in run.series}
-        for id in members.keys() - (await self._stored(SERIES, set(members))).keys():
-            self._missing_series[id] = begun_by(members[id], id)
 
     async def _groups(self, groups: list[list[_Completed]]) -> list[Finding]:
         stored = await self._stored(GROUPS, {completed[0][0].group for completed in groups})
         workloads = await self._readable(
             WORKLOADS, {completed[0][0].workload for completed in groups}
         )
+        projects = (run.project or "" for each in groups for run, _ in each if run.legs)
+        mains = {
+            id: each.name for id, each in (await self._readable(MAIN_BRANCHES, projects)).items()
+        }
         findings: list[Finding] = []
         for completed in groups:
             runs = [run for run, _ in completed]
-            group, spans = Group.empty_for(runs[0]).counting(runs), record_spans_of(runs)
+            group = Group.empty_for(runs[0]).counting(runs)
+            spans = record_spans_of(Contender.of(run, mains.get(run.project or "")) for run in runs)
             found = stored.get(group.id)
             group = replace(
                 group.with_leader(leader_of(runs, native=group.native)),
@@ -181,7 +170,7 @@ class Derivation:
                 record_at=max((run.counts_from for run in runs if run.id in spans), default=None),
             )
             if group.workload in workloads:
-                with suppress(*_DAMAGE):
+                with suppress(*DAMAGE):
                     group = group.with_workload(workloads[group.workload])
             self._groups_seen.add(group.id)
             self._shares.add([group])
@@ -190,9 +179,9 @@ class Derivation:
                 if (span := spans.get(run.id)) != run.record_span:
                     # The computed fields would need the manifest, which is no longer held.
                     right = RUNS.own_fields(replace(run, record_span=span))
-                    findings += _differences(RUNS, RUNS.own_fields(run), right)
+                    findings += differences_of(RUNS, RUNS.own_fields(run), right)
             version = {"version": found.get("version", 0) if found else 0}
-            findings += _differences(GROUPS, found, GROUPS.dump(group) | version)
+            findings += differences_of(GROUPS, found, GROUPS.dump(group) | version)
         return findings
 
     async def _damaged_groups(self) -> AsyncIterator[list[Finding]]:
@@ -200,17 +189,6 @@ class Derivation:
             empty = (each["_id"] for each in chunk if each["_id"] not in self._groups_seen)
             _, unreadable = self._read_each(GROUPS, chunk)
             yield [*unreadable, *(f"groups {id}: no run belongs to it" for id in empty)]
-
-    async def _series(self) -> AsyncIterator[list[Finding]]:
-        async for chunk in self._reader.stream_bson(SERIES):
-            _, findings = self._read_each(SERIES, chunk)
-            for bson in chunk:
-                expected = bson | {"run_count": self._runs_in_series.pop(bson["_id"], 0)}
-                findings += _differences(SERIES, bson, expected)
-            yield findings
-        for id, count in self._runs_in_series.items():
-            begun = replace(self._missing_series[id], run_count=count)
-            yield [*_differences(SERIES, None, SERIES.dump(begun))]
 
     async def _totals(self) -> AsyncIterator[list[Finding]]:
         totals = from_scratch(self._shares, self._names, self._families)
@@ -220,7 +198,7 @@ class Derivation:
             for bson in chunk:
                 # A total stays, with counts of zero, once nothing has a share in it.
                 wanted = expected.pop(bson["_id"], dict.fromkeys(COUNTS, 0))
-                findings += _differences(TOTALS, bson, bson | wanted)
+                findings += differences_of(TOTALS, bson, bson | wanted)
             yield findings
         yield [Difference(TOTALS, id, None, total) for id, total in expected.items()]
 
@@ -228,11 +206,11 @@ class Derivation:
         found = await self._reader.find_bson(table, {"_id": {"$in": list(ids)}}) if ids else []
         return {bson["_id"]: bson for bson in found}
 
-    async def _readable(self, table: Table[Any], ids: set[str]) -> dict[str, Any]:
+    async def _readable(self, table: Table[Any], ids: Iterable[str]) -> dict[str, Any]:
         """Leaves out damaged documents, which are reported when their own table is read."""
         found = {}
-        for id, bson in (await self._stored(table, ids)).items():
-            with suppress(*_DAMAGE):
+        for id, bson in (await self._stored(table, set(ids))).items():
+            with suppress(*DAMAGE):
                 # A rebuild has completed the other tables by now, but not yet every run.
                 found[id] = _read(RUNS, bson).document if table is RUNS else table.load(bson)
         return found
@@ -246,19 +224,3 @@ def _read(table: Table[Any], bson: Bson) -> Read:
         if table is RUNS and bson.get("provisional"):
             derived |= NO_SOURCE
     return Read(table.load(derived | bson), bson, manifest, derived)
-
-
-def _differences(table: Table[Any], found: Bson | None, expected: Bson) -> list[Difference]:
-    if found is None:
-        return [Difference(table, expected["_id"], None, expected)]
-    wrong = [key for key in expected | found if _differ(found.get(key), expected.get(key))]
-    sides = ({key: side.get(key) for key in wrong} for side in (found, expected))
-    return [Difference(table, found["_id"], *sides)] if wrong else []
-
-
-def _differ(found: object, expected: object) -> bool:
-    """MongoDB gives a list for what was stored as a tuple."""
-    if found == expected:
-        return False
-    stored = decode(encode({"found": found, "expected": expected}))
-    return bool(stored["found"] != stored["expected"])

@@ -5,7 +5,6 @@ It needs the database to itself. It starts from the facts alone, so it is safe t
 
 from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,19 +12,17 @@ from pymongo import UpdateOne
 
 from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
-from kernelgraph.catalog.history.series import Series, series_id
-from kernelgraph.catalog.history.series_joins import Origins
-from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
+from kernelgraph.catalog.ranking.groups import LeaderChanged
 from kernelgraph.catalog.runs.source_licenses import license_of
 from kernelgraph.catalog.runs.source_texts import SourceText
-from kernelgraph.db.admin.derivation import Derivation, Difference, Finding
+from kernelgraph.db.admin.derivation import Derivation
+from kernelgraph.db.admin.findings import Difference, Finding
+from kernelgraph.db.admin.history import join_anew, recount
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
-from kernelgraph.db.history.changes import CHANGES
-from kernelgraph.db.history.series import SERIES, benchmarks
 from kernelgraph.db.migrations.fence import ACTOR
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -40,19 +37,13 @@ async def rebuild(connection: Connection, tables: Sequence[Table[Any]]) -> None:
     reader = Reader(connection.majority)
     # The other indexes are quicker to build once the runs have changed.
     await reader.database[RUNS.name].create_index(keys("group", *BY_TIME))
-    await _derive(connection, tables)
-    # A join needs the groups and series whole, and then moves runs from one series to another.
-    if any([await _join(reader, each) for each in await reader.distinct(SERIES, "project", {})]):
-        await _derive(connection, tables)
-
-
-async def _derive(connection: Connection, tables: Sequence[Table[Any]]) -> None:
-    reader = Reader(connection.majority)
     derivation = Derivation(reader)
     for table in dict.fromkeys([*REFERENCES, *tables]):
         if table not in _APART:
             await _store(connection, derivation.documents(table))
     await _read_licenses(reader)
+    await _store(connection, recount(reader))
+    await join_anew(reader)
     await _store(connection, derivation.the_rest())
 
 
@@ -78,11 +69,6 @@ def _update(difference: Difference, **more: object) -> UpdateOne:
         "$set": {key: value for key, value in fields.items() if value is not None},
         "$unset": {key: "" for key, value in fields.items() if value is None},
     }
-    if difference.table is SERIES and "run_count" in fields:
-        # All of the series is then searched for changes again, none of which is news.
-        update["$set"] |= {"stale.position": "", "stale.since": now(), "stale.latest": now()}
-        update["$set"].pop("version", None)
-        update["$inc"] = {"version": 1}
     return UpdateOne({"_id": difference.id}, update, upsert=difference.found is None)
 
 
@@ -126,41 +112,3 @@ async def _read_licenses(reader: Reader) -> None:
             await database[TEXT_LICENSES.name].update_one({"_id": found.id}, licensed, upsert=True)
             lacking = {"content_digest": found.id, "license": None}
             await database[IMPLEMENTATIONS.name].update_many(lacking, licensed)
-
-
-async def _join(reader: Reader, project: str) -> bool:
-    """Of two series that are one, that which was written longest ago goes on under its own id."""
-    stored = await reader.find(SERIES, {"project": project, "run_count": {"$gt": 0}})
-    found, origins = await benchmarks(reader.by_id, {each.group for each in stored}), Origins()
-    moved = {}
-    for series in sorted(stored, key=lambda each: (each.version, each.id)):
-        benchmark = found.get(series.group)
-        if benchmark and (origin := origins.of(project, series.name, benchmark)) != series.group:
-            await _take_over(reader, series, found[origin].group)
-            moved[series] = origin
-    # The runs move last, so a rebuild that is cut off finds the later series again.
-    for series, origin in moved.items():
-        await reader.database[RUNS.name].update_many(
-            {"group": {"$in": [series.group, *series.later_groups]}, "series": series.id},
-            {"$set": {"series_group": origin}},
-        )
-    return bool(moved)
-
-
-async def _take_over(reader: Reader, later: Series, origin: Group) -> None:
-    id = series_id(later.project, later.name, later.branch, origin.id)
-    joined = (await reader.by_id(SERIES, [id])).get(id) or replace(
-        later,
-        id=id,
-        group=origin.id,
-        workload=origin.workload,
-        environment=origin.environment,
-        operation=origin.operation,
-        run_count=0,
-    )
-    regressed_at = max(filter(None, (joined.regressed_at, later.regressed_at)), default=None)
-    groups = joined.later_groups_with(later.group)
-    joined = replace(joined, later_groups=groups, regressed_at=regressed_at)
-    await reader.database[SERIES.name].replace_one({"_id": id}, SERIES.dump(joined), upsert=True)
-    # A change that was announced must not be announced again, so its document moves too.
-    await reader.database[CHANGES.name].update_many({"series": later.id}, {"$set": {"series": id}})

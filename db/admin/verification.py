@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator, Iterator
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.runs.source_texts import SourceText
-from kernelgraph.db.admin.derivation import Derivation, Finding, Read
+from kernelgraph.db.admin.derivation import Derivation, Read
+from kernelgraph.db.admin.findings import Finding
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.runs.runs import REFERENCES, RUNS

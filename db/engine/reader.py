@@ -111,12 +111,13 @@ class Reader:
         other: Table[Any],
         field: str,
         pipeline: list[Bson],
+        own: str = "_id",
     ) -> dict[Any, list[Bson]]:
-        """For each id, runs a pipeline on the documents of `other` whose `field` has that id.
+        """For each document, runs a pipeline on those of `other` whose `field` has its `own`.
 
         It takes one command, which is several times quicker than a command for each.
         """
-        joined = {"from": other.name, "localField": "_id", "foreignField": field}
+        joined = {"from": other.name, "localField": own, "foreignField": field}
         stages: list[Bson] = [
             {"$match": {"_id": {"$in": list(ids)}}},
             {"$lookup": {**joined, "pipeline": pipeline, "as": "rows"}},

@@ -6,7 +6,9 @@ so writes that run side by side share their round trips.
 
 import asyncio
 from collections import defaultdict
-from typing import Any
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
@@ -15,6 +17,7 @@ from kernelgraph.db.engine.read_cache import ReadCache
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import R, Table
 
+T = TypeVar("T")
 _IDS_AT_ONCE = 5000
 _MOST_FOUND_TOGETHER = 2000
 
@@ -67,17 +70,28 @@ class SharedReads:
             async for text, query in time_share.over(queries.items()):
                 self.cache.add_answer(table, text, query.select(found))
 
+    async def read(self, send: Callable[[Reader], Awaitable[T]]) -> T:
+        """For what is no query of documents. Its answer is not kept."""
+        async with self._turn:
+            with self._failing_all():
+                return await send(self.reader)
+
     async def _read(self, table: Table[Any], query: Query) -> list[Bson]:
-        if self.failure:
-            raise self.failure
-        try:
+        with self._failing_all():
             found = await self.reader.find_bson(
                 table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
             async for bson in time_share.over(found):
                 if bson["_id"] not in self.cache.documents[table]:
                     self.cache.add_document(table, bson["_id"], table.load(bson))
+        return found
+
+    @contextmanager
+    def _failing_all(self) -> Iterator[None]:
+        if self.failure:
+            raise self.failure
+        try:
+            yield
         except Exception as error:
             self.failure = error
             raise
-        return found

@@ -4,8 +4,8 @@ Everything that it reads here includes its own changes, and those of the writes 
 """
 
 import weakref
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
+from collections import ChainMap, defaultdict
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, TypeAlias, TypeVar
@@ -14,6 +14,7 @@ from kernelgraph.catalog.common.events import Event
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Query
+from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import R, Sort, Table
 
@@ -102,6 +103,18 @@ class Write:
         hint: Sort | None = None,
     ) -> R | None:
         return next(iter(await self.find(table, query, sort=sort, limit=1, hint=hint)), None)
+
+    async def read(self, send: Callable[[Reader], Awaitable[T]]) -> T:
+        """For a pipeline. It sees only what is stored, so correct its answer with `unstored`."""
+        return await self._stored.read(send)
+
+    def unstored(self, table: Table[R]) -> Mapping[Any, R]:
+        """What this write and those before it have changed in a table."""
+        return ChainMap(*(layer[table] for layer in self._layers))
+
+    def save(self, table: Table[R], document: R, stored: Container[Any]) -> None:
+        """`put` if its id is among `stored`, and otherwise `add`."""
+        (self.put if document.id in stored else self.add)(table, document)
 
     def latest(self, table: Table[R], document: R) -> R:
         """A document that was read earlier, with this write's changes to it since."""

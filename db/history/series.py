@@ -1,26 +1,22 @@
 """The series' collection, and the queries for a series' runs."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.history.series import Point, Series, points_of
-from kernelgraph.catalog.history.series_joins import Benchmark
-from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.measurements import is_coarse
-from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.client import Bson
+from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
-from kernelgraph.db.engine.write import Write
-from kernelgraph.db.ranking.groups import GROUPS
-from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, WORKLOADS
-from kernelgraph.db.runs.runs import BY_COMMIT, IN_SERIES, RUNS
+from kernelgraph.db.runs.runs import IN_SERIES, RUNS
 
 _MOST_RUNS_READ = 100_000
 _MOST_RUNS_SIDE_BY_SIDE = 1000
+# MongoDB merges the index's ranges of up to 200 legs. Past that, it reads and sorts all their runs.
+_LEGS_MERGED = 150
 _NEWEST = keys("-position", "-_id")
 _ALL_RUNS = Span(_MOST_RUNS_READ)
 _MOST_RELATED = 1000
@@ -30,9 +26,10 @@ _COMPLEMENT = str.maketrans("0123456789abcdef", "fedcba9876543210")
 def sort_keys(series: Series) -> dict[str, str]:
     """One key for each order that series are listed in."""
     by_name = f"{series.label} {series.id}"
-    # `z` follows every hex digit, so a series with no regression comes last.
+    # `z` follows every hex digit, so a series with no open regression comes last.
     newest_first = (series.regressed_at or "z").translate(_COMPLEMENT)
-    return {"by_name": by_name, "by_regression": f"{newest_first} {by_name}"}
+    worst_first = f"{1 / series.regressed_by:.6f}" if series.regressed_by else ""
+    return {"by_name": by_name, "by_regression": f"{newest_first}{worst_first} {by_name}"}
 
 
 SERIES = Table(
@@ -48,26 +45,13 @@ SERIES = Table(
 )
 
 
-def begun_by(run: Run, id: str, origin: Group | None = None) -> Series:
-    first = origin or run
-    assert run.project and run.series_name and first.gpu is not None
-    return Series(
-        id=id,
-        project=run.project,
-        name=run.series_name,
-        branch=run.series[id],
-        group=run.series_group or run.group,
-        workload=first.workload,
-        environment=first.environment,
-        gpu=first.gpu,
-        operation=first.operation,
-        label=cut(str(run.heading)).casefold(),
-    )
-
-
-def selected(project: str, allowed: Mapping[str, Collection[str]]) -> Bson:
+def selected(
+    project: str, allowed: Mapping[str, Collection[str]], words: Iterable[str] = ()
+) -> Bson:
     """A series whose runs have all been withdrawn is in no list."""
-    wanted = {name: {"$in": list(values)} for name, values in allowed.items()}
+    wanted: Bson = {name: {"$in": list(values)} for name, values in allowed.items()}
+    if in_title := [{"title": {"$regex": re.escape(word)}} for word in words]:
+        wanted["$and"] = in_title
     return {"project": project, **wanted, "run_count": {"$gt": 0}}
 
 
@@ -79,47 +63,16 @@ async def by_name(reader: Reader, query: Bson) -> list[Series]:
     return await reader.find(SERIES, query, sort=keys("by_name"))
 
 
-async def on_same_workload(reader: Reader, series: Series) -> list[Series]:
-    """The project's series of that workload and branch in other groups."""
-    query = selected(series.project, {"branch": [series.branch], "workload": [series.workload]})
-    return await reader.find(SERIES, query | {"group": {"$ne": series.group}}, limit=_MOST_RELATED)
+async def on_branches(finder: Finder, project: str, branches: Collection[str]) -> list[Series]:
+    return await finder.find(SERIES, selected(project, {"branch": sorted(branches)}))
 
 
-async def beside(write: Write, runs: Sequence[Run], operations: Collection[str]) -> list[Series]:
-    """Those of these runs' projects and branches that have their workloads, or these operations."""
-    query = {
-        "project": {"$in": sorted({run.project or "" for run in runs})},
-        "branch": {"$in": sorted({branch for run in runs for branch in run.series.values()})},
-        "run_count": {"$gt": 0},
-        "$or": [
-            {"workload": {"$in": sorted({run.workload for run in runs})}},
-            {"operation": {"$in": sorted(operations)}},
-        ],
-    }
-    return await write.find(SERIES, query, hint=keys("project", "branch", "by_name"))
-
-
-async def going_on_with(reader: Reader, series: Series) -> list[Series]:
-    """Those of its project and branch that have runs of its group, though they began elsewhere."""
-    query = selected(series.project, {"branch": [series.branch], "later_groups": [series.group]})
-    return await reader.find(SERIES, query, limit=_MOST_RELATED)
-
-
-async def benchmarks(
-    by_id: Callable[[Table[Any], Iterable[str]], Awaitable[dict[str, Any]]], ids: Iterable[str]
-) -> dict[str, Benchmark]:
-    """A group whose workload or operation is not stored yet is left out."""
-    groups = [group for group in (await by_id(GROUPS, ids)).values() if group.operation]
-    operations = await by_id(OPERATIONS, (group.operation for group in groups))
-    workloads = await by_id(WORKLOADS, (group.workload for group in groups))
-    environments = await by_id(ENVIRONMENTS, (group.environment for group in groups))
-    return {
-        group.id: Benchmark(
-            group, operation, workloads[group.workload], environments[group.environment]
-        )
-        for group in groups
-        if (operation := operations.get(group.operation))
-    }
+async def on_workloads(
+    reader: Reader, project: str, branch: str, workloads: Collection[str]
+) -> list[Series]:
+    query = selected(project, {"branch": [branch], "workload": workloads})
+    limit = _MOST_RELATED + 10 * len(workloads)
+    return await reader.find(SERIES, query, limit=limit, hint=keys("project", "workload"))
 
 
 async def branches(reader: Reader, project: str, limit: int) -> list[str]:
@@ -164,51 +117,59 @@ def _measured(rows: list[Bson]) -> list[Point]:
 
 
 async def _measured_in(
-    reader: Reader, series: str, condition: Bson, span: Span = _ALL_RUNS
+    reader: Reader, legs: Sequence[str], condition: Bson, span: Span = _ALL_RUNS
 ) -> list[Point]:
     """Newest commit first."""
-    pipeline = _newest_runs({"series": series, **condition}, span)
+    pipeline = _newest_runs({"series": {"$in": list(legs)}, **condition}, span)
     return _measured(await reader.aggregate(RUNS, pipeline, hint=keys(*IN_SERIES)))
 
 
 async def _measured_in_each(
-    reader: Reader, ids: Collection[str], condition: Bson, limit: int
+    reader: Reader, series: Sequence[Series], condition: Bson, limit: int
 ) -> dict[str, list[Point]]:
-    span = Span(limit)
-    if len(ids) == 1 or limit > _MOST_RUNS_SIDE_BY_SIDE:
-        return {id: await _measured_in(reader, id, condition, span) for id in ids}
-    found = await reader.for_each(SERIES, ids, RUNS, "series", _newest_runs(condition, span))
-    return {id: _measured(rows) for id, rows in found.items()}
+    span, found = Span(limit), dict[str, list[Point]]()
+    few = [each for each in series if len(each.legs) <= _LEGS_MERGED]
+    if len(few) > 1 and limit <= _MOST_RUNS_SIDE_BY_SIDE:
+        ids, pipeline = [each.id for each in few], _newest_runs(condition, span)
+        read = await reader.for_each(SERIES, ids, RUNS, "series", pipeline, own="legs")
+        found = {id: _measured(rows) for id, rows in read.items()}
+    for each in (each for each in series if each.id not in found):
+        runs = await _measured_in(reader, each.legs[-_LEGS_MERGED:], condition, span)
+        if len(runs) < limit and len(each.legs) > _LEGS_MERGED:
+            runs = await _measured_in(reader, each.legs, condition, span)
+        found[each.id] = runs
+    return found
 
 
-async def page_of_runs(reader: Reader, series: str, span: Span) -> list[Point]:
-    return await _measured_in(reader, series, {}, span)
+async def page_of_runs(reader: Reader, series: Series, span: Span) -> list[Point]:
+    return await _measured_in(reader, series.legs, {}, span)
 
 
 async def newest_points(
-    reader: Reader, ids: Collection[str], count: int, through: str | None = None
+    reader: Reader, series: Sequence[Series], count: int, through: str | None = None
 ) -> dict[str, list[Point]]:
     """The last commits of each series up to a position, oldest first."""
     condition = {"position": {"$lte": through}} if through else {}
-    found = await _covering(reader, ids, condition, count)
+    found = await _covering(reader, series, condition, count)
     return await asyncio.to_thread(lambda: {id: points_of(runs) for id, runs in found.items()})
 
 
-async def points_from(reader: Reader, series: str, position: str, earlier: int) -> list[Point]:
+async def points_from(reader: Reader, series: Series, position: str, earlier: int) -> list[Point]:
     """The commits from a position on, and some that come before it."""
-    newer = await _measured_in(reader, series, {"position": {"$gte": position}})
+    newer = await _measured_in(reader, series.legs, {"position": {"$gte": position}})
     before = {"position": {"$lt": position}}
     is_cut_off = len(newer) == _MOST_RUNS_READ
-    older = [] if is_cut_off else (await _covering(reader, [series], before, earlier))[series]
+    older = [] if is_cut_off else (await _covering(reader, [series], before, earlier))[series.id]
     return await asyncio.to_thread(points_of, [*newer, *older])
 
 
 async def _covering(
-    reader: Reader, ids: Collection[str], condition: Bson, count: int
+    reader: Reader, series: Sequence[Series], condition: Bson, count: int
 ) -> dict[str, list[Point]]:
     """All the runs of each series' newest commits. A commit may have any number of runs."""
-    covered, limit = dict[str, list[Point]](), count + 1
-    while unread := [id for id in ids if id not in covered]:
+    # To `$lookup`, an empty list of legs would match the runs that have none.
+    covered, limit = {each.id: list[Point]() for each in series if not each.legs}, count + 1
+    while unread := [each for each in series if each.id not in covered]:
         for id, runs in (await _measured_in_each(reader, unread, condition, limit)).items():
             shas = list(dict.fromkeys(each.sha for each in runs))
             if len(shas) > count or len(runs) < limit or limit == _MOST_RUNS_READ:
@@ -216,17 +177,3 @@ async def _covering(
                 covered[id] = [each for each in runs if each.sha in wanted]
         limit = min(4 * limit, _MOST_RUNS_READ)
     return covered
-
-
-async def positions_of(reader: Reader, project: str, digits: str) -> list[str]:
-    """The positions of up to two of a project's commits whose hashes begin with these digits."""
-    first, last = (digits.ljust(40, digit) for digit in "0f")
-    pipeline: list[Bson] = [
-        {"$match": {"commit.sha": {"$gte": first, "$lte": last}, "project": project}},
-        {"$group": {"_id": "$commit.sha", "position": {"$max": "$position"}}},
-        {"$match": {"position": {"$ne": None}}},
-        {"$limit": 2},
-    ]
-    return [
-        row["position"] for row in await reader.aggregate(RUNS, pipeline, hint=keys(*BY_COMMIT))
-    ]

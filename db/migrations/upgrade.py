@@ -16,7 +16,7 @@ from kernelgraph.db.admin.rebuilding import rebuild
 from kernelgraph.db.engine.client import Bson, Connection, Database
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META, Table
 from kernelgraph.db.migrations.fence import raise_fence
-from kernelgraph.db.migrations.steps import to_format_6, to_format_7
+from kernelgraph.db.migrations.steps import to_format_6, to_format_7, to_format_8
 
 
 class Migration(NamedTuple):
@@ -29,6 +29,7 @@ class Migration(NamedTuple):
 MIGRATIONS = (
     Migration(6, to_format_6.step, needs_rebuild=True),
     Migration(7, to_format_7.step, needs_rebuild=True),
+    Migration(8, to_format_8.step, needs_rebuild=True),
 )
 _LEASE = timedelta(seconds=10)
 

@@ -3,15 +3,20 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 
-from kernelgraph.catalog.common.times import END_OF_TIME
+from kernelgraph.catalog.common.times import END_OF_TIME, START_OF_TIME
+from kernelgraph.catalog.ranking.records import Contender
 from kernelgraph.catalog.runs.filters import Selection
 from kernelgraph.catalog.runs.manifests.run import RunStatus
 from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Sort, keys
+from kernelgraph.db.history.legs import LEGS
+from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import (
     BY_TIME,
     NEWEST,
@@ -24,20 +29,24 @@ from kernelgraph.db.runs.runs import (
 )
 
 _RECORDS_AT_ONCE = 100
+_MOST_TIED = 32  # So many runs are read of one value, or of one commit.
+_OF_CONTENDER = dict.fromkeys(
+    ("group", "score", "counts_from", "project", "implementation", "series", "position"), 1
+)
 
 
 def _selected_records(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sort]:
     query, index = selected_in(selection, order)
     if "group" in query:
         index = keys("group", RECORD_UNTIL)
-    elif not query.keys() & {"implementation", "project", "operation"}:
+    elif not query.keys() & {"implementation", "project", "operation", "commit.sha"}:
         leading = [name for name in ("source", "gpu") if name in query][:1]
         index = keys(*leading, *PUBLISHED_RECORDS if order == PUBLISHED else RECORDS)
     # MongoDB filters within an index only if the query names the index's first field.
     query.setdefault(order[0].lstrip("-"), {"$lte": END_OF_TIME})
     if query.get("status", RunStatus.PASSED) != RunStatus.PASSED:
         query["observed_at"] = {"$in": []}  # Only a run that passed can be a record.
-    return {**query, RECORD_UNTIL: {"$exists": True, "$gte": datetime.min}}, index  # noqa: DTZ901
+    return {**query, RECORD_UNTIL: {"$exists": True, "$gte": START_OF_TIME}}, index
 
 
 async def page(
@@ -80,6 +89,32 @@ async def candidates_to_replace(
         gone = [id for group in {run.group for run in some} for id in without[group]]
         ids += await best_so_far(reader, {"$or": during, "_id": {"$nin": gone}})
     return list((await reader.by_id(RUNS, ids)).values())
+
+
+async def contenders_around(
+    reader: Reader, groups: Collection[str], legs: Collection[str], since: datetime
+) -> list[tuple[str, Contender]]:
+    """What stood in these groups just before a time, and all that came later, each with its group.
+
+    `legs` are those of the groups that are on a main branch.
+    """
+    earlier, shown = {"counts_from": {"$lt": since}}, {"$project": _OF_CONTENDER}
+    plain = Span(_MOST_TIED).stages(earlier | {"series": None}, keys("score", "order"))
+    newest = Span(_MOST_TIED).stages(earlier, keys("-position", "-_id"))
+    stood = [
+        *(await reader.for_each(GROUPS, groups, RUNS, "board", [*plain, shown])).values(),
+        *(await reader.for_each(LEGS, legs, RUNS, "series", [*newest, shown])).values(),
+    ]
+    later = {"group": {"$in": list(groups)}, "counts_from": {"$gte": since}}
+    came = await reader.aggregate(RUNS, [{"$match": later}, shown], hint=keys("group", *BY_TIME))
+    found = []
+    async for row in time_share.over(chain(came, *stood)):
+        leg = next((id for id in row.get("series", ()) if id in legs), None)
+        if row.get("score") and (leg or "series" not in row):
+            who, at = row.get("project") or row["implementation"], row.get("position", "")
+            run = Contender(row["score"], row["counts_from"], row["_id"], who, leg, at)
+            found.append((row["group"], run))
+    return found
 
 
 async def best_so_far(reader: Reader, query: Bson) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import aclosing
 from typing import Any
 
 from kernelgraph.catalog.common.times import END_OF_TIME
+from kernelgraph.catalog.history.decisions import USUAL_MAINS
 from kernelgraph.catalog.publishing.backfills import Backfill, BackfilledBy
 from kernelgraph.catalog.ranking.ranks import LadderEntry
 from kernelgraph.catalog.review import taking_back
@@ -38,6 +39,7 @@ PUBLISHED_RECORDS = (*_BY_PUBLICATION, RECORD_UNTIL)
 IN_SERIES = ("series", "-position", "-_id", "score", "primary.unit", "primary.unrounded")
 BY_COMMIT = ("commit.sha", "group")
 _BRANCHES = "commit.branches"
+_PATHS = {"sha": "commit.sha", "branches": _BRANCHES}
 # A list of runs reads the index of the first of these that it filters by, so the most selective
 # comes first.
 _FILTERS = (
@@ -51,10 +53,15 @@ _EXPORTED_AT_ONCE = 200
 
 
 def _board_fields(run: Run) -> Bson:
-    """Only a ranked run has `board`. A result of 0 has its group in `zero` instead."""
+    """Only a ranked run has `board`. A result of 0 has its group in `zero` instead.
+
+    `series` has the ids of its legs.
+    """
     if not run.has_result:
         return {}
-    in_series = {"series": list(run.series), "position": run.position} if run.series else {}
+    in_series = {"series": list(run.legs), "position": run.position} if run.legs else {}
+    if run.is_history:
+        return {"score": run.score, **in_series}
     if not run.eligible:
         return {"zero": run.group, "score": run.score, "order": run.order, **in_series}
     entry = LadderEntry.of(run)
@@ -102,7 +109,7 @@ RUNS = Table(
         index("license", "board", having="license"),
         index(*IN_SERIES, having="series"),
         index(*BY_COMMIT, having="commit.sha"),
-        index(_BRANCHES, having=_BRANCHES),
+        index(_BRANCHES, *BY_TIME, having=_BRANCHES),
     ],
     computed=_computed,
     counted=True,
@@ -135,6 +142,16 @@ async def belonging_to(
 
 async def of_import(write: Write, id: str) -> list[Run]:
     return await write.find(RUNS, {"import_id": id}, hint=keys("import_id", *BY_TIME))
+
+
+async def at_commit(write: Write, sha: str, groups: Collection[str]) -> list[Run]:
+    query = {"commit.sha": sha, "group": {"$in": sorted(groups)}}
+    return await write.find(RUNS, query, hint=keys(*BY_COMMIT))
+
+
+async def of_commit(reader: Reader, project: str, sha: str, limit: int) -> list[Run]:
+    query = {"commit.sha": sha, "project": project, "retraction": None, "supersession": None}
+    return await reader.find(RUNS, query, limit=limit, hint=keys(*BY_COMMIT))
 
 
 async def next_to_backfill(write: Write, backfill: Backfill, limit: int) -> list[Run]:
@@ -184,7 +201,7 @@ def _shared_field(run: Run) -> tuple[str, object]:
 def selected(selection: Selection) -> tuple[Bson, Sort]:
     """The query for a selection, and the index that serves it newest first."""
     query: Bson = {
-        name: values[0] if len(values) == 1 else {"$in": list(values)}
+        _PATHS.get(name, name): values[0] if len(values) == 1 else {"$in": list(values)}
         for name, values in selection.allowed
     }
     bounds = {"$gt": selection.observed_after, "$lt": selection.observed_before}
@@ -192,7 +209,13 @@ def selected(selection: Selection) -> tuple[Bson, Sort]:
         query["observed_at"] = {operator: at for operator, at in bounds.items() if at}
         # MongoDB filters within an index only if the query names the index's first field.
         query["counts_from"] = {"$lte": END_OF_TIME}
+    if "commit.sha" in query:
+        return query, keys(*BY_COMMIT)
     leading = [name for name in _FILTERS if name in query][:1]
+    # Most of a project's runs are on its main branch, and few on any other.
+    is_main = query.get(_BRANCHES) in USUAL_MAINS
+    if _BRANCHES in query and leading in ([], ["source"], ["gpu"], [] if is_main else ["project"]):
+        leading = [_BRANCHES]
     failed = query.get("status", RunStatus.PASSED) != RunStatus.PASSED
     if failed and leading in (["source"], ["gpu"]):
         leading = ["status"]  # Few runs fail, so this index is the more selective.
@@ -210,41 +233,30 @@ def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sor
     if leading in _WIDE_FILTERS:
         return query, keys(leading, *_BY_PUBLICATION)
     keeps_most = leading == "status" and query["status"] == RunStatus.PASSED
-    return query, keys(*_BY_PUBLICATION) if keeps_most or leading not in _FILTERS else index
-
-
-def selected_on(selection: Selection, branch: str | None) -> tuple[Bson, Sort]:
-    """Like `selected`, for the runs on a branch. With no filter, the index goes group by group."""
-    query, index = selected(selection)
-    if branch is None:
-        return query, index if query else keys("group", *BY_TIME)
-    # Most projects have a `main`, so a project or an operation is the more selective.
-    is_narrow = query.keys() & {"project", "operation"}
-    return query | {_BRANCHES: branch}, index if is_narrow else keys(_BRANCHES)
+    return query, keys(*_BY_PUBLICATION) if keeps_most or leading == "counts_from" else index
 
 
 async def counts_by_group(
-    reader: Reader, selection: Selection, branch: str | None
+    reader: Reader, selection: Selection
 ) -> AsyncGenerator[dict[str, int], None]:
     stages: list[Bson] = [{"$group": {"_id": "$group", "n": {"$sum": 1}}}, {"$sort": {"_id": 1}}]
-    async with aclosing(_streamed(reader, selection, branch, stages)) as chunks:
+    async with aclosing(_streamed(reader, selection, stages)) as chunks:
         async for chunk in chunks:
             yield {row["_id"]: row["n"] for row in chunk}
 
 
-async def group_by_group(
-    reader: Reader, selection: Selection, branch: str | None
-) -> AsyncGenerator[list[Run], None]:
+async def group_by_group(reader: Reader, selection: Selection) -> AsyncGenerator[list[Run], None]:
     stages: list[Bson] = [{"$sort": dict(keys("group", *NEWEST))}]
-    async with aclosing(_streamed(reader, selection, branch, stages)) as chunks:
+    async with aclosing(_streamed(reader, selection, stages)) as chunks:
         async for chunk in chunks:
             yield [RUNS.load(bson) async for bson in time_share.over(chunk)]
 
 
 def _streamed(
-    reader: Reader, selection: Selection, branch: str | None, stages: list[Bson]
+    reader: Reader, selection: Selection, stages: list[Bson]
 ) -> AsyncGenerator[list[Bson], None]:
-    query, index = selected_on(selection, branch)
+    query, index = selected(selection)
+    index = index if query else keys("group", *BY_TIME)  # This is the order of every caller.
     pipeline = [{"$match": query}, *stages]
     return reader.stream_aggregate(RUNS, pipeline, hint=index, size=_EXPORTED_AT_ONCE)
 

@@ -7,25 +7,40 @@ import strawberry
 from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
-from kernelgraph.graph.common.costs import AGGREGATE, LOOKUP, QUERY, WRITE, cost
-from kernelgraph.graph.common.fields import Info, Regression, about, described
-from kernelgraph.graph.common.lazy import LazyChange, LazyImplementation, LazyRun, LazySeries
+from kernelgraph.graph.common.costs import AGGREGATE, FILES, LOOKUP, QUERY, WRITE, cost
+from kernelgraph.graph.common.fields import Info, Open, Regression, Revision, about, described
+from kernelgraph.graph.common.lazy import (
+    LazyChange,
+    LazyCheck,
+    LazyCommit,
+    LazyImplementation,
+    LazyRun,
+    LazySeries,
+)
 from kernelgraph.graph.common.nodes import Node
 from kernelgraph.graph.common.payloads import USER_ERRORS, UserError, attempt
 from kernelgraph.graph.history import changes as graph_changes
+from kernelgraph.graph.history import check as graph_check
+from kernelgraph.graph.history import commits as graph_commits
 from kernelgraph.graph.history import series as graph_series
 from kernelgraph.graph.runs import implementations as graph_implementations
 from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.resolvers.access import projects
 from kernelgraph.resolvers.access.projects import ProjectOrder
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Paging
-from kernelgraph.resolvers.history import changes, series
+from kernelgraph.resolvers.history import changes, commits, series
+from kernelgraph.resolvers.history.changes import ChangeOrder
+from kernelgraph.resolvers.history.check import between_commits
 from kernelgraph.resolvers.history.series import SeriesFilter, SeriesOrder
 from kernelgraph.resolvers.ranking import groups, ranks
 from kernelgraph.resolvers.runs import implementations
 
 strawberry.enum(ProjectOrder, description="Projects that are level come by slug.")
-strawberry.enum(SeriesOrder, description="With NEWEST_REGRESSION, those that have none come last.")
+strawberry.enum(
+    SeriesOrder,
+    description="NEWEST_REGRESSION goes by open regressions: the newest first, and of one commit "
+    "the worst. Series that have none come last.",
+)
 _Branch: TypeAlias = Annotated[str | None, about("Only those on this branch.")]
 
 
@@ -122,19 +137,22 @@ class Project(Node):
         gpu: Annotated[str | None, about("Only those on this GPU.")] = None,
         environments: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
         workloads: Annotated[list[strawberry.ID] | None, about("Up to 100 digests.")] = None,
+        name: Annotated[
+            str | None, about("Words that its case's or implementation's name must all hold.")
+        ] = None,
         order_by: Annotated[SeriesOrder, about("How to sort them.")] = SeriesOrder.NAME,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[LazySeries]:
-        filter = SeriesFilter(branch, operation, gpu, environments, workloads)
+        filter = SeriesFilter(branch, operation, gpu, environments, workloads, name)
         paging = Paging(first, after, last, before)
         page = await series.of_project(info.context, self.slug, filter, order_by, paging)
         return Connection(page=page, wrap=graph_series.Series.of)
 
     @strawberry.field(
-        description="The changes in its series, newest commit first.",
+        description="The changes in its series.",
         metadata=cost(QUERY, counting=AGGREGATE),
     )
     async def changes(
@@ -142,14 +160,18 @@ class Project(Node):
         info: Info,
         branch: _Branch = None,
         regression: Regression = None,
+        open: Open = None,
+        order_by: Annotated[ChangeOrder, about("How to sort them.")] = ChangeOrder.NEWEST,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[LazyChange]:
-        context, slug = info.context, self.slug
         paging = Paging(first, after, last, before)
-        page = await changes.of_project(context, slug, branch, regression, paging)
+        wanted = {"branch": branch, "regression": regression, "open": open}
+        page = await changes.page(
+            info.context, order_by, paging, project=self.slug, series=None, **wanted
+        )
         return Connection(page=page, wrap=graph_changes.Change.of)
 
     @strawberry.field(
@@ -158,6 +180,54 @@ class Project(Node):
     )
     async def branches(self, info: Info) -> list[str]:
         return await series.branches(info.context, self.slug)
+
+    @strawberry.field(
+        description="The branch by whose newest commits its series rank. Null until it has one.",
+        metadata=cost(LOOKUP),
+    )
+    async def main_branch(self, info: Info) -> str | None:
+        return await commits.main_branch(info.context, self.slug)
+
+    @strawberry.field(
+        description="Its measured commits, newest first.", metadata=cost(QUERY, counting=AGGREGATE)
+    )
+    async def commits(
+        self,
+        info: Info,
+        branch: _Branch = None,
+        first: First = None,
+        after: After = None,
+        last: Last = None,
+        before: Before = None,
+    ) -> Connection[LazyCommit]:
+        page = await commits.page(
+            info.context, self.slug, branch, Paging(first, after, last, before)
+        )
+        wrapped = await graph_commits.Commit.of_measured(info, page.items)
+        return Connection(page=page, wrap=lambda each: wrapped[each.id])
+
+    @strawberry.field(description="One of its measured commits.", metadata=cost(3 * QUERY))
+    async def commit(self, info: Info, revision: Revision) -> LazyCommit | None:
+        return await graph_commits.Commit.maybe(
+            info, await commits.find(info.context, self.slug, revision)
+        )
+
+    @strawberry.field(
+        description="Each case of `head` against `base`, judged by its series' noise.",
+        metadata=cost(FILES),
+    )
+    async def compare_commits(
+        self,
+        info: Info,
+        base: Revision,
+        head: Revision,
+        tolerances: Annotated[list[str] | None, about("As those of `BaselineInput`.")] = None,
+        ignore: Annotated[list[str] | None, about("As that of `BaselineInput`.")] = None,
+    ) -> LazyCheck:
+        checked = await between_commits.compare(
+            info.context, self.slug, base, head, tolerances or (), ignore or ()
+        )
+        return graph_check.Check.of(checked)
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:
@@ -194,6 +264,10 @@ class ProjectQueries:
 @strawberry.type(description="The result of changing a project.")
 class ProjectPayload:
     project: Project | None = described("As it now stands. Null where it was refused.")
+    series_count: int | None = described(
+        "How many series an acceptance, a benchmark's rename or a main branch concerns.",
+        default=None,
+    )
     user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
 
 

@@ -24,4 +24,10 @@ Bundle: TypeAlias = Annotated[JSON, about("Manifests, in any form that `import` 
 Regression: TypeAlias = Annotated[
     bool | None, about("True for regressions alone, and false for improvements alone.")
 ]
+Revision: TypeAlias = Annotated[
+    str, about("A tag, a branch (its newest commit), or 7 to 40 digits of a commit's hash.")
+]
+Open: TypeAlias = Annotated[
+    bool | None, about("True for the regressions that are neither recovered nor accepted.")
+]
 EVIDENCE_URL = "An https address of logs or other evidence."

@@ -7,18 +7,20 @@ from typing import Annotated, Self
 import strawberry
 
 from kernelgraph.catalog.history.check import display
+from kernelgraph.catalog.history.check.replying import Checked
 from kernelgraph.catalog.history.check.verdicts import Figures, Verdict
 from kernelgraph.catalog.publishing import replies
 from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
 from kernelgraph.graph.common.costs import AGGREGATE, FILES, LOOKUP, cost
 from kernelgraph.graph.common.fields import Info, about, described
-from kernelgraph.graph.history.series import Series
-from kernelgraph.graph.publishing.imports import Refusal
+from kernelgraph.graph.common.lazy import LazyRefusal, LazyRun, LazySeries
+from kernelgraph.graph.common.scalars import JSON
+from kernelgraph.graph.history import series as graph_series
+from kernelgraph.graph.publishing import imports as graph_imports
 from kernelgraph.graph.publishing.results import Question, Results, as_upload
+from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.graph.runs.measurements import Measurement
-from kernelgraph.graph.runs.runs import Run
 from kernelgraph.resolvers.common.paging import Paging
-from kernelgraph.resolvers.history.check.checking import Checked
 from kernelgraph.resolvers.jobs.intake import Intake
 
 strawberry.enum(
@@ -57,10 +59,12 @@ class CheckedCase:
     implementation: str = described("The name of the code that was measured.")
     verdict: Verdict = described("What was found.")
     result: Measurement | None = described("Null where it failed, or was not measured.")
-    baseline: Measurement | None = described("The level, or the best run's value.")
+    baseline: Measurement | None = described("The level, or the other run's value.")
     times_worse: float | None = described("Above 1 is worse. Null without a baseline above 0.")
     threshold: float | None = described("A higher `timesWorse` is a regression.")
     why: str | None = described("How the threshold came about, or why nothing matched.")
+    series_url: str | None = described("The page of `series`.")
+    diff_url: str | None = described("Between commits, the page that compares the two runs' code.")
 
     @classmethod
     def of(cls, placed: _Row) -> Self:
@@ -76,25 +80,30 @@ class CheckedCase:
             times_worse=row["ratio"],
             threshold=row["threshold"],
             why=row["why"],
+            series_url=row["seriesUrl"],
+            diff_url=row["diffUrl"],
         )
 
-    @strawberry.field(description="Against a branch, the case's series.", metadata=cost(LOOKUP))
-    async def series(self, info: Info) -> Series | None:
-        return await Series.find(info, self.figures.series) if self.figures.series else None
+    @strawberry.field(
+        description="Against a branch or a commit, its series.", metadata=cost(LOOKUP)
+    )
+    async def series(self, info: Info) -> LazySeries | None:
+        id = self.figures.series
+        return await graph_series.Series.find(info, id) if id else None
 
     @strawberry.field(description="The stored run nearest to `baseline`.", metadata=cost(LOOKUP))
-    async def baseline_run(self, info: Info) -> Run | None:
+    async def baseline_run(self, info: Info) -> LazyRun | None:
         run = self.row["baselineRun"]
-        return await Run.find(info, run) if run else None
+        return await graph_runs.Run.find(info, run) if run else None
 
 
-@strawberry.type(description="What `kernelgraph check` finds.")
+@strawberry.type(description="What `kernelgraph check` finds, or a comparison of two commits.")
 class Check:
     checked: strawberry.Private[Checked]
     passed: bool = described("False after a regression, a failure or a refusal, or with no match.")
     summary: str = described("The counts, in a sentence.")
     geomean_times_worse: float | None = described("Over the judged cases with a `timesWorse`.")
-    refusals: list[Refusal] = described("The first 1,000.", metadata=cost(items=25))
+    refusals: list[LazyRefusal] = described("The first 1,000.", metadata=cost(items=25))
     questions: list[Question] = described(
         "Those of one file. Nothing is judged until the input answers them.", metadata=cost(items=5)
     )
@@ -108,7 +117,7 @@ class Check:
             passed=reply["passed"],
             summary=reply["summary"],
             geomean_times_worse=reply["geomeanTimesWorse"],
-            refusals=list(map(Refusal.of, reply["refusals"])),
+            refusals=list(map(graph_imports.Refusal.of, reply["refusals"])),
             questions=list(map(Question.of, reply["questions"])),
             warnings=reply["warnings"],
         )
@@ -132,6 +141,12 @@ class Check:
         rows = [(at, *pair) for at, pair in worst_first if verdict in (None, pair[0]["verdict"])]
         window = info.context.window("checked cases", Paging(first, after, last, before))
         return Connection(page=window.over(rows, lambda row: [row[0]]), wrap=CheckedCase.of)
+
+    @strawberry.field(
+        description="All of it, as `--json` prints it.", metadata=cost(50 * AGGREGATE)
+    )
+    def json(self) -> JSON:
+        return JSON(self.checked.reply)
 
     @strawberry.field(description="It fits a comment on GitHub.", metadata=cost(50 * AGGREGATE))
     async def markdown(self) -> str:

@@ -7,18 +7,20 @@ import strawberry
 
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history import series as catalog_series
-from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.graph.access import projects as graph_projects
 from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
 from kernelgraph.graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, SCAN, cost
-from kernelgraph.graph.common.fields import Info, Regression, about, described
+from kernelgraph.graph.common.fields import Info, Open, Regression, about, described
 from kernelgraph.graph.common.lazy import LazyChange, LazyGroup, LazyProject, LazyRun, LazySeries
 from kernelgraph.graph.common.nodes import Node
+from kernelgraph.graph.common.values import KeyValue, key_values
 from kernelgraph.graph.history import changes as graph_changes
 from kernelgraph.graph.ranking import groups as graph_groups
 from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.resolvers.common.paging import Paging
-from kernelgraph.resolvers.history import changes, series
+from kernelgraph.resolvers.history import changes, conditions, series
+from kernelgraph.resolvers.history import commits as measured_commits
+from kernelgraph.resolvers.history.changes import ChangeOrder
 
 _NOISE = "The usual spread of one commit's value, as a share. Null with fewer than 8 commits."
 
@@ -26,7 +28,9 @@ _NOISE = "The usual spread of one commit's value, as a share. Null with fewer th
 @strawberry.type(description="Where a series stood lately. The gate holds new results against it.")
 class Level:
     document: strawberry.Private[series.Level]
-    value: float = described("The median of the last 5 commits, in the group's unit.")
+    value: float = described(
+        "The median of the last 5 commits, from any that was accepted on, in the group's unit."
+    )
     noise: float | None = described(_NOISE)
     commits: int = described("How many commits the noise is taken from: 30 at most.")
     position: str = described("Of two levels of a project, the later commit has the greater.")
@@ -60,7 +64,7 @@ class Level:
         return self.document.typical.coarse
 
 
-@strawberry.type(description="The commits of a plot that lie between two changes.")
+@strawberry.type(description="The commits of a plot that lie between two changes, or in a drift.")
 class Stretch:
     document: strawberry.Private[changes.Stretch]
     start: int = described("The index of its first commit.")
@@ -75,9 +79,15 @@ class Stretch:
             document=document, start=start, end=end, value=document.value, noise=document.noise
         )
 
-    @strawberry.field(description="The change that it begins with, if the plot reaches that far.")
+    @strawberry.field(description="The step that it begins with, or the drift that it is.")
     def change(self) -> LazyChange | None:
         return graph_changes.Change.of(self.document.change) if self.document.change else None
+
+
+@strawberry.type(description="A commit from which a series has other software, or another name.")
+class Transition:
+    start: int = described("The commit's index in its plot.")
+    summary: str = described("What changed, such as `CUDA 12.8 → 13.0`.")
 
 
 @strawberry.type(description="A series as columns, with an entry for each commit, oldest first.")
@@ -114,12 +124,20 @@ class SeriesPlot:
         found = await changes.stretches(info.context, self.of, self.points)
         return list(map(Stretch.of, found))
 
+    @strawberry.field(
+        description="Its upgrades and renames, oldest first. It has the newest 100 at most.",
+        metadata=cost(QUERY, items=2),
+    )
+    async def transitions(self, info: Info) -> list[Transition]:
+        found = await conditions.transitions(info.context, self.of, self.points)
+        return [Transition(start=start, summary=summary) for start, summary in found]
+
 
 @strawberry.type(description="One implementation of one project, on one branch, on one benchmark.")
 class Series(Node):
     noun = series.NOUN
     document: strawberry.Private[catalog_series.Series]
-    implementation_name: str = described("The name that its code has at every commit.")
+    implementation_name: str = described("The name that its code has at its newest commit.")
     branch: str = described("The git branch.")
 
     @classmethod
@@ -129,22 +147,32 @@ class Series(Node):
             document=document, id=id, implementation_name=document.name, branch=document.branch
         )
 
+    @classmethod
+    async def find(cls, info: Info, id: str) -> Self | None:
+        return cls.maybe(await series.named(info.context, id))
+
     @strawberry.field(description="Whose it is.", metadata=cost(LOOKUP))
     async def project(self, info: Info) -> LazyProject:
         return await graph_projects.Project.with_slug(info, self.document.project)
 
-    @strawberry.field(description="The group in which it began.", metadata=cost(LOOKUP))
+    @strawberry.field(description="The group of its newest commit.", metadata=cost(LOOKUP))
     async def group(self, info: Info) -> LazyGroup:
         return await graph_groups.ComparisonGroup.require(info, self.document.group)
 
     @strawberry.field(
-        description="Up to 20 other groups in which it went on, after the benchmark's name had "
-        "passed to another operation, or a driver had reserved more memory. Usually none.",
-        metadata=cost(LOOKUP, items=1),
+        description="What tells it from other series of its benchmark, branch and GPU, such as the "
+        "harness or a toolkit.",
+        metadata=cost(QUERY, items=1),
     )
-    async def later_groups(self, info: Info) -> list[LazyGroup]:
-        found = await info.context.cache[GROUPS].require_many(list(self.document.later_groups))
-        return list(map(graph_groups.ComparisonGroup.of, found))
+    async def distinctions(self, info: Info) -> list[KeyValue]:
+        return key_values(await conditions.distinctions(info.context, self.document))
+
+    @strawberry.field(
+        description="How many commits its branch has had since its newest, up to 1,000.",
+        metadata=cost(QUERY),
+    )
+    async def commits_behind(self, info: Info) -> int:
+        return await measured_commits.count_later(info.context, self.document)
 
     @strawberry.field(description="Its runs, newest commit first.", metadata=cost(QUERY))
     async def runs(
@@ -203,13 +231,21 @@ class Series(Node):
         self,
         info: Info,
         regression: Regression = None,
+        open: Open = None,
         first: First = None,
         after: After = None,
         last: Last = None,
         before: Before = None,
     ) -> Connection[LazyChange]:
         paging = Paging(first, after, last, before)
-        page = await changes.of_series(info.context, self.document, regression, paging)
+        page = await changes.page(
+            info.context,
+            ChangeOrder.NEWEST,
+            paging,
+            series=self.id,
+            regression=regression,
+            open=open,
+        )
         return Connection(page=page, wrap=graph_changes.Change.of)
 
     @strawberry.field(
@@ -225,7 +261,7 @@ class Series(Node):
         before: Before = None,
     ) -> Connection[LazySeries]:
         paging = Paging(first, after, last, before)
-        page = await series.elsewhere(info.context, self.document, paging)
+        page = await conditions.elsewhere(info.context, self.document, paging)
         return Connection(page=page, wrap=Series.of)
 
     @strawberry.field(description="Its page.")
@@ -239,4 +275,4 @@ class SeriesQueries:
     async def series(
         self, info: Info, id: Annotated[strawberry.ID, about("Its id.")]
     ) -> Series | None:
-        return Series.maybe(await series.named(info.context, id))
+        return await Series.find(info, id)

@@ -16,7 +16,10 @@ from kernelgraph.resolvers.runs import runs
 from kernelgraph.resolvers.runs.runs import RunOrder
 
 
-@strawberry.type(description="A run that was better than all before it in its group.")
+@strawberry.type(
+    description="A run that was better than all that stood before it in its group. A series' run "
+    "is one only if it took the lead from another project."
+)
 class Record:
     record: strawberry.Private[records.Record]
 
@@ -29,7 +32,7 @@ class Record:
         return graph_runs.Run.of(self.record.run)
 
     @strawberry.field(
-        description="The record that it beat. Null for a group's first.", metadata=cost(LOOKUP)
+        description="The run that it beat. Null for a group's first.", metadata=cost(LOOKUP)
     )
     async def previous(self, info: Info) -> LazyRun | None:
         return graph_runs.Run.maybe(await records.previous(info.context, self.record))

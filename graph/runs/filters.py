@@ -28,6 +28,8 @@ class RunFilterInput:
     import_id: strawberry.ID | None = described(
         "The id of the import that created it.", name="import", default=None
     )
+    commit: str | None = described("A hash, 7 or more of its digits, or a tag.", default=None)
+    branch: str | None = described("A branch that its commit was imported for.", default=None)
     observed_after: datetime | None = described("Strictly after this.", default=None)
     observed_before: datetime | None = described("Strictly before this.", default=None)
 

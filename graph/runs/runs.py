@@ -10,13 +10,13 @@ from kernelgraph.catalog.runs import measurements, names
 from kernelgraph.catalog.runs import runs as catalog_runs
 from kernelgraph.catalog.runs.manifests import RunStatus
 from kernelgraph.catalog.runs.runs import EvidenceLevel, IneligibleReason
-from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
 from kernelgraph.graph.common.costs import AGGREGATE, COPY, LOOKUP, QUERY, cost
 from kernelgraph.graph.common.fields import Info, about, described
 from kernelgraph.graph.common.lazy import (
     LazyAttestation,
+    LazyCommit,
     LazyComparison,
     LazyElsewhere,
     LazyGroup,
@@ -30,8 +30,8 @@ from kernelgraph.graph.common.scalars import JSON, Digest
 from kernelgraph.graph.common.values import KeyValue, key_values
 from kernelgraph.graph.finding import elsewhere as graph_elsewhere
 from kernelgraph.graph.hardware.efficiency import Efficiency
+from kernelgraph.graph.history import commits as graph_commits
 from kernelgraph.graph.history import series as graph_series
-from kernelgraph.graph.history.commits import Commit
 from kernelgraph.graph.publishing import imports as graph_imports
 from kernelgraph.graph.ranking import comparisons as graph_comparisons
 from kernelgraph.graph.ranking import groups as graph_groups
@@ -46,11 +46,16 @@ from kernelgraph.graph.runs.sources import Source
 from kernelgraph.resolvers.common.paging import Paging
 from kernelgraph.resolvers.finding import elsewhere
 from kernelgraph.resolvers.hardware import efficiency
+from kernelgraph.resolvers.history import series
 from kernelgraph.resolvers.ranking import ranks
 from kernelgraph.resolvers.review import attestations, reruns
 from kernelgraph.resolvers.runs import runs, sources
 
-strawberry.enum(IneligibleReason, description="Why a run has no rank.")
+strawberry.enum(
+    IneligibleReason,
+    description="Why a run has no rank. A series ranks only by its newest commit on its project's "
+    "main branch, so its other runs have OLDER_COMMIT or OTHER_BRANCH.",
+)
 
 
 @strawberry.type(name="Warning", description="Why a rank may mislead. It never changes one.")
@@ -218,17 +223,25 @@ class Run(Node):
         description="The commit that was measured. Null where its implementation names none.",
         metadata=cost(LOOKUP),
     )
-    async def commit(self, info: Info) -> Commit | None:
+    async def commit(self, info: Info) -> LazyCommit | None:
         found = await runs.commit_of(info.context, self.document)
-        return Commit.of(*found) if found else None
+        return graph_commits.Commit.of(*found, self.document.project) if found else None
 
     @strawberry.field(
         description="One for each branch of its commit. Empty where it failed or was withdrawn.",
         metadata=cost(LOOKUP, items=2),
     )
     async def series(self, info: Info) -> list[LazySeries]:
-        found = await info.context.cache[SERIES].require_many(list(self.document.series))
+        found = await series.of_legs(info.context, list(self.document.legs))
         return list(map(graph_series.Series.of, found))
+
+    @strawberry.field(
+        description="For OLDER_COMMIT and OTHER_BRANCH, the run by which its benchmark stands on "
+        "the main branch. Null where that has none.",
+        metadata=cost(QUERY),
+    )
+    async def stands_instead(self, info: Info) -> LazyRun | None:
+        return Run.maybe(await series.run_that_stands(info.context, self.document))
 
     @strawberry.field(description="The runs that it can be ranked against.", metadata=cost(LOOKUP))
     async def comparison_group(self, info: Info) -> LazyGroup:
@@ -265,8 +278,8 @@ class Run(Node):
     @strawberry.field(
         description="Why it has no rank. Empty where it has one.", metadata=cost(items=1)
     )
-    def ineligible_reasons(self) -> list[IneligibleReason]:
-        return self.document.ineligible_reasons
+    async def ineligible_reasons(self, info: Info) -> list[IneligibleReason]:
+        return await ranks.why_none(info.context, self.document)
 
     @strawberry.field(description="Why its rank may mislead.", metadata=cost(QUERY, items=2))
     async def warnings(self, info: Info) -> list[RankWarning]:
@@ -358,7 +371,7 @@ class Run(Node):
         return list(map(Run.of, await reruns.of(info.context, self.document)))
 
     @strawberry.field(
-        description="Those of `reruns` that rank and are at most 10% worse.",
+        description="Those of `reruns` that passed and are at most 10% worse.",
         metadata=cost(LOOKUP, items=5),
     )
     async def confirmed_by(self, info: Info) -> list[LazyRun]:

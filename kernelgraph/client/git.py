@@ -8,9 +8,10 @@ from subprocess import PIPE, Popen
 from typing import Any
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
+from kernelgraph.catalog.common.limits import LONGEST_NAME
 from kernelgraph.catalog.history import commits
-from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND
-from kernelgraph.catalog.publishing.uploads import bad_flag
+from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND, MOST_TAGS
+from kernelgraph.catalog.publishing.uploads import as_texts, bad_flag
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ def find_if_known(revision: str) -> Revision | None:
         return None
 
 
+def tags_of(sha: str) -> list[str]:
+    named = _git("for-each-ref", f"--points-at={sha}", "--format=%(refname:strip=2)", "refs/tags")
+    return [tag for tag in named.split() if len(tag) <= LONGEST_NAME and tag.isprintable()]
+
+
 def repository() -> str | None:
     """The web address of the remote `origin`, or else of the first remote."""
     remotes = _git("remote").split()
@@ -92,6 +98,7 @@ def _commit(revision: str, given: Mapping[str, Any]) -> dict[str, object]:
     else:
         found = find(revision)
         more = {"commit": found.sha, "branch": found.branch, "repository": repository()}
+        more["tag"] = [*tags_of(found.sha), *as_texts(given).get("tag", ())][-MOST_TAGS:]
         more |= {
             name: given[name] for name in ("branch", "repository") if given.get(name) is not None
         }

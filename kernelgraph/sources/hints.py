@@ -1,6 +1,6 @@
 """Reads the values of the flags in `catalog/publishing/flags.py`, for the readers of files."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.times import parse_instant
 from kernelgraph.catalog.history import commits
-from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND, Commit
+from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND, MOST_TAGS, Commit
 from kernelgraph.catalog.publishing.flags import ResultFlags, Several, flags_of
 from kernelgraph.catalog.publishing.uploads import Upload, bad_flag
 from kernelgraph.catalog.runs import units
@@ -89,16 +89,25 @@ def with_commit(hints: Hints, upload: Upload) -> Hints:
     """An empty value is refused here, since it is mostly a variable that CI did not set."""
     branch, quiet = upload.one("branch", commits.branch_name), upload.is_on("no_alerts")
     sha, time = upload.one("commit", _sha), upload.one("committed_at", parse_instant)
-    if time and not sha:
-        raise bad_flag("committed_at", "it needs --commit")
+    tags = upload.all_of("tag", _tags)
+    if not sha and (time or tags):
+        raise bad_flag("committed_at" if time else "tag", "it needs --commit")
     within = upload.one("within_second", partial(_whole_number, 0, MOST_IN_A_SECOND)) or 0
     return replace(
         hints,
-        commit=Commit(sha, (branch,) if branch else (), time, within, quiet) if sha else None,
+        commit=Commit(sha, (branch,) if branch else (), time, within, quiet, tags) if sha else None,
         branch=branch,
         repository=upload.one("repository", _repository),
         no_alerts=quiet,
     )
+
+
+def _tags(given: Sequence[str]) -> tuple[str, ...]:
+    """No tag has white space, so one text may hold several."""
+    tags = dict.fromkeys(commits.tag_name(tag) for text in given for tag in text.split() or [text])
+    if len(tags) > MOST_TAGS:
+        raise Invalid(f"give at most {MOST_TAGS}, not {len(tags):,}")
+    return tuple(tags)
 
 
 def _sha(text: str) -> str:

@@ -3,20 +3,23 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 from statistics import median
 
 from kernelgraph.catalog.history import noise
 from kernelgraph.catalog.history.changes import Change, ChangeDetected
 from kernelgraph.catalog.history.series import Point, Series, index_at
-from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.history import changes as db_changes
 from kernelgraph.db.history.changes import CHANGES
+from kernelgraph.db.history.series import SERIES
 from kernelgraph.resolvers.common import events
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Public
-from kernelgraph.resolvers.common.paging import Page, Paging
+from kernelgraph.resolvers.common.paging import Key, Page, Paging
+from kernelgraph.resolvers.history import series
 
 NOUN = Noun(
     table=CHANGES,
@@ -27,29 +30,38 @@ NOUN = Noun(
 )
 
 
-async def of_project(
+class ChangeOrder(Enum):
+    NEWEST = db_changes.NEWEST
+    WORST = db_changes.WORST
+
+    def key(self, change: Change) -> Key:
+        return [change.position if self is ChangeOrder.NEWEST else change.times_worse, change.id]
+
+
+async def page(
     context: Context,
-    project: str,
-    branch: str | None,
-    regression: bool | None,
+    order: ChangeOrder,
     paging: Paging,
+    *,
+    project: str | None = None,
+    series: str | None = None,
+    **wanted: str | bool | None,
 ) -> Page[Change]:
-    query = db_changes.selected(project=project, branch=branch, regression=regression)
-    return await _newest(context, f"changes of {project}", query, paging)
+    """Of a project, or of a series."""
+    by = "" if order is ChangeOrder.NEWEST else f" by {order.name}"
+    window, reader = (
+        context.window(f"changes of {project or series}{by}", paging),
+        context.store.reader,
+    )
+    query = db_changes.selected(project=project, series=series, **wanted)
+    found = await db_changes.page(reader, query, order.value, window.span)
+    return window.page(found, order.key, partial(reader.count, CHANGES, query))
 
 
-async def of_series(
-    context: Context, of: Series, regression: bool | None, paging: Paging
-) -> Page[Change]:
-    query = db_changes.selected(series=of.id, regression=regression)
-    return await _newest(context, f"changes of {of.id}", query, paging)
-
-
-async def _newest(context: Context, scope: str, query: Bson, paging: Paging) -> Page[Change]:
-    window, reader = context.window(scope, paging), context.store.reader
-    found = await db_changes.newest(reader, query, window.span)
-    total = partial(reader.count, CHANGES, query)
-    return window.page(found, lambda each: [each.position, each.id], total)
+async def series_of(context: Context, change: Change) -> Series:
+    """Its series may have been joined to another since it was last searched."""
+    found = await series.named(context, change.series)
+    return found or await context.cache[SERIES].require(change.series)
 
 
 async def detected(
@@ -66,27 +78,35 @@ async def detected(
 
 @dataclass(frozen=True)
 class Stretch:
-    """The commits between two changes."""
+    """The commits between two changes, or those of a drift."""
 
     start: int
     end: int  # the index after its last commit
     value: float
     noise: float | None
-    change: Change | None  # the change that it begins with
+    change: Change | None  # the step that it begins with, or the drift that it is
 
 
 async def stretches(context: Context, of: Series, points: Sequence[Point]) -> list[Stretch]:
     if not points:
         return []
-    found = await db_changes.from_position(context.store.reader, of.id, points[0].position)
+    found = await db_changes.of_series(context.store.reader, [of.id], points[0].position)
     return await asyncio.to_thread(_stretches, points, found)
 
 
 def _stretches(points: Sequence[Point], changes: Sequence[Change]) -> list[Stretch]:
-    starts = {index_at(points, each.position): each for each in changes if each.standing}
+    starts: dict[int, Change | None] = {}
+    for change in sorted((each for each in changes if each.standing), key=attrgetter("position")):
+        at = index_at(points, change.position)
+        if change.gradual:
+            starts |= {index_at(points, change.previous_position) + 1: change, at + 1: None}
+        else:
+            starts[at] = change
     scores = [point.score for point in points]
     overall, stretches = noise.noise_of(scores), []
-    for start, end in pairwise(sorted({0, *starts, len(points)})):
+    for start, end in pairwise(
+        sorted({0, *(at for at in starts if at < len(points)), len(points)})
+    ):
         own = noise.noise_of(part := scores[start:end])
         spread = overall if own is None else own
         stretches.append(Stretch(start, end, abs(median(part)), spread, starts.get(start)))

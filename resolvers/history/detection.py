@@ -7,6 +7,7 @@ import asyncio
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
+from operator import attrgetter
 
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.history import changes as catalog_changes
@@ -18,6 +19,7 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history import changes as db_changes
 from kernelgraph.db.history import series as db_series
 from kernelgraph.db.history.changes import CHANGES
+from kernelgraph.db.history.legs import LEGS
 from kernelgraph.db.history.series import SERIES
 
 ACTOR = "detection"
@@ -31,7 +33,7 @@ _SERIES_AT_ONCE = 100
 class _Searched:
     series: Series
     revised: list[Change]
-    regressed_at: str | None
+    newest_open: Change | None
 
 
 async def catch_up(store: Store, *, patient: bool = False) -> bool:
@@ -59,27 +61,33 @@ async def _search_project(store: Store, project: str) -> None:
 async def _search(reader: Reader, series: Series) -> _Searched:
     """Reads only the commits near what is stale, so a new one costs the same in a long series."""
     assert series.stale
+    if not series.legs and any(
+        leg.run_count for leg in await reader.find(LEGS, {"_id": series.id})
+    ):
+        return _Searched(series, [], None)  # The series that took it over takes its changes too.
+    # A leg may have been a series of its own, and may have changes under that id.
+    stored = await db_changes.of_series(reader, {series.id, *series.legs})
     position = series.stale.position
-    points = await db_series.points_from(reader, series.id, position, earlier=2 * REACH)
-    earlier = index_at(points, position)
-    is_whole = earlier < 2 * REACH
-    stored = await db_changes.from_position(
-        reader, series.id, "" if is_whole else points[0].position
-    )
-    first = 0 if is_whole else earlier - REACH
-    revised = await asyncio.to_thread(catalog_changes.revised, series, points, first, stored)
-    if not revised:
-        return _Searched(series, [], series.regressed_at)
-    kept = await db_changes.last_regression(reader, series.id, [each.id for each in revised])
-    regressions = [each.position for each in revised if each.standing and each.regression]
-    return _Searched(series, revised, max(filter(None, [kept, *regressions]), default=None))
+    while True:
+        points = await db_series.points_from(reader, series, position, earlier=2 * REACH)
+        earlier = index_at(points, position)
+        first = 0 if earlier < 2 * REACH else earlier - REACH
+        # A drift is sought again as a whole, however long it is.
+        drifts = (each for each in stored if each.gradual and each.standing and first)
+        starts = [d.previous_position for d in drifts if d.position >= points[first].position]
+        if min(starts, default=position) >= position:
+            break
+        position = min(starts)
+    changes = await asyncio.to_thread(catalog_changes.revised, series, points, first, stored)
+    newest = max((c for c in changes if c.is_open), key=attrgetter("position"), default=None)
+    return _Searched(series, list(set(changes).difference(stored)), newest)
 
 
 async def _store(results: list[_Searched], write: Write) -> None:
     current = await write.get(SERIES, (each.series.id for each in results))
     stored = await write.get(CHANGES, (c.id for each in results for c in each.revised))
     for result in results:
-        read, series = result.series, current[result.series.id]
+        read, series, newest = result.series, current[result.series.id], result.newest_open
         if series.searched != read.searched:
             continue  # Another process was quicker.
         for change in result.revised:
@@ -96,7 +104,8 @@ async def _store(results: list[_Searched], write: Write) -> None:
             replace(
                 series,
                 searched=read.version,
-                regressed_at=result.regressed_at,
+                regressed_at=newest.position if newest else None,
+                regressed_by=newest.times_worse if newest else None,
                 stale=None if series.version == read.version else stale,
             ),
         )
@@ -105,6 +114,8 @@ async def _store(results: list[_Searched], write: Write) -> None:
 async def _announce(project: str, write: Write) -> None:
     """The events of one commit follow each other, which lets a webhook send them as one."""
     due = await db_changes.due(write, project)
-    for change in sorted(due, key=lambda each: (each.position, -each.times_worse, each.id)):
+    blamed = {each.id: "" if each.gradual else each.position for each in due}
+    for change in sorted(due, key=lambda each: (blamed[each.id], -each.times_worse, each.id)):
         write.put(CHANGES, replace(change, due=False, announced=True))
-        write.log(ChangeDetected(change=change.id, project=project, commit=change.sha))
+        commit = "" if change.gradual else change.sha
+        write.log(ChangeDetected(change=change.id, project=project, commit=commit))

@@ -1,25 +1,28 @@
 """Finding series, and reading their runs and their recent level."""
 
-import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import partial
+from typing import Self
 
 from kernelgraph.catalog.common.errors import Invalid, NotFound, quoted
+from kernelgraph.catalog.common.limits import LONGEST_NAME
 from kernelgraph.catalog.history import commits, noise
-from kernelgraph.catalog.history.series import PREFIX, Point, Series, name_key
+from kernelgraph.catalog.history.series import PREFIX, Point, Series, leg_id
 from kernelgraph.catalog.runs.filters import RunFilter
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.history import series as db_series
+from kernelgraph.db.history.legs import LEGS
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.runs.runs import RUNS
-from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Together, any_write_to
+from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Together
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Public
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Page, Paging
+from kernelgraph.resolvers.history import commits as measured_commits
 from kernelgraph.resolvers.runs import runs
 
 NOUN = Noun(
@@ -29,7 +32,14 @@ NOUN = Noun(
     privacy=Public(),
     export=NotExported("Importing the runs builds their series again."),
 )
-_SHA_PREFIX = re.compile(r"[0-9a-f]{7,40}")
+LEG_NOUN = Noun(
+    table=LEGS,
+    cache_share=0.01,
+    node_prefix=None,
+    privacy=Public(),
+    export=NotExported("Importing the runs builds their legs again."),
+)
+_MOST_WORDS = 10
 _MOST_PLOTTED = 20_000
 
 
@@ -45,19 +55,33 @@ class SeriesFilter:
     gpu: str | None = None
     environments: Sequence[str] | None = None
     workloads: Sequence[str] | None = None
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class _Version:
+    """A series as a cache's key."""
+
+    id: str
+    version: int
+    series: Series = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, series: Series) -> Self:
+        return cls(series.id, series.version, series)
 
 
 async def _read_recent(
-    cache: Cache, versions: list[tuple[str, int]], through: str | None
-) -> dict[tuple[str, int], list[Point]]:
-    ids = {id for id, _ in versions}
-    read = await db_series.newest_points(cache.reader, ids, noise.RECENT_COMMITS, through)
-    return {(id, version): read[id] for id, version in versions}
+    cache: Cache, versions: list[_Version], through: str | None
+) -> dict[_Version, list[Point]]:
+    series = [each.series for each in versions]
+    read = await db_series.newest_points(cache.reader, series, noise.RECENT_COMMITS, through)
+    return {each: read[each.id] for each in versions}
 
 
-async def _read_plotted(cache: Cache, key: tuple[str, int, int]) -> list[Point]:
-    id, _, commits = key
-    return (await db_series.newest_points(cache.reader, [id], commits))[id]
+async def _read_plotted(cache: Cache, key: tuple[_Version, int]) -> list[Point]:
+    version, commits = key
+    return (await db_series.newest_points(cache.reader, [version.series], commits))[version.id]
 
 
 def _weigh(points: list[Point]) -> int:
@@ -66,28 +90,28 @@ def _weigh(points: list[Point]) -> int:
 
 _RECENT = Lookup(fetch=Together(_read_recent), stale_by=None, cache_share=0.02, weigh=_weigh)
 _PLOTTED = Lookup(fetch=OneByOne(_read_plotted), stale_by=None, cache_share=0.03, weigh=_weigh)
-_POSITIONS = Lookup(
-    fetch=OneByOne[tuple[str, str], list[str]](
-        lambda cache, key: db_series.positions_of(cache.reader, *key)
-    ),
-    stale_by=any_write_to(SERIES),
-    cache_share=0.002,
-    weigh=lambda positions: 500,
-)
 
 
 async def named(context: Context, id: str) -> Series | None:
-    """The id of one that was joined to another gives that other."""
-    found = await context.find(NOUN, PREFIX + id.strip().lower().removeprefix(PREFIX))
-    if found is None or found.run_count:
-        return found
-    joined = await db_series.going_on_with(context.store.reader, found)
-    return next(iter(_of_same_code(found, joined)), found)
+    """The id of any of its legs leads to it."""
+    id = PREFIX + id.strip().lower().removeprefix(PREFIX)
+    leg = await context.find(LEG_NOUN, id)
+    return await context.find(NOUN, leg.series if leg else id)
 
 
-def _of_same_code(series: Series, others: Sequence[Series]) -> list[Series]:
-    key = name_key(series.project, series.name)
-    return [each for each in others if name_key(each.project, each.name) == key]
+async def of_legs(context: Context, ids: Sequence[str]) -> list[Series]:
+    legs = await context.cache[LEGS].require_many(ids)
+    return await context.cache[SERIES].require_many([leg.series for leg in legs])
+
+
+async def run_that_stands(context: Context, run: Run) -> Run | None:
+    """For a run that is history, the one by which its benchmark ranks on the main branch."""
+    main = await measured_commits.main_branch(context, run.project) if run.is_history else None
+    if not (main and run.project and run.series_name):
+        return None
+    series = await named(context, leg_id(run.project, run.series_name, main, run.group))
+    found = await level(context, series) if series else None
+    return await context.cache[RUNS].require(found.recent[-1].run) if found else None
 
 
 async def of_project(
@@ -101,11 +125,18 @@ async def of_project(
         context.window(f"series {order} of {project}", paging),
         context.store.reader,
     )
-    query = db_series.selected(project, await _allowed(context, filter))
+    query = db_series.selected(project, await _allowed(context, filter), _words(filter.name))
     found = await db_series.page(reader, query, order.value, window.span)
     return window.page(
         found, lambda each: [db_series.sort_keys(each)[order]], partial(reader.count, SERIES, query)
     )
+
+
+def _words(name: str | None) -> list[str]:
+    words = (inputs.optional_text(name, "name", LONGEST_NAME) or "").casefold().split()
+    if len(words) > _MOST_WORDS:
+        return [" ".join(words)]  # It is a whole name, copied from a list.
+    return words
 
 
 async def _allowed(context: Context, filter: SeriesFilter) -> dict[str, Collection[str]]:
@@ -123,21 +154,9 @@ async def branches(context: Context, project: str) -> list[str]:
     return await db_series.branches(context.store.reader, project, LARGEST_PAGE)
 
 
-async def elsewhere(context: Context, series: Series, paging: Paging) -> Page[Series]:
-    """The same benchmark under other environments and protocols."""
-    found = await db_series.on_same_workload(context.store.reader, series)
-    same = _of_same_code(series, found)
-    window = context.window(f"series like {series.id}", paging)
-    return window.over(sorted(same, key=_by_gpu), _by_gpu)
-
-
-def _by_gpu(series: Series) -> list[str]:
-    return [series.gpu, series.id]
-
-
 async def runs_of(context: Context, series: Series, paging: Paging) -> Page[Run]:
     window = context.window(f"runs of {series.id}", paging)
-    found = await db_series.page_of_runs(context.store.reader, series.id, window.span)
+    found = await db_series.page_of_runs(context.store.reader, series, window.span)
     page = window.page(found, lambda each: [each.position, each.run], series.run_count)
     by_run = {each.run: each for each in page.items}
     documents = await context.cache[RUNS].require_many(list(by_run))
@@ -148,7 +167,7 @@ async def plotted(context: Context, series: Series, commits: int | None) -> list
     """Its newest commits, oldest first. Without a number, there are as many as a plot may have."""
     if commits is not None and not 1 <= commits <= LARGEST_PAGE:
         raise Invalid(f"commits: must be from 1 to {LARGEST_PAGE}, not {commits:,}")
-    key = series.id, series.version, commits or _MOST_PLOTTED
+    key = _Version.of(series), commits or _MOST_PLOTTED
     return await context.cache[_PLOTTED].require(key)
 
 
@@ -157,6 +176,7 @@ class Level:
     value: float
     recent: list[Point]  # oldest first
     typical: Point  # the recent commit that is nearest to the value
+    since: int  # the index of the newest accepted commit, or 0
 
     @property
     def noise(self) -> float | None:
@@ -167,34 +187,38 @@ async def level(
     context: Context, series: Series, base: str | None = None, base_time: datetime | None = None
 ) -> Level | None:
     """None where the series has no commit up to the base."""
-    return (await levels(context, [series], base, base_time))[0]
+    through = None if base is None else await position(context, series.project, base, base_time)
+    return (await levels(context, [series], through))[0]
 
 
 async def levels(
-    context: Context, series: Sequence[Series], base: str | None, base_time: datetime | None
+    context: Context, series: Sequence[Series], through: str | None
 ) -> list[Level | None]:
-    """For one or more series of one project."""
-    through = None if base is None else await _position(context, series[0].project, base, base_time)
-    keys = [((each.id, each.version), through) for each in series]
-    return [_level_of(recent) for recent in await context.cache[_RECENT].require_many(keys)]
+    """Each one's level up to a position."""
+    keys = [(_Version.of(each), through) for each in series]
+    return list(map(_level_of, series, await context.cache[_RECENT].require_many(keys)))
 
 
-def _level_of(recent: list[Point]) -> Level | None:
+def _level_of(series: Series, recent: list[Point]) -> Level | None:
     if not recent:
         return None
-    value = noise.level_of([point.value for point in recent])
-    typical = min(reversed(recent[-noise.LEVEL_COMMITS :]), key=lambda p: abs(p.value - value))
-    return Level(value, recent, typical)
+    accepted = {each.sha for each in series.accepted}
+    since = (
+        max((at for at, p in enumerate(recent) if p.sha in accepted), default=0) if accepted else 0
+    )
+    counted = recent[since:][-noise.LEVEL_COMMITS :]
+    value = noise.level_of([point.value for point in counted])
+    return Level(value, recent, min(reversed(counted), key=lambda p: abs(p.value - value)), since)
 
 
-async def _position(context: Context, project: str, base: str, time: datetime | None) -> str:
-    if not _SHA_PREFIX.fullmatch(digits := base.strip().lower()):
+async def position(context: Context, project: str, base: str, time: datetime | None) -> str:
+    if not commits.SHA_PREFIX.fullmatch(digits := base.strip().lower()):
         raise Invalid(f"base: {quoted(base)} is not 7 to 40 hex digits of a commit")
-    found: list[str] = await context.cache[_POSITIONS].require((project, digits))
+    found = await measured_commits.with_hash(context, project, digits)
     if len(found) > 1:
         raise Invalid(f"base: {digits} begins several commits of {project}, so give more digits")
     if found:
-        return found[0]
+        return found[0].latest_position
     if time is None:
         raise NotFound(f"base: no run of {project} was measured at the commit {digits}")
     return commits.last_position_at(time)

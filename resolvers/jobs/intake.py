@@ -13,6 +13,7 @@ from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.access.viewers import Viewer
 from kernelgraph.catalog.common.errors import LimitExceeded
+from kernelgraph.catalog.history.check.replying import Checked
 from kernelgraph.catalog.publishing.imports import Import
 from kernelgraph.catalog.publishing.replies import ImportReply
 from kernelgraph.catalog.publishing.uploads import Upload
@@ -107,7 +108,7 @@ class Intake:
         self._context.use_own_cache(unstored)
         return reply, next(iter(unstored.documents[imports.NOUN.table].values()), None)
 
-    async def check(self, upload: Upload, *, figures: bool) -> checking.Checked:
+    async def check(self, upload: Upload, *, figures: bool) -> Checked:
         if figures:
             self._hold_in_worker()
         checked = await self._start(partial(checking.check_files, upload, figures=figures))

@@ -13,7 +13,6 @@ import orjson
 from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.catalog.finding.computations import Computation
 from kernelgraph.catalog.hardware.roofline import Roofline
-from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.publishing import flat, table_lines
 from kernelgraph.catalog.publishing.flat import ExportFilter, Row
 from kernelgraph.catalog.publishing.table_lines import Cell, Rows
@@ -30,6 +29,7 @@ from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import explained
 from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.ranking import boards
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -52,16 +52,19 @@ async def lines(context: Context, filter: ExportFilter) -> AsyncGenerator[bytes,
 
     A failure before the first line is raised. A later one becomes the last line.
     """
-    branch = None if filter.branch is None else commits.branch_name(filter.branch)
     wanted = RunFilter(
-        project=filter.project, operation=filter.operation, gpu=filter.gpu, source=filter.source
+        project=filter.project,
+        operation=filter.operation,
+        gpu=filter.gpu,
+        source=filter.source,
+        branch=filter.branch,
     )
     selection, count = await select(context, wanted), 0
     async with context.store.snapshot() as reader:
-        axes = await _commonest_axes(reader, selection, branch)
+        axes = await _commonest_axes(reader, selection)
         yield table_lines.first_line(flat.columns(axes.chosen), axes.has_more)
         try:
-            async with aclosing(_rows(reader, axes.chosen, selection, branch)) as chunks:
+            async with aclosing(_rows(reader, axes.chosen, selection)) as chunks:
                 async for chunk in chunks:
                     if context.follower.closed:
                         raise Unavailable("The server is stopping. Try again shortly.")
@@ -80,10 +83,10 @@ def _failure_line(error: Exception) -> bytes:
     return table_lines.failure_line("INTERNAL", "Something went wrong on the server")
 
 
-async def _commonest_axes(reader: Reader, selection: Selection, branch: str | None) -> AxisNames:
+async def _commonest_axes(reader: Reader, selection: Selection) -> AxisNames:
     """The axes that get a column: those of the most selected runs, in that order."""
     runs_with = Counter[str]()
-    async with aclosing(counts_by_group(reader, selection, branch)) as chunks:
+    async with aclosing(counts_by_group(reader, selection)) as chunks:
         async for counts in chunks:
             groups = (await reader.by_id(GROUPS, counts)).values()
             operations = await reader.by_id(OPERATIONS, (group.operation for group in groups))
@@ -101,14 +104,11 @@ def _commonest(counts: Counter[str], most: int) -> list[tuple[str, int]]:
 
 
 async def _rows(
-    reader: Reader,
-    axis_names: Sequence[str],
-    selection: Selection,
-    branch: str | None,
+    reader: Reader, axis_names: Sequence[str], selection: Selection
 ) -> AsyncGenerator[Rows, None]:
     """Runs come group by group, so each ladder is read once, and is dropped soon after."""
     ladders: dict[str, Ladder] = {}
-    async with aclosing(group_by_group(reader, selection, branch)) as chunks:
+    async with aclosing(group_by_group(reader, selection)) as chunks:
         async for runs in chunks:
             groups = {run.group for run in runs}
             ladders = {group: ladders[group] for group in groups & ladders.keys()}
@@ -156,6 +156,7 @@ class _Named:
     sources: dict[str, Source]
     rooflines: dict[tuple[str, str], Roofline]  # by workload and environment
     software: dict[str, str]  # by environment
+    main_branches: dict[str | None, str]  # by project
 
     @classmethod
     async def by(cls, reader: Reader, runs: list[Run], axis_names: Sequence[str]) -> Self:
@@ -176,6 +177,7 @@ class _Named:
             async for id, environment in time_share.over(environments.items())
         }
         slugs = {run.source for run in runs if run.source}
+        mains = await reader.by_id(MAIN_BRANCHES, (run.project for run in runs if run.is_history))
         return cls(
             shapes,
             await reader.by_id(IMPLEMENTATIONS, (run.implementation for run in runs)),
@@ -183,6 +185,7 @@ class _Named:
             {slug: source_named(slug) for slug in slugs} | await reader.by_id(SOURCES, slugs),
             rooflines,
             software,
+            {slug: each.name for slug, each in mains.items()},
         )
 
 
@@ -214,7 +217,8 @@ def _cells(run: Run, ladder: Ladder, named: _Named) -> Sequence[Cell]:
         efficiency=efficiency.fraction if efficiency else None,
         bound=efficiency.limit.bound.value if efficiency else None,
         status=run.status.value,
-        unranked_because=" ".join(run.ineligible_reasons) or None,
+        unranked_because=" ".join(run.ineligible_reasons(named.main_branches.get(run.project)))
+        or None,
         evidence=run.evidence.name.lower(),
         harness=named.protocols[run.protocol].shown.spec.harness.name,
         source_available=run.source_available,
@@ -228,7 +232,7 @@ def _cells(run: Run, ladder: Ladder, named: _Named) -> Sequence[Cell]:
         implementation_digest=run.implementation,
         suite=shape.suite,
         axes=shape.axes,
-        branch=" ".join(run.commit.branches if run.commit else ()) or None,
+        branch=" ".join(run.branches) or None,
         committed_at=run.commit.committed_at if run.commit else None,
         software=named.software[run.environment],
     )

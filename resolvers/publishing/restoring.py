@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.validation import as_invalid
+from kernelgraph.catalog.history.decisions import MainBranch
 from kernelgraph.catalog.publishing.batch import Item, PlainRow, Refusal, Reran, Superseded
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.db.engine.table import R, Table
@@ -52,5 +53,7 @@ def read_row(adapter: TypeAdapter[R], row: object) -> R:
 
 async def _restore_row(write: Write, table: Table[Any], row: object) -> None:
     document = read_row(table.adapter, row)
-    if await write.one(table, document.id) is None:
+    if (stored := await write.one(table, document.id)) is None:
         write.add(table, document)
+    elif isinstance(stored, MainBranch) and stored != stored.merged_with(document):
+        write.put(table, stored.merged_with(document))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.common.digests import as_digest
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.ranking import differences
@@ -101,4 +102,4 @@ async def unshared_page(context: Context, groups: set[str], paging: Paging) -> P
 
 
 def url(context: Context, compared: list[Run]) -> str:
-    return context.url("/compare?" + "&".join(f"run={run.id}" for run in compared))
+    return context.url(paths.runs_compared(*(run.id for run in compared)))

@@ -23,14 +23,16 @@ class RunEdit(NamedTuple):
         if self.before is None or self.before.publisher != self.after.publisher:
             return LeaderCause.NEW_RUN
         if self.before.withdrawn == self.after.withdrawn:
-            return LeaderCause.EVIDENCE
+            is_moved = self.before.is_history != self.after.is_history
+            return LeaderCause.SERIES if is_moved else LeaderCause.EVIDENCE
         return LeaderCause.WITHDRAWAL if self.after.withdrawn else LeaderCause.REINSTATEMENT
 
 
 def cause_of_change(edits: list[RunEdit], leader: str | None, previous: str | None) -> LeaderCause:
-    """A third run can move the lead too, by making or breaking a tie."""
-    by_run = {edit.after.id: edit for edit in edits}
-    return (by_run.get(leader or "") or by_run.get(previous or "") or edits[0]).cause
+    """A third run can move the lead too: by making or breaking a tie, or as a newer commit's."""
+    first = sorted(edits, key=lambda edit: (edit.after.id != leader, edit.after.id != previous))
+    causes = (edit.cause for edit in first)
+    return next((each for each in causes if each is not LeaderCause.SERIES), LeaderCause.SERIES)
 
 
 class TopOfBoard:

@@ -12,7 +12,7 @@ from kernelgraph.catalog.ranking.warnings import RankWarning, against_hardware, 
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.filters import RunFilter, StandingsFilter
 from kernelgraph.catalog.runs.measurements import times_behind
-from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.catalog.runs.runs import IneligibleReason, Run
 from kernelgraph.db.engine.log import LogEntry
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.ranking import standings
@@ -23,6 +23,7 @@ from kernelgraph.resolvers.common import events
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Page, Paging, Window
 from kernelgraph.resolvers.hardware import efficiency
+from kernelgraph.resolvers.history import commits
 from kernelgraph.resolvers.ranking import best_runs
 from kernelgraph.resolvers.ranking.ladders import FILTERED_BOARDS, ladder_of
 from kernelgraph.resolvers.runs import runs
@@ -47,6 +48,11 @@ async def rank_of(context: Context, run: Run) -> int | None:
     if not run.eligible:
         return None
     return (await ladder_of(context, run.group, run.version)).rank(run.score) or None
+
+
+async def why_none(context: Context, run: Run) -> list[IneligibleReason]:
+    main = await commits.main_branch(context, run.project) if run.is_history else None
+    return run.ineligible_reasons(main)
 
 
 async def is_tied(context: Context, run: Run) -> bool:
@@ -75,8 +81,10 @@ async def leader_ahead_of(context: Context, run: Run) -> Run | None:
 
 
 async def warnings(context: Context, run: Run) -> list[RankWarning]:
-    if not run.eligible:
+    if run.faults:
         return []
+    if run.is_history:  # It has no rank to doubt, but its timer may still be broken.
+        return list(against_hardware(await efficiency.of_run(context, run)))
     ladder = await ladder_of(context, run.group, run.version)
     group = await context.cache[GROUPS].require(run.group)
     among_sources = group.ranked_source_count > 0

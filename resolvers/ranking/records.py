@@ -25,7 +25,7 @@ _CURSOR_SCOPES = {
 
 class Record(NamedTuple):
     run: Run
-    previous: str | None  # the id of the record that it beat
+    previous: str | None  # the id of the run that it beat
 
 
 async def page(
@@ -51,7 +51,9 @@ async def of_group(
     query = {"group": group.id, "board": group.id, **board.among}
     ids = await records.best_so_far(board.reader, query)
     runs = await context.cache[RUNS].require_many(ids[-_MOST_FILTERED:])
-    found = list(map(Record, runs, [None, *ids][-len(runs) - 1 :]))
+    # Among ranked runs alone, a series is as new as its newest commit, which need be no record.
+    every = map(Record, runs, [None, *ids][-len(runs) - 1 :])
+    found = [each for each in every if each.run.record_span or not each.run.legs]
     return window.over(found, lambda each: [format_instant(each.run.counts_from)])
 
 

@@ -1,29 +1,26 @@
 """Keeps evidence, groups, leaders, records and totals in step with the runs.
 
-The work grows with the write, and not with the size of the group. The exception is withdrawing a
-record, which reads the runs that came while that record stood.
+The work grows with the write, and not with the size of the group.
 """
 
-import asyncio
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
-from kernelgraph.catalog.ranking.ranks import LadderChange, LadderEntry, entries_of, record_spans_of
+from kernelgraph.catalog.ranking.ranks import LadderChange, LadderEntry, entries_of
 from kernelgraph.catalog.review.evidence import evidence_level
 from kernelgraph.catalog.runs.runs import Run, standing_of
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.transaction import Transaction
 from kernelgraph.db.engine.write import Write
-from kernelgraph.db.ranking import boards, records
+from kernelgraph.db.ranking import boards
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.references import WORKLOADS
 from kernelgraph.db.runs.runs import RUNS
-from kernelgraph.resolvers.history import series_joins, series_upkeep
+from kernelgraph.resolvers.history import upkeep
 from kernelgraph.resolvers.publishing import backfills
-from kernelgraph.resolvers.ranking import group_events, totals
+from kernelgraph.resolvers.ranking import group_events, record_upkeep, totals
 from kernelgraph.resolvers.ranking.leaders import RunEdit, TopOfBoard, cause_of_change
 
 
@@ -36,23 +33,13 @@ class _GroupChange:
     left: list[Run] = field(default_factory=list)  # those that lose theirs, as they were before
     # These had a rank and have changed, whether or not they keep it. They are as they were before.
     altered: list[Run] = field(default_factory=list)
-    # These keep their rank and count from another time, as when a trusted copy takes a run over.
-    # Each is here twice: as it was, and as it is.
-    moved: list[Run] = field(default_factory=list)
-    record: Run | None = None  # its standing record afterwards, if `contenders` has any runs
-
-    @property
-    def contenders(self) -> list[Run]:
-        """The runs that may change which are records."""
-        return self.entered + self.moved + [run for run in self.left if run.record_span]
 
 
 async def settle(write: Write) -> None:
     """Ends every write. It does what a later write of the same transaction may look at."""
     await _derive_evidence(write)
     await _begin_groups(write)
-    await series_joins.join(write)
-    await series_upkeep.follow_runs(write)
+    await upkeep.follow(write)
 
 
 async def _derive_evidence(write: Write) -> None:
@@ -84,9 +71,9 @@ async def _begin_groups(write: Write) -> None:
 
 async def regroup(transaction: Transaction) -> None:
     """Ends every transaction. It updates each group once, for all of the writes."""
+    records_read = await record_upkeep.follow(transaction)
     by_group = await _changes_by_group(transaction)
     groups = await transaction.get(GROUPS, by_group)
-    records_read = await _rewrite_records(transaction, by_group)
     # A leader is mostly its group's record too, which spares reading it.
     unread = {each.leader for each in groups.values() if each.leader} - records_read.keys()
     leaders = records_read | await transaction.before(RUNS, unread)
@@ -119,8 +106,6 @@ async def _changes_by_group(transaction: Transaction) -> dict[str, _GroupChange]
             by_group[run.group].entered.append(run)
         elif was_ranked and not run.eligible:
             by_group[run.group].left.append(stored[run.id])
-        elif was_ranked and run.counts_from != stored[run.id].counts_from:
-            by_group[run.group].moved += [stored[run.id], replace(run, record_span=None)]
         if was_ranked and standing_of(run) != standing_of(stored[run.id]):
             by_group[run.group].altered.append(stored[run.id])
     return by_group
@@ -147,8 +132,6 @@ async def _update_group(
             write.log(LeaderChanged(group=group.id, leader=now, previous=previous, cause=cause))
     contested = bool(leader and await board.has_rival(leader.entrant, changed, change.altered))
     group = replace(group, contested=contested)
-    if change.contenders:
-        group = replace(group, record_at=change.record.counts_from if change.record else None)
 
     added = entries_of(change.entered)
     transaction.put(GROUPS, group)
@@ -156,43 +139,3 @@ async def _update_group(
         group.id, stored.version, group.version, group.native, tuple(added), tuple(thinned)
     )
     transaction.patch(patch, size=4 + len(added))
-
-
-async def _rewrite_records(
-    transaction: Transaction, by_group: dict[str, _GroupChange]
-) -> dict[str, Run]:
-    """Gives the records that it read, as they are stored."""
-    contenders: dict[str, list[Run]] = {}
-    async for id, each in time_share.over(by_group.items()):
-        if runs := each.contenders:
-            contenders[id] = runs
-    if not contenders:
-        return {}
-    since = min(run.counts_from for runs in contenders.values() for run in runs)
-    standing: dict[str, list[Run]] = defaultdict(list)
-    if older := list(contenders.keys() - transaction.created[GROUPS]):
-        for run in await records.standing_since(transaction.reader, older, since):
-            standing[run.group].append(run)
-    ended = [run for runs in contenders.values() for run in runs if run.record_span]
-    gone = {id: [run.id for run in by_group[id].left + by_group[id].moved] for id in contenders}
-    replacing: dict[str, list[Run]] = defaultdict(list)
-    for run in await records.candidates_to_replace(transaction.reader, ended, without=gone):
-        replacing[run.group].append(run)
-
-    async for id, runs in time_share.over(contenders.items()):
-        replacements = replacing[id]
-        candidates = {
-            run.id: transaction.latest(RUNS, run) for run in (*standing[id], *runs, *replacements)
-        }
-        # A withdrawn record may have stood while any number of runs came.
-        work = partial(record_spans_of, candidates.values())
-        spans = await asyncio.to_thread(work) if replacements else work()
-        by_group[id].record = candidates[next(reversed(spans))] if spans else None
-        async for run in time_share.over(candidates.values()):
-            span = spans.get(run.id)
-            if span and run.record_span and run.counts_from < since:
-                # The record that this one beat ended before `since`, so it is no candidate here.
-                span = replace(span, previous=run.record_span.previous)
-            if span != run.record_span:
-                transaction.put(RUNS, replace(run, record_span=span))
-    return {run.id: run for runs in standing.values() for run in runs}

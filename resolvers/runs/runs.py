@@ -29,6 +29,7 @@ from kernelgraph.resolvers.common import events, short_ids
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import CustomRows, Noun, Public
 from kernelgraph.resolvers.common.paging import Key, Page, Paging, by_date
+from kernelgraph.resolvers.history import commits as measured_commits
 from kernelgraph.resolvers.ranking import groups
 from kernelgraph.resolvers.runs import environments, operations
 from kernelgraph.sources.formats.export import writing
@@ -120,6 +121,10 @@ async def select(context: Context, filter: RunFilter) -> Selection:
         allowed["implementation"] = [as_digest(filter.implementation)]
     if filter.gpu is not None:
         allowed["gpu"] = await environments.gpus_named(context, filter.gpu)
+    if filter.commit is not None:
+        allowed["sha"] = await measured_commits.shas_named(context, filter.project, filter.commit)
+    if filter.branch is not None:
+        allowed["branches"] = [commits.branch_name(filter.branch)]
     allowed |= {name: [value] for name, value in filter.exact.items()}
     return Selection(
         tuple((name, tuple(values)) for name, values in allowed.items()),
@@ -168,12 +173,12 @@ async def page_manifest(context: Context, run: Run) -> dict[str, Any]:
 
 
 async def commit_of(context: Context, run: Run) -> tuple[Commit, str | None] | None:
-    """Its commit and that commit's page. A manifest may name one that came with no branch."""
+    """Its commit and its repository. A manifest may name one that came with no branch."""
     implementation = await context.cache[IMPLEMENTATIONS].load(run.implementation)
     revision = implementation.shown.spec.project_revision if implementation else None
     if revision is None or revision.commit is None:
         return None
-    return run.commit or Commit(revision.commit), commits.url(revision.repository, revision.commit)
+    return run.commit or Commit(revision.commit), revision.repository
 
 
 def url(context: Context, run: Run) -> str:

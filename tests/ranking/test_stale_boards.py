@@ -6,7 +6,8 @@ from bench.factories import entry
 from kernelgraph.catalog.common.times import END_OF_TIME
 from kernelgraph.catalog.ranking.best_runs import BestRun
 from kernelgraph.catalog.ranking.groups import Group
-from kernelgraph.catalog.ranking.ranks import leader_of, record_spans_of
+from kernelgraph.catalog.ranking.ranks import leader_of
+from kernelgraph.catalog.ranking.records import Contender, record_spans_of
 from kernelgraph.catalog.runs.filters import StandingsFilter
 from kernelgraph.catalog.runs.runs import OFF_THE_BOARD, Run, standing_of
 
@@ -34,7 +35,7 @@ def test_no_board_depends_on_a_field_that_is_off_the_board():
     run, group = a_run(Watched), Group.empty_for(a_run())
     read.clear()
     by = StandingsFilter(as_of=END_OF_TIME, published_before=END_OF_TIME, license="MIT")
-    assert by.admits(run) and record_spans_of([run]) and BestRun.of(run)
+    assert by.admits(run) and record_spans_of([Contender.of(run)]) and BestRun.of(run)
     assert group.counting([run]).with_leader(leader_of([run], native=False)).leader
     filtered_by = {each.name for each in fields(StandingsFilter)}
     assert read >= {"license", "evidence", "retraction", "project", "published_at"}

@@ -24,6 +24,7 @@ class Act(Enum):
     REINSTATE_IMPORT = auto()
     RECORD_RERUN = auto()
     RENAME_PROJECT = auto()
+    MANAGE_HISTORY = auto()  # to accept a level, rename a benchmark or choose the main branch
     REMOVE_ALIAS = auto()
     REMOVE_TEXT = auto()
     HANDLE_REPORTS = auto()
@@ -62,6 +63,7 @@ _SCOPES = {
     Act.REINSTATE_IMPORT: [Scope.PUBLISH, Scope.MODERATE],
     Act.RECORD_RERUN: [Scope.RERUN],
     Act.RENAME_PROJECT: [Scope.MODERATE],
+    Act.MANAGE_HISTORY: [Scope.MODERATE],
     Act.REMOVE_ALIAS: [Scope.MODERATE],
     Act.REMOVE_TEXT: [Scope.MODERATE],
     Act.HANDLE_REPORTS: [Scope.MODERATE],
@@ -78,6 +80,7 @@ _OWNERS_ACTS = {
     Act.UNDO_IMPORT,
     Act.REINSTATE_IMPORT,
     Act.RENAME_PROJECT,
+    Act.MANAGE_HISTORY,
     Act.REMOVE_TEXT,
 }
 

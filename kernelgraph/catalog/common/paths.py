@@ -14,6 +14,22 @@ def history(slug: str) -> str:
     return f"{project(slug)}/history"
 
 
+def commit(slug: str, sha: str) -> str:
+    return f"{project(slug)}/commits/{sha}"
+
+
+def branch(slug: str, name: str) -> str:
+    return f"{project(slug)}/branches/{quote(name, safe='')}"
+
+
+def comparison(slug: str, base: str, head: str) -> str:
+    return f"{project(slug)}/compare/{quote(base, safe='')}...{quote(head, safe='')}"
+
+
+def runs_compared(*ids: str) -> str:
+    return "/compare?" + "&".join(f"run={id}" for id in ids)
+
+
 def gpu(product: str) -> str:
     return _under("gpus", product)
 

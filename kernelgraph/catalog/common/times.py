@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 
+START_OF_TIME = datetime.min.replace(tzinfo=UTC)
 END_OF_TIME = datetime(9999, 12, 31, 23, 59, 59, 999000, tzinfo=UTC)
 
 

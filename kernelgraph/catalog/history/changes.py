@@ -1,20 +1,26 @@
 """A lasting change of a series' level, and how the stored ones follow the series."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
+from statistics import median
 
 from kernelgraph.catalog.common.events import About, Event
-from kernelgraph.catalog.history import commits, steps
+from kernelgraph.catalog.history import commits, drifts, noise, steps
 from kernelgraph.catalog.history.series import Point, Series, index_at
+from kernelgraph.catalog.history.steps import LONGEST, SMALLEST_STEP, Step
 from kernelgraph.catalog.runs.measurements import ROUNDING
 
 # A run affects the steps within REACH commits of it, and finding those takes REACH more.
-REACH = 2 * steps.LONGEST
+REACH = 2 * LONGEST
 # Only a change among this many newest commits is news. None takes longer to be established.
-NEWS_COMMITS = steps.LONGEST
+NEWS_COMMITS = LONGEST
 _LARGEST_LOG = 700
+# A level is back once it is within a third of the change, but at least and at most these shares.
+_NEAREST, _FARTHEST = 0.02, 0.04
+_RECOVERY_COMMITS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +39,9 @@ class Change:
     after: float
     times_worse: float
     regression: bool
+    gradual: bool = False
+    recovered: bool = False
+    acceptance: str | None = None
     # One that the runs no longer show is kept, so that it is not announced twice if it returns.
     standing: bool = True
     due: bool = False  # It is about to be announced.
@@ -42,67 +51,146 @@ class Change:
     def sha(self) -> str:
         return commits.sha_at(self.position)
 
+    @property
+    def is_open(self) -> bool:
+        return self.standing and self.regression and not (self.recovered or self.acceptance)
+
     def is_same_as(self, old: "Change") -> bool:
         """Noise may move a change a little, and so may measuring the commits that it spans."""
-        return self.regression == old.regression and (
+        if self.regression != old.regression:
+            return False
+        if self.gradual or old.gradual:
+            return old.previous_position < self.position and self.previous_position < old.position
+        return (
             old.previous_position < self.position <= old.settled_position
             or self.position <= old.position <= self.settled_position
         )
+
+    def is_undone_at(self, level: float) -> bool:
+        """Whether this level is near its old one, or beyond it."""
+        size = self.after - self.before
+        allowed = min(max(abs(size) / 3, _NEAREST * self.before), _FARTHEST * self.before)
+        return math.copysign(1, size) * (level - self.before) <= allowed
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChangeDetected(Event, kind="change_detected"):
     change: About
     project: str
-    commit: str
+    commit: str  # It is empty for a drift, which blames none.
 
 
 def revised(
     series: Series, points: Sequence[Point], first: int, stored: Sequence[Change]
 ) -> list[Change]:
-    """The changes to add or replace, so that those from `points[first]` on are right.
+    """All of a series' changes, once those from `points[first]` on have been sought again.
 
-    `points` reach to the series' newest commit, and `stored` has the changes among them. A change
-    that has only moved keeps its document, and so is not announced again.
+    `points` reach to the series' newest commit. A change that has only moved keeps its document,
+    and so is not announced again.
     """
     index = partial(index_at, points)
-    found, unmatched, result = _changes_in(series, points), list(stored), []
-    news = []
-    if found and series.stale and series.stale.news_from:
-        past = _changes_in(series, points[: index(series.stale.news_from)])
-        recent = (each for each in found if index(each.position) >= len(points) - NEWS_COMMITS)
-        news = [each for each in recent if not any(map(each.is_same_as, past))]
+    found, result = _changes_in(series, points), []
+    news = _news(series, points, found)
+    unmatched = {each.id: replace(each, series=series.id) for each in stored}
     for change in found:
         is_news, at = change in news, index(change.position)
-        was_at = at
-        if same := [each for each in unmatched if change.is_same_as(each)]:
-            old = min(same, key=lambda each: (abs(index(each.position) - at), not each.standing))
-            unmatched.remove(old)
-            was_at = index(old.position)
+        if same := [each for each in unmatched.values() if change.is_same_as(each)]:
+            old = min(same, key=lambda each: _distance(change, each, at - index(each.position)))
+            if max(at, index(old.position)) < first:
+                result.append(unmatched.pop(old.id))
+                continue
+            del unmatched[old.id]
             change = replace(change, id=old.id, due=old.due, announced=old.announced)
-        if max(at, was_at) >= first:
-            result.append(replace(change, due=True) if is_news and not change.announced else change)
-    gone = (each for each in unmatched if index(each.position) >= first)
-    result += (replace(each, standing=False, due=False) for each in gone)
-    unchanged = set(stored)
-    return [each for each in result if each not in unchanged]
+            change = replace(change, acceptance=None if change.gradual else old.acceptance)
+        elif at < first:
+            continue
+        if change.gradual and any(each.announced for each in stored if change.is_same_as(each)):
+            change = replace(change, due=False, announced=True)
+        result.append(replace(change, due=True) if is_news and not change.announced else change)
+    drifting = [each for each in result if each.gradual and index(each.position) >= first]
+    for old in unmatched.values():
+        is_gone = index(old.position) >= first or any(each.is_same_as(old) for each in drifting)
+        result.append(replace(old, standing=False, due=False) if is_gone else old)
+    standing = sorted((each for each in result if each.standing), key=attrgetter("position"))
+    judged = (_accepted(series, points, each) for each in _with_recoveries(points, standing))
+    return [*judged, *(each for each in result if not each.standing)]
+
+
+def _distance(change: Change, old: Change, commits_apart: int) -> tuple[bool, int, bool]:
+    return change.gradual != old.gradual, abs(commits_apart), not old.standing
+
+
+def _news(series: Series, points: Sequence[Point], found: Sequence[Change]) -> list[Change]:
+    if not (found and series.stale and series.stale.news_from):
+        return []
+    past = _changes_in(series, points[: index_at(points, series.stale.news_from)])
+    recent = (
+        each for each in found if index_at(points, each.position) >= len(points) - NEWS_COMMITS
+    )
+    return [each for each in recent if not any(map(each.is_same_as, past))]
+
+
+def _with_recoveries(points: Sequence[Point], changes: Sequence[Change]) -> Iterable[Change]:
+    """A change is undone by a later one, or by steps and drifts that are too small to be found."""
+    since = index_at(points, changes[-1].position) if changes else 0
+    newest = [point.value for point in points[since:][-_RECOVERY_COMMITS:]]
+    now = [median(newest)] if len(newest) >= steps.SHORTEST else []
+    for at, change in enumerate(changes, 1):
+        levels = [*(later.after for later in changes[at:]), *now]
+        yield replace(change, recovered=any(map(change.is_undone_at, levels)))
+
+
+def _accepted_in(series: Series, points: Sequence[Point]) -> dict[int, str]:
+    """Each acceptance of one of these commits, by that commit's index."""
+    by_commit = {each.sha: each.acceptance for each in series.accepted}
+    pairs = enumerate(points) if by_commit else ()
+    return {at: by_commit[point.sha] for at, point in pairs if point.sha in by_commit}
+
+
+def _accepted(series: Series, points: Sequence[Point], change: Change) -> Change:
+    """Accepting a level accepts each open regression that led to it."""
+    for at, acceptance in _accepted_in(series, points).items():
+        point = points[at]
+        is_near = abs(Step(at, point.value, change.after, at).rise) < SMALLEST_STEP
+        is_within = change.previous_position < point.position and change.gradual and is_near
+        is_past = change.position <= point.position
+        if change.position == point.position or (change.is_open and (is_past or is_within)):
+            change = replace(change, acceptance=acceptance, due=False)
+    return change
 
 
 def _changes_in(series: Series, points: Sequence[Point]) -> list[Change]:
-    found = steps.find_steps([point.value for point in points])
+    found = drifts.find_changes([point.value for point in points])
+    for at in _accepted_in(series, points):
+        found = sorted([*found, *_step_to(at, points, found)])
     # Only a value of which more is better has a negative score.
     sign = -1 if found and min(point.score for point in points) < 0 else 1
     return [_change_at(series, points, each, sign) for each in found if _is_real(each, points)]
 
 
-def _is_real(step: steps.Step, points: Sequence[Point]) -> bool:
+def _step_to(accepted: int, points: Sequence[Point], found: Sequence[Step]) -> list[Step]:
+    """A step to an accepted commit's value needs no later commits to show that it lasts."""
+    start = max([0, accepted - LONGEST, *(each.at for each in found if each.since < accepted)])
+    end = min([len(points), accepted + LONGEST, *(e.at for e in found if e.since >= accepted)])
+    if accepted <= start or end <= accepted + 1 < len(points):
+        return []
+    values, at = [point.value for point in points], accepted
+    old = median(values[start:at][: -steps.SHORTEST] or values[start : start + 1])
+    while at > start + 1 and abs(values[at - 1] - values[accepted]) < abs(values[at - 1] - old):
+        at -= 1
+    step = Step(at, median(values[start:at]), median(values[at:end]), at - 1)
+    spread = noise.noise_of([point.score for point in points[:at][-noise.RECENT_COMMITS :]])
+    return [step] if abs(step.rise) > max(SMALLEST_STEP, math.log(noise.threshold(spread))) else []
+
+
+def _is_real(step: Step, points: Sequence[Point]) -> bool:
     """From 1 ns to 2 ns may be from 1.49 to 1.51, if only the whole nanoseconds were stored."""
-    error = ROUNDING * (points[step.at - 1].coarse + points[step.at].coarse)
+    error = ROUNDING * (points[step.since].coarse + points[step.at].coarse)
     low, high = sorted((step.before, step.after))
-    return not error or high - error >= low * math.exp(steps.SMALLEST_STEP)
+    return not error or high - error >= low * math.exp(SMALLEST_STEP)
 
 
-def _change_at(series: Series, points: Sequence[Point], step: steps.Step, sign: int) -> Change:
+def _change_at(series: Series, points: Sequence[Point], step: Step, sign: int) -> Change:
     point = points[step.at]
     worse = sign * max(-_LARGEST_LOG, min(step.rise, _LARGEST_LOG))
     return Change(
@@ -111,12 +199,13 @@ def _change_at(series: Series, points: Sequence[Point], step: steps.Step, sign: 
         project=series.project,
         branch=series.branch,
         position=point.position,
-        previous_position=points[step.at - 1].position,
-        settled_position=points[step.at + steps.SHORTEST - 1].position,
+        previous_position=points[step.since].position,
+        settled_position=points[step.at : step.at + steps.SHORTEST][-1].position,
         run=point.run,
-        previous=points[step.at - 1].run,
+        previous=points[step.since].run,
         before=step.before,
         after=step.after,
         times_worse=math.exp(worse),
         regression=worse > 0,
+        gradual=step.gradual,
     )

@@ -1,23 +1,24 @@
 """A git commit, as a run stores it.
 
-The commit's hash and repository are part of the implementation's manifest. Its branches and its
+The commit's hash and repository are part of the implementation's manifest. Its branches, tags and
 time are kept beside the run, because they can be learnt later and must not change a digest.
 """
 
 import re
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Self
 from urllib.parse import urlsplit
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME
+from kernelgraph.catalog.common.times import START_OF_TIME
 
-MOST_BRANCHES = 20
+MOST_BRANCHES = MOST_TAGS = 20
 MOST_IN_A_SECOND = 0xFFFF
 SHA = re.compile(r"[0-9a-f]{40}")
+SHA_PREFIX = re.compile(r"[0-9a-f]{7,40}")
 _SCP_ADDRESS = re.compile(r"(?:[^@/:\s]+@)?([^@/:\s\\]{2,}):(?!//)/?(\S+)")
-_START_OF_TIME = datetime.min.replace(tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
 
@@ -29,16 +30,18 @@ class Commit:
     # Git's times are whole seconds, so this counts the ancestors that have the same one.
     within_second: int = 0
     quiet: bool = False  # The run came as part of a history, so it causes no alert.
+    tags: tuple[str, ...] = ()
 
     def position(self, observed_at: datetime) -> str:
         """Sorts commits from the oldest. One that has no time stands where it was measured."""
-        since = ((self.committed_at or observed_at) - _START_OF_TIME) // _MILLISECOND
+        since = ((self.committed_at or observed_at) - START_OF_TIME) // _MILLISECOND
         return f"{since:013x}{self.within_second:04x}{self.sha}"
 
     def merged_with(self, offered: "Commit") -> Self:
-        """It gains branches. A time that is given again replaces the stored one."""
+        """It gains branches and tags. A time that is given again replaces the stored one."""
         branches = tuple(dict.fromkeys((*self.branches, *offered.branches)))
-        merged = replace(self, branches=branches)
+        tags = tuple(dict.fromkeys((*self.tags, *offered.tags)))[-MOST_TAGS:]
+        merged = replace(self, branches=branches, tags=tags)
         if branches != self.branches:
             merged = replace(merged, quiet=offered.quiet)
         if offered.committed_at in (None, self.committed_at):
@@ -53,7 +56,7 @@ def sha_at(position: str) -> str:
 
 
 def time_at(position: str) -> datetime:
-    return _START_OF_TIME + int(position[:13], 16) * _MILLISECOND
+    return START_OF_TIME + int(position[:13], 16) * _MILLISECOND
 
 
 def last_position_at(moment: datetime) -> str:
@@ -62,10 +65,18 @@ def last_position_at(moment: datetime) -> str:
 
 
 def branch_name(text: str) -> str:
-    name = text.strip().removeprefix("refs/heads/")
+    return _ref_name(text, "refs/heads/", "branch")
+
+
+def tag_name(text: str) -> str:
+    return _ref_name(text, "refs/tags/", "tag")
+
+
+def _ref_name(text: str, folder: str, kind: str) -> str:
+    name = text.strip().removeprefix(folder)
     if not (0 < len(name) <= LONGEST_NAME and name.isprintable()) or " " in name:
         raise Invalid(
-            f"{quoted(text)} is not a branch: write 1 to {LONGEST_NAME} characters, with no space"
+            f"{quoted(text)} is not a {kind}: write 1 to {LONGEST_NAME} characters, with no space"
         )
     return name
 
@@ -93,3 +104,9 @@ def url(repository: str | None, sha: str) -> str | None:
     """GitHub, GitLab and Gitea all answer at this path."""
     page = repository and web_address(repository)
     return f"{page}/commit/{sha}" if page else None
+
+
+def diff_url(repository: str | None, base: str, head: str) -> str | None:
+    """Those three all answer at this path too."""
+    page = repository and web_address(repository)
+    return f"{page}/compare/{base}...{head}" if page else None

@@ -52,6 +52,7 @@ class CommitFlags(TypedDict, total=False):
         str, "The hash of the commit. The command and the client also take HEAD, and ask git."
     ]
     branch: Annotated[str, "The branch whose series it joins."]
+    tag: Annotated[Several, "A name to compare it by, such as v1.2. With HEAD, git gives its tags."]
     committed_at: Annotated[Time, "When it was made, which is its place in a series."]
     within_second: Annotated[int | str, "How many of its ancestors were made in that second."]
     repository: Annotated[str, "The repository's address, for links to commits."]

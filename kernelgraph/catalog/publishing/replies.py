@@ -104,6 +104,7 @@ class CheckedCase(TypedDict):
     deviation: float | None
     noise: float | None
     seriesUrl: str | None
+    diffUrl: str | None
     why: str | None
     new: bool | None
     tooNoisy: bool

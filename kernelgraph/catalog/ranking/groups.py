@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.documents import stored_as
@@ -23,6 +23,12 @@ _COUNTED: dict[str, Callable[[Run], bool]] = {
     "native_count": lambda run: run.native,
     "ranked_native_count": lambda run: run.eligible and run.native,
     "ranked_source_count": lambda run: run.eligible and run.source is not None,
+    "plain_count": lambda run: not (run.faults or run.legs),
+}
+# Each of these counts runs by a slug.
+_COUNTED_BY: dict[str, Callable[[Run], str | None]] = {
+    "ranked_by_source": lambda run: run.source if run.eligible else None,
+    "series_by_project": lambda run: run.project if run.legs and not run.faults else None,
 }
 
 
@@ -49,6 +55,8 @@ class Group:
     ranked_native_count: int = 0
     ranked_source_count: int = 0
     ranked_by_source: tuple[tuple[str, int], ...] = ()  # each source's slug, with its ranked runs
+    plain_count: int = 0  # the ranked runs that are in no series
+    series_by_project: tuple[tuple[str, int], ...] = ()  # the runs of series, with a rank or not
     leader: str | None = None
     led_by: str | None = None  # the leader's project
     contested: bool = False  # whether another entrant than the leader's ranks too
@@ -69,17 +77,22 @@ class Group:
 
     def counting(self, runs: Iterable[Run], instead_of: Iterable[Run] = ()) -> Self:
         """Its counts and its profile, once it has `runs` in place of their earlier states."""
-        counts = {name: getattr(self, name) for name in _COUNTED}
-        by_source = Counter(dict(self.ranked_by_source))
+        counts: dict[str, Any] = {name: getattr(self, name) for name in _COUNTED}
+        tallies = {name: Counter(dict(getattr(self, name))) for name in _COUNTED_BY}
         for sign, each in ((1, list(runs)), (-1, list(instead_of))):
-            for run in each:
-                if run.source and run.eligible:
-                    by_source[run.source] += sign
             for name, is_counted in _COUNTED.items():
                 counts[name] += sign * sum(map(is_counted, each))
+            for name, slug_of in _COUNTED_BY.items():
+                for slug in filter(None, map(slug_of, each)):
+                    tallies[name][slug] += sign
+        counts |= {name: tuple(sorted((+each).items())) for name, each in tallies.items()}
         deciding = "ranked_native_count" if counts["ranked_count"] else "native_count"
-        sources = tuple(sorted((+by_source).items()))
-        return replace(self, native=counts[deciding] > 0, ranked_by_source=sources, **counts)
+        return replace(self, native=counts[deciding] > 0, **counts)
+
+    @property
+    def may_have_records(self) -> bool:
+        """A project's series have nobody to take the lead from while they are alone."""
+        return self.plain_count > 0 or len(self.series_by_project) > 1
 
     def with_leader(self, leader: Run | None) -> Self:
         if leader is None:
@@ -133,6 +146,7 @@ class LeaderCause(StrEnum):
     WITHDRAWAL = "withdrawal"
     REINSTATEMENT = "reinstatement"
     EVIDENCE = "evidence"
+    SERIES = "series"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""`ranking-v1`: the one definition of rank, leader and record."""
+"""`ranking-v1`: the one definition of rank and leader."""
 
 import copy
 import math
@@ -6,12 +6,11 @@ from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from operator import attrgetter, itemgetter
+from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple, Self
 
-from kernelgraph.catalog.common.times import END_OF_TIME
-from kernelgraph.catalog.runs.runs import RecordSpan, Run
+from kernelgraph.catalog.runs.runs import Run
 
 POLICY = "ranking-v1"
 
@@ -201,22 +200,3 @@ def leader_of(runs: Iterable[Run], *, native: bool) -> Run | None:
     eligible = [run for run in runs if run.eligible]
     ladder = Ladder(entries_of(eligible), native=native)
     return next(iter(in_rank_order(eligible, ladder)), None)
-
-
-def record_spans_of(runs: Iterable[Run]) -> dict[str, RecordSpan]:
-    """The runs that were strictly better than all before them, oldest first."""
-    by_time = sorted(
-        (run for run in runs if run.eligible), key=attrgetter("counts_from", "score", "id")
-    )
-    records: list[Run] = []
-    for _, simultaneous in groupby(by_time, attrgetter("counts_from")):
-        best = next(simultaneous)
-        if not records or best.score < records[-1].score:
-            records.append(best)
-    return {
-        run.id: RecordSpan(
-            until=records[index + 1].counts_from if index + 1 < len(records) else END_OF_TIME,
-            previous=records[index - 1].id if index else None,
-        )
-        for index, run in enumerate(records)
-    }

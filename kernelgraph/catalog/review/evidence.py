@@ -9,8 +9,8 @@ RERUN_TOLERANCE = Decimal("0.1")
 
 
 def confirms(rerun: Run, original: Run) -> bool:
-    """Eligible, of the same implementation and group, and at most 10% worse."""
-    if not rerun.eligible or original.primary is None:
+    """Sound, of the same implementation and group, and at most 10% worse."""
+    if rerun.faults or original.primary is None:
         return False
     if (rerun.implementation, rerun.group) != (original.implementation, original.group):
         return False

@@ -5,7 +5,6 @@ from datetime import datetime
 from typing import Any
 
 from kernelgraph.catalog.common.documents import ManifestDocument
-from kernelgraph.catalog.hardware import gpus
 from kernelgraph.catalog.runs import manifests
 
 # ECC takes a sixteenth of a GDDR card's memory, and a driver keeps a few hundred MB more. Cards
@@ -30,11 +29,3 @@ class Environment(ManifestDocument[manifests.ExecutionEnvironment]):
     @classmethod
     def derive(cls, manifest: manifests.ExecutionEnvironment) -> dict[str, Any]:
         return {"gpu": manifest.spec.hardware.product}
-
-    def same_but_for_reserve(self, other: "Environment") -> bool:
-        """Whether the two differ only in the memory that a driver reserves, or in a spelling."""
-        ours, theirs = self.json()["spec"], other.json()["spec"]
-        totals = [spec["hardware"].pop("memoryBytes", None) for spec in (ours, theirs)]
-        for spec in (ours, theirs):
-            spec["hardware"]["product"] = gpus.identity(spec["hardware"]["product"])
-        return ours == theirs and same_memory(*totals)

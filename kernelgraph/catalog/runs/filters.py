@@ -25,12 +25,14 @@ class RunFilter:
     gpu: str | None = None
     status: RunStatus | None = None
     import_id: str | None = None
+    commit: str | None = None
+    branch: str | None = None
     observed_after: datetime | None = None
     observed_before: datetime | None = None
 
     @property
     def exact(self) -> dict[str, Any]:
-        looked_up = ("operation", "comparison_group", "implementation", "gpu")
+        looked_up = ("operation", "comparison_group", "implementation", "gpu", "commit", "branch")
         return _given(self, *looked_up, "observed_after", "observed_before")
 
 
@@ -44,7 +46,7 @@ class Selection:
 
     def matches(self, run: Run) -> bool:
         return (
-            all(getattr(run, name) in values for name, values in self.allowed)
+            all(_has(getattr(run, name), values) for name, values in self.allowed)
             and (self.observed_after is None or run.observed_at > self.observed_after)
             and (self.observed_before is None or run.observed_at < self.observed_before)
         )
@@ -80,6 +82,10 @@ class StandingsFilter:
 def _given(filter: RunFilter | StandingsFilter, *but: str) -> dict[str, Any]:
     values = {each.name: getattr(filter, each.name) for each in fields(filter)}
     return {name: value for name, value in values.items() if value is not None and name not in but}
+
+
+def _has(own: object, values: tuple[str, ...]) -> bool:
+    return any(each in values for each in (own if isinstance(own, tuple) else [own]))
 
 
 def _allows(stated: str | None, wanted: str) -> bool:

@@ -1,7 +1,7 @@
 """A run as it is stored, and the events of its life."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
@@ -15,7 +15,7 @@ from kernelgraph.catalog.common.documents import ManifestDocument, stored_as
 from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.times import END_OF_TIME, now, parse_instant
 from kernelgraph.catalog.history.commits import Commit
-from kernelgraph.catalog.history.series import series_id
+from kernelgraph.catalog.history.series import leg_id
 from kernelgraph.catalog.review.attestations import Tally
 from kernelgraph.catalog.review.moderation import (
     ModerationAct,
@@ -58,6 +58,8 @@ class IneligibleReason(StrEnum):
     IMPLAUSIBLE_VALUE = "implausible_value"
     RETRACTED = "retracted"
     SUPERSEDED = "superseded"
+    OLDER_COMMIT = "older_commit"
+    OTHER_BRANCH = "other_branch"
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Rerun:
 
 @dataclass(frozen=True)
 class RecordSpan:
-    """How long a run was its group's record, and which record it beat."""
+    """How long a run was its group's record, and which run it beat."""
 
     until: datetime = END_OF_TIME
     previous: str | None = None
@@ -118,9 +120,9 @@ class Run(ManifestDocument[BenchmarkRun]):
     source_available: bool = False
     license: str | None = None
     series_name: str | None = None  # Only a run with a commit has one.
-    # The other group in which its benchmark's series began. See `catalog/history/series_joins.py`.
-    series_group: str | None = None
 
+    # It is in a series, which does not stand by it. See `Series.standing`.
+    is_history: bool = False
     evidence: EvidenceLevel = EvidenceLevel.REPORTED
     record_span: Annotated[RecordSpan | None, stored_as("reign")] = None
     tally: Tally = field(default_factory=Tally)
@@ -222,7 +224,8 @@ class Run(ManifestDocument[BenchmarkRun]):
         return run
 
     @cached_property
-    def ineligible_reasons(self) -> list[IneligibleReason]:
+    def faults(self) -> list[IneligibleReason]:
+        """Why it could have no rank at any commit."""
         found = {
             IneligibleReason.NOT_PASSED: self.status is not RunStatus.PASSED,
             IneligibleReason.NO_PRIMARY_MEASUREMENT: self.primary is None,
@@ -232,15 +235,21 @@ class Run(ManifestDocument[BenchmarkRun]):
         }
         return [reason for reason, applies in found.items() if applies]
 
+    def ineligible_reasons(self, main_branch: str | None) -> list[IneligibleReason]:
+        if self.faults or not self.is_history:
+            return self.faults
+        is_on_main = main_branch in self.branches
+        return [IneligibleReason.OLDER_COMMIT if is_on_main else IneligibleReason.OTHER_BRANCH]
+
     @property
     def eligible(self) -> bool:
-        return not self.ineligible_reasons
+        return not (self.faults or self.is_history)
 
     @property
     def has_result(self) -> bool:
         """Whether series and the check count it. They count a size of 0, which has no rank."""
-        only_zero = self.ineligible_reasons == [IneligibleReason.IMPLAUSIBLE_VALUE]
-        return self.eligible or bool(only_zero and self.primary and self.primary.is_result)
+        only_zero = self.faults == [IneligibleReason.IMPLAUSIBLE_VALUE]
+        return not self.faults or bool(only_zero and self.primary and self.primary.is_result)
 
     @property
     def withdrawn(self) -> bool:
@@ -273,16 +282,26 @@ class Run(ManifestDocument[BenchmarkRun]):
         """Sorts the runs of a series by their commits."""
         return self.commit.position(self.observed_at) if self.commit else None
 
+    @property
+    def sha(self) -> str | None:
+        return self.commit.sha if self.commit else None
+
+    @property
+    def branches(self) -> tuple[str, ...]:
+        return self.commit.branches if self.commit else ()
+
     @cached_property
-    def series(self) -> dict[str, str]:
-        """The id of each series that it is in, with its branch."""
-        if not (self.commit and self.project and self.series_name and self.has_result):
+    def legs(self) -> dict[str, str]:
+        """The id of its leg in each series that it is in, with that series' branch."""
+        if not (self.project and self.series_name and self.has_result):
             return {}
-        group = self.series_group or self.group
-        return {
-            series_id(self.project, self.series_name, branch, group): branch
-            for branch in self.commit.branches
-        }
+        named = (self.project, self.series_name)
+        return {leg_id(*named, branch, self.group): branch for branch in self.branches}
+
+    def placed(self, standing: Container[tuple[str, str | None]]) -> Self:
+        """`standing` has what `Series.standing` gives for each of its series."""
+        is_history = bool(self.legs) and all((leg, self.sha) not in standing for leg in self.legs)
+        return self if is_history == self.is_history else replace(self, is_history=is_history)
 
     @property
     def entrant(self) -> str:
@@ -293,8 +312,7 @@ class Run(ManifestDocument[BenchmarkRun]):
 # A change to any field but these makes a board stale, so a new field is safe without a word here.
 OFF_THE_BOARD = frozenset(
     {"manifest_json", "operation", "upstream_id", "published_by", "publisher", "moderation"}
-    | {"reruns", "commit", "series_name", "series_group", "record_span", "tally", "version"}
-    | {"import_id"}
+    | {"reruns", "record_span", "tally", "version", "import_id"}
 )
 # This gives all of a run that a board may depend on.
 standing_of = attrgetter(*(each.name for each in fields(Run) if each.name not in OFF_THE_BOARD))

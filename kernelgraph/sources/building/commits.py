@@ -1,5 +1,6 @@
 """A run's commit, as the flags, a bundle and an export give it."""
 
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -7,7 +8,7 @@ from pydantic import AfterValidator, Field
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.history import commits
-from kernelgraph.catalog.history.commits import MOST_BRANCHES, MOST_IN_A_SECOND, Commit
+from kernelgraph.catalog.history.commits import MOST_BRANCHES, MOST_IN_A_SECOND, MOST_TAGS, Commit
 from kernelgraph.catalog.publishing.questions import Question
 from kernelgraph.catalog.runs.manifests import base
 from kernelgraph.sources.reading import Hints
@@ -15,31 +16,35 @@ from kernelgraph.sources.refusals import Unclear
 from kernelgraph.sources.rows import Instant
 
 
-def _branch(text: str) -> str:
+def _checked(name: Callable[[str], str], text: str) -> str:
     try:
-        return commits.branch_name(text)
+        return name(text)
     except Invalid as error:
         raise ValueError(str(error)) from None
 
 
+_Branch = Annotated[str, AfterValidator(lambda text: _checked(commits.branch_name, text))]
+_Tag = Annotated[str, AfterValidator(lambda text: _checked(commits.tag_name, text))]
+
+
 class GivenCommit(base.Model):
     sha: base.Commit
-    branches: Annotated[
-        list[Annotated[str, AfterValidator(_branch)]], Field(max_length=MOST_BRANCHES)
-    ] = []
+    branches: Annotated[list[_Branch], Field(max_length=MOST_BRANCHES)] = []
+    tags: Annotated[list[_Tag], Field(max_length=MOST_TAGS)] = []
     committed_at: Instant | None = None
     within_second: Annotated[int, Field(ge=0, le=MOST_IN_A_SECOND)] = 0
     quiet: bool = False
 
     def as_commit(self) -> Commit:
-        branches = tuple(dict.fromkeys(self.branches))
-        return Commit(self.sha, branches, self.committed_at, self.within_second, self.quiet)
+        branches, tags = (tuple(dict.fromkeys(each)) for each in (self.branches, self.tags))
+        return Commit(self.sha, branches, self.committed_at, self.within_second, self.quiet, tags)
 
 
 def commit_json(commit: Commit) -> dict[str, Any]:
     given = {
         "sha": commit.sha,
         "branches": commit.branches,
+        "tags": commit.tags,
         "committedAt": commit.committed_at and format_instant(commit.committed_at),
         "withinSecond": commit.within_second,
         "quiet": commit.quiet,

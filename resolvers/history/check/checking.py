@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -14,9 +14,9 @@ from kernelgraph.catalog.history.check import verdicts
 from kernelgraph.catalog.history.check.baselines import Baseline
 from kernelgraph.catalog.history.check.branches import Branch
 from kernelgraph.catalog.history.check.ignoring import Ignored
-from kernelgraph.catalog.history.check.replying import Against, as_reply
+from kernelgraph.catalog.history.check.replying import Against, Checked, as_reply
 from kernelgraph.catalog.history.check.tolerances import Tolerances
-from kernelgraph.catalog.history.check.verdicts import Case, Figures, Judge, Outcome
+from kernelgraph.catalog.history.check.verdicts import Case, Judge, Outcome
 from kernelgraph.catalog.publishing import replies
 from kernelgraph.catalog.publishing.batch import Item, Note, Skipped
 from kernelgraph.catalog.publishing.flags import BaselineFlags, ImportFlags, flags_of
@@ -44,12 +44,6 @@ _CONDITIONS: dict[str, Table[Any]] = {
     "environment": ENVIRONMENTS,
     "protocol": PROTOCOLS,
 }
-
-
-@dataclass(frozen=True)
-class Checked:
-    reply: replies.CheckReply
-    figures: list[Figures]  # for each of its cases, and then for each that was not measured
 
 
 async def check_files(upload: Upload, job: Job, *, figures: bool = False) -> Checked:
@@ -96,9 +90,11 @@ async def _judge(
     picked = judge.picked(files.hints.implementation)
 
     source: ByName | ByBranch | InFiles = ByName(context, against.name, project)
+    remarks: Mapping[str, str] = {}
     if project and against.is_branch:
         branch = Branch(project, against.name, documents)
         source, picked = ByBranch(context, branch, base), branch.best_of_files(items, picked)
+        remarks = branch.remarks
     elif rival := await _rival_in_files(context, judge, picked, against.name, project, summary):
         source, picked, against = rival, rival.picked, replace(against, is_in_files=True)
     pairs = list(zip(picked, await source.of(picked), strict=True))
@@ -113,6 +109,7 @@ async def _judge(
         else judge.case(run, stored)
         for run, stored in pairs
     ]
+    cases = [case.remarking(remarks.get(run.id)) for case, run in zip(cases, picked, strict=True)]
     missed = judge.missed(await source.beside(judge.runs), files.hints.implementation)
     names = await asyncio.gather(*(_case_name(context, judge, documents, each) for each in missed))
     best = await _elsewhere(context, (unmatched + matched)[:SHOWN], documents, project)

@@ -19,7 +19,7 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db.history import series as db_series
-from kernelgraph.db.history.series import SERIES
+from kernelgraph.db.history.legs import LEGS
 from kernelgraph.db.runs import references
 from kernelgraph.db.runs.references import ENVIRONMENTS
 from kernelgraph.resolvers.common.context import Context
@@ -215,7 +215,7 @@ async def _as_recorded(
 
 async def _has_runs(context: Context, project: str, operation: str) -> bool:
     in_series = db_series.selected(project, {"operation": [operation]})
-    if await context.store.reader.first(SERIES, in_series):
+    if await context.store.reader.first(LEGS, in_series):
         return True
     wanted = group_lists.GroupFilter(project=project, operation=operation)
     ranked = await group_lists.select(context, wanted)

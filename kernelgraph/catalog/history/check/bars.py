@@ -57,10 +57,13 @@ class Bar:
         strictest = replace(self, tolerance=0, amount=0)
         return self.times_worse(strictest.limit) >= 1 + NOTABLE
 
-    def on_series(self, values: Sequence[float]) -> Self:
-        """The bar of a series' recent values. With too few of them, it keeps its own noise."""
+    def on_series(self, values: Sequence[float], since: int = 0) -> Self:
+        """The bar of a series' recent values. With too few of them, it keeps its own noise.
+
+        `since` is the index of one that was accepted, before which none counts for the level.
+        """
         spread = noise.noise_of([self.direction.score(each) for each in values])
-        bar = replace(self, baseline=noise.level_of(values))
+        bar = replace(self, baseline=noise.level_of(values[since:]))
         return bar if spread is None else replace(bar, noise=spread, offset=noise.offset_of(values))
 
     def at_newest(self, values: Sequence[float], result: float) -> Self | None:

@@ -15,6 +15,7 @@ class Level:
     series: str
     branch: str
     values: tuple[float, ...]  # of its recent commits, oldest first
+    since: int  # the index of the one that was accepted as its level, or 0
     coarse: bool
     position: str  # of its newest commit
     newest_run: str

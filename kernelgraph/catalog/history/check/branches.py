@@ -7,11 +7,9 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from kernelgraph.catalog.common.slugs import slugify
-from kernelgraph.catalog.history.check.baselines import (
-    Baseline,
-    Level,
-)
-from kernelgraph.catalog.history.series import series_id
+from kernelgraph.catalog.history.benchmarks import Benchmark
+from kernelgraph.catalog.history.check.baselines import Baseline, Level
+from kernelgraph.catalog.history.series import leg_id
 from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.implementations import Implementation
@@ -37,7 +35,6 @@ class Listed(NamedTuple):
 
     id: str
     workload: str
-    later_groups: list[str]
     names: set[str]  # each slug that its operation goes by
     measured: Measured
 
@@ -46,19 +43,41 @@ class Branch:
     def __init__(self, project: str, name: str, documents: Mapping[str, Any]) -> None:
         """`documents` are those that the files gave, by their ids."""
         self.project, self.name, self._documents = project, name, documents
-        self._given = [each for each in documents.values() if isinstance(each, Run)]
-        # A series is here under its own id, and under the one that each later group would give it.
-        self._series: dict[str, Baseline] = {}
+        self.given = [each for each in documents.values() if isinstance(each, Run)]
+        self._series: dict[str, Baseline] = {}  # under the id of each of its legs
         # For each unmatched run, the series that may be its own.
         self._near: dict[str, dict[str, Measured]] = {}
+        # For some runs, what differs from their baseline, or which name they may have replaced.
+        self.remarks: dict[str, str] = {}
 
-    def add(self, baseline: Baseline, later_groups: Iterable[str]) -> None:
-        for group in (baseline.group, *later_groups):
-            id = series_id(self.project, baseline.implementation, self.name, group)
-            self._series[id] = baseline
+    def add(self, baseline: Baseline, legs: Iterable[str]) -> None:
+        self._series |= dict.fromkeys(legs, baseline)
+
+    def go_on_with(self, series: str, leg: str) -> None:
+        """For a leg that is not stored yet. A series has no baseline if it began after the base."""
+        if series in self._series:
+            self._series[leg] = self._series[series]
+
+    def benchmarks(self, runs: Iterable[Run]) -> dict[str, Benchmark]:
+        """By the id of the leg that each would join. The files may lack what a run names."""
+        return {
+            self.leg_of(run): Benchmark(
+                project=self.project,
+                implementation=self._name_of(run),
+                operation=operation,
+                workload=self._documents[run.workload],
+                environment=environment,
+                protocol=run.protocol,
+                metric_key=run.primary.key,
+            )
+            for run in runs
+            if run.primary
+            and (operation := self._operation_of(run))
+            and (environment := self._documents.get(run.environment))
+        }
 
     def baseline_of(self, run: Run) -> Baseline | None:
-        return self._series.get(self._series_of(run))
+        return self._series.get(self.leg_of(run))
 
     def best_of_files(self, items: Iterable[Item], runs: Sequence[Run]) -> list[Run]:
         """One run for each case, where several files measure it.
@@ -69,20 +88,17 @@ class Branch:
         by_case = defaultdict[str, dict[str, dict[str, Run]]](lambda: defaultdict(dict))
         for each in items:
             if isinstance(run := each.document, Run) and run.id in wanted:
-                by_case[self._series_of(run)][each.place.file][run.id] = run
+                by_case[self.leg_of(run)][each.place.file][run.id] = run
         return [
-            min((_as_one(list(own.values())) for own in files.values()), key=_failed_then_best)
+            min((as_one(list(own.values())) for own in files.values()), key=_failed_then_best)
             for files in by_case.values()
         ]
 
     def look_further(self, unmatched: Sequence[Run], every_series: Iterable[Listed]) -> set[str]:
         """Gives the workloads whose series may be these runs'. The caller must `add` those."""
-        in_files = set(map(self._measured_by, self._given))
-        groups = {run.group for run in unmatched}
+        in_files = set(map(self._measured_by, self.given))
         by_name, workloads = defaultdict[str, list[Listed]](list), set()
         for series in every_series:
-            if groups.intersection(series.later_groups):
-                workloads.add(series.workload)
             for name in series.names:
                 by_name[name].append(series)
         for run in unmatched:
@@ -103,7 +119,7 @@ class Branch:
     def near(self, unmatched: Sequence[Run]) -> dict[str, list[Baseline]]:
         """For each run's id, the baselines that it has lost. A case that is new has none."""
         matched = defaultdict[str, list[tuple[Measured, str]]](list)
-        for run in self._given if unmatched else ():
+        for run in self.given if unmatched else ():
             if (found := self.baseline_of(run)) and found.level:
                 measured = self._measured_by(run)
                 matched[measured.operation].append((measured, found.level.position))
@@ -138,8 +154,8 @@ class Branch:
             and each.level.position == newest.get((each.environment, each.protocol))
         ]
 
-    def _series_of(self, run: Run) -> str:
-        return series_id(self.project, self._name_of(run), self.name, run.group)
+    def leg_of(self, run: Run) -> str:
+        return leg_id(self.project, self._name_of(run), self.name, run.group)
 
     def _name_of(self, run: Run) -> str:
         code: Implementation | None = self._documents.get(run.implementation)
@@ -170,7 +186,7 @@ def _failed_then_best(run: Run) -> tuple[bool, float]:
     return run.has_result, value
 
 
-def _as_one(runs: list[Run]) -> Run:
+def as_one(runs: list[Run]) -> Run:
     """A file may have a case twice, as from two like GPUs. Its series would get their median."""
     first = min(runs, key=_failed_then_best)
     if len(runs) == 1 or not (first.has_result and first.primary):

@@ -26,6 +26,7 @@ _COLUMNS: dict[str, Callable[[CheckedCase], object]] = {
     "Verdict": lambda case: case["verdict"],
     "Deviation": lambda case: case["deviation"] and f"±{case['deviation']:.1%}",
     "Why": lambda case: case["why"],
+    "Code": lambda case: (url := case.get("diffUrl")) and markdown.Link("diff", url),
 }
 # Each verdict that fails nothing by itself has a table, with this caption, which may be folded.
 _OTHER_VERDICTS = {

@@ -9,7 +9,7 @@ from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.history.check.bars import NOTABLE
 from kernelgraph.catalog.history.check.ignoring import Ignored
 from kernelgraph.catalog.history.check.tolerances import Tolerances
-from kernelgraph.catalog.history.check.verdicts import Case, Outcome, Verdict
+from kernelgraph.catalog.history.check.verdicts import Case, Figures, Outcome, Verdict
 from kernelgraph.catalog.publishing.replies import CheckedCase, CheckReply, Elsewhere
 from kernelgraph.catalog.publishing.summaries import Summary
 
@@ -25,6 +25,7 @@ class Against:
     require_all: bool
     ignored: Ignored = field(default_factory=Ignored)
     is_in_files: bool = False  # The rival was measured with the results, and is not a stored one.
+    is_commit: bool = False  # The results are another commit's.
 
     def __str__(self) -> str:
         if self.is_in_files:
@@ -34,7 +35,13 @@ class Against:
 
     @property
     def has_one_threshold(self) -> bool:
-        return not self.is_branch and self.tolerances.are_uniform
+        return not (self.is_branch or self.is_commit) and self.tolerances.are_uniform
+
+
+@dataclass(frozen=True)
+class Checked:
+    reply: CheckReply
+    figures: list[Figures]  # for each of its cases, and then for each that was not measured
 
 
 def as_reply(
@@ -59,7 +66,7 @@ def as_reply(
 
 def _why_nothing_matched(against: Against) -> str:
     alike = "has the same operation, shape, GPU, harness and metric"
-    if against.is_in_files:
+    if against.is_in_files or against.is_commit:
         return f"Nothing matched: no result of {against} {alike}."
     how = "--commit and the same flags" if against.is_branch else "the same flags"
     advice = f"Import a baseline with {how} first."
@@ -101,6 +108,7 @@ def _case(case: Case, best: Elsewhere | None) -> CheckedCase:
         "deviation": case.deviation,
         "noise": case.noise,
         "seriesUrl": case.series_url,
+        "diffUrl": case.diff_url,
         "why": case.why,
         "new": case.new,
         "tooNoisy": case.too_noisy,

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from statistics import geometric_mean
-from typing import Any
+from typing import Any, Self
 
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.finding.computations import Computation
@@ -61,10 +61,14 @@ class Case:
     deviation: float | None = None  # as the file reports it
     noise: float | None = None  # the series' own
     series_url: str | None = None
+    diff_url: str | None = None  # Between two commits, the page that compares the two runs.
     why: str | None = None
     new: bool | None = None  # For no match on a branch: the branch does not measure it at all.
     too_noisy: bool = False
     figures: Figures = field(default_factory=Figures)
+
+    def remarking(self, remark: str | None) -> Self:
+        return replace(self, why="; ".join(filter(None, [remark, self.why]))) if remark else self
 
     @property
     def lost_its_baseline(self) -> bool:
@@ -178,50 +182,64 @@ class Judge:
         )
 
 
-def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: Tolerance) -> Case:
-    level, value, run = stored.level, result.finest, stored.run
-    bar = Bar(
+def bar_of(result: Measurement, stored: Baseline, tolerance: Tolerance) -> Bar:
+    return Bar(
         baseline=stored.measurement.finest,
         direction=result.direction,
         tolerance=tolerance.share,
         amount=tolerance.amount,
-        baseline_error=ROUNDING * (level.coarse if level else stored.measurement.is_coarse),
+        baseline_error=ROUNDING * stored.measurement.is_coarse,
         result_error=ROUNDING * result.is_coarse,
     )
-    reasons, is_rounded = [], bar.baseline_error or bar.result_error
-    is_better = bar.is_beaten_by(value) and bool(
-        is_rounded or bar.times_worse(value) < 1 - bar.tolerance
-    )
-    if level:
-        bar = replace(bar, noise=case.deviation).on_series(level.values)
-        reasons.append(_rule(bar, len(level.values)))
-        is_better, last = bar.is_beaten_by(value), level.values[-1]
-        if newest := bar.at_newest(level.values, value):
-            reasons.insert(0, f"{level.branch} {_already_slow(bar, newest, value, result.unit)}")
-            bar, run = newest, level.newest_run
-        elif bar.fails(value) and bar.fails(last):
-            shown = units.display(last, result.unit)
-            reasons.append(f"{level.branch}'s newest commit has {shown}, which may be a spike")
-        own_noise = bar.noise if len(level.values) >= noise.FEWEST_COMMITS else None
-        case = replace(case, noise=own_noise, series_url=level.url)
-    if is_rounded:
+
+
+def _held_against(case: Case, result: Measurement, stored: Baseline, tolerance: Tolerance) -> Case:
+    level, value, bar = stored.level, result.finest, bar_of(result, stored, tolerance)
+    if level is None:
+        is_rounded = bar.baseline_error or bar.result_error
+        is_clear = is_rounded or bar.times_worse(value) < 1 - bar.tolerance
+        case = judged(case, bar, stored, [])
+        is_ok = case.verdict is Verdict.BETTER and not is_clear
+        return replace(case, verdict=Verdict.OK) if is_ok else case
+    bar = replace(bar, noise=case.deviation, baseline_error=ROUNDING * level.coarse)
+    bar = bar.on_series(level.values, level.since)
+    reasons, last = [rule(bar, len(level.values))], level.values[-1]
+    if level.since and len(level.values) - level.since < noise.LEVEL_COMMITS:
+        reasons.insert(0, "its level was accepted")
+    case = replace(case, noise=bar.noise if len(level.values) >= noise.FEWEST_COMMITS else None)
+    if newest := bar.at_newest(level.values, value):
+        reasons.insert(0, f"{level.branch} {_already_slow(bar, newest, value, result.unit)}")
+        case = judged(case, newest, replace(stored, run=level.newest_run), reasons)
+        return case if case.fails else replace(case, verdict=Verdict.OK)
+    if bar.fails(value) and bar.fails(last):
+        shown = units.display(last, result.unit)
+        reasons.append(f"{level.branch}'s newest commit has {shown}, which may be a spike")
+    return judged(case, bar, stored, reasons)
+
+
+def judged(case: Case, bar: Bar, stored: Baseline, reasons: list[str]) -> Case:
+    result, level = case.figures.result, stored.level
+    assert result, "Only a result is judged."
+    if bar.baseline_error or bar.result_error:
         reasons.append("it allows for a time that was rounded to whole nanoseconds")
-    if bar.is_too_noisy:
+    if is_too_noisy := bar.is_too_noisy:
         reasons.append(f"too noisy to show a {NOTABLE:.0%} slowdown")
+    value = result.finest
     ratio, threshold = bar.times_worse(value), bar.times_worse(bar.limit)
     baseline = replace(stored.measurement, value=bar.baseline) if level else stored.measurement
-    passing = Verdict.BETTER if is_better else Verdict.OK
+    passing = Verdict.BETTER if bar.is_beaten_by(value) else Verdict.OK
     return replace(
         case,
         verdict=Verdict.REGRESSION if bar.fails(value) else passing,
         baseline=units.display(bar.baseline, result.unit),
-        baseline_run=run,
+        baseline_run=stored.run,
         baseline_project=stored.project,
         ratio=ratio if math.isfinite(ratio) else None,
         threshold=threshold if math.isfinite(threshold) else None,
         limit=units.display(bar.limit, result.unit),
         why="; ".join(reasons) or None,
-        too_noisy=bar.is_too_noisy,
+        too_noisy=is_too_noisy,
+        series_url=level.url if level else None,
         figures=Figures(result, baseline, level.series if level else None),
     )
 
@@ -232,18 +250,21 @@ def _already_slow(level: Bar, newest: Bar, value: float, unit: str) -> str:
     return f"{state}: its newest commit has {now}, and its level was {was}"
 
 
-def _rule(bar: Bar, count: int) -> str:
+def rule(bar: Bar, count: int, *, of_ratio: bool = False) -> str:
     commits, is_enough = counted(count, "commit"), count >= noise.FEWEST_COMMITS
+    whose = "a ratio's" if of_ratio else "its"
     if is_enough:
-        spread = f"its noise of {bar.noise:.1%} over {commits}"
+        spread = f"{whose} noise of {bar.noise:.1%} over {commits}"
     elif bar.noise:
         spread = f"the file's noise of {bar.noise:.1%}"
+    elif of_ratio:
+        return f"too little history ({commits}): the tolerance"
     else:
         return f"too little history ({commits}), and the file reports no noise: the tolerance"
     by_amount = bar.limit != replace(bar, amount=0).limit
     by_noise = noise.threshold(bar.noise) > 1 + bar.tolerance and not by_amount
-    rule = f"{noise.DEVIATIONS} × {spread}" if by_noise else f"the tolerance, which covers {spread}"
-    return rule if is_enough else f"too little history ({commits}): {rule}"
+    how = f"{noise.DEVIATIONS} × {spread}" if by_noise else f"the tolerance, which covers {spread}"
+    return how if is_enough else f"too little history ({commits}): {how}"
 
 
 def crashed(what: str) -> Case:

@@ -11,6 +11,7 @@ from kernelgraph.catalog.common.events import Event
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.common.words import counted, times_worse_in_words
+from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history.changes import ChangeDetected
 from kernelgraph.catalog.history.webhooks import Alert, Webhook
 from kernelgraph.catalog.ranking.groups import LeaderCause, LeaderChanged
@@ -26,7 +27,7 @@ from kernelgraph.db.review.attestations import ATTESTATIONS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.common.context import Context
-from kernelgraph.resolvers.history import series
+from kernelgraph.resolvers.history import conditions, series
 from kernelgraph.resolvers.ranking import groups
 from kernelgraph.resolvers.runs import runs
 from kernelgraph.server.chores.webhooks.dialects import Line, Link, Message
@@ -66,6 +67,8 @@ async def compose(
             where = Link(project, context.url(paths.history(project)))
             blamed = Link(commit["sha"][:12], commit["url"])
             heading = [counted(count, "regression"), " in ", where, " at commit ", blamed]
+            if listed[0]["gradual"]:
+                heading = [counted(count, "gradual regression"), " in ", where]
         case LeaderChanged():
             type, data = "leader.changed", {"leaders": listed}
             heading = [counted(count, "new leader")]
@@ -98,7 +101,7 @@ class _Teller:
     async def _regression(self, event: ChangeDetected) -> _Told | None:
         cache = self.context.cache
         change = await cache[CHANGES].require(event.change)
-        if not (change.standing and change.regression):
+        if not (change.standing and change.regression) or change.acceptance:
             return None
         run, previous = await cache[RUNS].require_many([change.run, change.previous])
         if not self._wants(run) or self.webhook.branch not in (None, change.branch):
@@ -106,10 +109,13 @@ class _Teller:
         of, group = await cache[SERIES].require(change.series), await self._group(run)
         url = series.url(self.context, of)
         before, after = (units.display(v, group["unit"]) for v in (change.before, change.after))
+        transition = await conditions.transition_between(self.context, previous, run)
         data = {
             "series": {"id": of.id, "url": url, "branch": of.branch, "implementation": of.name},
             "group": group,
             "timesWorse": change.times_worse,
+            "gradual": change.gradual,
+            "transition": transition,
             "before": change.before,
             "after": change.after,
             "run": await self._run(run),
@@ -117,6 +123,9 @@ class _Teller:
         }
         size = times_worse_in_words(change.times_worse, change.before, change.after)
         figures = f": {before} → {after}, {size}"
+        if change.gradual:
+            figures += f", from {(previous.sha or '')[:12]} to {change.sha[:12]}"
+        figures += f" ({transition})" if transition else ""
         return _Told(data, [Link(group["name"], url), f" by {of.name} on {of.branch}", figures])
 
     async def _leader(self, event: LeaderChanged) -> _Told | None:
@@ -126,7 +135,7 @@ class _Teller:
         previous = await self.context.cache[RUNS].load(event.previous) if event.previous else None
         if not (self._wants(leader) or self._wants(previous)):
             return None
-        if event.cause is LeaderCause.NEW_RUN and _is_no_news(leader, previous):
+        if _is_no_news(leader, previous, event.cause):
             return None
         group, run = await self._group(leader), await self._run(leader)
         data = {
@@ -178,14 +187,16 @@ class _Teller:
         }
         if (found := await runs.commit_of(self.context, run)) is None:
             return data | {"commit": None}
-        commit, url = found
+        commit, url = found[0], commits.url(found[1], found[0].sha)
         at = commit.committed_at and format_instant(commit.committed_at)
         return {**data, "commit": {"sha": commit.sha, "url": url, "committedAt": at}}
 
 
-def _is_no_news(leader: Run, previous: Run | None) -> bool:
-    """Noise alone gives a kernel that is measured at every commit a new best time now and then."""
+def _is_no_news(leader: Run, previous: Run | None, cause: LeaderCause | None) -> bool:
+    """Each commit of a series replaces the last, and each upgrade begins a group."""
     if leader.commit is None:
         return False
+    if leader.commit.quiet and cause is LeaderCause.NEW_RUN:
+        return True
     kernel = attrgetter("project", "series_name")
-    return leader.commit.quiet or (previous is not None and kernel(leader) == kernel(previous))
+    return kernel(leader) == kernel(previous) if previous else bool(leader.legs)
