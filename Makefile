@@ -22,7 +22,7 @@ quick: lint compiled
 
 # Some tests depend on the timing of an election or a ping, so each of those gets a core.
 test: lint compiled
-	node=$$(tests/tools.sh) && PATH="$$PATH:$$node" $(PYTEST) $(PARALLEL) -m "not serial"
+	tools=$$(tests/tools.sh) && PATH="$$PATH:$$tools" $(PYTEST) $(PARALLEL) -m "not serial"
 	$(PYTEST) --numprocesses 2 --dist loadgroup -m serial
 
 # Tests start many processes, and with PYTHONDONTWRITEBYTECODE set each would compile all of this.

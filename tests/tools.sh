@@ -1,26 +1,34 @@
 #!/bin/sh
-# Gets the browser and Node.js that the tests need, where the machine lacks them.
-# Prints the folder that it may have put Node.js in.
+# Gets the browser, Node.js and actionlint that the tests need, where the machine lacks them.
+# Prints the folders that it may have put programs in, for PATH.
 set -eu
 node="$PWD/.venv/node"
-{
-    if ! command -v chromium >/dev/null; then
-        .venv/bin/playwright install --only-shell chromium
-    fi
-    if ! command -v npm >/dev/null && [ ! -e "$node/bin/npm" ]; then
+actionlint="$PWD/.venv/actionlint"
+
+# Its arguments are a program, the package of conda-forge that has it, and the folder for that.
+get() {
+    if ! command -v "$1" >/dev/null && [ ! -e "$3/bin/$1" ]; then
         .venv/bin/python -c '
 import asyncio, sys
 from rattler import VirtualPackage, install, solve
 
 async def main():
-    packages = await solve(["conda-forge"], ["nodejs 22.*"], virtual_packages=VirtualPackage.detect())
-    await install(packages, sys.argv[1])
+    packages = await solve(["conda-forge"], [sys.argv[1]], virtual_packages=VirtualPackage.detect())
+    await install(packages, sys.argv[2])
 
-asyncio.run(main())' "$node"
+asyncio.run(main())' "$2" "$3"
     fi
+}
+
+{
+    if ! command -v chromium >/dev/null; then
+        .venv/bin/playwright install --only-shell chromium
+    fi
+    get npm "nodejs 22.*" "$node"
+    get actionlint "actionlint >=1.7.12,<2" "$actionlint"
     # The first install could not fetch GraphiQL without npm.
     if [ ! -d kernelgraph/server/static/vendor ]; then
         PATH="$PATH:$node/bin" .venv/bin/pip install --quiet --no-deps --editable .
     fi
 } >&2
-echo "$node/bin"
+echo "$node/bin:$actionlint/bin"

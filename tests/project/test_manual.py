@@ -11,7 +11,6 @@ from pathlib import Path
 
 import httpx2
 import pytest
-from ruamel.yaml import YAML
 
 from bench.processes import KERNELGRAPH, Server, environment, wait_for
 from kernelgraph.server.settings import Settings
@@ -20,7 +19,7 @@ from kernelgraph.sources.reading import Reading
 from tests.support.api import ROOT
 from tests.support.issuer import running_issuer
 from tests.support.receiver import Receiver
-from tests.support.repository import Repository
+from tests.support.repository import with_bench
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 REFERENCE_RUN = ROOT / "kernelgraph/server/demo/nvfp4-dual-gemm.json"
@@ -142,38 +141,13 @@ def test_the_settings_for_a_ci_job_let_its_repository_publish_and_no_other(new_u
     ]
 
 
-BENCH = """#!/bin/sh
-# Each line of `spikes` replaces one measurement.
-value=$(head -n 1 spikes); sed -i 1d spikes
-echo "[{\\"name\\": \\"softmax\\", \\"value\\": ${value:-$(cat speed)}, \\"unit\\": \\"us\\"}]"
-"""
-
-
-def as_for_a_fork(workflow, server):
-    """Sets the gate's environment as GitHub does for a fork, whose variables are all empty."""
-    [job] = workflow["jobs"].values()
-    given = {"GITHUB_STEP_SUMMARY": "summary.md"}
-    for level in (workflow, job, job["steps"][3]):
-        given |= level.get("env", {})
-    script = "\n".join(f"export {name}='{value}'" for name, value in given.items())
-    script = re.sub(r"\$\{\{ (vars|secrets)\.\w+ }}", "", script)
-    return script.replace("https://kernels.example.com", server.url)
-
-
 @pytest.mark.install
 def test_the_page_on_ci_leads_the_light_client_to_a_gate_a_plot_and_an_alert(
     new_url, tmp_path, light
 ):
     page = ROOT / "docs/jobs/ci.md"
-    install, token, past, record, gate, look, alert, curl = blocks(page, "sh")
-    workflow = YAML(typ="safe").load(blocks(page, "yaml")[0])
-    [job] = workflow["jobs"].values()
-    assert install.removeprefix("pip install") in job["steps"][1]["run"]
-    measure, gate_in_job, record_in_job = (step["run"] for step in job["steps"][2:])
-    repository = Repository(tmp_path / "kernels")
-    (repository.folder / "spikes").touch()
-    (repository.folder / "bench").write_text(BENCH)
-    (repository.folder / "bench").chmod(0o755)
+    _, token, past, record, gate, curl, look, alert = blocks(page, "sh")
+    repository = with_bench(tmp_path / "kernels", blocks(page, "toml")[0])
     for number in range(9):
         repository.commit(speed=100 + number % 3)
 
@@ -181,7 +155,7 @@ def test_the_page_on_ci_leads_the_light_client_to_a_gate_a_plot_and_an_alert(
         on_server = partial(paste, mongo_url=new_url, folder=repository.folder, server=server)
         run = partial(on_server, mongo_url="", program=[str(light)])
         exports = on_server([token, "export -p | grep KERNELGRAPH_[UT]"])
-        exports += f"ALERT_URL={receiver.url} GITHUB_STEP_SUMMARY=summary.md\n"
+        exports += f"ALERT_URL={receiver.url}\n"
         run([exports, past, record])
         assert "answered 204" in on_server([exports, alert])
         by_curl = run([exports, curl])
@@ -189,14 +163,11 @@ def test_the_page_on_ci_leads_the_light_client_to_a_gate_a_plot_and_an_alert(
         verdicts = re.findall(r"(\d) regressions? in", run([exports, "echo 150 > spikes", gate]))
         assert verdicts == ["1", "0"]
 
-        run([as_for_a_fork(workflow, server), measure, gate_in_job])
-        assert "0 regressions in 1 matched" in (repository.folder / "summary.md").read_text()
         culprit = repository.commit(speed=113)
-        with pytest.raises(AssertionError):
-            run([as_for_a_fork(workflow, server), measure, gate_in_job])
-        assert "| regression |" in (repository.folder / "summary.md").read_text()
+        with pytest.raises(AssertionError, match="1 regression in"):
+            run([exports, gate])
         for _ in range(5):
-            run([exports, measure, record_in_job])
+            run([exports, record])
             repository.commit(speed=113)
         wait_for(lambda: len(receiver.messages) == 2, "the alert")
         assert receiver.messages[1]["data"]["commit"]["sha"] == culprit

@@ -23,3 +23,20 @@ class Repository:
             self.git("add", name)
         self.git("commit", "--allow-empty", "--no-gpg-sign", "-m", "Work", GIT_COMMITTER_DATE=at)
         return self.git("rev-parse", "HEAD")
+
+
+_BENCH = """#!/bin/sh
+# Each line of `spikes` replaces one measurement.
+value=$(head -n 1 spikes); sed -i 1d spikes
+echo "[{\\"name\\": \\"softmax\\", \\"value\\": ${value:-$(cat speed)}, \\"unit\\": \\"us\\"}]"
+"""
+
+
+def with_bench(folder, pyproject):
+    """A repository whose `./bench` reports the time that its file `speed` has."""
+    repository = Repository(folder)
+    (folder / "spikes").touch()
+    (folder / "pyproject.toml").write_text(pyproject)
+    (folder / "bench").write_text(_BENCH)
+    (folder / "bench").chmod(0o755)
+    return repository
