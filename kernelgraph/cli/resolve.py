@@ -7,7 +7,7 @@ import typer
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.words import share
-from kernelgraph.catalog.finding.wording import mismatch, off_in_words
+from kernelgraph.catalog.finding.wording import commit_in_words, mismatch, off_in_words
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl, parsed
 from kernelgraph.cli.common.output import rank_of, say, say_json, warn
@@ -97,6 +97,7 @@ def _facts(candidate: dict[str, Any], code: dict[str, Any]) -> dict[str, str | N
         "limit": efficiency
         and f"{share(efficiency['fraction'])} of the {efficiency['bound'].lower()} limit",
         "warnings": " ".join(each["code"] for each in run["warnings"]),
+        "commit": run["commit"] and commit_in_words(run["commit"]),
         "licence": code.get("license") or "unknown",
         "code": code["url"] if code.get("files") else code.get("sourceUrl"),
         "run": run["url"],

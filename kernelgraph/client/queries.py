@@ -16,6 +16,7 @@ fragment Found on Candidate {
     primaryMeasurement { value unit display }
     efficiency { fraction bound }
     warnings { code message }
+    commit { sha committedAt url }
     implementation { name url license sourceAvailable sourceUrl files { name } project { slug } }
     protocol { harness { name } }
     comparisonGroup { title rankedCount }

@@ -23,6 +23,11 @@ def off_in_words(times: float) -> str:
     return f"{ratio_in_figures(times)} off, over all its axes"
 
 
+def commit_in_words(commit: dict[str, Any]) -> str:
+    at = commit["committedAt"]
+    return short(commit["sha"]) + (f" of {at[:10]}" if at else "")
+
+
 def mismatch(path: str, values: Sequence[object]) -> str:
     """A miss in words."""
     asked, found = values

@@ -9,7 +9,9 @@ _QUERY = """
 query($ask: Ask!) {
   resolve(asks: [$ask]) { problems exact { ...Candidate } near { ...Candidate } }
 }
-fragment Candidate on Candidate { run { ...Summary } mismatches { path values } isFar }"""
+fragment Candidate on Candidate {
+  run { ...Summary commit { sha committedAt } } mismatches { path values } isFar
+}"""
 
 
 class Resolve(Tool):
@@ -49,6 +51,10 @@ class Resolve(Tool):
 
 
 def _candidate(found: Json) -> Json:
+    commit = found["run"]["commit"] or {}
     return summary(found["run"]) | stated(
-        differs=mismatches(found["mismatches"]), far_off=found["isFar"] or None
+        commit=commit.get("sha"),
+        committed_at=commit.get("committedAt"),
+        differs=mismatches(found["mismatches"]),
+        far_off=found["isFar"] or None,
     )

@@ -22,7 +22,7 @@ from kernelgraph.catalog.common.words import (
     share,
     times_worse_in_words,
 )
-from kernelgraph.catalog.finding.wording import mismatch
+from kernelgraph.catalog.finding.wording import commit_in_words, mismatch
 from kernelgraph.catalog.runs import units
 from kernelgraph.server.pages.common import wording
 from kernelgraph.server.pages.common.refusals import plainly
@@ -134,6 +134,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "setting": wording.setting,
     "ranges": wording.ranges,
     "mismatch": lambda difference: mismatch(difference["path"], difference["values"]),
+    "commit_in_words": commit_in_words,
     "display": units.display,
     "share": share,
     "percent": "{:.1%}".format,
