@@ -78,6 +78,7 @@ async def queries(ask: Ask) -> list[str]:
         f'{{ run(id: "{id}") {{ efficiency {{ bound }} bestElsewhere {{ timesBehind }} }} }}',
         f'{{ compareImplementations(baseline: "{code}", candidate: "{code}") '
         "{ shared { totalCount } } }",
+        f'{{ versus(candidate: "{project}/", baseline: "{code}") {{ speedups {{ times }} }} }}',
         f'{{ project(slug: "{project}") {{ series {{ nodes {{ {_SERIES} }} }} }} }}',
         "{ gpus { runCount } operations { nodes { comparisonGroups { totalCount } } } }",
         *(

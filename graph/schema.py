@@ -27,6 +27,7 @@ from kernelgraph.graph.ranking.group_events import GroupSubscriptions
 from kernelgraph.graph.ranking.group_lists import GroupQueries
 from kernelgraph.graph.ranking.overall import OverallQueries
 from kernelgraph.graph.ranking.records import RecordQueries
+from kernelgraph.graph.ranking.versus import VersusQueries
 from kernelgraph.graph.review.attestations import AttestationMutations, AttestationSubscriptions
 from kernelgraph.graph.review.corrections import CorrectionMutations
 from kernelgraph.graph.review.reports import ReportMutations, ReportQueries
@@ -62,6 +63,7 @@ class Query(
     OperationQueries,
     OverallQueries,
     ComparisonQueries,
+    VersusQueries,
     ImportQueries,
     CheckQueries,
     SeriesQueries,

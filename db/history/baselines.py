@@ -32,7 +32,7 @@ async def named(reader: Reader, name: str, project: str | None) -> Named:
     return Named(name, (*owners, None), only_name=False)
 
 
-def _stages(wanted: Named | None) -> list[Bson]:
+def stages(wanted: Named | None) -> list[Bson]:
     if wanted is None:
         return []
     others: list[Bson] = []
@@ -57,7 +57,7 @@ def _stages(wanted: Named | None) -> list[Bson]:
 async def best_ids(
     reader: Reader, groups: Collection[str], wanted: Named | None, span: Span, zeros: bool
 ) -> dict[str, list[str]]:
-    pipeline = span.stages({}, keys("score", "order"), *_stages(wanted))
+    pipeline = span.stages({}, keys("score", "order"), *stages(wanted))
     pipeline.append({"$project": {"_id": 1}})
     found = await reader.for_each(GROUPS, groups, RUNS, "zero" if zeros else "board", pipeline)
     return {group: [row["_id"] for row in rows] for group, rows in found.items()}
@@ -65,6 +65,6 @@ async def best_ids(
 
 async def count(reader: Reader, group: str, wanted: Named | None, zeros: bool) -> int:
     index = ZEROS if zeros else BOARD
-    pipeline: list[Bson] = [{"$match": {index[0]: group}}, *_stages(wanted), {"$count": "n"}]
+    pipeline: list[Bson] = [{"$match": {index[0]: group}}, *stages(wanted), {"$count": "n"}]
     rows = await reader.aggregate(RUNS, pipeline, hint=keys(*index))
     return rows[0]["n"] if rows else 0

@@ -13,9 +13,8 @@ from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Sort, keys
 from kernelgraph.db.ranking import boards
-from kernelgraph.db.runs.runs import BOARD, BY_TIME, RUNS
+from kernelgraph.db.runs.runs import BOARD, RUNS
 
-_RANKED = {"$exists": True}
 _BY_ENTRANT = keys("board", "entrant")
 _BY_LICENSE = keys("license", "board")
 
@@ -61,13 +60,6 @@ async def best_of_entrants(
 async def _best_rows(reader: Reader, query: Bson) -> Collection[list[Any]]:
     fields = ("score", "order", "_id", "entrant", "low", "high")
     return (await _best(reader, query, "entrant", _BY_ENTRANT, fields)).values()
-
-
-async def best_by_group(reader: Reader, implementation: str) -> dict[str, tuple[str, float]]:
-    """The id and score of an implementation's best run in each group where it ranks."""
-    query = {"implementation": implementation, "board": _RANKED}
-    best = await _best(reader, query, "board", keys("implementation", *BY_TIME), ("_id", "score"))
-    return {group: (id, score) for group, (id, score) in best.items()}
 
 
 async def _best(

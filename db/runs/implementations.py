@@ -7,7 +7,7 @@ from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
-from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.engine.table import Sort, Table, index, keys
 from kernelgraph.db.engine.write import Write
 
 
@@ -78,6 +78,28 @@ async def projects_having(reader: Reader, name: str) -> list[str]:
 async def with_name(reader: Reader, name: str, limit: int) -> list[Implementation]:
     order = keys("name", "project")
     return await reader.find(IMPLEMENTATIONS, {"name": name.casefold()}, sort=order, limit=limit)
+
+
+async def one_named(reader: Reader, name: str, project: str | None) -> Implementation | None:
+    query = {"project": project, "name": name.casefold()}
+    return await reader.first(IMPLEMENTATIONS, query, sort=keys("_id"))
+
+
+async def names_in(reader: Reader, project: str) -> list[str]:
+    return await _names(reader, {"project": project}, keys("project", "name", "_id"))
+
+
+async def names_from(reader: Reader, start: str) -> list[str]:
+    query = {"name": {"$gte": start, "$lt": f"{start}\U0010ffff"}}
+    return await _names(reader, query, keys("name", "project"))
+
+
+async def _names(reader: Reader, query: Bson, index: Sort) -> list[str]:
+    """Only of the first that the index has, which is enough for a suggestion."""
+    pipeline: list[Bson] = [{"$match": query}, {"$limit": 5000}, {"$group": {"_id": "$name"}}]
+    return sorted(
+        row["_id"] for row in await reader.aggregate(IMPLEMENTATIONS, pipeline, hint=index)
+    )
 
 
 async def of_project(reader: Reader, project: str, span: Span) -> list[Implementation]:

@@ -1,4 +1,4 @@
-"""Runs and implementations, side by side."""
+"""Runs side by side."""
 
 from typing import Annotated, Self
 
@@ -6,14 +6,11 @@ import strawberry
 
 from kernelgraph.catalog.runs import runs as catalog_runs
 from kernelgraph.catalog.runs.source_diffs import MOST_CHARACTERS, MOST_LINES
-from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
-from kernelgraph.graph.common.costs import AGGREGATE, COPY, QUERY, TEXT, cost
-from kernelgraph.graph.common.fields import ByDigest, Info, about, described
-from kernelgraph.graph.common.lazy import LazyGroup, LazyRun
+from kernelgraph.graph.common.costs import COPY, QUERY, TEXT, cost
+from kernelgraph.graph.common.fields import Info, about, described
+from kernelgraph.graph.common.lazy import LazyRun
 from kernelgraph.graph.common.values import Difference
-from kernelgraph.graph.ranking import groups as graph_groups
 from kernelgraph.graph.runs import runs as graph_runs
-from kernelgraph.resolvers.common.paging import Paging
 from kernelgraph.resolvers.ranking import comparisons
 from kernelgraph.resolvers.runs import source_texts
 
@@ -85,64 +82,6 @@ class Comparison:
         return comparisons.url(info.context, self.compared)
 
 
-@strawberry.type(description="Two implementations, over every group in which either ranks.")
-class ImplementationComparison:
-    best: strawberry.Private[comparisons.BestRuns]
-
-    @strawberry.field(
-        description="For each group in which both rank, their best runs.", metadata=cost(COPY)
-    )
-    async def shared(
-        self,
-        info: Info,
-        first: First = None,
-        after: After = None,
-        last: Last = None,
-        before: Before = None,
-    ) -> Connection[Comparison]:
-        paging = Paging(first, after, last, before)
-        page = await comparisons.shared_page(info.context, self.best, paging)
-        return Connection(page=page, wrap=Comparison.of)
-
-    @strawberry.field(
-        description="The groups in which only the baseline ranks.", metadata=cost(COPY)
-    )
-    async def only_baseline(
-        self,
-        info: Info,
-        first: First = None,
-        after: After = None,
-        last: Last = None,
-        before: Before = None,
-    ) -> Connection[LazyGroup]:
-        groups = self.best.baseline.keys() - self.best.candidate.keys()
-        paging = Paging(first, after, last, before)
-        page = await comparisons.unshared_page(info.context, groups, paging)
-        return Connection(page=page, wrap=graph_groups.ComparisonGroup.of)
-
-    @strawberry.field(
-        description="The groups in which only the candidate ranks.", metadata=cost(COPY)
-    )
-    async def only_candidate(
-        self,
-        info: Info,
-        first: First = None,
-        after: After = None,
-        last: Last = None,
-        before: Before = None,
-    ) -> Connection[LazyGroup]:
-        groups = self.best.candidate.keys() - self.best.baseline.keys()
-        paging = Paging(first, after, last, before)
-        page = await comparisons.unshared_page(info.context, groups, paging)
-        return Connection(page=page, wrap=graph_groups.ComparisonGroup.of)
-
-    @strawberry.field(
-        description="Over all shared groups. Above 1, the candidate is worse.", metadata=cost(COPY)
-    )
-    def geomean_times_behind_baseline(self) -> float | None:
-        return self.best.geomean_times_behind
-
-
 @strawberry.type
 class ComparisonQueries:
     @strawberry.field(
@@ -156,12 +95,3 @@ class ComparisonQueries:
     ) -> Comparison | None:
         found = await comparisons.runs_named(info.context, list(runs))
         return Comparison.of(found) if found else None
-
-    @strawberry.field(
-        description="Two implementations over all their groups.", metadata=cost(2 * AGGREGATE)
-    )
-    async def compare_implementations(
-        self, info: Info, baseline: ByDigest, candidate: ByDigest
-    ) -> ImplementationComparison | None:
-        best = await comparisons.best_runs(info.context, baseline, candidate)
-        return ImplementationComparison(best=best) if best else None

@@ -37,6 +37,7 @@ COMMANDS = {
     "search": "Find the fastest known kernel.",
     "resolve": "Name the best known kernel for a shape on a GPU.",
     "compare": "Put runs side by side.",
+    "versus": "Set one kernel or project against another, over all shapes.",
     "check": "Hold a result file against stored runs.",
     "history": "Follow a project's benchmarks from commit to commit.",
     "query": "Run a GraphQL query or mutation, and print its answer.",

@@ -52,9 +52,13 @@ def test_every_command_that_takes_a_url_works(run, server, tmp_path):
     assert "Exact matches: 2" in through("search", "case")
     assert "10.0 µs" in through("resolve", "case-0", "--gpu=B200")
     assert "not comparable" in through("compare", *(each["id"] for each in sent["ranks"]))
+    (tmp_path / "rival.json").write_text(json.dumps(cases(2)))
+    through("import", "rival.json", "--gpu=B200", "--project=rival")
+    assert "acme is level" in through("versus", "acme", "rival")
+    assert through("versus", "acme", "rival", "--svg").startswith("<svg")
     assert "2 series" in through("history", "acme")
     assert __version__ in through("query", "{ version }")
-    assert through("export", "-", "--format=csv").count("\n") == 3
+    assert through("export", "-", "--format=csv").count("\n") == 5
     assert "Removed" in through("source", "remove", "k.py", "--reason=A secret")
     assert "Undid" in through("undo", sent["id"])
     through("mcp")

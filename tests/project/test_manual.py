@@ -211,6 +211,12 @@ def test_the_example_on_source_code_prints_the_code(new_url, tmp_path):
     assert '"license": "MIT"' in printed
 
 
+def test_the_example_on_versus_prints_its_geomean(new_url, tmp_path):
+    page = ROOT / "docs/jobs/versus.md"
+    assert blocks(page, "text")[0] in paste(blocks(page, "sh"), new_url, tmp_path)
+    assert (tmp_path / "speedups.svg").read_text().startswith("<svg")
+
+
 def test_every_graphql_example_answers(cli):
     cli.imports(REFERENCE_RUN)
     examples = [block for page in PAGES for block in blocks(page, "graphql")]

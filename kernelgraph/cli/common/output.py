@@ -91,6 +91,11 @@ def say_markdown(text: str) -> None:
     typer.echo(text, nl=False)
 
 
+def say_svg(text: str) -> None:
+    """A file of XML is UTF-8, whatever the terminal's encoding."""
+    typer.echo(escapes.in_xml(text).encode())
+
+
 def progress_bar() -> "ProgressBar | None":
     """None where nobody watches."""
     return _terminal().ProgressBar() if sys.stderr.isatty() else None

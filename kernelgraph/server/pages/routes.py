@@ -14,7 +14,7 @@ from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.access.code_flow import CALLBACK
 from kernelgraph.server.pages.common.visits import Problem, Visit, page_route
 from kernelgraph.server.pages.publishing import imports, sending
-from kernelgraph.server.pages.ranking import badges, boards, comparisons, records
+from kernelgraph.server.pages.ranking import badges, boards, comparisons, records, versus
 from kernelgraph.server.pages.runs import implementations, operation, operations, runs
 from kernelgraph.server.transport.replies import Reply
 
@@ -62,6 +62,9 @@ ROUTES = [
     Route("/runs/{id}/hide", page_route(runs.hide), methods=["POST"]),
     Route("/groups/{id}", page_route(boards.group, f"{boards.FILTERS} around value")),
     Route("/compare", page_route(comparisons.compare, "run")),
+    Route("/versus", page_route(versus.page, versus.PARAMETERS)),
+    Route("/versus.md", page_route(versus.markdown, versus.PARAMETERS)),
+    Route("/versus.svg", page_route(versus.svg, versus.PARAMETERS)),
     Route("/operations", page_route(operations.operations, "family tag gpu measured")),
     Route("/operations/{slug}", page_route(operation.page, "gpu axis order")),
     Route("/models", page_route(operations.models, "name gpu order")),

@@ -59,6 +59,11 @@ def address_of(url: str) -> str:
     return unquote(url.rpartition("/")[2])
 
 
+def full_name(code: dict[str, Any]) -> str:
+    """An implementation's name as `versus` takes it, which no namesake makes ambiguous."""
+    return f"{(code['project'] or {}).get('slug', '')}/{code['name']}"
+
+
 def _local(url: str) -> str:
     """One of the API's own URLs as a path, which works under any name of this host."""
     return "/" + url.split("/", 3)[3]
@@ -122,6 +127,7 @@ _TESTS = {
 _FILTERS: dict[str, Callable[..., Any]] = {
     "local": _local,
     "address": address_of,
+    "full_name": full_name,
     "short": digests.short,
     "day": lambda instant: instant[:10],
     "words": lambda name: name.replace("_", " ").lower(),

@@ -26,7 +26,7 @@ class Point(NamedTuple):
         return found
 
 
-class _Line(NamedTuple):
+class Curve(NamedTuple):
     name: str
     points: list[Point]
     is_joined: bool
@@ -69,11 +69,15 @@ def best_by_axis(points: list[Point], axis: str) -> list[Plot]:
             by_metric[point.group["metric"], point.group["unit"]].append(point)
     plots: list[Plot] = []
     for metric, found in by_metric.items():
-        series = [each for pair in _series_of(found) for each in _lines_of(*pair, axis)]
+        series = curves_of(found, axis)
         count = math.ceil(len(series) / MOST_SERIES)
         ends = [len(series) * part // count for part in range(count + 1)]
         plots += (_plot(series[start:end], axis, *metric) for start, end in pairwise(ends))
     return plots
+
+
+def curves_of(points: list[Point], axis: str) -> list[Curve]:
+    return [each for pair in _series_of(points) for each in _lines_of(*pair, axis)]
 
 
 def _series_of(points: list[Point]) -> list[tuple[str, list[Point]]]:
@@ -93,7 +97,7 @@ def _series_of(points: list[Point]) -> list[tuple[str, list[Point]]]:
     ]
 
 
-def _lines_of(name: str, points: list[Point], axis: str) -> list[_Line]:
+def _lines_of(name: str, points: list[Point], axis: str) -> list[Curve]:
     """A line through points that differ on another axis too would mislead, so each has its own."""
     # In a sweep of squares, `n` and `k` are only other names for `m`.
     others = {
@@ -103,14 +107,14 @@ def _lines_of(name: str, points: list[Point], axis: str) -> list[_Line]:
     curves = defaultdict[tuple[tuple[str, float], ...], list[Point]](list)
     for point in points:
         curves[tuple((n, point.numbers[n]) for n in telling if n in point.numbers)].append(point)
-    lines, loose = list[_Line](), list[Point]()
+    lines, loose = list[Curve](), list[Point]()
     for sizes, found in sorted(curves.items(), key=itemgetter(0)):
         if 1 < len(found) == len({point.numbers[axis] for point in found}):
             label = ", ".join([name, *(f"{n} = {size:.10g}" for n, size in sizes)])
-            lines.append(_Line(label, found, is_joined=True))
+            lines.append(Curve(label, found, is_joined=True))
         else:
             loose += found
-    rest = _Line(f"{name}, other shapes" if lines else name, loose, is_joined=False)
+    rest = Curve(f"{name}, other shapes" if lines else name, loose, is_joined=False)
     return [*lines, rest] if loose else lines
 
 
@@ -119,7 +123,7 @@ def _setup(group: Data) -> str:
     return ", ".join(filter(None, [group["protocol"]["harness"]["name"], software]))
 
 
-def _plot(series: list[_Line], axis: str, metric: str, unit: str) -> Plot:
+def _plot(series: list[Curve], axis: str, metric: str, unit: str) -> Plot:
     points = [point for line in series for point in line.points]
     sizes = [point.numbers[axis] for point in points]
     plot = Plot(

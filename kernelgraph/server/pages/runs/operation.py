@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from kernelgraph.catalog.common.errors import quoted
+from kernelgraph.server.pages.common.rendering import full_name
 from kernelgraph.server.pages.common.visits import Problem, Visit
 from kernelgraph.server.pages.common.wording import LEVEL_BELOW
 from kernelgraph.server.pages.plots import roofline_plots, shape_plots
@@ -49,6 +50,7 @@ async def page(visit: Visit) -> Reply:
         plots=shape_plots.best_by_axis(points, axis) if axis else [],
         rooflines=roofline_plots.rooflines(plotted),
         leaders=_winners(rows) if is_whole else [],
+        rivals=_usual_rivals(rows),
         rivalled=sum(bool(row["lead"]) for row in rows),
         nearest=max(filter(_is_possible, plotted), key=_FIGURES["limit"], default=None),
     )
@@ -58,6 +60,18 @@ def _winners(groups: list[Data]) -> list[tuple[str, int]]:
     """A tie is no win, and nor is a leaderboard without a rival."""
     leaders = [group["leader"] for group in groups if _FIGURES["lead"](group) >= LEVEL_BELOW]
     return Counter(names_apart(leaders)).most_common()
+
+
+def _usual_rivals(groups: list[Data]) -> tuple[Data, Data] | None:
+    """The two kernels that are most often first and second."""
+    pairs = [
+        (group["leader"]["implementation"], group["lead"]["over"]["implementation"])
+        for group in groups
+        if group["lead"]
+    ]
+    named = [((full_name(a), full_name(b)), (a, b)) for a, b in pairs if a and b]
+    counts = Counter(names for names, _ in named)
+    return dict(named)[max(counts, key=counts.__getitem__)] if named else None
 
 
 def _is_possible(group: Data) -> bool:
