@@ -79,6 +79,13 @@ class Derivation:
                     self._shares.add([document])
             yield findings
 
+    async def history(self) -> AsyncIterator[list[Finding]]:
+        """Legs and series, joined anew. They say which runs stand, so a rebuild needs them first."""
+        async for chunk in self._reader.stream_bson(RUNS, {"commit.sha": {"$exists": True}}):
+            await self._completed(*self._read_each(RUNS, chunk))
+        async for findings in self._history.findings(join_anew=True):
+            yield findings
+
     async def the_rest(self) -> AsyncIterator[list[Finding]]:
         """The runs, and the groups, series and totals that sum them up."""
         self._backfilling = {backfill.id for backfill in await backfills.unfinished(self._reader)}
@@ -142,7 +149,8 @@ class Derivation:
                     operation=workload.operation if workload else None,
                     evidence=evidence_level(run, reruns),
                 )
-            run = run.placed(standing)
+            if run.legs.keys() <= standing.keys():  # Otherwise its leg or series is at fault.
+                run = run.placed(standing)
             self._shares.add([run])
             completed.append((run, differences_of(RUNS, found, RUNS.dump(run))))
         self._history.count(run for run, _ in completed)

@@ -17,12 +17,12 @@ from kernelgraph.catalog.runs.source_licenses import license_of
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.db.admin.derivation import Derivation
 from kernelgraph.db.admin.findings import Difference, Finding
-from kernelgraph.db.admin.history import join_anew, recount
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
+from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.migrations.fence import ACTOR
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
@@ -42,8 +42,7 @@ async def rebuild(connection: Connection, tables: Sequence[Table[Any]]) -> None:
         if table not in _APART:
             await _store(connection, derivation.documents(table))
     await _read_licenses(reader)
-    await _store(connection, recount(reader))
-    await join_anew(reader)
+    await _store(connection, Derivation(reader).history())
     await _store(connection, derivation.the_rest())
 
 
@@ -69,6 +68,11 @@ def _update(difference: Difference, **more: object) -> UpdateOne:
         "$set": {key: value for key, value in fields.items() if value is not None},
         "$unset": {key: "" for key, value in fields.items() if value is None},
     }
+    if difference.table is SERIES and fields.keys() & {"legs", "run_count"}:
+        # All of the series is then searched for changes again, none of which is news.
+        update["$set"] |= {"stale.position": "", "stale.since": now(), "stale.latest": now()}
+        update["$set"].pop("version", None)
+        update["$inc"] = {"version": 1}
     return UpdateOne({"_id": difference.id}, update, upsert=difference.found is None)
 
 

@@ -16,7 +16,6 @@ from kernelgraph.db.engine.table import Table, index, keys
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.history.series import SERIES
-from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, WORKLOADS
 from kernelgraph.db.runs.runs import RUNS
 
@@ -82,17 +81,17 @@ def _of_each(
     return reader.for_each(LEGS, ids, RUNS, "series", pipeline)
 
 
-async def standing(by_id: ById, runs: Collection[Run]) -> set[tuple[str, str]]:
-    """What `Run.placed` needs for these runs."""
+async def standing(by_id: ById, runs: Collection[Run]) -> dict[str, str | None]:
+    """For each leg of these runs, the commit whose runs in it have a rank, if any have."""
     legs = await by_id(LEGS, (id for run in runs for id in run.legs))
     series = await by_id(SERIES, (leg.series for leg in legs.values()))
     mains = await by_id(MAIN_BRANCHES, (leg.project for leg in legs.values()))
-    return {place for each in series.values() for place in each.standing(mains.get(each.project))}
+    places = (place for each in series.values() for place in each.standing(mains.get(each.project)))
+    return {id: None for id, leg in legs.items() if leg.series in series} | dict(places)
 
 
 async def benchmarks(by_id: ById, legs: Collection[Described]) -> Mapping[str, Benchmark]:
     """By the id of each leg or series. One whose operation is not stored yet is left out."""
-    groups = await by_id(GROUPS, (leg.group for leg in legs))
     workloads = await by_id(WORKLOADS, (leg.workload for leg in legs))
     operations = await by_id(OPERATIONS, (each.operation for each in workloads.values()))
     environments = await by_id(ENVIRONMENTS, (leg.environment for leg in legs))
@@ -103,12 +102,11 @@ async def benchmarks(by_id: ById, legs: Collection[Described]) -> Mapping[str, B
             operation=operation,
             workload=workload,
             environment=environment,
-            protocol=group.protocol,
-            metric_key=group.metric_key,
+            protocol=leg.protocol,
+            metric_key=leg.metric_key,
         )
         for leg in legs
-        if (group := groups.get(leg.group))
-        and (workload := workloads.get(leg.workload))
+        if (workload := workloads.get(leg.workload))
         and (operation := operations.get(workload.operation))
         and (environment := environments.get(leg.environment))
     }

@@ -15,6 +15,7 @@ from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 from kernelgraph.catalog.history.benchmarks import Benchmark, nearest_pairs, successions
 from kernelgraph.catalog.history.decisions import Renames
 from kernelgraph.catalog.history.series import Described
+from kernelgraph.catalog.runs.measurements import NO_METRIC
 from kernelgraph.catalog.runs.runs import Run
 
 OPEN = "~"  # It follows every position.
@@ -32,6 +33,8 @@ def described(run: Run) -> Described:
         group=run.group,
         workload=run.workload,
         environment=run.environment,
+        protocol=run.protocol,
+        metric_key=run.primary.key if run.primary else NO_METRIC,
         gpu=run.gpu,
         operation=run.operation,
         label=label,

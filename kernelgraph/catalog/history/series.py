@@ -49,6 +49,8 @@ class Described:
     group: str
     workload: str
     environment: str
+    protocol: str = ""
+    metric_key: str = ""
     gpu: str
     operation: str | None = None
     label: str  # Lists are sorted by this.

@@ -1,7 +1,7 @@
 """A run as it is stored, and the events of its life."""
 
 import math
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
@@ -298,9 +298,9 @@ class Run(ManifestDocument[BenchmarkRun]):
         named = (self.project, self.series_name)
         return {leg_id(*named, branch, self.group): branch for branch in self.branches}
 
-    def placed(self, standing: Container[tuple[str, str | None]]) -> Self:
-        """`standing` has what `Series.standing` gives for each of its series."""
-        is_history = bool(self.legs) and all((leg, self.sha) not in standing for leg in self.legs)
+    def placed(self, standing: Mapping[str, str | None]) -> Self:
+        """`standing` has the commit by which each of its legs stands, or None."""
+        is_history = bool(self.legs) and all(standing[leg] != self.sha for leg in self.legs)
         return self if is_history == self.is_history else replace(self, is_history=is_history)
 
     @property

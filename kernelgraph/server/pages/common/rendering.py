@@ -22,7 +22,7 @@ from kernelgraph.catalog.common.words import (
     share,
     times_worse_in_words,
 )
-from kernelgraph.catalog.finding.wording import mismatch
+from kernelgraph.catalog.finding.wording import commit_in_words, mismatch
 from kernelgraph.catalog.runs import units
 from kernelgraph.server.pages.common import wording
 from kernelgraph.server.pages.common.refusals import plainly
@@ -57,6 +57,11 @@ def software_line(software: list[dict[str, str]], separator: str = " · ") -> st
 def address_of(url: str) -> str:
     """An operation's URL ends in its slug, or in its digest if another holds that slug."""
     return unquote(url.rpartition("/")[2])
+
+
+def full_name(code: dict[str, Any]) -> str:
+    """An implementation's name as `versus` takes it, which no namesake makes ambiguous."""
+    return f"{(code['project'] or {}).get('slug', '')}/{code['name']}"
 
 
 def _local(url: str) -> str:
@@ -122,6 +127,7 @@ _TESTS = {
 _FILTERS: dict[str, Callable[..., Any]] = {
     "local": _local,
     "address": address_of,
+    "full_name": full_name,
     "short": digests.short,
     "day": lambda instant: instant[:10],
     "words": lambda name: name.replace("_", " ").lower(),
@@ -134,6 +140,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "setting": wording.setting,
     "ranges": wording.ranges,
     "mismatch": lambda difference: mismatch(difference["path"], difference["values"]),
+    "commit_in_words": commit_in_words,
     "display": units.display,
     "share": share,
     "percent": "{:.1%}".format,
