@@ -15,7 +15,7 @@ from statistics import NormalDist, fmean, median, stdev
 from typing import NamedTuple
 
 from bench.rig import Rig, Row
-from kernelgraph.catalog.history import noise, steps
+from kernelgraph.catalog.history import drifts, noise
 from kernelgraph.catalog.history.check.bars import Bar
 from kernelgraph.catalog.history.check.tolerances import DEFAULT
 from kernelgraph.catalog.publishing.batch import Item
@@ -29,6 +29,15 @@ Values = Sequence[float]
 Gate = Callable[[Values], Callable[[float], bool]]  # After a history, it says which values fail.
 Finder = Callable[[list[Values]], list[list[int]]]
 _SLOWDOWN = 1.1
+# Each has a goal, and says whether that is the most allowed. They are in the order of `DriftScore`.
+DRIFT_GOALS = {
+    "drifts of 3% for 8 commits found": (0.8, False),
+    "drifts of 1% for 40 commits found": (0.85, False),
+    "drifts of 0.15% for 80 commits found": (0.85, False),
+    "drifts of 1% first reported as a step": (0.15, True),
+    "quiet windows with a drift": (0.01, True),
+    "10% steps called drifts": (0.01, True),
+}
 _OTAVA = """
 import json, sys
 from otava.analysis import compute_change_points
@@ -99,7 +108,9 @@ def gate_score(history: list[Values], gate: Gate) -> GateScore:
 
 
 def our_steps(windows: list[Values]) -> list[list[int]]:
-    return [[step.at for step in steps.find_steps(each)] for each in windows]
+    """A drift blames no commit, so it counts as a change at a place that no step has."""
+    found = map(drifts.find_changes, windows)
+    return [[-1 if change.gradual else change.at for change in each] for each in found]
 
 
 def otavas_steps(windows: list[Values]) -> list[list[int]]:
@@ -112,27 +123,97 @@ def otavas_steps(windows: list[Values]) -> list[list[int]]:
 
 def step_score(history: list[Values], find: Finder) -> tuple[float, float]:
     """The share of quiet windows with a change, and of added steps that are placed exactly."""
-    windows = (values[at : at + 40] for values in history for at in range(0, len(values) - 39, 40))
-    quiet = [each for each in windows if _is_quiet(each)]
-    chance = random.Random(1)
-    places = [chance.randint(10, 34) for _ in quiet]
-    stepped: list[Values] = [
-        [*each[:at], *(value * _SLOWDOWN for value in each[at:])]
-        for each, at in zip(quiet, places, strict=True)
-    ]
+    quiet = _quiet_windows(history, 40)
+    places, stepped = _with_steps(quiet)
     exact = (at in found for at, found in zip(places, find(stepped), strict=True))
     return fmean(map(bool, find(quiet))), fmean(exact)
 
 
+class DriftScore(NamedTuple):
+    steep_found: float
+    steady_found: float
+    slow_found: float
+    first_called_steps: float
+    quiet_with_drift: float
+    steps_called_drifts: float
+
+
+def drift_score(history: list[Values]) -> DriftScore:
+    short, middling, long = (_quiet_windows(history, length) for length in (40, 64, 104))
+    steady = _with_drifts(middling, 1.01, 40)
+    return DriftScore(
+        fmean(map(_is_found, _with_drifts(short, 1.03, 8))),
+        fmean(map(_is_found, steady)),
+        fmean(map(_is_found, _with_drifts(long, 1.0015, 80))),
+        fmean(_is_first_called_a_step(each.values) for each in steady),
+        fmean(map(_has_drift, [*short, *middling, *long])),
+        fmean(map(_has_drift, _with_steps(short)[1])),
+    )
+
+
+class Planted(NamedTuple):
+    values: Values
+    since: int
+    at: int
+
+
+def _quiet_windows(history: list[Values], length: int) -> list[Values]:
+    windows = (
+        values[at : at + length]
+        for values in history
+        for at in range(0, len(values) - length + 1, 40)
+    )
+    return [each for each in windows if _is_quiet(each)]
+
+
 def _is_quiet(window: Values) -> bool:
-    medians = [median(window[at : at + 8]) for at in range(0, 40, 8)]
+    medians = [median(window[at : at + 8]) for at in range(0, len(window), 8)]
     return max(medians) / min(medians) < 1.03
 
 
-def _row(name: str, ours: float, peer: float, goal: float | None, *, at_most: bool) -> Row:
+def _with_steps(windows: list[Values]) -> tuple[list[int], list[Values]]:
+    chance = random.Random(1)
+    places = [chance.randint(10, 34) for _ in windows]
+    return places, [
+        [*each[:at], *(value * _SLOWDOWN for value in each[at:])]
+        for each, at in zip(windows, places, strict=True)
+    ]
+
+
+def _with_drifts(windows: list[Values], factor: float, commits: int) -> list[Planted]:
+    chance = random.Random(1)
+
+    def plant(window: Values) -> Planted:
+        since = chance.randint(10, len(window) - commits - 6)
+        values = [v * factor ** min(max(at - since, 0), commits) for at, v in enumerate(window)]
+        return Planted(values, since, since + commits)
+
+    return [plant(each) for each in windows]
+
+
+def _is_found(planted: Planted) -> bool:
+    """The only change must be a drift, with each end right to within a quarter of its length."""
+    found, slack = drifts.find_changes(planted.values), (planted.at - planted.since) / 4
+    return [
+        each.gradual and max(abs(each.since - planted.since), abs(each.at - planted.at)) <= slack
+        for each in found
+    ] == [True]
+
+
+def _is_first_called_a_step(values: Values) -> bool:
+    """The values arrive one at a time, and the first change to be found is the one announced."""
+    searches = (drifts.find_changes(values[:count]) for count in range(len(values) + 1))
+    return any(not each.gradual for each in next(filter(None, searches), []))
+
+
+def _has_drift(values: Values) -> bool:
+    return any(each.gradual for each in drifts.find_changes(values))
+
+
+def _row(name: str, ours: float, peer: float | None, goal: float | None, *, at_most: bool) -> Row:
     stated = "" if goal is None else f"{'≤' if at_most else '≥'} {goal:.1%}"
     holds = goal is None or (ours <= goal if at_most else ours >= goal)
-    return Row(name, f"{ours:.1%}", f"{peer:.1%}", "", stated, holds)
+    return Row(name, f"{ours:.1%}", "" if peer is None else f"{peer:.1%}", "", stated, holds)
 
 
 def scores(rig: Rig) -> Iterator[Row]:
@@ -157,3 +238,8 @@ def scores(rig: Rig) -> Iterator[Row]:
             yield _row(
                 f"{name}: {what}", ours, peer, wanted, at_most="failed" in what or "quiet" in what
             )
+        for (what, (goal, at_most)), ours in zip(
+            DRIFT_GOALS.items(), drift_score(history), strict=True
+        ):
+            wanted = goal if history is real else None
+            yield _row(f"{name}: {what}", ours, None, wanted, at_most=at_most)

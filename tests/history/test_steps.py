@@ -6,7 +6,8 @@ import pytest
 
 from bench import scores
 from kernelgraph.catalog.history import commits, noise
-from kernelgraph.catalog.history.steps import find_steps
+from kernelgraph.catalog.history.drifts import find_changes
+from kernelgraph.catalog.history.steps import Step, find_steps
 
 
 def noisy(levels, spread=0.01, seed=1):
@@ -37,16 +38,19 @@ def places(values):
 )
 @pytest.mark.parametrize("spread", [0, 0.01])
 def test_a_step_is_found_at_its_first_value_and_a_spike_is_none(levels, expected, spread):
-    assert places(noisy(levels, spread)) == expected
+    values = noisy(levels, spread)
+    assert places(values) == expected
+    assert find_changes(values) == find_steps(values)
 
 
 def test_a_step_has_the_medians_of_its_two_sides():
-    assert find_steps([100] * 10 + [120, 121, 500, 119, 120]) == [(10, 100, 120)]
+    assert find_steps([100] * 10 + [120, 121, 500, 119, 120]) == [Step(10, 100, 120, since=9)]
 
 
 @pytest.mark.parametrize("values", [[], [1], [1e-300] * 6 + [1e300] * 6])
 def test_extreme_values_raise_nothing(values):
     assert places(values) == ([6] if values[1:] else [])
+    assert find_changes(values) == find_steps(values)
 
 
 def test_the_noise_is_the_deviation_despite_a_step_and_a_spike():

@@ -32,9 +32,16 @@ Floats = NDArray[np.float64]
 
 
 class Step(NamedTuple):
+    """A change of level, at one value or gradually."""
+
     at: int  # the index of the first value at the new level
     before: float
     after: float
+    since: int  # the index of the last value at the old level
+
+    @property
+    def gradual(self) -> bool:
+        return self.at - self.since > 1
 
     @property
     def rise(self) -> float:
@@ -43,19 +50,32 @@ class Step(NamedTuple):
         return 0 if before == after else after - before
 
 
-def find_steps(values: Sequence[float]) -> list[Step]:
-    borders = _borders(np.log(np.maximum(np.asarray(values, dtype=float), _ZERO)))
+def find_steps(values: Sequence[float], trend: Floats | None = None) -> list[Step]:
+    """`trend` is the part of each value's logarithm that drifts explain."""
+    trend = np.zeros(len(values)) if trend is None else trend
+    borders = _borders(logarithms(values) - trend)
     ends = [0, *borders, len(values)]
     steps = (
         Step(
             at,
-            median(values[max(start, at - LONGEST) : at]),
-            median(values[at : min(end, at + LONGEST)]),
+            level_at(at - 1, values, trend, range(max(start, at - LONGEST), at)),
+            level_at(at, values, trend, range(at, min(end, at + LONGEST))),
+            since=at - 1,
         )
         for start, at, end in zip(ends, borders, ends[2:], strict=False)
     )
     # Over these longer stretches, a step that short ones showed may turn out to be nothing.
     return [step for step in steps if abs(step.rise) >= SMALLEST_STEP]
+
+
+def logarithms(values: Sequence[float]) -> Floats:
+    logs: Floats = np.log(np.maximum(np.asarray(values, dtype=float), _ZERO))
+    return logs
+
+
+def level_at(at: int, values: Sequence[float], trend: Floats, near: range) -> float:
+    """The median of the values in `near`, once each is moved along the trend to `at`."""
+    return median(values[each] * math.exp(trend[at] - trend[each]) for each in near)
 
 
 def _borders(logs: Floats) -> list[int]:
