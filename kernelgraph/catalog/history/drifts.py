@@ -1,13 +1,14 @@
-"""Finds the drifts in a sequence of values, and the steps that are left without them.
+"""Finds the drifts in a sequence of values, and the steps that remain without them.
 
-The values' logarithms are cut into the level and sloping lines that fit them best, at a price for
-each line. Slopes that follow each other in one direction are a drift. Steps are sought with the
-drifts taken out, and a step cuts the drift that it falls in.
+The values' logarithms are cut into the level and sloping lines that fit best, at a price for each
+line. Slopes that follow each other in one direction are a drift, if they fit better than steps do.
+Steps are then sought with the drifts taken out, and a step cuts the drift that it falls in.
 """
 
-from collections.abc import Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,38 +17,29 @@ from numpy.lib.stride_tricks import sliding_window_view
 from kernelgraph.catalog.history import steps
 from kernelgraph.catalog.history.steps import LONGEST, SHORTEST, SMALLEST_STEP, Floats, Step
 
-_LONGEST_LINE = 120
-_LINE_PRICE = 10
-_SLOPE_PRICE = 3
-_LEAST_EVIDENCE = 30
+_LONGEST_LINE = 120  # A longer drift is made of several lines.
+_LONGEST_PAUSE = 10  # A drift may rest for so many values, and still be one.
+_STEEPEST = 1  # A line that is steeper only joins zeros to other values.
+# A line, and its slope, must each save this much squared error, in units of the noise.
+_LINE_PRICE, _SLOPE_PRICE = 10, 5
 _LEAST_NOISE = 0.008
-_SPIKE = 3
-_SPIKE_WEIGHT = 0.1
-_STEEPEST = 1
-_LONGEST_PAUSE = 10
-_JUMP = 0.04
-_JN = 4
-_CL = 0.5
-_FL = 0.002
-_RAT = 0.75
-_MR = 0.03
-_HS = 0.08
-_HR = 0.2
-_HN = 10
-_LOW = 3
-_Q = 0.5
-_MINLEN = 5
-_LL = 5
-_SMALLEST = SMALLEST_STEP
+_NOISE_PER_GAP = 1.05  # For normal noise, this turns the median gap into the standard deviation.
+# A value this many times the noise from its neighbours' median is a spike, and counts little.
+_SPIKE, _SPIKE_WEIGHT = 3, 0.1
+_JUMP = 4  # Lines that miss each other by less than this many times the noise are joined.
+# Twice the logarithm of how much likelier a drift must be than one level.
+_LEAST_EVIDENCE = 30
+_LEAST_ERROR = 0.002  # Without it, a perfect fit would be endless evidence.
+# A step this small and this young may be how a drift begins, if it rises by this share of itself.
+_SMALL_STEP, _YOUNG, _STILL_RISING = math.log(1.08), 10, 0.2
 _AT_ONCE = 1000
 
 
 class _Line(NamedTuple):
     first: int
     last: int
-    end: float
+    end: float  # its height at `last`
     slope: float
-    evidence: float
 
     @property
     def start(self) -> float:
@@ -55,123 +47,154 @@ class _Line(NamedTuple):
 
 
 def find_changes(values: Sequence[float]) -> list[Step]:
+    """The steps and the drifts, oldest first. One may begin where another ends, but no sooner."""
     if len(values) < 2 * SHORTEST:
         return []
-    logs = steps.logarithms(values)
-    padded = np.pad(logs, SHORTEST - 1, "median", stat_length=3)
-    smooth = _medians(padded, 2 * SHORTEST - 1)
+    logs, found = steps.logarithms(values), steps.find_steps(values)
+    trend, spans = _trend(logs, found)
+    if spans:
+        found = steps.find_steps(values, trend)
+        found = sorted([*found, *_drifts_between(found, spans, values, trend)])
+    return [each for each in found if not _may_become_a_drift(each, logs)]
+
+
+def _trend(logs: Floats, plain: Sequence[Step]) -> tuple[Floats, list[tuple[int, int]]]:
+    """How far drifts have moved each logarithm, and the first and last index of each drift."""
+    rises = np.zeros(len(logs))
+    spans: list[tuple[int, int]] = []
+    # The padding repeats the median of three values, since the outermost one may be a spike.
+    ends = np.median([logs[:3], logs[-3:]], axis=1).repeat(SHORTEST - 1)
+    smooth = _middle(sliding_window_view(np.insert(ends, SHORTEST - 1, logs), 2 * SHORTEST - 1))
     if np.ptp(smooth) < SMALLEST_STEP:
-        return steps.find_steps(values)
+        return rises, spans
+    noise = _noise(logs)
+    is_spike = np.abs(logs - smooth) > _SPIKE * noise
+    weights = np.where(is_spike, _SPIKE_WEIGHT, 1) / noise**2
+    lines = _best_lines(np.where(is_spike, smooth, logs), weights)
+    for start, stop in _slopes_in_one_direction(lines):
+        if not _beats_steps(lines[start:stop], logs, plain):
+            continue
+        since, at = lines[start].first, lines[stop - 1].last
+        for line in lines[start:stop]:
+            rises[line.first + 1 : line.last + 1] = line.slope
+        for old, new in pairwise(lines[max(start - 1, 0) : stop + 1]):
+            gap, slope = new.start - old.end, max(old.slope, new.slope, key=abs)
+            # A wider gap stays in the values, where it is found as a step.
+            if abs(gap - slope) < max(SMALLEST_STEP, _JUMP * noise[new.first]):
+                rises[new.first] = gap
+                if abs(gap - slope) < abs(gap):
+                    since, at = min(since, old.last), max(at, new.first)
+        spans.append((max(since, spans[-1][1]) if spans else since, at))
+    return np.cumsum(rises), spans
+
+
+def _noise(logs: Floats) -> Floats:
+    """The standard deviation near each value. Neither a slope nor a step adds to it."""
     gaps = np.pad(np.diff(logs), (LONGEST + 1, LONGEST), "reflect")
-    w = sliding_window_view(gaps, 2 * LONGEST + 1)
-    noise = np.maximum(
-        np.quantile(np.abs(w - np.median(w, axis=1)[:, None]), _Q, axis=1)
-        / NormalDist(0, 2**0.5).inv_cdf(0.5 + _Q / 2),
-        _LEAST_NOISE,
+    near = sliding_window_view(gaps, 2 * LONGEST + 1)
+    usual = _middle(np.abs(near - _middle(near)[:, None]))
+    return np.maximum(_NOISE_PER_GAP * usual, _LEAST_NOISE)
+
+
+def _middle(rows: Floats) -> Floats:
+    """The medians of rows of an odd length. Short rows sort faster than `np.median` takes."""
+    return np.sort(rows)[:, rows.shape[1] // 2]
+
+
+def _best_lines(logs: Floats, weights: Floats) -> list[_Line]:
+    """The cheapest lines up to a value are one line, and the cheapest lines before that one."""
+    cheapest = np.zeros(len(logs) + 1)
+    ending: list[_Line] = []
+    for last, (costs, ends, slopes) in enumerate(_fits(logs, weights)):
+        totals = cheapest[last::-1][: len(costs)] + costs[: last + 1]
+        back = int(totals.argmin())
+        cheapest[last + 1] = totals[back]
+        ending.append(_Line(last - back, last, ends[back], slopes[back]))
+    lines = [ending[-1]]
+    while lines[-1].first:
+        lines.append(ending[lines[-1].first - 1])
+    return lines[::-1]
+
+
+def _fits(logs: Floats, weights: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """For each value, the cost, end and slope of the lines that end at it, shortest first."""
+    length = min(len(logs), _LONGEST_LINE)
+    earlier_logs, earlier_weights = (
+        sliding_window_view(np.concatenate([np.ones(length - 1), each]), length)[:, ::-1]
+        for each in (logs, weights)
     )
-    spike = np.abs(logs - smooth) > _SPIKE * noise
-    lines = _lines(np.where(spike, smooth, logs), np.where(spike, _SPIKE_WEIGHT, 1) / noise**2)
-    rises = np.zeros(len(values))
-    spans = []
-    runs = []
-    plain = steps.find_steps(values)
-    for i, line in enumerate(lines):
+    x = -np.arange(length, dtype=float)
+    for start in range(0, len(logs), _AT_ONCE):
+        part = slice(start, start + _AT_ONCE)
+        y, w = earlier_logs[part] - logs[part, None], earlier_weights[part]
+        # These sums give a weighted least-squares fit for every length at once.
+        total, sx, sy, sxx, sxy, syy = (
+            np.cumsum(w * each, axis=1) for each in (1, x, y, x * x, x * y, y * y)
+        )
+        xx, xy, yy = sxx - sx * sx / total, sxy - sx * sy / total, syy - sy * sy / total
+        slopes = np.divide(xy, xx, out=np.zeros_like(xy), where=-x >= SHORTEST - 1)
+        saved = slopes * xy - _SLOPE_PRICE
+        sloping = (saved > 0) & (np.abs(slopes * x) >= SMALLEST_STEP) & (np.abs(slopes) < _STEEPEST)
+        slopes *= sloping
+        ends = logs[part, None] + (sy - slopes * sx) / total
+        yield from zip(_LINE_PRICE + yy - saved * sloping, ends, slopes, strict=True)
+
+
+def _slopes_in_one_direction(lines: Sequence[_Line]) -> list[tuple[int, int]]:
+    """The start and stop of each slice of `lines` that may be a drift."""
+    slices: list[tuple[int, int]] = []
+    for index, line in enumerate(lines):
         if not line.slope:
             continue
-        if (
-            runs
-            and line.first - lines[runs[-1][-1]].last <= _LONGEST_PAUSE
-            and line.slope * lines[runs[-1][-1]].slope > 0
-        ):
-            runs[-1].append(i)
-        else:
-            runs.append([i])
-    for run in runs:
-        a, b = run[0], run[-1]
-        since, at = lines[a].first, lines[b].last
-        fit = np.concatenate(
-            [np.linspace(l.start, l.end, l.last - l.first + 1) for l in lines[a : b + 1]]
-        )
-        rise = sum(l.end - l.start for l in lines[a : b + 1])
-        n = at - since + 1
-        part = logs[since : at + 1]
-        cuts = [e.at - since for e in plain if since < e.at <= at]
-        stairs = np.concatenate([e - np.median(e) for e in np.split(part, cuts)])
-        r, o = (np.minimum(np.abs(e), abs(rise) * _CL).mean() + _FL for e in (stairs, part - fit))
-        ev = 2 * n * np.log(r / o)
-        inside = any(since < e.at <= at and e.rise * rise > 0 for e in plain)
-        if ev < (_LOW if inside else _LEAST_EVIDENCE) or (o > _RAT * r and not inside):
-            continue
-        for line in lines[a : b + 1]:
-            rises[line.first + 1 : line.last + 1] = line.slope
-        for i in range(max(a, 1), min(b + 2, len(lines))):
-            p, q = lines[i - 1], lines[i]
-            jump = q.start - p.end
-            slope = max(p.slope, q.slope, key=abs)
-            if abs(jump - slope) < max(_JUMP, _JN * noise[q.first]):
-                rises[q.first] = jump
-                if jump / (slope or 1) > 0.5:
-                    since, at = min(since, p.last), max(at, q.first)
-        spans.append((since, at))
-    trend = np.cumsum(rises)
-    found = steps.find_steps(values, trend)
-    ends = [0, *(s.at for s in found), len(values)]
-    done = 0
-    for since, at in spans:
-        for lo, hi in pairwise(ends):
-            s, e = max(since, lo, done), min(at, hi - 1)
-            if e - s >= _MINLEN:
-                before, after = (
-                    steps.level_at(x, values, trend, range(max(lo, x - 10), min(hi, x + 11)))
-                    for x in (s, e)
-                )
-                d = Step(e, before, after, s)
-                if abs(d.rise) >= _SMALLEST:
-                    found.append(d)
-                    done = e
-
-    def held(e):
-        return (
-            not e.gradual
-            and len(values) - e.at < _HN
-            and abs(e.rise) < _HS
-            and (logs[e.at + 3 : e.at + 5].mean() - logs[e.at : e.at + 2].mean()) / e.rise > _HR
-        )
-
-    return sorted(e for e in found if not held(e))
+        old = lines[slices[-1][1] - 1] if slices else None
+        goes_on = old and old.slope * line.slope > 0 and line.first - old.last <= _LONGEST_PAUSE
+        slices.append((slices.pop()[0] if goes_on else index, index + 1))
+    return slices
 
 
-def _medians(x, n):
-    return np.median(sliding_window_view(x, n), axis=1)
+def _beats_steps(lines: Sequence[_Line], logs: Floats, plain: Sequence[Step]) -> bool:
+    """Where steps already show a change, the better fit wins. Elsewhere it takes evidence."""
+    first, last = lines[0].first, lines[-1].last
+    part, rise = logs[first : last + 1], sum(line.end - line.start for line in lines)
+    inside = [step for step in plain if first < step.at <= last]
+    levels = np.split(part, [step.at - first for step in inside])
+    off_steps = np.concatenate([level - np.median(level) for level in levels])
+    off_lines = part - np.concatenate(
+        [np.linspace(line.start, line.end, line.last - line.first + 1) for line in lines]
+    )
+    # No value counts as further off than half of the drift, which disarms spikes.
+    steps_error, lines_error = (
+        np.minimum(np.abs(each), abs(rise) / 2).mean() + _LEAST_ERROR
+        for each in (off_steps, off_lines)
+    )
+    needed = 0 if any(step.rise * rise > 0 for step in inside) else _LEAST_EVIDENCE
+    return 2 * len(part) * math.log(steps_error / lines_error) > needed
 
 
-def _lines(logs: Floats, weights: Floats) -> list[_Line]:
-    n = len(logs)
-    L = min(n, _LONGEST_LINE)
-    y, w = (sliding_window_view(np.pad(e, (L - 1, 0)), L)[:, ::-1] for e in (logs, weights))
-    y = y - y[:, :1]
-    x = -np.arange(L)
-    sw, sx, sy, sxx, sxy, syy = (np.cumsum(w * e, axis=1) for e in (1, x, y, x * x, x * y, y * y))
-    sxx = sxx - sx * sx / sw
-    sxy = sxy - sx * sy / sw
-    syy = syy - sy * sy / sw
-    slope = np.divide(sxy, sxx, out=np.zeros_like(sxy), where=(-x >= _LL - 1) & (sxx > 0))
-    gain = slope * sxy
-    sloping = (gain > _SLOPE_PRICE) & (np.abs(slope) < _STEEPEST) & (np.abs(slope * x) >= _MR)
-    slope *= sloping
-    cost = syy - sloping * (gain - _SLOPE_PRICE) + _LINE_PRICE
-    end = logs[:, None] + (sy - slope * sx) / sw
-    best = np.zeros(n + 1)
-    back = []
-    for i in range(n):
-        t = best[i::-1][:L] + cost[i, : i + 1]
-        k = int(t.argmin())
-        best[i + 1] = t[k]
-        back.append(k)
-    out = []
-    i = n - 1
-    while i >= 0:
-        k = back[i]
-        out.append(_Line(i - k, i, end[i, k], slope[i, k], gain[i, k]))
-        i -= k + 1
-    return out[::-1]
+def _drifts_between(
+    found: Sequence[Step], spans: Sequence[tuple[int, int]], values: Sequence[float], trend: Floats
+) -> Iterator[Step]:
+    """Cuts the spans at the steps, and keeps the parts that are long and large enough."""
+    borders = [0, *(step.at for step in found), len(values)]
+
+    def level(at: int, start: int, stop: int) -> float:
+        near = range(max(start, at - LONGEST // 2), min(stop, at + LONGEST // 2 + 1))
+        return steps.level_at(at, values, trend, near)
+
+    for first, last in spans:
+        around = borders[bisect_right(borders, first) - 1 : bisect_right(borders, last) + 1]
+        for start, stop in pairwise(around):
+            since, at = max(first, start), min(last, stop - 1)
+            drift = Step(at, level(since, start, stop), level(at, start, stop), since)
+            # No slope leads to 0, or from it.
+            if at - since >= SHORTEST and SMALLEST_STEP <= abs(drift.rise) < math.inf:
+                yield drift
+
+
+def _may_become_a_drift(change: Step, logs: Floats) -> bool:
+    """Such a step waits for a few more values, so that no commit is blamed for a drift."""
+    if change.gradual or len(logs) - change.at >= _YOUNG or abs(change.rise) >= _SMALL_STEP:
+        return False
+    # Later values are left out, so that they cannot hide a step that was already reported.
+    first = logs[change.at : change.at + SHORTEST]
+    return bool((first[-2:].mean() - first[:2].mean()) / change.rise > _STILL_RISING)

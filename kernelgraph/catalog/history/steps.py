@@ -69,7 +69,8 @@ def find_steps(values: Sequence[float], trend: Floats | None = None) -> list[Ste
 
 
 def logarithms(values: Sequence[float]) -> Floats:
-    return np.log(np.maximum(np.asarray(values, dtype=float), _ZERO))
+    logs: Floats = np.log(np.maximum(np.asarray(values, dtype=float), _ZERO))
+    return logs
 
 
 def level_at(at: int, values: Sequence[float], trend: Floats, near: range) -> float:
