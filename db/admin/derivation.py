@@ -80,7 +80,7 @@ class Derivation:
             yield findings
 
     async def history(self) -> AsyncIterator[list[Finding]]:
-        """Legs and series, joined anew. They say which runs stand, so a rebuild needs them first."""
+        """Legs and series, joined anew. They say which runs stand, so they come first."""
         async for chunk in self._reader.stream_bson(RUNS, {"commit.sha": {"$exists": True}}):
             await self._completed(*self._read_each(RUNS, chunk))
         async for findings in self._history.findings(join_anew=True):

@@ -243,6 +243,14 @@ class Run(Node):
     async def stands_instead(self, info: Info) -> LazyRun | None:
         return Run.maybe(await series.run_that_stands(info.context, self.document))
 
+    @strawberry.field(
+        description="For a run of a series, its benchmark's last run on the main branch at an "
+        "earlier commit.",
+        metadata=cost(QUERY),
+    )
+    async def previous_on_main(self, info: Info) -> LazyRun | None:
+        return Run.maybe(await series.run_before(info.context, self.document))
+
     @strawberry.field(description="The runs that it can be ranked against.", metadata=cost(LOOKUP))
     async def comparison_group(self, info: Info) -> LazyGroup:
         return await graph_groups.ComparisonGroup.require(info, self.document.group)

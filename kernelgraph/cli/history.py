@@ -1,50 +1,63 @@
 """`kernelgraph history`."""
 
 import math
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated, Any
 
 import typer
 
 from kernelgraph.catalog.common.digests import short
 from kernelgraph.catalog.common.errors import NotFound, quoted
-from kernelgraph.catalog.common.words import counted, times_worse_in_words
-from kernelgraph.catalog.history import commits, noise
+from kernelgraph.catalog.common.words import counted
+from kernelgraph.catalog.history import commits, noise, wording
 from kernelgraph.catalog.runs import units
 from kernelgraph.cli.common.api import open_api
 from kernelgraph.cli.common.flags import AsJson, ServerUrl, parsed
-from kernelgraph.cli.common.output import say, say_json, say_table
-from kernelgraph.client.api import Api
+from kernelgraph.cli.common.output import SCREENFUL, say, say_json, say_table
+from kernelgraph.client.api import Api, Json
 from kernelgraph.client.queries import stored_slug
 
 _BARS = "▁▂▃▄▅▆▇█"
 _FLAT = math.log(1.1)  # A plot spans at least this, or any noise would look like a change.
-_CHANGE = """
-fragment Change on Change {
-  timesWorse regression before after
-  run { id commit { sha committedAt url } }
-  previous { id commit { sha committedAt url } }
-}"""
-_PROJECT = """
-query($slug: String!, $branch: String, $gpu: String, $after: String) {
-  project(slug: $slug) {
-    series(branch: $branch, gpu: $gpu, orderBy: NEWEST_REGRESSION, first: 100, after: $after) {
-      pageInfo { hasNextPage endCursor }
-      nodes {
-        id url implementationName branch group { caseName unit } level { value noise }
-        plot(commits: 30) { values }
-        changes(regression: true, first: 1) { nodes { ...Change } }
-      }
-    }
-  }
-}"""
-_SERIES = """
-query($id: ID!) {
-  series(id: $id) {
-    id url implementationName branch group { caseName unit } level { value noise }
-    plot: wholePlot { shas times values runIds stretches { start change { ...Change } } }
-    elsewhere(first: 100) { nodes { id url group { caseName } } }
-  }
-}"""
+_LISTED = """id url implementationName branch group { caseName unit } level { value noise }
+  distinctions { key value } commitsBehind"""
+_FILTERS = "$slug: String!, $branch: String, $gpu: String, $name: String"
+_PROJECT = f"""
+query({_FILTERS}, $first: Int, $after: String) {{
+  project(slug: $slug) {{
+    series(
+      branch: $branch, gpu: $gpu, name: $name,
+      orderBy: NEWEST_REGRESSION, first: $first, after: $after
+    ) {{
+      pageInfo {{ hasNextPage endCursor }}
+      nodes {{
+        {_LISTED}
+        plot(commits: 30) {{ values }}
+        changes(regression: true, first: 1) {{ nodes {{ ...Change }} }}
+        open: changes(open: true, first: 1) {{ totalCount nodes {{ ...Change }} }}
+      }}
+    }}
+  }}
+}}{wording.CHANGE}"""
+_COUNTS = f"""
+query({_FILTERS}) {{
+  project(slug: $slug) {{
+    series(branch: $branch, gpu: $gpu, name: $name) {{ totalCount }}
+    changes(branch: $branch, open: true) {{ totalCount }}
+  }}
+}}"""
+_SERIES = f"""
+query($id: ID!) {{
+  series(id: $id) {{
+    {_LISTED}
+    plot: wholePlot {{
+      shas times values runIds transitions {{ start summary }}
+      stretches {{ start change {{ ...Change }} }}
+    }}
+    elsewhere(first: 100) {{ nodes {{ id url group {{ caseName }} distinctions {{ key value }} }} }}
+  }}
+}}{wording.CHANGE}"""
 
 
 def history(
@@ -54,79 +67,108 @@ def history(
     project: Annotated[str | None, typer.Option(help="The same, as a flag.")] = None,
     branch: Annotated[str | None, typer.Option(help="Only this branch's series.")] = None,
     gpu: Annotated[str | None, typer.Option(help="Only the series on this GPU.")] = None,
+    name: Annotated[str | None, typer.Option(help="Only those whose name has these words.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List more than a screenful.")] = False,
     as_json: AsJson = False,
     url: ServerUrl = None,
 ) -> None:
-    """Follow a project's benchmarks from commit to commit. The newest regressions come first."""
-    name = of or project
-    if not name or (of and project):
+    """Follow a project's benchmarks from commit to commit. Open regressions come first."""
+    asked = of or project
+    if not asked or (of and project):
         raise typer.BadParameter("name one project, or one series")
-    branch, is_series = parsed("--branch", branch, commits.branch_name), name.startswith("series:")
+    filters = {"branch": parsed("--branch", branch, commits.branch_name), "gpu": gpu, "name": name}
     with open_api(url, caught_up=True) as api:
-        found = _series(api, name) if is_series else _project(api, name, branch, gpu)
-    if as_json:
-        say_json(found)
-    elif is_series:
-        _print_series(found)
-    else:
-        _print_project(found)
+        if asked.startswith("series:"):
+            series = _series(api, asked)
+            say_json(series) if as_json else _print_series(series, everything)
+            return
+        wanted = {"slug": stored_slug(api, asked), **filters}
+        listed = _project(api, wanted, None if as_json or everything else SCREENFUL)
+        if not listed:
+            which = " that fits the flags" if any(filters.values()) else ""
+            advice = "Import its results with --project and --commit HEAD."
+            raise NotFound(f"The project {quoted(asked)} has no series{which}. {advice}")
+        if as_json:
+            say_json(listed)
+        else:
+            _print_project(listed, api.data(_COUNTS, **wanted)["project"], bool(gpu or name))
 
 
-def _project(api: Api, name: str, branch: str | None, gpu: str | None) -> list[Any]:
-    wanted = {"slug": stored_slug(api, name), "branch": branch, "gpu": gpu}
-    found = list(api.nodes(_PROJECT + _CHANGE, "project", "series", **wanted))
-    if not found:
-        which = " that fits the flags" if branch or gpu else ""
-        advice = "Import its results with --project and --commit HEAD."
-        raise NotFound(f"The project {quoted(name)} has no series{which}. {advice}")
-    return found
+def _project(api: Api, wanted: Json, most: int | None) -> list[Json]:
+    return list(islice(api.nodes(_PROJECT, "project", "series", first=most or 100, **wanted), most))
 
 
 def _series(api: Api, id: str) -> Any:
-    if found := api.data(_SERIES + _CHANGE, id=id)["series"]:
+    if found := api.data(_SERIES, id=id)["series"]:
         return found
     raise NotFound(f"No series has the id {quoted(id)}.")
 
 
-def _print_project(found: list[Any]) -> None:
+def _print_project(listed: list[Json], counts: Json, is_filtered: bool) -> None:
     say_table(
-        ["Case", "Implementation", "Branch", "Commits", "Level", "Newest regression", "Series"],
+        ["Case", "Implementation", "Branch", "Commits", "Level", "Regression", "Series"],
         (
             (
-                each["group"]["caseName"],
+                wording.label(each),
                 each["implementationName"],
                 each["branch"],
                 _small_plot(each["plot"]["values"]),
                 _level(each),
-                next(map(_blame, each["changes"]["nodes"]), None),
+                _regression(each),
                 each["id"],
             )
-            for each in found
+            for each in listed
         ),
     )
+    total = counts["series"]["totalCount"]
+    opened = counted(counts["changes"]["totalCount"], "open regression")
+    if more := total - len(listed):
+        say(f"... and {more:,} more. --name finds one, and --all lists them.")
     say()
-    regressed = sum(bool(each["changes"]["nodes"]) for each in found)
-    say(f"{len(found):,} series, {regressed:,} with a regression. Give one's id for its commits.")
+    regressions = f"{'The project has' if is_filtered else 'They have'} {opened}"
+    say(f"{total:,} series. {regressions}. Give a series' id for its commits.")
 
 
-def _print_series(series: Any) -> None:
-    plot, unit = series["plot"], series["group"]["unit"]
-    changes = {each["start"]: each["change"] for each in plot["stretches"] if each["change"]}
-    say(f"{series['group']['caseName']}, by {series['implementationName']} on {series['branch']}")
-    say()
-    rows = zip(plot["shas"], plot["times"], plot["values"], plot["runIds"], strict=True)
-    say_table(
-        ["Commit", "Date", "Result", "Run", "Change"],
-        (
-            (sha[:12], at[:10], units.display(value, unit), short(run), _size(changes.get(index)))
-            for index, (sha, at, value, run) in enumerate(rows)
-        ),
+def _regression(series: Json) -> str | None:
+    """Its newest open one, or else its newest."""
+    shown = series["open"]["nodes"] or series["changes"]["nodes"]
+    more = series["open"]["totalCount"] - 1
+    return (
+        wording.change_in_words(shown[0]) + f", and {more} more open" * (more > 0)
+        if shown
+        else None
     )
+
+
+def _print_series(series: Json, everything: bool) -> None:
+    plot = series["plot"]
+    say(f"{wording.label(series)}, by {series['implementationName']} on {series['branch']}")
     say()
-    summary = f"{counted(len(plot['shas']), 'commit')} and {counted(len(changes), 'change')}."
-    say(f"{summary} Its level is {_level(series)}." if series["level"] else summary)
+    rows = list(_rows(plot, series["group"]["unit"]))
+    shown = [
+        row for at, row in enumerate(rows) if everything or row[-1] or at >= len(rows) - SCREENFUL
+    ]
+    say_table(["Commit", "Date", "Result", "Run", "Change"], shown)
+    if len(shown) < len(rows):
+        say(
+            f"These are its changes and its {SCREENFUL} newest commits. --all lists the others too."
+        )
+    say()
+    changes = sum(bool(each["change"]) for each in plot["stretches"])
+    summary = f"{counted(len(rows), 'commit')} and {counted(changes, 'change')}."
+    was = "was" if series["commitsBehind"] else "is"
+    say(f"{summary} Its level {was} {_level(series)}." if series["level"] else summary)
     for other in series["elsewhere"]["nodes"]:
-        say(f"Under other conditions: {other['group']['caseName']}, {other['id']}")
+        say(f"Under other conditions: {wording.label(other)}, {other['id']}")
+
+
+def _rows(plot: Json, unit: str) -> Iterator[list[str | None]]:
+    notes = {plot["shas"][each["start"]]: each["summary"] for each in plot["transitions"]}
+    for change in filter(None, (each["change"] for each in plot["stretches"])):
+        notes[change["run"]["commit"]["sha"]] = wording.change_in_words(change)
+    columns = (plot[name] for name in ("shas", "times", "values", "runIds"))
+    for sha, at, value, run in zip(*columns, strict=True):
+        yield [short(sha), at[:10], units.display(value, unit), short(run), notes.get(sha)]
 
 
 def _small_plot(values: list[float]) -> str:
@@ -136,18 +178,9 @@ def _small_plot(values: list[float]) -> str:
     return "".join(_BARS[round((each - low) / span * (len(_BARS) - 1))] for each in logs)
 
 
-def _level(series: Any) -> str | None:
+def _level(series: Json) -> str | None:
     if (level := series["level"]) is None:
         return None
     spread = "" if level["noise"] is None else f" ±{level['noise']:.1%}"
-    return units.display(level["value"], series["group"]["unit"]) + spread
-
-
-def _size(change: Any) -> str | None:
-    return change and times_worse_in_words(change["timesWorse"], change["before"], change["after"])
-
-
-def _blame(change: Any) -> str:
-    commit = change["run"]["commit"]
-    day = f", {commit['committedAt'][:10]}" if commit["committedAt"] else ""
-    return f"{_size(change)} at {commit['sha'][:12]}{day}"
+    behind = f", {counted(count, 'commit')} ago" if (count := series["commitsBehind"]) else ""
+    return units.display(level["value"], series["group"]["unit"]) + spread + behind

@@ -100,6 +100,10 @@ def _print_ranks(reply: ImportReply) -> None:
     )
     if more := reply["runs"]["created"] - len(placed):
         say(f"... and {more:,} more.")
+    if any("OTHER_BRANCH" in p["ineligibleReasons"] for p in placed):
+        say("Only the project's main branch has ranks. `kernelgraph main-branch` chooses another.")
+    elif any("OLDER_COMMIT" in p["ineligibleReasons"] for p in placed):
+        say("Only a series' newest commit has a rank. The older ones are its history.")
     say()
     if alone := [elsewhere_row(p["group"], best) for p in placed if (best := p["elsewhere"])]:
         say(NO_RIVAL)

@@ -26,7 +26,7 @@ from kernelgraph.cli.common.output import (
     warn,
     warn_at_length,
 )
-from kernelgraph.cli.common.pyproject import TakesFlags, TakesProject
+from kernelgraph.cli.common.pyproject import TakesFlags, TakesProject, TakesTolerances
 from kernelgraph.cli.common.stopping import exit_on_sigterm
 
 # The module `cli.NAME` has a function NAME. Its docstring must begin with the summary given here.
@@ -37,10 +37,13 @@ COMMANDS = {
     "undo": "Retract all the runs that an import created.",
     "search": "Find the fastest known kernel.",
     "resolve": "Name the best known kernel for a shape on a GPU.",
-    "compare": "Put runs side by side.",
+    "compare": "Compare two commits of a project, or put runs side by side.",
     "versus": "Set one kernel or project against another, over all shapes.",
     "check": "Hold a result file against stored runs.",
     "history": "Follow a project's benchmarks from commit to commit.",
+    "accept": "Make what a commit measured the new level, and close its regressions.",
+    "rename": "Join the series of a benchmark's old name and its new one.",
+    "main-branch": "Choose the branch by whose newest commits a project ranks.",
     "query": "Run a GraphQL query or mutation, and print its answer.",
     "mcp": "Let a coding agent find kernels and submit results, by MCP over stdio.",
     "export": "Write one consistent snapshot: one that `import` reads back, or a table of runs.",
@@ -58,15 +61,15 @@ NEED_THE_DATABASE = ("serve", "verify", "shard", "schema", "token", "secret", "w
 _READ_PYPROJECT = {
     "import": TakesFlags,
     "check": TakesFlags,
-    "history": TakesProject,
-    "compare": TakesProject,
+    "compare": TakesTolerances,
+    **dict.fromkeys(("history", "accept", "rename", "main-branch"), TakesProject),
 }
 
 
 def load(name: str) -> Any:
     if name in NEED_THE_DATABASE:
         require_whole_package(f"`kernelgraph {name}`")
-    python_name = f"{name}_" if iskeyword(name) else name
+    python_name = f"{name}_" if iskeyword(name) else name.replace("-", "_")
     command = getattr(import_module(f"kernelgraph.cli.{python_name}"), python_name)
     if isinstance(command, typer.Typer):
         return typer.main.get_group(command)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired, Self, TypeAlias, Ty
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.publishing.flags import CheckFlags, ImportFlags
 from kernelgraph.catalog.publishing.replies import CheckReply, ImportReply, Problems
-from kernelgraph.client import git, queries
+from kernelgraph.client import git, history, queries
 from kernelgraph.client.api import Json
 from kernelgraph.client.inputs import Inputs, gathered
 from kernelgraph.client.remote import Remote
@@ -117,6 +117,10 @@ class Client:
         if reply["refusalCount"]:
             raise Refused(reply)
         return reply
+
+    def compare(self, project: str, base: str, head: str) -> CheckReply:
+        """Judges one recorded commit against another. Each is a tag, a branch or a hash."""
+        return history.compare(self._server, project, base, head, (), ())
 
     def undo(self, import_id: str, reason: str | None = None, *, reinstate: bool = False) -> Json:
         """Retracts the runs that an import created, or brings them back."""

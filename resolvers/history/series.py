@@ -105,12 +105,20 @@ async def of_legs(context: Context, ids: Sequence[str]) -> list[Series]:
 
 
 async def run_that_stands(context: Context, run: Run) -> Run | None:
-    """For a run that is history, the one by which its benchmark ranks on the main branch."""
-    main = await measured_commits.main_branch(context, run.project) if run.is_history else None
+    """For a run that is history, the one by which its benchmark ranks."""
+    return await _last_on_main(context, run, None) if run.is_history else None
+
+
+async def run_before(context: Context, run: Run) -> Run | None:
+    return await _last_on_main(context, run, commits.just_before(run.position or ""))
+
+
+async def _last_on_main(context: Context, run: Run, through: str | None) -> Run | None:
+    main = await measured_commits.main_branch(context, run.project) if run.legs else None
     if not (main and run.project and run.series_name):
         return None
     series = await named(context, leg_id(run.project, run.series_name, main, run.group))
-    found = await level(context, series) if series else None
+    [found] = await levels(context, [series], through) if series else [None]
     return await context.cache[RUNS].require(found.recent[-1].run) if found else None
 
 

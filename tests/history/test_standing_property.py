@@ -118,7 +118,8 @@ async def act(api, chance, oracle, seed):
         assert await api.retract(run.id) == []
         run.withdrawn = True
     elif gone and throw < 0.4:
-        assert await api.reinstate((run := chance.choice(gone)).id) == []
+        run = chance.choice(gone)
+        assert await api.reinstate(run.id) == []
         run.withdrawn = False
         oracle.record(run)
     elif throw < 0.48 and (run := next((each for each in live[::-1] if each.branches), None)):

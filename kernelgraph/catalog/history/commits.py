@@ -59,6 +59,11 @@ def time_at(position: str) -> datetime:
     return START_OF_TIME + int(position[:13], 16) * _MILLISECOND
 
 
+def just_before(position: str) -> str:
+    """It follows the position of every earlier commit."""
+    return position[:-1]
+
+
 def last_position_at(moment: datetime) -> str:
     """No commit that was made by then has a later position."""
     return Commit("f" * 40, within_second=MOST_IN_A_SECOND).position(moment)

@@ -33,6 +33,7 @@ class Placed(TypedDict):
     value: str | None
     group: str
     rank: int | None
+    ineligibleReasons: list[str]
     of: int
     efficiency: float | None
     warnings: list[dict[str, str]]

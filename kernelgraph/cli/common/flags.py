@@ -9,6 +9,7 @@ from kernelgraph.catalog.common.errors import Invalid
 
 T = TypeVar("T")
 AsJson: TypeAlias = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+OwnProject: TypeAlias = Annotated[str, typer.Option(help="Whose history it is.")]
 
 
 def _not_empty(url: str | None) -> str | None:

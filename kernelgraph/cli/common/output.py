@@ -22,6 +22,7 @@ from kernelgraph.catalog.common.limits import cut_middle
 if TYPE_CHECKING:
     from kernelgraph.cli.common.terminal import ProgressBar
 
+SCREENFUL = 20  # rows of a table
 _LONGEST_ERROR = 20_000
 
 

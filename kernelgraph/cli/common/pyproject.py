@@ -64,6 +64,10 @@ class TakesProject(TyperCommand):
             raise
 
 
+class TakesTolerances(TakesProject):
+    takes = ("project", "tolerance", "ignore")
+
+
 class TakesFlags(TakesProject):
     """It takes all of the file's flags that it has."""
 

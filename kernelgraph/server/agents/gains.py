@@ -17,7 +17,7 @@ fragment Score on Run {
 # The top of its group mostly has the project's best, which spares a query for each run.
 JUDGED = f"""
 fragment Judged on Run {{
-  ...Score
+  ...Score ineligibleReasons previousOnMain {{ ...Score }}
   comparisonGroup {{
     id direction runsBy(first: 2) {{ nodes {{ ...Score }} pageInfo {{ hasNextPage }} }}
   }}
@@ -51,8 +51,13 @@ class Gain:
     is_new: bool
 
     @property
+    def is_sound(self) -> bool:
+        """A run on another branch has no rank, and can still be held against the main branch's."""
+        return set(self.run["ineligibleReasons"]) <= {"OLDER_COMMIT", "OTHER_BRANCH"}
+
+    @property
     def times_worse(self) -> float | None:
-        if self.before is None or self.run["rank"] is None:
+        if self.before is None or not self.is_sound:
             return None
         direction = Direction[self.run["comparisonGroup"]["direction"]]
         return times_behind(_value(self.run), _value(self.before), direction)
@@ -62,12 +67,12 @@ class Gain:
         if not self.is_new:
             return Outcome.STORED_ALREADY
         if (ratio := self.times_worse) is None:
-            return Outcome.UNRANKED if self.run["rank"] is None else Outcome.FIRST
+            return Outcome.FIRST if self.is_sound else Outcome.UNRANKED
         return Outcome.WORSE if ratio > 1 else Outcome.IMPROVED if ratio < 1 else Outcome.EQUAL
 
     def in_words(self) -> str:
         start, ratio = "It" if self.is_new else "It was stored already, and", self.times_worse
-        if self.run["rank"] is None:
+        if not self.is_sound:
             return f"{start} has no rank, so it is compared with nothing."
         if self.before is None or ratio is None:
             return f"{start} is the project's first result in this comparison group."
@@ -87,7 +92,10 @@ async def of_runs(api: Api, new: list[Json], stored: list[Json], sent_in: str | 
     for place, run in enumerate((*new, *stored)):
         if (key := (run["comparisonGroup"]["id"], _project(run))) not in best:
             best[key] = await _best_before(api, run, sent_in)
-        gains.append(Gain(run, best[key], is_new=place < len(new)))
+        # A series' new commit takes the rank of the one before, which is then on no board.
+        before = filter(None, [best[key], run["previousOnMain"]])
+        pick = min if run["comparisonGroup"]["direction"] == "LOWER_IS_BETTER" else max
+        gains.append(Gain(run, pick(before, key=_value, default=None), is_new=place < len(new)))
     return gains
 
 

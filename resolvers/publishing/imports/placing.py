@@ -32,6 +32,7 @@ async def _placed(context: Context, run: Run) -> replies.Placed:
         "value": run.primary.display if run.primary else None,
         "group": await groups.title(context, group),
         "rank": await ranks.rank_of(context, run),
+        "ineligibleReasons": [each.name for each in await ranks.why_none(context, run)],
         "of": group.ranked_count,
         "efficiency": share.fraction if share else None,
         "warnings": [

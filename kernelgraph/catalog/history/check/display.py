@@ -11,6 +11,7 @@ from kernelgraph.catalog.common.words import counted, ratio_in_figures
 from kernelgraph.catalog.finding.wording import ELSEWHERE_HEADINGS, NO_RIVAL, elsewhere_row
 from kernelgraph.catalog.publishing.replies import CheckedCase, CheckReply
 
+DIFF = "Code"
 _WORST_VERDICTS = ["failed", "regression", "not measured"]
 _COLUMNS: dict[str, Callable[[CheckedCase], object]] = {
     "Case": lambda case: markdown.Link(case["case"], case["seriesUrl"]),
@@ -26,7 +27,7 @@ _COLUMNS: dict[str, Callable[[CheckedCase], object]] = {
     "Verdict": lambda case: case["verdict"],
     "Deviation": lambda case: case["deviation"] and f"±{case['deviation']:.1%}",
     "Why": lambda case: case["why"],
-    "Code": lambda case: (url := case.get("diffUrl")) and markdown.Link("diff", url),
+    DIFF: lambda case: (url := case.get("diffUrl")) and markdown.Link("diff", url),
 }
 # Each verdict that fails nothing by itself has a table, with this caption, which may be folded.
 _OTHER_VERDICTS = {
