@@ -97,8 +97,8 @@ def _facts(candidate: dict[str, Any], code: dict[str, Any]) -> dict[str, str | N
         "limit": efficiency
         and f"{share(efficiency['fraction'])} of the {efficiency['bound'].lower()} limit",
         "warnings": " ".join(each["code"] for each in run["warnings"]),
-        "commit": run["commit"] and commit_in_words(run["commit"]),
         "licence": code.get("license") or "unknown",
         "code": code["url"] if code.get("files") else code.get("sourceUrl"),
+        "commit": run["commit"] and commit_in_words(run["commit"]),
         "run": run["url"],
     }

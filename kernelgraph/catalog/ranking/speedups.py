@@ -1,6 +1,5 @@
 """Speedups of one side over another, and the geomeans that may fairly be taken of them."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,7 +8,6 @@ from typing import NamedTuple
 
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.runs import units
-from kernelgraph.catalog.runs.measurements import times_behind
 
 SPEED, MEMORY = "speed", "memory"
 _LARGEST_RATIO = 1e300
@@ -63,10 +61,9 @@ def speedups(candidate: dict[str, Best], baseline: dict[str, Best]) -> list[Spee
 
 
 def _times(ours: Best, theirs: Best) -> float:
-    direction = units.direction_of(ours.unit, ours.metric)
-    # Ranked values are above 0, so only a ratio that no float can hold is missing.
-    gap = direction.score(theirs.value) - direction.score(ours.value)
-    ratio = times_behind(theirs.value, ours.value, direction) or (math.inf if gap > 0 else 0)
+    """A ranked value is above 0, but the ratio of two may be more than a float holds."""
+    is_rate = units.direction_of(ours.unit, ours.metric) is units.Direction.HIGHER_IS_BETTER
+    ratio = ours.value / theirs.value if is_rate else theirs.value / ours.value
     return min(max(ratio, 1 / _LARGEST_RATIO), _LARGEST_RATIO)
 
 
