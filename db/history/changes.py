@@ -24,7 +24,11 @@ CHANGES = Table(
 
 
 def selected(**wanted: str | bool | None) -> Bson:
-    return {"standing": True} | {name: each for name, each in wanted.items() if each is not None}
+    given: Bson = {name: each for name, each in wanted.items() if each is not None}
+    if sha := given.pop("sha", None):
+        # A position ends in its commit's hash. A drift blames no commit.
+        given |= {"position": {"$regex": f"{sha}$"}, "gradual": {"$ne": True}}
+    return {"standing": True} | given
 
 
 async def page(reader: Reader, query: Bson, order: Sequence[str], span: Span) -> list[Change]:

@@ -16,9 +16,12 @@ TOTALS = Table(
 )
 
 
-def selected(kind: Kind, gpu: str = "", *, having: str | None = None) -> Bson:
-    """`having` names a count that must be above zero."""
-    return {"kind": kind, "gpu": gpu} | ({having: {"$gt": 0}} if having else {})
+def selected(
+    kind: Kind, gpu: str = "", *, having: str | None = None, among: Collection[str] | None = None
+) -> Bson:
+    """`having` names a count that must be above zero, and `among` has the keys that may be."""
+    wanted: Bson = {"kind": kind, "gpu": gpu} | ({having: {"$gt": 0}} if having else {})
+    return wanted if among is None else wanted | {"key": {"$in": sorted(among)}}
 
 
 async def page(reader: Reader, query: Bson, order: str, span: Span) -> list[Total]:

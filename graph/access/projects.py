@@ -161,6 +161,9 @@ class Project(Node):
         branch: _Branch = None,
         regression: Regression = None,
         open: Open = None,
+        commit: Annotated[
+            str | None, about("Only the steps at this commit, named as for `commit`.")
+        ] = None,
         order_by: Annotated[ChangeOrder, about("How to sort them.")] = ChangeOrder.NEWEST,
         first: First = None,
         after: After = None,
@@ -169,6 +172,8 @@ class Project(Node):
     ) -> Connection[LazyChange]:
         paging = Paging(first, after, last, before)
         wanted = {"branch": branch, "regression": regression, "open": open}
+        if commit is not None:
+            wanted["sha"] = (await commits.existing(info.context, self.slug, commit, "commit")).sha
         page = await changes.page(
             info.context, order_by, paging, project=self.slug, series=None, **wanted
         )
@@ -250,6 +255,7 @@ class ProjectQueries:
         info: Info,
         order_by: Annotated[ProjectOrder | None, about("MOST_LEADS, by default.")] = None,
         with_runs: Annotated[bool, about("Only those that have a run.")] = False,
+        with_history: Annotated[bool, about("Only those that have a `mainBranch`.")] = False,
         first: First = None,
         after: After = None,
         last: Last = None,
@@ -257,7 +263,9 @@ class ProjectQueries:
     ) -> Connection[Project]:
         paging = Paging(first, after, last, before)
         order = order_by or ProjectOrder.MOST_LEADS
-        page = await projects.page(info.context, order, paging, with_runs=with_runs)
+        page = await projects.page(
+            info.context, order, paging, with_runs=with_runs, with_history=with_history
+        )
         return Connection(page=page, wrap=lambda pair: Project.named(*pair))
 
 

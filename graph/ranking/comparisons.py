@@ -6,7 +6,7 @@ import strawberry
 
 from kernelgraph.catalog.runs import runs as catalog_runs
 from kernelgraph.catalog.runs.source_diffs import MOST_CHARACTERS, MOST_LINES
-from kernelgraph.graph.common.costs import COPY, QUERY, TEXT, cost
+from kernelgraph.graph.common.costs import COPY, LOOKUP, QUERY, TEXT, cost
 from kernelgraph.graph.common.fields import Info, about, described
 from kernelgraph.graph.common.lazy import LazyRun
 from kernelgraph.graph.common.values import Difference
@@ -76,6 +76,14 @@ class Comparison:
     )
     async def line_ends_note(self, info: Info) -> str | None:
         return await source_texts.unseen_difference(info.context, self.compared)
+
+    @strawberry.field(
+        description="Their repository's page of the changes from the first run's commit to the "
+        "second's. Null unless they are two commits of one repository.",
+        metadata=cost(2 * LOOKUP),
+    )
+    async def repository_diff_url(self, info: Info) -> str | None:
+        return await comparisons.repository_diff_url(info.context, self.compared)
 
     @strawberry.field(description="Its page.")
     def url(self, info: Info) -> str:

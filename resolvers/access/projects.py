@@ -12,6 +12,7 @@ from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
+from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.ranking import groups, standings
 from kernelgraph.db.ranking import totals as db_totals
 from kernelgraph.db.runs import runs
@@ -39,7 +40,12 @@ async def _names(cache: Cache) -> dict[str, str]:
     return {slug: project.name for slug, project in (await cache.read_all(PROJECTS)).items()}
 
 
+async def _with_history(cache: Cache) -> frozenset[str]:
+    return frozenset(await cache.read_all(MAIN_BRANCHES))
+
+
 NAMES = Overview(PROJECTS, _names)
+_WITH_HISTORY = Overview(MAIN_BRANCHES, _with_history)
 GROUPS_RANKED_IN = Lookup(
     fetch=OneByOne[str, frozenset[str]](
         lambda cache, slug: standings.groups_ranked_in(cache.reader, slug)
@@ -85,12 +91,15 @@ class ProjectOrder(Enum):
 
 
 async def page(
-    context: Context, order: ProjectOrder, paging: Paging, *, with_runs: bool
+    context: Context, order: ProjectOrder, paging: Paging, *, with_runs: bool, with_history: bool
 ) -> Page[tuple[str, str]]:
     """Each project's slug and name."""
     window = context.window(f"projects by {order.name}", paging)
     listing = totals.Listing(
-        Kind.PROJECT, order.value, having="runs" if with_runs else "references"
+        Kind.PROJECT,
+        order.value,
+        having="runs" if with_runs else "references",
+        among=await context.cache.get(_WITH_HISTORY) if with_history else None,
     )
     page = await totals.page(context, listing, window)
     by_slug = {each.key: each for each in page.items}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.ranking import differences
 from kernelgraph.catalog.ranking.comparisons import FEWEST_COMPARED, MOST_COMPARED
 from kernelgraph.catalog.runs.runs import Run
@@ -45,6 +46,14 @@ async def setting_of(context: Context, run: Run) -> differences.Setting:
         workload,
         await cache[OPERATIONS].load(workload.operation) if workload else None,
     )
+
+
+async def repository_diff_url(context: Context, compared: list[Run]) -> str | None:
+    old, new = [await runs.commit_of(context, run) for run in compared[:2]]
+    if not (old and new) or old[0].sha == new[0].sha:
+        return None
+    first, second = (commits.diff_url(each[1], old[0].sha, new[0].sha) for each in (old, new))
+    return first if first == second else None
 
 
 def url(context: Context, compared: list[Run]) -> str:

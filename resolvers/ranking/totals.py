@@ -89,10 +89,11 @@ class Listing:
     order: str  # one of `db.totals.ORDERS`
     gpu: str = ""
     having: str | None = None  # a count that must be above zero
+    among: frozenset[str] | None = None  # only those with these keys
 
     @property
     def query(self) -> Bson:
-        return totals.selected(self.kind, self.gpu, having=self.having)
+        return totals.selected(self.kind, self.gpu, having=self.having, among=self.among)
 
 
 async def _read(cache: Cache, key: tuple[Listing, Span]) -> list[Total]:
