@@ -91,7 +91,11 @@ def test_revoking_the_token_ends_the_sign_in(server, client):
 @pytest.mark.parametrize("headers", ELSEWHERE, ids=str)
 def test_another_site_can_send_no_form_and_no_call_with_the_cookie(server, client, headers):
     client.post("/sign-in", data={"token": server.member})
-    forms = [route.path.format(id=id_of(RUN)) for route in ROUTES if "POST" in route.methods]
+    forms = [
+        route.path.format(id=id_of(RUN), slug="kernel", revision="main")
+        for route in ROUTES
+        if "POST" in route.methods
+    ]
     assert len(forms) >= 6
     assert {client.post(path, headers=headers).status_code for path in forms} == {403}
     assert viewer(client, **headers) is None

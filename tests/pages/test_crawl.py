@@ -17,8 +17,9 @@ from tests.support.pages import assert_accessible
 
 pytestmark = [pytest.mark.browser, pytest.mark.bulk]
 
-# These need a moderator, an issuer, or groups that the visitor chooses.
+# These need a moderator, an issuer, or groups or commits that the visitor chooses.
 NOT_LINKED = {"/reports", "/sign-in/issuer", "/sign-in/callback", "/standings"}
+NOT_LINKED |= {"/projects/{slug}/compare"}
 
 
 class Links(HTMLParser):
@@ -84,5 +85,8 @@ def test_the_demo(new_url, tmp_path, browser, node_folder):
 
 def test_a_sample_of_the_catalog(catalog_url, tmp_path, browser, node_folder):
     with Server(tmp_path, mongo_url=catalog_url) as server:
-        of_commits = {"/series/{id}", "/projects/{slug}/history"}  # The catalog has none.
+        # The catalog has no commits.
+        of_commits = {
+            r.path for r in ROUTES if r.path.startswith(("/series/", "/projects/{slug}/"))
+        }
         check(server.url, browser, node_folder, 15, absent=of_commits)

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from bench.clients import PUBLISH
-from bench.factories import REPOSITORY, at_commit, bundle, entry, id_of, sha_of
+from bench.factories import at_commit, bundle, entry, id_of, sha_of
 from bench.processes import Server, wait_for
 from tests.support.pages import MARKUP, ask, assert_accessible
 
@@ -40,27 +40,29 @@ def test_a_regression_leads_from_the_history_to_its_run_and_its_commit(page):
     page.goto(HISTORY)
     rows = page.locator("tbody tr")
     expect(rows).to_have_count(4)
-    expect(rows.first).to_contain_text("20% worse")
-    expect(rows.first.locator("svg .flag")).to_have_count(2)
-    rows.first.get_by_role("link").first.click()
+    slowed = rows.filter(has_text="20% worse recovered")
+    expect(slowed.locator("svg .flag")).to_have_count(2)
+    expect(page.locator("main .worse")).to_have_count(0)
+    slowed.get_by_role("link").first.click()
 
     expect(page.locator("svg .series-1 circle")).to_have_count(30)
     assert page.locator("svg .band").get_attribute("d").count("Z") == 3
-    links = page.locator("svg .worse a")
-    assert links.nth(1).get_attribute("href") == f"{REPOSITORY}/commit/{sha_of(10)}"
+    links = page.locator("svg .closed a")
+    assert links.nth(1).get_attribute("href") == f"/projects/kernel/commits/{sha_of(10)}"
     expect(page.locator("tbody tr").first).to_contain_text("better")
     links.first.click()
     assert page.url.endswith(id_of(SLOWED[10]))
     expect(page.locator("main")).to_contain_text(sha_of(10)[:12])
 
-    page.get_by_role("link", name="on main").click()
+    page.locator("#history").get_by_role("link", name="on main").click()
     page.get_by_role("link", name="example 2.0").click()
     expect(page.locator("main")).to_contain_text("over 1 commit.")
 
 
 def test_a_branch_is_chosen_and_names_stay_text(page):
     page.goto(HISTORY)
-    page.get_by_role("link", name="<script>", exact=True).click()
+    page.get_by_label("Branch").select_option("<script>")
+    page.get_by_role("button", name="Filter").click()
     expect(page.locator("tbody tr")).to_have_count(1)
     page.locator("tbody a").first.click()
     expect(page.locator("main")).to_contain_text(MARKUP)
@@ -94,5 +96,5 @@ def test_the_demo_has_one_regression_to_find(browser, new_url, tmp_path):
         page = context.new_page()
         page.goto(demo.url)
         page.get_by_role("link", name="this project with a regression").click()
-        expect(page.locator("tbody tr")).to_have_count(3)
-        expect(page.locator("tbody a.worse")).to_have_text(["12% worse"])
+        expect(page.locator("tbody tr")).to_have_count(6)
+        expect(page.locator("tbody strong.worse")).to_have_text(["12% worse"])

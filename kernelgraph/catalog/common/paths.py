@@ -14,8 +14,12 @@ def history(slug: str) -> str:
     return f"{project(slug)}/history"
 
 
-def commit(slug: str, sha: str) -> str:
-    return f"{project(slug)}/commits/{sha}"
+def commits(slug: str) -> str:
+    return f"{project(slug)}/commits"
+
+
+def commit(slug: str, revision: str) -> str:
+    return f"{commits(slug)}/{quote(revision, safe='')}"
 
 
 def branch(slug: str, name: str) -> str:

@@ -18,7 +18,9 @@ _SHOWN = ("leads", "behind", "kernels", "runs")
 
 async def projects(visit: Visit) -> Reply:
     order = visit.choice("order", _PROJECT_ORDERS) or "leads"
-    await visit.ask("projects", order=_PROJECT_ORDERS[order], **visit.paging(50))
+    with_history = visit.choice("show", ["history"]) is not None
+    paging = visit.paging(25 if with_history else 50)
+    await visit.ask("projects", order=_PROJECT_ORDERS[order], withHistory=with_history, **paging)
     return visit.page("projects", order=order)
 
 

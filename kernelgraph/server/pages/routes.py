@@ -8,11 +8,14 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
+from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.finding.search.parsing import has_filter
-from kernelgraph.server.pages import directory, history, reports
+from kernelgraph.catalog.history.commits import SHA_PREFIX
+from kernelgraph.server.pages import directory, reports
 from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.access.code_flow import CALLBACK
 from kernelgraph.server.pages.common.visits import Problem, Visit, page_route
+from kernelgraph.server.pages.history import commits, series
 from kernelgraph.server.pages.publishing import imports, sending
 from kernelgraph.server.pages.ranking import badges, boards, comparisons, records, versus
 from kernelgraph.server.pages.runs import implementations, operation, operations, runs
@@ -26,14 +29,26 @@ async def home(visit: Visit) -> Reply:
 
 async def search(visit: Visit) -> Reply:
     text = visit.parameters.get("q", "")
-    if id := runs.id_in(text):
-        found = await visit.ask("by_id", id=id)
-        kind = next((kind for kind, record in found.items() if record), "runs")
-        return visit.redirect(f"/{kind}/{id}")
+    if reply := await _by_id(visit, text):
+        return reply
     # With an operation chosen there is nothing to gather its groups under.
     is_flat = has_filter(text, "operation")
     await visit.ask("search", text=text, flat=is_flat, **visit.paging(25 if is_flat else 10))
     return visit.page("search", flat=is_flat)
+
+
+async def _by_id(visit: Visit, text: str) -> Reply | None:
+    """Fewer digits than an id has may begin a commit's hash, or else be a word to search for."""
+    id = runs.id_in(text) or ""
+    if not (id or SHA_PREFIX.fullmatch(text.lower())):
+        return None
+    found = await visit.ask("by_id", id=id, isId=bool(id), digits=text)
+    kind = next((kind for kind, record in found.items() if record), "runs")
+    if kind != "commits":
+        return visit.redirect(f"/{kind}/{id}") if id else None
+    first, *others = found["commits"]
+    path = paths.commit(first["project"]["slug"], first["sha"])
+    return visit.page("commits_found") if others else visit.redirect(path)
 
 
 async def not_found(request: Request, error: Exception) -> Any:
@@ -69,7 +84,7 @@ ROUTES = [
     Route("/operations/{slug}", page_route(operation.page, "gpu axis order")),
     Route("/models", page_route(operations.models, "name gpu order")),
     Route("/models/{slug:path}", page_route(operations.model, "gpu")),
-    Route("/projects", page_route(directory.projects, "order")),
+    Route("/projects", page_route(directory.projects, "order show")),
     Route("/projects/{name}", page_route(directory.project, "gpu show")),
     Route("/implementations/{name}", page_route(implementations.implementation)),
     Route("/gpus", page_route(directory.gpus)),
@@ -80,8 +95,21 @@ ROUTES = [
     Route("/records.atom", page_route(records.feed, "gpu operation project order")),
     Route("/badges/projects/{slug}.svg", page_route(badges.project, "group")),
     Route("/badges/runs/{id}.svg", page_route(badges.run)),
-    Route("/series/{id}", page_route(history.series)),
-    Route("/projects/{slug}/history", page_route(history.of_project, "branch gpu")),
+    Route("/series/{id}", page_route(series.page)),
+    Route("/series/{id}/accept", page_route(series.accept), methods=["POST"]),
+    Route("/projects/{slug}/history", page_route(series.of_project, "branch gpu name show")),
+    Route(
+        "/projects/{slug}/commits",
+        page_route(commits.listing, "branch choose"),
+        methods=["GET", "POST"],
+    ),
+    Route("/projects/{slug}/commits/{revision}", page_route(commits.commit, "verdict show accept")),
+    Route(
+        "/projects/{slug}/commits/{revision}/accept", page_route(commits.accept), methods=["POST"]
+    ),
+    Route("/projects/{slug}/branches/{name:path}", page_route(commits.branch, "verdict")),
+    Route("/projects/{slug}/compare", page_route(commits.choose_sides, "base head")),
+    Route("/projects/{slug}/compare/{sides:path}", page_route(commits.comparison, "verdict")),
     Route("/standings", page_route(boards.standings, f"{boards.FILTERS} group")),
     Route(sending.PATH, page_route(sending.page), methods=["GET", "POST"]),
     Route("/imports", page_route(imports.newest, "project")),

@@ -22,7 +22,7 @@ from kernelgraph.catalog.common.words import (
     share,
     times_worse_in_words,
 )
-from kernelgraph.catalog.finding.wording import commit_in_words, mismatch
+from kernelgraph.catalog.finding.wording import mismatch
 from kernelgraph.catalog.runs import units
 from kernelgraph.server.pages.common import wording
 from kernelgraph.server.pages.common.refusals import plainly
@@ -122,6 +122,7 @@ class _Environment(jinja2.Environment):
 _TESTS = {
     "stated": lambda word: word not in ("unspecified", "unknown"),
     "web_address": is_web_address,
+    "history": wording.is_history,
     "many": lambda entries: len(entries) > _MOST_LISTED,
 }
 _FILTERS: dict[str, Callable[..., Any]] = {
@@ -140,7 +141,10 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "setting": wording.setting,
     "ranges": wording.ranges,
     "mismatch": lambda difference: mismatch(difference["path"], difference["values"]),
-    "commit_in_words": commit_in_words,
+    "unranked": wording.unranked,
+    "commits_ago": wording.commits_ago,
+    "revision": wording.revision,
+    "tone": wording.tone,
     "display": units.display,
     "share": share,
     "percent": "{:.1%}".format,

@@ -3,7 +3,11 @@
 import re
 from typing import Any
 
+from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.finding.computations import SEED
+from kernelgraph.catalog.history.commits import SHA
+from kernelgraph.resolvers.history.commits import MOST_COUNTED
 
 LEVEL_BELOW = 1.001  # A smaller lead is mostly chance.
 _MOST_RANGES = 4
@@ -14,6 +18,7 @@ _FOLDERS = frozenset(
 )
 _FIELDS = {"dtype": "type", "product": "GPU", "harness name": "harness", "kind": "case or suite"}
 _LONG_FRACTION = re.compile(r"-?\d+\.\d{9,}")
+_HISTORY = {"OLDER_COMMIT": "an older commit", "OTHER_BRANCH": "not on the main branch"}
 
 
 def field_name(path: str) -> str:
@@ -42,3 +47,25 @@ def ranges(axes: list[dict[str, Any]]) -> str:
     ]
     unbroken = [text.replace(" ", "\N{NO-BREAK SPACE}") for text in each[:_MOST_RANGES]]
     return " · ".join(unbroken) + " …" * (len(each) > _MOST_RANGES)
+
+
+def unranked(reason: str) -> str:
+    return _HISTORY.get(reason) or reason.replace("_", " ").lower()
+
+
+def is_history(run: dict[str, Any]) -> bool:
+    """Nothing is wrong with such a run, though it has no rank."""
+    return any(reason in _HISTORY for reason in run["ineligibleReasons"])
+
+
+def commits_ago(count: int) -> str:
+    return f"{'at least ' * (count >= MOST_COUNTED)}{counted(count, 'commit')} ago"
+
+
+def revision(name: str) -> str:
+    return digests.short(name) if SHA.fullmatch(name) else name
+
+
+def tone(change: dict[str, Any]) -> str:
+    """Its class in the style sheet. A regression is red only while it is open."""
+    return "worse" if change["open"] else "closed" if change["regression"] else "better"

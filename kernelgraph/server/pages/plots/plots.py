@@ -74,24 +74,36 @@ def describe(run: Data) -> str:
 
 
 def record_history(group: Data) -> Plot | None:
-    records = group["records"]
-    runs = [record["run"] for record in records["nodes"]]
-    if not runs:
+    """A series may lose the lead by a newer commit, which sets no record. The line breaks there."""
+    records = group["records"]["nodes"]
+    if not records:
         return None
+    runs = [record["run"] for record in records]
+    beaten = [record["previous"] or record["run"] for record in records]
+    leader = next((edge["node"] for edge in group["top"]["edges"]), None)
+    held = [
+        later is not None and _value(later) == _value(run)
+        for run, later in zip(runs, [*beaten[1:], leader], strict=True)
+    ]
     moments = [parse_instant(run["countsFrom"]).timestamp() for run in runs]
-    cut = records["totalCount"] > len(runs)
+    total = group["records"]["totalCount"]
     plot = Plot(
         "The record over time",
         scales.dates(moments, "date (UTC)"),
-        scales.measured([_value(run) for run in runs], group["metric"], group["unit"]),
-        note=f"The newest {len(runs)} of {records['totalCount']:,} records." if cut else "",
+        scales.measured(list(map(_value, runs + beaten)), group["metric"], group["unit"]),
+        note=f"The newest {len(runs)} of {total:,} records. " * (total > len(runs))
+        + "Where the line stops, a newer commit moved the lead." * (not all(held)),
     )
     marks = [
         Mark(plot.x(at), plot.y(_value(r)), r["url"], f"{describe(r)}, {r['countsFrom'][:10]}")
         for at, r in zip(moments, runs, strict=True)
     ]
-    steps = "".join(f"H{mark.x}V{mark.y}" for mark in marks[1:])
-    plot.series.append(Line(marks, line=f"M{marks[0].x} {marks[0].y}{steps}H{plot.right}"))
+    ends = [*(mark.x for mark in marks[1:]), plot.right]
+    line = "".join(
+        f"M{mark.x} {plot.y(_value(old))}V{mark.y}" + f"H{end}" * has_held
+        for mark, old, end, has_held in zip(marks, beaten, ends, held, strict=True)
+    )
+    plot.series.append(Line(marks, line=line))
     return plot
 
 

@@ -5,6 +5,7 @@ from unicodedata import east_asian_width
 
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.words import counted
+from kernelgraph.server.pages.common import wording
 from kernelgraph.server.pages.common.rendering import render_xml
 from kernelgraph.server.pages.common.visits import Visit
 from kernelgraph.server.pages.runs import runs
@@ -40,7 +41,7 @@ def _rank(run: dict[str, Any] | None) -> tuple[str, str]:
     if run is None:
         return "not ranked", _UNRANKED
     if run["rank"] is None:
-        return run["ineligibleReasons"][-1].replace("_", " ").lower(), _UNRANKED
+        return wording.unranked(run["ineligibleReasons"][-1]), _UNRANKED
     group = run["comparisonGroup"]
     if not group["contested"]:
         return f"#{run['rank']}, uncontested", _RANKED
