@@ -177,6 +177,8 @@ def test_the_plots_are_no_stops_on_the_way_to_the_filters(page, site):
     page.goto(group_path(site, "best"))
     page.get_by_role("region", name="The leader", exact=True).get_by_role("link").focus()
     page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="over all shapes")).to_be_focused()
+    page.keyboard.press("Tab")
     expect(page.get_by_label("Best per project")).to_be_focused()
 
 

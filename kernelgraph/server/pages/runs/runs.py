@@ -33,7 +33,8 @@ async def _ask_for_run(visit: Visit, query_name: str, **variables: Any) -> dict[
     id = visit.request.path_params["id"]
     advice = (
         "A run is found by its digest, by the first 12 or more hex digits of that, or by its "
-        "KernelIndex UUID. It may not have been imported here."
+        "KernelIndex UUID. It may not have been imported here. A commit's hash is found only "
+        "if that commit was measured."
     )
     found: dict[str, Any] | None = None
     if RUN_ID.fullmatch(id.lower()):
