@@ -72,6 +72,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "large-bundle": writes.large_bundle,
     "scores": scores.scores,
     "checks": history.checks,
+    "compare": history.two_commits,
     "light-check": imports.light_check,
     "beside-files": imports.beside_files,
     "killed-import": imports.killed,

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from bench.factories import Json, benchmark_data, sha_of
+from bench.factories import Json, benchmark_data, sha_of, time_of
 from bench.processes import KERNELGRAPH
 from bench.rig import ROUNDS, Rig, Row, ratio, timed
 from kernelgraph.catalog.access.viewers import Viewer
@@ -23,7 +23,7 @@ from kernelgraph.server.runtime import configured_service
 from kernelgraph.server.settings import Settings
 
 _FLAGS = ["--gpu=B200", "--project=acme"]
-_CASES, _SERIES, _NEW_COMMITS = 500, 20, 15
+_CASES, _COMPARED, _SERIES, _NEW_COMMITS = 500, 2000, 20, 15
 
 
 def noisy(benchmarks: int, commits: int) -> dict[str, list[float]]:
@@ -61,6 +61,31 @@ def checks(rig: Rig) -> Iterator[Row]:
         for mode, ours in zip(modes, times, strict=True):
             name = f"`check {mode.partition('=')[0]}` of {_CASES} cases {where}, against a dry run"
             yield ratio(name, ours, floor, "s", 2)
+
+
+def two_commits(rig: Rig) -> Iterator[Row]:
+    history = noisy(_COMPARED, 30)
+    past = written(rig, "wide.json", benchmark_data(history))
+    rig.kernelgraph("wide", "import", past, *_FLAGS)
+    entries = [{"name": name, "value": 101, "unit": "us"} for name in history]
+    file, server = written(rig, "next.json", entries), rig.server(rig.url("wide"))
+    settings = {"mongo_url": rig.url("wide"), "token": server.token("ci", "publish")}
+    commit = iter(range(100, 1000))
+
+    def seconds(*arguments: str) -> float:
+        # A new commit leaves the server nothing cached of its series, as on a busy project.
+        number = next(commit)
+        new = [f"--commit={sha_of(number)}", "--branch=main", f"--committed-at={time_of(number)}"]
+        timed([*KERNELGRAPH, "import", str(file), *_FLAGS, *new], **settings)
+        return timed([*KERNELGRAPH, *arguments, "--json"], **settings).seconds
+
+    compare = ["compare", "--project=acme", sha_of(29), "main"]
+    check = ["check", str(file), *_FLAGS, "--against-branch=main", "--tolerance=50%"]
+    for where, flags in (("locally", []), ("through `--url`", [f"--url={server.url}"])):
+        rounds = [[seconds(*each, *flags) for each in (compare, check)] for _ in range(ROUNDS)]
+        ours, floor = map(median, zip(*rounds, strict=True))
+        name = f"`compare` of two commits of {_COMPARED:,} cases {where}, against a check"
+        yield ratio(name, ours, floor, "s", 2)
 
 
 def new_commit(rig: Rig) -> Iterator[Row]:

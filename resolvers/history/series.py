@@ -13,6 +13,7 @@ from kernelgraph.catalog.history import commits, noise
 from kernelgraph.catalog.history.series import PREFIX, Point, Series, leg_id
 from kernelgraph.catalog.runs.filters import RunFilter
 from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.history import series as db_series
 from kernelgraph.db.history.legs import LEGS
 from kernelgraph.db.history.series import SERIES
@@ -204,7 +205,8 @@ async def levels(
 ) -> list[Level | None]:
     """Each one's level up to a position."""
     keys = [(_Version.of(each), through) for each in series]
-    return list(map(_level_of, series, await context.cache[_RECENT].require_many(keys)))
+    pairs = zip(series, await context.cache[_RECENT].require_many(keys), strict=True)
+    return [_level_of(*each) async for each in time_share.over(pairs)]
 
 
 def _level_of(series: Series, recent: list[Point]) -> Level | None:

@@ -3,7 +3,7 @@
 import graphql
 import pytest
 
-from bench.factories import bundle, entry, id_of, operation
+from bench.factories import at_commit, bundle, entry, id_of, operation
 from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.graph.schema import print_schema
 from kernelgraph.resolvers.access import tokens
@@ -51,6 +51,9 @@ TABLE = {
     'runReinstate(id: "BY_OWNER", reason: "Why")': {"moderator", "owner"},
     'runReinstate(id: "BY_MODERATOR", reason: "Why")': {"moderator"},
     'projectRename(slug: "team", name: "New")': {*OWNERS, "colleague"},
+    'levelAccept(project: "team", commit: "main", reason: "Why")': {*OWNERS, "colleague"},
+    'benchmarkRename(project: "team", from: "rmsnorm", to: "NEW")': {*OWNERS, "colleague"},
+    'projectSetMainBranch(slug: "team", branch: "main")': {*OWNERS, "colleague"},
     'sourceTextRemove(digest: "TEXT", reason: "Why")': {*OWNERS, "colleague"},
     'operationAliasRemove(id: "rmsnorm", alias: "norm")': {"moderator"},
     'attestationCreate(input: {run: "RUN", type: REPRODUCED, body: "Yes"})': {
@@ -113,7 +116,7 @@ def test_the_table_has_every_mutation():
 async def test_only_those_who_may_can_and_a_refusal_writes_nothing(api, database, call):
     token_of = {name: await api.token(name, *rights) for name, rights in VIEWERS.items()}
     await tokens.revoke(api.service.store, "revoked")
-    await api.publish(entry(name="first"))
+    await api.publish(entry(name="first"), at_commit(1, 5, project="team"))
     stock = None
     for round, viewer in enumerate([*VIEWERS, "anonymous"]):
         stock = stock or await stocked(api, token_of, round, call.startswith("importRe"))

@@ -7,7 +7,7 @@ import pytest
 
 from bench.factories import REPOSITORY, at_commit, bundle, entry, id_of, sha_of, time_of
 from kernelgraph.catalog.history.commits import MOST_BRANCHES
-from kernelgraph.catalog.history.steps import find_steps
+from kernelgraph.catalog.history.drifts import find_changes
 from kernelgraph.resolvers.history import detection
 from tests.support.api import faults, unverified
 
@@ -239,7 +239,7 @@ async def test_searching_a_part_at_a_time_finds_what_one_search_would(api, seed)
     for number in chance.sample(range(260), 8):
         await api.retract(id_of(at_commit(number, kept.pop(number))))
         await detection.catch_up(api.service.store)
-    expected = [sha_of(list(kept)[step.at]) for step in find_steps(list(kept.values()))]
+    expected = [sha_of(list(kept)[step.at]) for step in find_changes(list(kept.values()))]
     assert len(expected) > 3
     assert await changed_at(api) == expected
 

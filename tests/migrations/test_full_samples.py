@@ -43,6 +43,10 @@ CHANGED = {
     | {"runs.publisher", "sign_ins.viewer.id"}
     # A held token's run counts from its publication.
     | {"runs.order", "runs.reign.until", "groups.record_at", "links.after"}
+    # A run of an older commit leaves its board, and its series is searched again.
+    | {"runs.board", "runs.entrant", "runs.low", "runs.high"}
+    | {"groups.leader", "groups.ranked_count", "groups.version"}
+    | {"series.stale.position", "series.stale.since", "series.stale.latest", "series.version"}
     # The fence takes each lease away.
     | {"deliveries.holder", "deliveries.until"},
 }

@@ -30,12 +30,17 @@ def values(cli):
     return [each["plot"]["values"] for each in series(cli)]
 
 
-def cut_off_after(part):
-    async def cut_off(*arguments):
-        await part(*arguments)
-        raise ConnectionAbortedError
+def cut_off_after(count, store):
+    """It stores so many parts of the rebuild, and then loses its connection."""
 
-    return cut_off
+    async def first(found):
+        nonlocal count
+        async for findings in found:
+            yield findings
+            if findings and not (count := count - 1):
+                raise ConnectionAbortedError
+
+    return lambda connection, found: store(connection, first(found))
 
 
 def test_a_series_that_the_catalog_cut_is_joined_though_the_step_is_cut_off(
@@ -45,10 +50,9 @@ def test_a_series_that_the_catalog_cut_is_joined_though_the_step_is_cut_off(
     released(CATALOG)
     released([{"name": NAME, "value": 101, "unit": "us"}], *FLAGS, *at(8))
 
-    # It is cut off before the runs move, and then before the series are counted again.
-    for name in ("_take_over", "_join"):
+    for _ in range(5):
         with monkeypatch.context() as patched, pytest.raises(ConnectionAbortedError):
-            patched.setattr(rebuilding, name, cut_off_after(getattr(rebuilding, name)))
+            patched.setattr(rebuilding, "_store", cut_off_after(1, rebuilding._store))
             cli("verify")
     assert values(cli) == [[1e5] * 8 + [101e3]]
     [case] = check(cli, results(cli, **{NAME: 300}), *BRANCH)["cases"]
@@ -78,3 +82,24 @@ def test_a_series_gains_its_zeros(cli, released):
 def test_a_change_that_rounding_made_is_gone(cli, released):
     released(benchmark_data({"short": [1.49] * 8 + [1.51] * 8}, "ns"), *FLAGS)
     assert series(cli)[0]["changes"]["nodes"] == []
+
+
+def test_an_upgrade_leaves_only_the_newest_commit_of_main_on_the_board(cli, released):
+    released(benchmark_data({"a": [90, 80, 100]}), *FLAGS, "--software=cuda=12.8")
+    released([{"name": "a", "value": 70, "unit": "us"}], *FLAGS, *at(3), "--software=cuda=13.0")
+    branched = [*at(4), "--branch=fix", "--software=cuda=13.0"]
+    released([{"name": "a", "value": 10, "unit": "us"}], *FLAGS, *branched)
+    assert sorted(values(cli)) == [[1e4], [9e4, 8e4, 1e5, 7e4]]
+    runs = cli.runs("rank ineligibleReasons primaryMeasurement { value }")
+    assert {
+        r["primaryMeasurement"]["value"]: r["rank"] or r["ineligibleReasons"] for r in runs
+    } == {
+        **{value: ["OLDER_COMMIT"] for value in (9e4, 8e4, 1e5)},
+        7e4: 1,
+        1e4: ["OTHER_BRANCH"],
+    }
+    assert cli.query("{ records { totalCount } }")["totalCount"] == 0
+    assert (
+        cli.query('{ project(slug: "acme") { commits { totalCount } } }')["commits"]["totalCount"]
+        == 5
+    )

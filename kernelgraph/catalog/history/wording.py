@@ -9,7 +9,7 @@ from kernelgraph.catalog.finding.wording import commit_in_words
 # It has all that the functions here read of a change.
 CHANGE = """
 fragment Change on Change {
-  id timesWorse regression before after gradual recovered open transition diffUrl
+  timesWorse regression before after gradual recovered open transition diffUrl
   acceptance { at by reason }
   run { id commit { sha committedAt url } }
   previous { id commit { sha committedAt url } }

@@ -79,14 +79,19 @@ class Index:
         return word in self._of_models
 
     def correction(self, word: str) -> list[str]:
-        """Suggests a stem or close spellings for a word that matches no operation.
+        """Suggests a stem or close spellings for a word that names no operation.
 
         A word with a digit is never corrected, because another digit means another shape or type.
         Nor is a word's first letter, since `rejection` is no typo for `projection`.
         """
-        if not word.isalpha() or len(word) < 4 or word in meanings.KINDS or self._found(word):
+        if not word.isalpha() or len(word) < 4 or word in meanings.KINDS:
             return []
-        if (stem := re.sub(r"(ing|ed|s)$", "", word)) in self._postings:
+        stem = re.sub(r"(ing|ed|s)$", "", word)
+        if self._found(word):
+            # One library's `array/sorting/by` must not hide the operation that is just Sort.
+            is_hidden = stem != word and self._is_whole_name(stem) and not self._is_whole_name(word)
+            return [stem] if is_hidden else []
+        if stem in self._postings:
             return [stem]
         alike = [term for term in self._spellable if term[0] == word[0]]
         close = process.extract(
@@ -95,6 +100,9 @@ class Index:
         nearest = [term for term, distance, _ in close if distance == close[0][1]]
         meant = {vocabulary.CANONICAL.get((term,), term) for term in nearest}
         return sorted(term for term in meant if term in self._postings)
+
+    def _is_whole_name(self, word: str) -> bool:
+        return any(not _other_work(self.entries[id], {word}) for id in self._postings.get(word, ()))
 
     def matches(self, words: list[str], unwanted: Collection[str] = ()) -> list[Match]:
         """Returns the operations that match every word, allowing for typos."""

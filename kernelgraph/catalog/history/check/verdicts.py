@@ -68,7 +68,10 @@ class Case:
     figures: Figures = field(default_factory=Figures)
 
     def remarking(self, remark: str | None) -> Self:
-        return replace(self, why="; ".join(filter(None, [remark, self.why]))) if remark else self
+        if not remark:
+            return self
+        parts = [self.why, remark] if self.verdict is Verdict.NO_MATCH else [remark, self.why]
+        return replace(self, why="; ".join(filter(None, parts)))
 
     @property
     def lost_its_baseline(self) -> bool:
