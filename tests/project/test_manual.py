@@ -108,7 +108,7 @@ def test_a_teams_lead_makes_lists_and_revokes_a_token(new_url, tmp_path):
 
 @pytest.mark.bulk
 def test_an_admin_adds_and_lists_a_webhook(new_url, tmp_path):
-    [commands] = blocks(ROOT / "docs/jobs/history.md", "sh", "Through the API")
+    [commands] = blocks(ROOT / "docs/jobs/alerts.md", "sh", "Through the API")
     with Server(tmp_path, mongo_url=new_url) as server:
         export = f"export KERNELGRAPH_TOKEN={server.token('root', 'admin')}"
         printed = paste([export, commands], new_url, tmp_path, server)
