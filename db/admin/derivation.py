@@ -14,7 +14,7 @@ import orjson
 
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.documents import ManifestDocument
-from kernelgraph.catalog.ranking.groups import Group
+from kernelgraph.catalog.ranking.groups import NO_RECORD, Group
 from kernelgraph.catalog.ranking.ranks import leader_of
 from kernelgraph.catalog.ranking.records import Contender, record_spans_of
 from kernelgraph.catalog.ranking.totals import COUNTS, Shares, from_scratch
@@ -175,7 +175,9 @@ class Derivation:
             group = replace(
                 group.with_leader(leader_of(runs, native=group.native)),
                 contested=len({run.entrant for run in runs if run.eligible}) > 1,
-                record_at=max((run.counts_from for run in runs if run.id in spans), default=None),
+                record_at=max(
+                    (run.counts_from for run in runs if run.id in spans), default=NO_RECORD
+                ),
             )
             if group.workload in workloads:
                 with suppress(*DAMAGE):

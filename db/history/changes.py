@@ -8,8 +8,9 @@ from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.engine.write import Write
 
-NEWEST, WORST = ("-position", "-_id"), ("-times_worse", "-_id")
+NEWEST, WORST = ("-position", "-_id"), ("-still_worse", "-_id")
 CHANGES = Table(
     "level_changes",
     Change,
@@ -19,7 +20,7 @@ CHANGES = Table(
         index("project", "open", *WORST),
         index("due", "project"),
     ],
-    computed=lambda change: {"open": change.is_open},
+    computed=lambda change: {"open": change.is_open, "still_worse": change.still_times_worse},
 )
 
 
@@ -38,6 +39,11 @@ async def page(reader: Reader, query: Bson, order: Sequence[str], span: Span) ->
 async def of_series(reader: Reader, ids: Collection[str], since: str = "") -> list[Change]:
     """This includes those that no longer stand."""
     return await reader.find(CHANGES, {"series": {"$in": list(ids)}, "position": {"$gte": since}})
+
+
+async def open_through(write: Write, project: str, position: str) -> list[Change]:
+    query = {"project": project, "open": True, "position": {"$lte": position}}
+    return await write.find(CHANGES, query, hint=keys("project", "open", *WORST))
 
 
 async def due(finder: Finder, project: str) -> list[Change]:

@@ -21,7 +21,7 @@ from kernelgraph.graph.runs import runs as graph_runs
 from kernelgraph.resolvers.history import changes, conditions
 
 strawberry.enum(
-    changes.ChangeOrder, description="NEWEST goes by commit, and WORST by `timesWorse`."
+    changes.ChangeOrder, description="NEWEST goes by commit, and WORST by `stillTimesWorse`."
 )
 
 
@@ -51,6 +51,8 @@ class Change:
         "Whether it is a drift from `previous` to `run`, for which no one commit is to blame."
     )
     recovered: bool = described("Whether the series has since come back to its old level.")
+    reduced_to: float | None = described("A later level that took back a part of it, if one did.")
+    still_times_worse: float = described("`reducedTo` against the old level, or else `timesWorse`.")
     open: bool = described("Whether it is a regression that is neither recovered nor accepted.")
 
     @classmethod
@@ -64,6 +66,8 @@ class Change:
             regression=document.regression,
             gradual=document.gradual,
             recovered=document.recovered,
+            reduced_to=document.reduced_to,
+            still_times_worse=document.still_times_worse,
             open=document.is_open,
         )
 

@@ -13,7 +13,11 @@ from kernelgraph.resolvers.common.paging import Paging
 from kernelgraph.resolvers.ranking import group_lists, groups
 from kernelgraph.resolvers.ranking.group_lists import GroupFilter, GroupOrder
 
-strawberry.enum(GroupOrder, description="NEWEST_RECORD goes by the standing record's `countsFrom`.")
+strawberry.enum(
+    GroupOrder,
+    description="NEWEST_RECORD goes by the newest record's `countsFrom`, and puts a group that has "
+    "none last.",
+)
 
 GroupSorting: TypeAlias = Annotated[GroupOrder | None, about("Without it, they come by id.")]
 

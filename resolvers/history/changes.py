@@ -35,7 +35,8 @@ class ChangeOrder(Enum):
     WORST = db_changes.WORST
 
     def key(self, change: Change) -> Key:
-        return [change.position if self is ChangeOrder.NEWEST else change.times_worse, change.id]
+        is_newest = self is ChangeOrder.NEWEST
+        return [change.position if is_newest else change.still_times_worse, change.id]
 
 
 async def page(

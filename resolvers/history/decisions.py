@@ -4,10 +4,10 @@ Each stores only the decision, and `upkeep` does the rest. So an export's rows h
 Each gives the number of series that it concerns.
 """
 
-import secrets
 from collections.abc import Sequence
 
 from kernelgraph.catalog.access.rights import Act, OfProject
+from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import Conflict, Invalid, NotFound, quoted
 from kernelgraph.catalog.common.limits import LONGEST_LABEL
 from kernelgraph.catalog.common.times import now
@@ -61,7 +61,10 @@ async def accept(
         cause = f"The commit {commit.sha[:12]} is in no series{which}"
         raise NotFound(cause, field=["cases" if which else "commit"])
     acceptance = Acceptance(
-        id=f"acceptance:{secrets.token_hex(12)}",
+        # A request that is sent twice has one id.
+        id=digest_of_text(
+            "\0".join([commit.id, viewer.public_name or "", reason, *(leg.id for leg in legs)])
+        ),
         project=project,
         sha=commit.sha,
         legs=tuple(leg.id for leg in legs),
@@ -71,7 +74,8 @@ async def accept(
     )
 
     async def work(write: Write) -> None:
-        write.add(ACCEPTANCES, acceptance)
+        if await write.one(ACCEPTANCES, acceptance.id) is None:
+            write.add(ACCEPTANCES, acceptance)
 
     await context.write(work, large=True)
     return len({leg.series for leg in legs})

@@ -105,7 +105,7 @@ async def _store(results: list[_Searched], write: Write) -> None:
                 series,
                 searched=read.version,
                 regressed_at=newest.position if newest else None,
-                regressed_by=newest.times_worse if newest else None,
+                regressed_by=newest.still_times_worse if newest else None,
                 stale=None if series.version == read.version else stale,
             ),
         )

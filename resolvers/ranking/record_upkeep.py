@@ -12,7 +12,7 @@ from datetime import datetime
 from functools import partial
 
 from kernelgraph.catalog.common.times import END_OF_TIME, START_OF_TIME
-from kernelgraph.catalog.ranking.groups import Group
+from kernelgraph.catalog.ranking.groups import NO_RECORD, Group
 from kernelgraph.catalog.ranking.records import Contender, record_spans_of
 from kernelgraph.catalog.runs.runs import RecordSpan, Run
 from kernelgraph.db.engine import time_share
@@ -138,7 +138,7 @@ async def _rewrite(
             spans[first.id] = replace(first.record_span, until=min(times, default=END_OF_TIME))
             times.append(first.counts_from)
         spans |= later
-        if (newest := max(times, default=None)) != group.record_at:
+        if (newest := max(times, default=NO_RECORD)) != group.record_at:
             transaction.put(GROUPS, replace(group, record_at=newest))
     known |= await transaction.get(RUNS, spans.keys() - known.keys())
     async for run in time_share.over(known.values()):

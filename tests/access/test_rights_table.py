@@ -51,7 +51,7 @@ TABLE = {
     'runReinstate(id: "BY_OWNER", reason: "Why")': {"moderator", "owner"},
     'runReinstate(id: "BY_MODERATOR", reason: "Why")': {"moderator"},
     'projectRename(slug: "team", name: "New")': {*OWNERS, "colleague"},
-    'levelAccept(project: "team", commit: "main", reason: "Why")': {*OWNERS, "colleague"},
+    'levelAccept(project: "team", commit: "main", reason: "NEW")': {*OWNERS, "colleague"},
     'benchmarkRename(project: "team", from: "rmsnorm", to: "NEW")': {*OWNERS, "colleague"},
     'projectSetMainBranch(slug: "team", branch: "main")': {*OWNERS, "colleague"},
     'sourceTextRemove(digest: "TEXT", reason: "Why")': {*OWNERS, "colleague"},

@@ -22,7 +22,10 @@ def test_help_and_version_load_none_of_the_slow_libraries(flag):
 
 
 def test_each_module_is_a_listed_command_with_its_own_summary():
-    modules = {path.stem.rstrip("_") for path in (ROOT / "kernelgraph/cli").glob("[a-z]*.py")}
+    modules = {
+        path.stem.rstrip("_").replace("_", "-")
+        for path in (ROOT / "kernelgraph/cli").glob("[a-z]*.py")
+    }
     assert modules - {"main"} == set(COMMANDS)
     assert [name for name, text in COMMANDS.items() if not load(name).help.startswith(text)] == []
 

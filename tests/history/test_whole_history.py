@@ -241,6 +241,30 @@ async def test_a_regression_recovers_by_a_step_or_by_less(api):
     assert [each["recovered"] for each in worst] == [True, False, True]
 
 
+async def test_the_worst_regression_is_that_of_which_most_is_left(api):
+    await add(api, *row([100] * 8 + [400] * 8 + [120] * 8), *row([100] * 8 + [150] * 8, size=2))
+    fields = (
+        "changes(open: true, orderBy: WORST) { nodes { timesWorse stillTimesWorse reducedTo } }"
+    )
+    assert (await api(f'{{ project(slug: "kernel") {{ {fields} }} }}'))["changes"]["nodes"] == [
+        {
+            "timesWorse": pytest.approx(1.5),
+            "stillTimesWorse": pytest.approx(1.5),
+            "reducedTo": None,
+        },
+        {"timesWorse": pytest.approx(4), "stillTimesWorse": 1.2, "reducedTo": 120},
+    ]
+
+
+async def test_an_acceptance_closes_a_regression_at_once_and_counts_once(api, database):
+    await add(api, *row([100] * 8 + [150] * 8))
+    for _ in range(2):
+        assert (
+            await api.mutate('levelAccept(project: "kernel", commit: "main", reason: "Yes")') == []
+        )
+    assert (await changes(api, "open: true"), database.acceptances.count_documents({})) == ([], 1)
+
+
 async def test_a_drift_is_one_change_and_is_announced_once(api, database):
     drift = [1000] * 15 + [round(1000 * 1.01**n) for n in range(1, 131)]
     for start in range(0, 160, 3):

@@ -84,6 +84,7 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
     counts |= dict.fromkeys(
         ["ranked_by_source", "sources", "led_by", "contested", "record_at"], False
     )
+    counts |= dict.fromkeys(["plain_count", "series_by_project"], False)  # `verify` checks these.
     # The upgrade adds the last, and test_upgrade_to_dates.py checks it.
     publisher = dict.fromkeys(["publisher", "published_by", "counts_from"], False)
     groups = stored.groups.find({}, counts)
@@ -94,6 +95,7 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
         after = stored.runs.find_one(before["_id"], publisher)
         assert after["document"] == before["document"]
         assert (after.pop("moderation"), after.pop("provisional")) == ([], False)
+        assert after.pop("is_history") is False
         assert after == before or before["group"] not in [group["_id"] for group in kept]
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:
         # The upgrade adds this, and test_upgrade_to_names.py checks it.

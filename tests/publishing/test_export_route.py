@@ -86,10 +86,11 @@ def test_a_filter_keeps_its_runs(get, query, names):
 def test_a_filter_chooses_the_axes_and_changes_no_rank(get):
     some, every = get(PATH, params={"project": "acme"}), get(PATH)
     frame = frame_of(some.iter_lines())
-    assert (list(frame.filter(like="axis_")), sorted(frame["rank"])) == (
+    assert (list(frame.filter(like="axis_")), list(frame["rank"].dropna())) == (
         ["axis_batch_size"],
-        [2, 3],
+        [2],
     )
+    assert list(frame["unranked_because"].dropna()) == ["older_commit"]
     assert [table_lines.read([each.content]).has_more_axes for each in (some, every)] == [
         False,
         True,

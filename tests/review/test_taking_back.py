@@ -186,7 +186,8 @@ async def test_kernels_commits_repeats_and_reruns_that_share_an_id_all_stand(api
     for each in reruns:
         assert (await api.rerun(id_of(made[0]), each))["userErrors"] == []
     await api.publish(*made[:2])
-    assert None not in await api.ranks(map(id_of, [*made, reruns[0]]))
+    found = [await api.run(id_of(each), "ineligibleReasons") for each in (*made, reruns[0])]
+    assert [why for each in found for why in each["ineligibleReasons"]] == ["OLDER_COMMIT"]
 
 
 async def test_a_held_token_takes_nothing_back(api):

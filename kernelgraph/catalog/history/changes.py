@@ -41,6 +41,7 @@ class Change:
     regression: bool
     gradual: bool = False
     recovered: bool = False
+    reduced_to: float | None = None  # the nearest to `before` that a later change has brought it
     acceptance: str | None = None
     # One that the runs no longer show is kept, so that it is not announced twice if it returns.
     standing: bool = True
@@ -54,6 +55,14 @@ class Change:
     @property
     def is_open(self) -> bool:
         return self.standing and self.regression and not (self.recovered or self.acceptance)
+
+    @property
+    def still_times_worse(self) -> float:
+        """What is left of it."""
+        if not (self.reduced_to and self.before):
+            return self.times_worse
+        ratio = max(self.reduced_to / self.before, self.before / self.reduced_to)
+        return ratio if self.regression else 1 / ratio
 
     def is_same_as(self, old: "Change") -> bool:
         """Noise may move a change a little, and so may measuring the commits that it spans."""
@@ -136,8 +145,12 @@ def _with_recoveries(points: Sequence[Point], changes: Sequence[Change]) -> Iter
     newest = [point.value for point in points[since:][-_RECOVERY_COMMITS:]]
     now = [median(newest)] if len(newest) >= steps.SHORTEST else []
     for at, change in enumerate(changes, 1):
-        levels = [*(later.after for later in changes[at:]), *now]
-        yield replace(change, recovered=any(map(change.is_undone_at, levels)))
+        levels = [later.after for later in changes[at:]]
+        recovered = any(map(change.is_undone_at, [*levels, *now]))
+        low, high = sorted((change.before, change.after))
+        between = sorted(level for level in levels if low < level < high and not recovered)
+        nearest = between[0 if low == change.before else -1] if between else None
+        yield replace(change, recovered=recovered, reduced_to=nearest)
 
 
 def _accepted_in(series: Series, points: Sequence[Point]) -> dict[int, str]:

@@ -10,7 +10,7 @@ from kernelgraph.catalog.finding.wording import commit_in_words
 CHANGE = """
 fragment Change on Change {
   timesWorse regression before after gradual recovered open transition diffUrl
-  acceptance { at by reason }
+  reducedTo stillTimesWorse acceptance { at by reason }
   run { id commit { sha committedAt url } }
   previous { id commit { sha committedAt url } }
 }"""
@@ -25,6 +25,9 @@ def state(change: dict[str, Any]) -> str | None:
     if accepted := change["acceptance"]:
         by = f" by {accepted['by']}" if accepted["by"] else ""
         return f"accepted{by}: {accepted['reason']}"
+    if level := change["before"] and change["reducedTo"]:
+        left = times_worse_in_words(change["stillTimesWorse"], change["before"], level)
+        return f"since reduced to {left}"
     return ("recovered" if change["regression"] else "lost again") if change["recovered"] else None
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -17,6 +17,8 @@ from kernelgraph.catalog.runs.measurements import NO_METRIC
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.workloads import Workload
 
+# A series that is alone in its group sets no record, and a sorted list needs a time for each.
+NO_RECORD = datetime(1970, 1, 1, tzinfo=UTC)
 _COUNTED: dict[str, Callable[[Run], bool]] = {
     "run_count": lambda run: not run.withdrawn,
     "ranked_count": lambda run: run.eligible,
@@ -60,7 +62,7 @@ class Group:
     leader: str | None = None
     led_by: str | None = None  # the leader's project
     contested: bool = False  # whether another entrant than the leader's ranks too
-    record_at: datetime | None = None  # when its standing record counts from
+    record_at: datetime = NO_RECORD  # when its standing record counts from
     version: int = 0  # raised by every write to the group
 
     @classmethod

@@ -11,6 +11,8 @@ from kernelgraph.catalog.history.measured_commits import commit_id
 from kernelgraph.catalog.history.series import Accepted, Series
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
+from kernelgraph.db.history import changes
+from kernelgraph.db.history.changes import CHANGES
 from kernelgraph.db.history.commits import COMMITS
 from kernelgraph.db.history.decisions import ACCEPTANCES
 from kernelgraph.db.history.legs import LEGS
@@ -78,8 +80,13 @@ def _with_legs(series: Series, were: _ByLeg, are: _ByLeg, in_order: set[str]) ->
 async def _accept(write: Write, acceptance: Acceptance) -> None:
     legs = await write.get(LEGS, acceptance.legs)
     commit = await write.one(COMMITS, commit_id(acceptance.project, acceptance.sha))
+    position = commit.position if commit else ""
     found = await write.get(SERIES, (leg.series for leg in legs.values()))
     async for series in time_share.over(found.values()):
         series = series.accepting([Accepted(acceptance.sha, acceptance.id)])
-        series = series.stale_from(commit.position if commit else "", write.at)
+        series = series.stale_from(position, write.at)
         write.put(SERIES, replace(series, version=write.version))
+    # The search would close these too, but only after its owner has looked.
+    for change in await changes.open_through(write, acceptance.project, position):
+        if change.series in found:
+            write.put(CHANGES, replace(change, acceptance=acceptance.id, due=False))
