@@ -8,7 +8,10 @@ while read -r flag; do
     if [ -n "$flag" ]; then command+=("$flag"); fi
 done <<<"$FLAGS"
 
-if [ "$1" = import ]; then
+if [ "$1" = import ] && [[ $GITHUB_REF == refs/tags/* ]]; then
+    # A tag may be of any branch, or of old code. On a branch of their own, tags get no rank.
+    exec "${command[@]}" --commit=HEAD --branch=tags "--tag=$GITHUB_REF" --no-alerts
+elif [ "$1" = import ]; then
     exec "${command[@]}" --commit=HEAD "--branch=$BRANCH"
 fi
 

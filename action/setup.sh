@@ -9,7 +9,7 @@ case $GITHUB_EVENT_NAME in
         ;;
     # Other events, such as a comment, name the main branch whatever the job has checked out.
     push | schedule | workflow_dispatch)
-        if [ "$GITHUB_REF" = "refs/heads/$BRANCH" ]; then job=import; fi
+        case $GITHUB_REF in "refs/heads/$BRANCH" | refs/tags/*) job=import ;; esac
         ;;
 esac
 

@@ -82,7 +82,9 @@ class Derivation:
     async def history(self) -> AsyncIterator[list[Finding]]:
         """Legs and series, joined anew. They say which runs stand, so they come first."""
         async for chunk in self._reader.stream_bson(RUNS, {"commit.sha": {"$exists": True}}):
-            await self._completed(*self._read_each(RUNS, chunk))
+            # Joining reads the runs by their legs, so those must be stored first.
+            completed = await self._completed(*self._read_each(RUNS, chunk))
+            yield [each for _, differences in completed for each in differences]
         async for findings in self._history.findings(join_anew=True):
             yield findings
 

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from kernelgraph.catalog.history.decisions import MainBranch, Renames
-from kernelgraph.catalog.history.legs import Leg, joined
+from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.measured_commits import MeasuredCommit, commit_id_of
 from kernelgraph.catalog.history.series import Series
 from kernelgraph.catalog.runs.runs import Run
@@ -66,7 +66,7 @@ class History:
         if join_anew:
             yield await self._joined()
         by_series = defaultdict[str, list[Leg]](list)
-        for leg in sorted(self._legs.values(), key=attrgetter("first", "id")):
+        for leg in sorted(self._legs.values(), key=attrgetter("order")):
             by_series[leg.series].append(leg)
         yield await self._compared(
             SERIES,
@@ -122,7 +122,7 @@ class History:
             with suppress(*DAMAGE):  # The legs then stay as they are.
                 found = await db_legs.benchmarks(self._reader.by_id, legs)
                 named = [leg.measuring(found[leg.id]) if leg.id in found else leg for leg in legs]
-                for leg in joined(named, found, renames):
+                for leg in await db_legs.joined(db_legs.Stored(self._reader), named, renames):
                     findings += differences_of(LEGS, LEGS.dump(self._legs[leg.id]), LEGS.dump(leg))
                     self._legs[leg.id] = leg
         return findings

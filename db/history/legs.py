@@ -1,23 +1,30 @@
 """The legs' collection, and its queries."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from itertools import chain
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from kernelgraph.catalog.history.benchmarks import Benchmark
+from kernelgraph.catalog.history.commits import sha_at
+from kernelgraph.catalog.history.decisions import Renames
+from kernelgraph.catalog.history.joining import Joining
 from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.series import Described, name_key
 from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
-from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.engine.table import R, Table, index, keys
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, WORKLOADS
-from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.db.runs.runs import BY_COMMIT, RUNS
 
 _BY_NAME = ("project", "branch", "names", "until")
 _HAS_RUNS = {"run_count": {"$gt": 0}}
@@ -28,6 +35,32 @@ LEGS = Table(
     computed=lambda leg: {"code": name_key(leg.project, leg.name)},
 )
 ById: TypeAlias = Callable[[Table[Any], Iterable[str]], Awaitable[dict[str, Any]]]
+_SAMPLED, _MOST_READ = 8, 100_000
+T = TypeVar("T")
+
+
+class Source(Protocol):
+    """A `Write`, or `Stored`."""
+
+    async def get(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]: ...
+    async def read(self, send: Callable[[Reader], Awaitable[T]]) -> T: ...
+    def unstored(self, table: Table[R]) -> Mapping[Any, R]: ...
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The database as it is, for a caller that has no write."""
+
+    reader: Reader
+
+    async def get(self, table: Table[R], ids: Iterable[Any]) -> dict[Any, R]:
+        return await self.reader.by_id(table, ids)
+
+    async def read(self, send: Callable[[Reader], Awaitable[T]]) -> T:
+        return await send(self.reader)
+
+    def unstored(self, table: Table[R]) -> Mapping[Any, R]:
+        return {}
 
 
 async def named(
@@ -56,29 +89,73 @@ async def in_groups(reader: Reader, groups: Collection[str]) -> list[Leg]:
     return await reader.find(LEGS, {"group": {"$in": list(groups)}, **_HAS_RUNS})
 
 
-async def ends(write: Write, ids: Collection[str], *, newest: bool) -> dict[str, str]:
-    """The position of each one's oldest or newest commit, as it will be after this write."""
-    unstored, span = write.unstored(RUNS), Span(2, backwards=not newest)
-    found: dict[str, list[str]] = {id: [] for id in ids}
+async def outermost(
+    source: Source, ids: Collection[str], count: int, *, newest: bool
+) -> dict[str, list[str]]:
+    """The positions of each one's oldest or newest runs, from the outside in."""
+    unstored, span = source.unstored(RUNS), Span(2 * count, backwards=not newest)
+    found: dict[str, set[str]] = {id: set() for id in ids}
     for run in unstored.values() if ids else ():
         for id in run.legs.keys() & found.keys():
-            found[id].append(run.position or "")
+            found[id].add(run.position or "")
     while ids:
         pipeline = [*span.stages({}, keys("-position", "-_id")), {"$project": {"position": 1}}]
-        read = await write.read(partial(_of_each, ids, pipeline))
+        read = await source.read(partial(_of_each, ids, pipeline))
         ids = []
         for id, rows in read.items():
             kept = [row["position"] for row in rows if row["_id"] not in unstored]
-            found[id] += kept
-            ids += [id] if not kept and len(rows) == span.limit else []
+            found[id].update(kept)
+            ids += [id] if len(kept) < count and len(rows) == span.limit else []
         span = Span(8 * span.limit, backwards=span.backwards)
-    return {id: (max if newest else min)(each) for id, each in found.items() if each}
+    return {id: sorted(each, reverse=newest)[:count] for id, each in found.items() if each}
 
 
 def _of_each(
     ids: Collection[str], pipeline: list[Bson], reader: Reader
 ) -> Awaitable[dict[str, list[Bson]]]:
     return reader.for_each(LEGS, ids, RUNS, "series", pipeline)
+
+
+async def by_position(reader: Reader, ids: Collection[str], since: str) -> dict[str, list[str]]:
+    """The legs that have a run at each position."""
+    pipeline = Span(_MOST_READ).stages({"position": {"$gte": since}}, keys("-position", "-_id"))
+    read = await _of_each(ids, [*pipeline, {"$project": {"position": 1, "_id": 0}}], reader)
+    found = defaultdict[str, list[str]](list)
+    async for id, row in time_share.over((id, row) for id, rows in read.items() for row in rows):
+        found[row["position"]].append(id)
+    return found
+
+
+async def joined(
+    source: Source, legs: Collection[Leg], renames: Renames, since: str = ""
+) -> list[Leg]:
+    """See `Joining`."""
+    joining = Joining(legs, await benchmarks(source.get, legs), renames)
+    commits = await _sampled_commits(source, joining.overlapping)
+    return [leg async for leg in time_share.over(joining.joined(commits, since))]
+
+
+async def _sampled_commits(source: Source, legs: Collection[Leg]) -> dict[str, set[str]]:
+    """Which each has of the commits at the two ends of all of them."""
+    found: dict[str, set[str]] = {leg.id: set() for leg in legs}
+    if not legs:
+        return found
+    shas = {
+        sha_at(position)
+        for newest in (False, True)
+        for positions in (await outermost(source, found, _SAMPLED, newest=newest)).values()
+        for position in positions
+    }
+    query = {"commit.sha": {"$in": sorted(shas)}, "group": {"$in": sorted({e.group for e in legs})}}
+    pipeline: list[Bson] = [{"$match": query}, {"$project": {"series": 1, "commit.sha": 1}}]
+    rows = await source.read(lambda reader: reader.aggregate(RUNS, pipeline, hint=keys(*BY_COMMIT)))
+    unstored = source.unstored(RUNS)
+    stored = ((r.get("series", ()), r["commit"]["sha"]) for r in rows if r["_id"] not in unstored)
+    written = ((run.legs, run.sha) for run in unstored.values() if run.sha in shas)
+    async for ids, sha in time_share.over(chain(stored, written)):
+        for id in found.keys() & ids:
+            found[id].add(sha)
+    return found
 
 
 async def standing(by_id: ById, runs: Collection[Run]) -> dict[str, str | None]:

@@ -46,7 +46,7 @@ from kernelgraph.graph.runs.sources import Source
 from kernelgraph.resolvers.common.paging import Paging
 from kernelgraph.resolvers.finding import elsewhere
 from kernelgraph.resolvers.hardware import efficiency
-from kernelgraph.resolvers.history import series
+from kernelgraph.resolvers.history import conditions, series
 from kernelgraph.resolvers.ranking import ranks
 from kernelgraph.resolvers.review import attestations, reruns
 from kernelgraph.resolvers.runs import runs, sources
@@ -241,7 +241,7 @@ class Run(Node):
         metadata=cost(QUERY),
     )
     async def stands_instead(self, info: Info) -> LazyRun | None:
-        return Run.maybe(await series.run_that_stands(info.context, self.document))
+        return Run.maybe(await conditions.run_that_stands(info.context, self.document))
 
     @strawberry.field(
         description="For a run of a series, its benchmark's last run on the main branch at an "
@@ -249,7 +249,7 @@ class Run(Node):
         metadata=cost(QUERY),
     )
     async def previous_on_main(self, info: Info) -> LazyRun | None:
-        return Run.maybe(await series.run_before(info.context, self.document))
+        return Run.maybe(await conditions.run_before(info.context, self.document))
 
     @strawberry.field(description="The runs that it can be ranked against.", metadata=cost(LOOKUP))
     async def comparison_group(self, info: Info) -> LazyGroup:

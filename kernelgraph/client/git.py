@@ -11,6 +11,7 @@ from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history.commits import MOST_IN_A_SECOND, MOST_TAGS
+from kernelgraph.catalog.history.decisions import USUAL_MAINS
 from kernelgraph.catalog.publishing.uploads import as_texts, bad_flag
 
 
@@ -19,7 +20,7 @@ class Revision:
     sha: str
     committed_at: datetime
     within_second: int
-    branch: str | None  # None unless the revision is a branch, or a HEAD that is on one
+    branch: str | None
 
 
 def _git(*arguments: str) -> str:
@@ -50,8 +51,20 @@ def find(revision: str) -> Revision:
         sha,
         datetime.fromtimestamp(int(seconds), UTC),
         min(as_late - 1, MOST_IN_A_SECOND),
-        name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else None,
+        name.removeprefix("refs/heads/") if name.startswith("refs/heads/") else _branch_at(sha),
     )
+
+
+def _branch_at(sha: str) -> str | None:
+    """For a tag or a detached HEAD: the branch whose tip it is, if that leaves no doubt."""
+    names = _refs_at(sha, 2, "refs/heads") | _refs_at(sha, 3, "refs/remotes/origin") - {"HEAD"}
+    usual = next((name for name in USUAL_MAINS if name in names), None)
+    return usual or (names.pop() if len(names) == 1 else None)
+
+
+def _refs_at(sha: str, depth: int, folder: str) -> set[str]:
+    named = _git("for-each-ref", f"--points-at={sha}", f"--format=%(refname:strip={depth})", folder)
+    return {name for name in named.split() if len(name) <= LONGEST_NAME and name.isprintable()}
 
 
 def find_if_known(revision: str) -> Revision | None:
@@ -59,11 +72,6 @@ def find_if_known(revision: str) -> Revision | None:
         return find(revision)
     except Invalid:
         return None
-
-
-def tags_of(sha: str) -> list[str]:
-    named = _git("for-each-ref", f"--points-at={sha}", "--format=%(refname:strip=2)", "refs/tags")
-    return [tag for tag in named.split() if len(tag) <= LONGEST_NAME and tag.isprintable()]
 
 
 def repository() -> str | None:
@@ -98,7 +106,10 @@ def _commit(revision: str, given: Mapping[str, Any]) -> dict[str, object]:
     else:
         found = find(revision)
         more = {"commit": found.sha, "branch": found.branch, "repository": repository()}
-        more["tag"] = [*tags_of(found.sha), *as_texts(given).get("tag", ())][-MOST_TAGS:]
+        more["tag"] = [
+            *sorted(_refs_at(found.sha, 2, "refs/tags")),
+            *as_texts(given).get("tag", ()),
+        ][-MOST_TAGS:]
         more |= {
             name: given[name] for name in ("branch", "repository") if given.get(name) is not None
         }

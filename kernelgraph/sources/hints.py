@@ -125,7 +125,10 @@ def _repository(text: str) -> str:
 
 def doubts(hints: Hints) -> Iterator[str]:
     if hints.commit and not hints.branch:
-        yield "The commit has no branch, so its runs join no series. Pass --branch."
+        yield (
+            "The commit has no branch. Unless it is recorded already, its runs join no series, and "
+            "keep their ranks whatever later commits measure. Pass --branch."
+        )
     elif hints.commit and not hints.commit.committed_at:
         yield (
             "The commit's time is not known, so it is placed by the time of its runs. Pass "

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from kernelgraph.catalog.history.benchmarks import Benchmark
+from kernelgraph.catalog.history.benchmarks import Benchmark, nearest_pairs, successions
+from kernelgraph.catalog.history.commits import just_before
 from kernelgraph.catalog.history.decisions import Renames
 from kernelgraph.catalog.history.legs import described
-from kernelgraph.catalog.history.series import Described, Point, Series, index_at, name_key
+from kernelgraph.catalog.history.series import Described, Point, Series, leg_id, name_key
 from kernelgraph.catalog.ranking import differences
 from kernelgraph.catalog.runs.runs import Run
-from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.history import decisions as db_decisions
 from kernelgraph.db.history import legs as db_legs
@@ -23,7 +23,8 @@ from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, Together, any_write_to
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Page, Paging
-from kernelgraph.resolvers.history.series import levels
+from kernelgraph.resolvers.history import commits
+from kernelgraph.resolvers.history.series import levels, named
 from kernelgraph.resolvers.ranking import comparisons
 
 _MOST_COMPARED = 7
@@ -58,13 +59,18 @@ async def transitions(
     context: Context, series: Series, points: Sequence[Point]
 ) -> list[Transition]:
     """The newest of those among these commits."""
+    if len(series.legs) < 2 or not points:
+        return []
     legs = await context.cache[LEGS].require_many(series.legs[-LARGEST_PAGE - 1 :])
-    found = await benchmarks(context, legs[1:] and legs)
+    found, began = await benchmarks(context, legs), {leg.id: leg.first for leg in legs}
+    at_position = await db_legs.by_position(context.store.reader, found, points[0].position)
+    # A commit that two legs measured counts for the later.
+    own = [max(at_position.get(p.position, ()), key=began.__getitem__, default="") for p in points]
+    moves = [(at, old, new) for at, (old, new) in enumerate(pairwise(own), 1) if old and new != old]
     return [
         Transition(at, summary)
-        async for old, new in time_share.over(pairwise(e for e in legs if e.id in found))
-        if 0 < (at := index_at(points, new.first)) < len(points)
-        if (summary := found[new.id].transition_from(found[old.id]))
+        for at, old, new in moves[-LARGEST_PAGE:]
+        if new and (summary := found[new].transition_from(found[old]))
     ]
 
 
@@ -114,3 +120,30 @@ async def distinctions(context: Context, series: Series) -> list[tuple[str, str]
     runs = await context.cache[RUNS].require_many([each.recent[-1].run for each in found if each])
     settings = [await comparisons.setting_of(context, run) for run in runs]
     return differences.distinctions(settings[0], settings[1:]) if found[0] else []
+
+
+async def run_that_stands(context: Context, run: Run) -> Run | None:
+    """For a run that is history, the one by which its benchmark ranks."""
+    return await _last_on_main(context, run, None) if run.is_history else None
+
+
+async def run_before(context: Context, run: Run) -> Run | None:
+    return await _last_on_main(context, run, just_before(run.position or ""))
+
+
+async def _last_on_main(context: Context, run: Run, through: str | None) -> Run | None:
+    series = await _on_main(context, run) if run.legs else None
+    [found] = await levels(context, [series], through) if series else [None]
+    return await context.cache[RUNS].require(found.recent[-1].run) if found else None
+
+
+async def _on_main(context: Context, run: Run) -> Series | None:
+    """Its own series on the main branch, or else that which it would go on with there."""
+    own = described(run)
+    main = await commits.main_branch(context, own.project) or ""
+    if found := await named(context, leg_id(own.project, own.name, main, own.group)):
+        return found
+    others = await context.cache[_ON_WORKLOAD].require((own.workload, (own.project, main)))
+    old, new = await benchmarks(context, others), await benchmarks(context, [own])
+    followed = nearest_pairs(old, new, successions(old, new, Renames())).get(run.id)
+    return next((each for each in others if each.id == followed), None)

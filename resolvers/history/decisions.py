@@ -19,7 +19,7 @@ from kernelgraph.catalog.history.decisions import (
     Rename,
     Renames,
 )
-from kernelgraph.catalog.history.legs import Leg, joined
+from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.series import PREFIX, name_key
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
@@ -127,9 +127,10 @@ async def _check_joins(write: Write, rename: Rename, legs: list[Leg], olds: set[
     """Refuses a rename that would do nothing, though a branch has both names."""
     branches = {leg.branch for leg in legs if leg.id in olds}
     branches &= {leg.branch for leg in legs if leg.id not in olds}
-    found, renames = await db_legs.benchmarks(write.get, legs), Renames([rename])
     for branch in branches:
-        own = joined([leg for leg in legs if leg.branch == branch], found, renames)
+        own = await db_legs.joined(
+            write, [e for e in legs if e.branch == branch], Renames([rename])
+        )
         if {e.series for e in own if e.id in olds} & {e.series for e in own if e.id not in olds}:
             return
     if branches:

@@ -10,7 +10,8 @@ from typing import Self
 from kernelgraph.catalog.common.errors import Invalid, NotFound, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME
 from kernelgraph.catalog.history import commits, noise
-from kernelgraph.catalog.history.series import PREFIX, Point, Series, leg_id
+from kernelgraph.catalog.history.accepting import accepted_in, leaves_level
+from kernelgraph.catalog.history.series import PREFIX, Point, Series
 from kernelgraph.catalog.runs.filters import RunFilter
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine import time_share
@@ -105,24 +106,6 @@ async def of_legs(context: Context, ids: Sequence[str]) -> list[Series]:
     return await context.cache[SERIES].require_many([leg.series for leg in legs])
 
 
-async def run_that_stands(context: Context, run: Run) -> Run | None:
-    """For a run that is history, the one by which its benchmark ranks."""
-    return await _last_on_main(context, run, None) if run.is_history else None
-
-
-async def run_before(context: Context, run: Run) -> Run | None:
-    return await _last_on_main(context, run, commits.just_before(run.position or ""))
-
-
-async def _last_on_main(context: Context, run: Run, through: str | None) -> Run | None:
-    main = await measured_commits.main_branch(context, run.project) if run.legs else None
-    if not (main and run.project and run.series_name):
-        return None
-    series = await named(context, leg_id(run.project, run.series_name, main, run.group))
-    [found] = await levels(context, [series], through) if series else [None]
-    return await context.cache[RUNS].require(found.recent[-1].run) if found else None
-
-
 async def of_project(
     context: Context,
     project: str,
@@ -212,10 +195,8 @@ async def levels(
 def _level_of(series: Series, recent: list[Point]) -> Level | None:
     if not recent:
         return None
-    accepted = {each.sha for each in series.accepted}
-    since = (
-        max((at for at, p in enumerate(recent) if p.sha in accepted), default=0) if accepted else 0
-    )
+    accepted = reversed(accepted_in(series, recent))
+    since = next((at for at in accepted if leaves_level(recent, at)), 0)
     counted = recent[since:][-noise.LEVEL_COMMITS :]
     value = noise.level_of([point.value for point in counted])
     return Level(value, recent, min(reversed(counted), key=lambda p: abs(p.value - value)), since)

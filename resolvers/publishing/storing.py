@@ -12,6 +12,7 @@ from typing import Any
 
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.history.commits import MOST_BRANCHES
+from kernelgraph.catalog.history.measured_commits import commit_id, commit_id_of
 from kernelgraph.catalog.publishing.batch import Item, Outcome, Refusal
 from kernelgraph.catalog.review import taking_back
 from kernelgraph.catalog.runs.environments import Environment
@@ -25,6 +26,7 @@ from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.engine.write import Write
+from kernelgraph.db.history.commits import COMMITS
 from kernelgraph.db.publishing import backfills as db_backfills
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, SOURCES, WORKLOADS
@@ -87,6 +89,9 @@ async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
     workloads = await write.get(WORKLOADS, (run.workload for run in fresh))
     needing_code = (*fresh, *(run for run in runs if run.commit))
     implementations = await write.get(IMPLEMENTATIONS, (r.implementation for r in needing_code))
+    owners = {id: each.project or "" for id, each in implementations.items()}
+    named = (commit_id(owners.get(r.implementation, ""), r.sha) for r in fresh if r.sha)
+    commits = await write.get(COMMITS, named)
 
     from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
     seen = await duplicates.stored_like(write, [run for run in from_files if run.id not in known])
@@ -118,12 +123,16 @@ async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
         if run.provisional and not item.restored:
             # It counts from this time, so the order within a bundle must not make it a record.
             run = replace(run, published_at=write.at)
-        known[run.id] = run = run.joined_with(
+        run = run.joined_with(
             environments[run.environment],
             workloads.get(run.workload),
             implementation,
             write.version,
         )
+        commit = commits.get(commit_id_of(run) or "")
+        if commit and commit.run_count and run.commit and not item.restored:
+            run = replace(run, commit=commit.completing(run.commit))
+        known[run.id] = run
         if stored:
             write.put(RUNS, merging.taking_over(stored, run))
         else:
@@ -149,8 +158,8 @@ async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
     }
     if from_files:
         outcome.references_created -= _drop_unused(write, from_files, outcome)
-    if named := {run.source for run in write.documents[RUNS].values() if run.source}:
-        await _add_references(write, SOURCES, [source_named(slug) for slug in sorted(named)])
+    if slugs := {run.source for run in write.documents[RUNS].values() if run.source}:
+        await _add_references(write, SOURCES, [source_named(slug) for slug in sorted(slugs)])
 
 
 def _fault(
@@ -177,13 +186,14 @@ def _fault_of_commit(
 ) -> str | None:
     if (commit := run.commit) is None:
         return None
+    first = commit.first_measured_at
+    if cause := _fault_of_date(item, "its commit", commit.committed_at or first, now):
+        return cause
     if implementation is None or implementation.commit != commit.sha:
         return (
             f"the run is given the commit {commit.sha}, so it needs an implementation that has "
             "that as its projectRevision.commit"
         )
-    if cause := _fault_of_date(item, "its commit", commit.committed_at, now):
-        return cause
     if same and same.commit and len({*same.commit.branches, *commit.branches}) > MOST_BRANCHES:
         return f"the run would be on more than {MOST_BRANCHES} branches"
     return None

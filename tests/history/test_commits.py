@@ -191,6 +191,13 @@ async def test_a_comparison_has_new_lost_failed_and_upgraded_cases(api):
     assert cases[1]["why"].startswith("CUDA 12.8 → 13.0")
 
 
+async def test_two_jobs_of_a_matrix_are_not_held_against_each_other(api):
+    both = (at_commit(1, value, cuda=cuda) for value, cuda in ((100, "12.8"), (200, "13.0")))
+    await api.publish(*both, at_commit(2, 100, cuda="12.8"), at_commit(3, 200, "fix", cuda="13.0"))
+    cases = (await compared(api, "main", "fix"))["cases"]["nodes"]
+    assert [each["verdict"] for each in cases] == ["NOT_MEASURED", "NO_MATCH"]
+
+
 async def test_a_rate_that_fell_is_worse_and_an_unknown_side_is_named(api):
     ids = await api.publish(*row([500, 400], unit="tflops"))
     found = await compared(api, sha_of(0), sha_of(1), "timesWorse baselineRun { id } diffUrl")

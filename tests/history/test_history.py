@@ -52,9 +52,35 @@ def test_commits_of_one_second_are_in_the_order_of_their_ancestry(cli):
     assert history(cli, listed["id"])["plot"]["shas"] == shas
 
 
+def test_a_tags_build_joins_the_series_of_its_commit_and_takes_no_rank(cli):
+    repository = Repository(cli.folder)
+    old = repository.commit(at=time_of(1))
+    repository.git("checkout", "--detach")
+    assert cli.imports(results(cli, 20), *FLAGS, "--commit=HEAD")["warnings"] == []
+    repository.git("checkout", "main")
+    repository.commit(at=time_of(2))
+    cli.imports(results(cli, 24), *FLAGS, "--commit=HEAD")
+    repository.git("checkout", old)
+    [placed] = cli.imports(results(cli, 19), *FLAGS, "--commit=HEAD")["ranks"]
+    assert placed["ineligibleReasons"] == ["OLDER_COMMIT"]
+
+
+def test_measuring_an_old_commit_again_does_not_make_it_the_newest(cli, monkeypatch, new_url):
+    for day, (number, value) in enumerate([(1, 10), (2, 20), (1, 11)], 1):
+        given = f"--commit={sha_of(number)}", "--branch=main", f"--observed-at=2026-01-0{day}"
+        cli.imports(results(cli, value), *FLAGS, *given)
+    ranks = cli.runs("rank commit { committedAt }")
+    assert ranks == [{"rank": each, "commit": {"committedAt": None}} for each in (None, 1, None)]
+    cli("export", "all.jsonl")
+    monkeypatch.setenv("KERNELGRAPH_MONGO_URL", new_url)
+    cli.imports("all.jsonl")
+    assert cli.runs("rank commit { committedAt }") == ranks
+
+
 def test_a_detached_head_and_an_unknown_commit_are_warned_of(cli):
     repository = Repository(cli.folder)
     repository.git("checkout", "--detach", repository.commit())
+    repository.commit()
     assert "Pass --branch" in cli("import", results(cli), *FLAGS, "--commit=HEAD").stderr
     assert "has no series" in str(cli("history", "acme").exception)
     unknown = cli("import", results(cli), *FLAGS, f"--commit={sha_of(1)}", "--branch=main")
@@ -71,6 +97,7 @@ def test_a_detached_head_and_an_unknown_commit_are_warned_of(cli):
         (["--branch=main"], "names no commit, which --branch needs"),
         ([f"--commit={sha_of(1)}", "--branch="], "is not a branch"),
         (["--no-alerts"], "names no commit, which --no-alerts needs"),
+        ([f"--commit={sha_of(1)}", "--committed-at=2999-01-01"], "in the future"),
         (["--committed-at=2026-01-01"], "it needs --commit"),
         ([f"--commit={sha_of(1)}", "--committed-at=soon"], "is not a date"),
         ([f"--commit={sha_of(1)}", "--repository=/srv/git"], "is not an address"),

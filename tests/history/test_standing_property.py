@@ -41,15 +41,16 @@ class Oracle:
             self.recorded.setdefault(run.project, []).extend(run.branches)
 
     def series_of(self, run, branch):
-        """Two toolkits are one series unless their commits overlap."""
+        """Two toolkits are one series unless they are measured side by side."""
         own = [
             each
             for each in self.runs.values()
             if each.project == run.project and branch in each.branches and not each.withdrawn
         ]
-        same = [each.commit for each in own if each.cuda == run.cuda]
-        other = [each.commit for each in own if each.cuda != run.cuda]
-        if other and (max(same) < min(other) or max(other) < min(same)):
+        same = {each.commit for each in own if each.cuda == run.cuda}
+        other = {each.commit for each in own if each.cuda != run.cuda}
+        shared = same & other
+        if other and min(same) != min(other) and len(shared) < 3 and shared not in (same, other):
             return own
         return [each for each in own if each.cuda == run.cuda]
 
@@ -98,7 +99,7 @@ def random_run(chance, oracle, seed):
     value, day = chance.randint(20, 40), chance.randint(10, 20)
     project, number = chance.choice(["acme", "rival"]), chance.randrange(12)
     # Mostly the toolkit is upgraded at one commit, and now and then both are measured.
-    cuda = "13.0" if seed % 2 and (number > 6) != (chance.random() < 0.08) else "12.8"
+    cuda = "13.0" if seed % 2 and (number > 6) != (chance.random() < 0.3 * (seed > 2)) else "12.8"
     given = {"name": project, "at": f"2026-01-{day}T00:00:00Z", "cuda": cuda}
     if chance.random() < 0.15:
         made, number, branches = entry(value, **given), None, []

@@ -113,6 +113,63 @@ async def test_each_environment_of_a_matrix_follows_the_one_that_it_replaces(api
     assert await unverified(api.service.store) == []
 
 
+@pytest.mark.parametrize(
+    "toolkits",
+    [
+        "o" * 9 + "b" + "n" * 7,
+        "o" * 10 + "no" + "n" * 5,
+        "on" * 8 + "o",
+        "o" * 10 + "nnn" + "o" * 4,
+    ],
+    ids=["a rerun", "a rolling upgrade", "two runners", "a downgrade"],
+)
+async def test_environments_that_take_turns_are_one_series(api, toolkits):
+    """Each letter is a commit, which is measured with the old toolkit, the new, or both."""
+    versions = {"o": ["12.8"], "n": ["13.0"], "b": ["12.8", "13.0"]}
+    for n, letter in enumerate(toolkits):
+        for cuda in versions[letter]:
+            [newest] = await add(api, at_commit(n, 100 if n < 10 else 130, cuda=cuda))
+    [found] = await series(api, "plot { transitions { start } }")
+    own = toolkits.replace("b", "n")
+    starts = [n for n in range(1, 17) if own[n] != own[n - 1]]
+    assert [each["start"] for each in found["plot"]["transitions"]] == starts
+    assert [each["run"]["commit"]["sha"] for each in await changes(api)] == [sha_of(10)]
+    ranked = [run for run in (await api("{ runs { nodes { id rank } } }"))["nodes"] if run["rank"]]
+    assert (ranked, await unverified(api.service.store)) == ([{"id": newest, "rank": 1}], [])
+
+
+async def test_a_second_toolkit_that_runs_ahead_is_parted_once_it_shares_three_commits(api):
+    await add(api, *row([100] * 5, cuda="12.8"), *row([200] * 5, start=5, cuda="13.0"))
+    for number, count in ((5, 1), (6, 1), (7, 2)):
+        await add(api, at_commit(number, 100, cuda="12.8"))
+        assert len(await values(api)) == count
+
+
+@pytest.mark.parametrize("order", [1, -1])
+async def test_a_matrix_that_is_upgraded_past_itself_keeps_its_order(api, order):
+    await add(api, at_commit(1, 100, cuda="11.8"), at_commit(1, 200, cuda="12.8"))
+    for made in [at_commit(2, 101, cuda="12.9"), at_commit(2, 201, cuda="13.0")][::order]:
+        await add(api, made)
+    assert await values(api) == [[100, 101], [200, 201]]
+
+
+async def test_a_branch_that_upgrades_links_to_the_run_that_stands(api):
+    _, main, branched = await add(
+        api,
+        *(at_commit(1, 100, cuda=c) for c in ("2.7", "2.8")),
+        at_commit(2, 90, "fix", cuda="2.9"),
+    )
+    assert await api.run(branched, "standsInstead { id }") == {"standsInstead": {"id": main}}
+
+
+async def test_a_name_that_comes_back_is_one_series(api):
+    await add(
+        api, *(at_commit(n, 100, name=name, project="kernel") for n, name in enumerate("aba"))
+    )
+    assert await api.mutate('benchmarkRename(project: "kernel", from: "a", to: "b")') == []
+    assert await values(api) == [[100] * 3]
+
+
 async def test_a_toolkit_that_was_once_tried_does_not_take_the_upgrade(api):
     await add(api, *row([100] * 4, cuda="12.8"), at_commit(1, 500, cuda="13.0"))
     await add(api, at_commit(4, 101, cuda="13.1"))
@@ -208,6 +265,26 @@ async def test_an_accepted_commit_is_the_level_at_once_and_is_not_announced(api,
     await add(api, *row([160] * 5, start=22))
     assert [each["open"] for each in await changes(api)] == [False, True]
     assert announced(database) == [sha_of(22)]
+
+
+@pytest.mark.parametrize("more", [0, 1, 3])
+async def test_a_second_regression_soon_after_an_accepted_one_is_open(api, database, more):
+    await add(api, *row([100] * 10 + [120]))
+    assert await accept(api, 10) == []
+    for made in row([120] * more + [150] * 7, start=11):
+        await add(api, made)
+    [found] = await series(api, "changes { nodes { before after open } }")
+    assert found["changes"]["nodes"] == [
+        {"before": 120, "after": 150, "open": True},
+        {"before": 100, "after": 120, "open": False},
+    ]
+    assert announced(database) == [sha_of(11 + more)]
+
+
+async def test_an_accepted_value_within_the_noise_leaves_the_level_alone(api):
+    await add(api, *row([100] * 10 + [97]))
+    assert await accept(api, 10) == []
+    assert await series(api, "level { value }") == [{"level": {"value": 100}}]
 
 
 async def test_accepting_a_later_commit_closes_the_regressions_that_led_to_it(api):

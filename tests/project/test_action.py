@@ -84,6 +84,17 @@ def test_main_is_recorded_and_another_branch_is_only_checked(team):
     assert (team.recorded(), team.api.comments) == (("main", [head]), [])
 
 
+def test_a_tag_is_recorded_so_that_it_can_be_compared_and_has_no_rank(team, server):
+    team.repository.commit(speed=50)
+    job = team.on("push", ref="refs/tags/v1.2")
+    assert job.passed, job.log
+    with Client(server.url) as client:
+        assert client.compare(team.project, "main", "v1.2")["geomeanTimesWorse"] == 0.5
+        tagged = f'{{commit: "v1.2", project: "{team.project}"}}'
+        asked = f"{{ runs(filter: {tagged}) {{ nodes {{ rank }} }} }}"
+        assert client.query(asked)["runs"]["nodes"] == [{"rank": None}]
+
+
 def test_a_pull_request_has_one_comment_that_follows_its_pushes(team):
     for _ in range(120):
         team.api.add("reviewer", "Nice.")

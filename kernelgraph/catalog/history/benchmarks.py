@@ -4,11 +4,11 @@ Its software may have been upgraded, or its owner may have renamed it. Its name 
 another operation, as when the catalog was imported. Or a driver may have reserved more memory.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
 import orjson
@@ -124,12 +124,12 @@ class Benchmark:
             found.insert(0, f"renamed from {old.implementation}")
         return found
 
-    def distance_to(self, old: "Benchmark") -> tuple[int, int]:
-        """CUDA 12.9 is nearer to 12.8 than to 13.0."""
-        was, now = (_machine(each.environment).software for each in (old, self))
-        versions = (zip(now[name], was[name], strict=False) for name in now.keys() & was.keys())
-        alike = sum(1 for each in versions for _ in takewhile(lambda two: two[0] == two[1], each))
-        return len(self.changes_since(old)), -alike
+    @cached_property
+    def versions(self) -> list[int]:
+        """Sorts the benchmarks of a matrix from that with the oldest software."""
+        software = _machine(self.environment).software
+        numbers = (re.findall(r"[0-9]{1,18}", software[name]) for name in sorted(software))
+        return [int(number) for each in numbers for number in each]
 
     def transition_from(self, old: "Benchmark") -> str | None:
         found = self.changes_since(old)
@@ -160,12 +160,19 @@ def nearest_pairs(
 ) -> dict[K, K]:
     """Gives each new one its own old one, beginning with the two that differ least.
 
-    So where a matrix of environments is upgraded, each follows the one that it replaces.
+    Of several that differ alike, the newest software goes first, and replaces the newest below it.
+    So where a matrix of environments is upgraded, it keeps its order.
     """
+    ordered = sorted(possible, key=lambda p: (new[p[0]].versions, old[p[1]].versions), reverse=True)
+    ordered.sort(key=lambda pair: _distance(new[pair[0]], old[pair[1]]))
     pairs: dict[K, K] = {}
     taken = set[K]()
-    for id, other in sorted(possible, key=lambda p: new[p[0]].distance_to(old[p[1]])):
+    for id, other in ordered:
         if id not in pairs and other not in taken:
             pairs[id] = other
             taken.add(other)
     return pairs
+
+
+def _distance(new: Benchmark, old: Benchmark) -> tuple[int, bool]:
+    return len(new.changes_since(old)), new.versions < old.versions

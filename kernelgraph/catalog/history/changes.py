@@ -8,7 +8,8 @@ from operator import attrgetter
 from statistics import median
 
 from kernelgraph.catalog.common.events import About, Event
-from kernelgraph.catalog.history import commits, drifts, noise, steps
+from kernelgraph.catalog.history import commits, drifts, steps
+from kernelgraph.catalog.history.accepting import accepted_in, with_accepted_levels
 from kernelgraph.catalog.history.series import Point, Series, index_at
 from kernelgraph.catalog.history.steps import LONGEST, SMALLEST_STEP, Step
 from kernelgraph.catalog.runs.measurements import ROUNDING
@@ -110,7 +111,8 @@ def revised(
                 continue
             del unmatched[old.id]
             change = replace(change, id=old.id, due=old.due, announced=old.announced)
-            change = replace(change, acceptance=None if change.gradual else old.acceptance)
+            if change.position == old.position:
+                change = replace(change, acceptance=old.acceptance)
         elif at < first:
             continue
         if change.gradual and any(each.announced for each in stored if change.is_same_as(each)):
@@ -153,16 +155,9 @@ def _with_recoveries(points: Sequence[Point], changes: Sequence[Change]) -> Iter
         yield replace(change, recovered=recovered, reduced_to=nearest)
 
 
-def _accepted_in(series: Series, points: Sequence[Point]) -> dict[int, str]:
-    """Each acceptance of one of these commits, by that commit's index."""
-    by_commit = {each.sha: each.acceptance for each in series.accepted}
-    pairs = enumerate(points) if by_commit else ()
-    return {at: by_commit[point.sha] for at, point in pairs if point.sha in by_commit}
-
-
 def _accepted(series: Series, points: Sequence[Point], change: Change) -> Change:
     """Accepting a level accepts each open regression that led to it."""
-    for at, acceptance in _accepted_in(series, points).items():
+    for at, acceptance in accepted_in(series, points).items():
         point = points[at]
         is_near = abs(Step(at, point.value, change.after, at).rise) < SMALLEST_STEP
         is_within = change.previous_position < point.position and change.gradual and is_near
@@ -173,31 +168,17 @@ def _accepted(series: Series, points: Sequence[Point], change: Change) -> Change
 
 
 def _changes_in(series: Series, points: Sequence[Point]) -> list[Change]:
+    points = with_accepted_levels(series, points)
     found = drifts.find_changes([point.value for point in points])
-    for at in _accepted_in(series, points):
-        found = sorted([*found, *_step_to(at, points, found)])
     # Only a value of which more is better has a negative score.
     sign = -1 if found and min(point.score for point in points) < 0 else 1
     return [_change_at(series, points, each, sign) for each in found if _is_real(each, points)]
 
 
-def _step_to(accepted: int, points: Sequence[Point], found: Sequence[Step]) -> list[Step]:
-    """A step to an accepted commit's value needs no later commits to show that it lasts."""
-    start = max([0, accepted - LONGEST, *(each.at for each in found if each.since < accepted)])
-    end = min([len(points), accepted + LONGEST, *(e.at for e in found if e.since >= accepted)])
-    if accepted <= start or end <= accepted + 1 < len(points):
-        return []
-    values, at = [point.value for point in points], accepted
-    old = median(values[start:at][: -steps.SHORTEST] or values[start : start + 1])
-    while at > start + 1 and abs(values[at - 1] - values[accepted]) < abs(values[at - 1] - old):
-        at -= 1
-    step = Step(at, median(values[start:at]), median(values[at:end]), at - 1)
-    spread = noise.noise_of([point.score for point in points[:at][-noise.RECENT_COMMITS :]])
-    return [step] if abs(step.rise) > max(SMALLEST_STEP, math.log(noise.threshold(spread))) else []
-
-
 def _is_real(step: Step, points: Sequence[Point]) -> bool:
     """From 1 ns to 2 ns may be from 1.49 to 1.51, if only the whole nanoseconds were stored."""
+    if points[step.since] is points[step.at]:
+        return False  # Both are copies of one accepted commit.
     error = ROUNDING * (points[step.since].coarse + points[step.at].coarse)
     low, high = sorted((step.before, step.after))
     return not error or high - error >= low * math.exp(SMALLEST_STEP)

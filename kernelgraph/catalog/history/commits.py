@@ -31,10 +31,12 @@ class Commit:
     within_second: int = 0
     quiet: bool = False  # The run came as part of a history, so it causes no alert.
     tags: tuple[str, ...] = ()
+    first_measured_at: datetime | None = None  # for a later run of one that has no time
 
     def position(self, observed_at: datetime) -> str:
         """Sorts commits from the oldest. One that has no time stands where it was measured."""
-        since = ((self.committed_at or observed_at) - START_OF_TIME) // _MILLISECOND
+        at = self.committed_at or self.first_measured_at or observed_at
+        since = (at - START_OF_TIME) // _MILLISECOND
         return f"{since:013x}{self.within_second:04x}{self.sha}"
 
     def merged_with(self, offered: "Commit") -> Self:
@@ -53,6 +55,10 @@ class Commit:
 
 def sha_at(position: str) -> str:
     return position[17:]
+
+
+def within_second_at(position: str) -> int:
+    return int(position[13:17], 16)
 
 
 def time_at(position: str) -> datetime:

@@ -1,19 +1,13 @@
 """A leg: the runs of a series in one comparison group, under one name. A run names its legs.
 
-Legs that follow each other are one series, and legs that overlap were measured side by side.
-Joining or parting two therefore changes no run, however long they are.
+Joining or parting two legs therefore changes no run, however long they are.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby
-from operator import attrgetter
 from typing import Any, Self
 
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
-from kernelgraph.catalog.history.benchmarks import Benchmark, nearest_pairs, successions
-from kernelgraph.catalog.history.decisions import Renames
+from kernelgraph.catalog.history.benchmarks import Benchmark
 from kernelgraph.catalog.history.series import Described
 from kernelgraph.catalog.runs.measurements import NO_METRIC
 from kernelgraph.catalog.runs.runs import Run
@@ -46,10 +40,11 @@ def described(run: Run) -> Described:
 class Leg(Described):
     series: str  # the id of its series' first leg
     names: tuple[str, ...] = ()  # those of its operation, once that is stored
-    # The positions of its oldest and newest commits, and of the first of the leg that follows it.
+    # The positions of its oldest and newest commits, and of the next commit that begins a leg.
     first: str
     last: str
     until: str = OPEN
+    is_unsure: bool = False  # One more run may show that it is beside another leg, or is not.
 
     @classmethod
     def begun_by(cls, run: Run, id: str) -> Self:
@@ -73,96 +68,7 @@ class Leg(Described):
             title=f"{cut(benchmark.case_name, LONGEST_LABEL)} · {cut(self.name)}".casefold(),
         )
 
-    def unsettled_from(self, old: Self | None) -> str | None:
-        """The position from which legs may join otherwise, now that this one is no longer `old`."""
-        if old is None or not old.run_count:
-            return self.first if self.run_count else None
-        if not self.run_count or (self.first, self.names) != (old.first, old.names):
-            return min(self.first, old.first)
-        return min(self.last, old.last) if self.last < old.last or self.last >= old.until else None
-
-
-@dataclass
-class _Block:
-    """Legs that no reader could tell apart, which are therefore joined even where they overlap."""
-
-    legs: list[Leg]
-    benchmark: Benchmark
-    series: str
-    until: str = OPEN
-
     @property
-    def first(self) -> str:
-        return self.legs[0].first
-
-    @property
-    def last(self) -> str:
-        return max(leg.last for leg in self.legs)
-
-
-def joined(
-    legs: Collection[Leg], benchmarks: Mapping[str, Benchmark], renames: Renames, since: str = ""
-) -> list[Leg]:
-    """The legs of one branch, each with its series. Those that began before `since` keep theirs.
-
-    The caller may leave out a leg that another had followed by then.
-    """
-    known = sorted((leg for leg in legs if leg.id in benchmarks), key=attrgetter("first", "id"))
-    result = [replace(leg, series=leg.id, until=OPEN) for leg in legs if leg.id not in benchmarks]
-    for family in _families(known, benchmarks, renames):
-        blocks = _blocks(family, benchmarks)
-        _chain(blocks, renames, since)
-        for block in blocks:
-            result += (replace(leg, series=block.series, until=block.until) for leg in block.legs)
-    return result
-
-
-def _families(
-    legs: list[Leg], benchmarks: Mapping[str, Benchmark], renames: Renames
-) -> Iterable[list[Leg]]:
-    """Only legs that share a key can join. Most families have one leg."""
-    family_of: dict[Hashable, str] = {}
-    families = defaultdict[str, list[Leg]](list)
-    for leg in legs:
-        keys = benchmarks[leg.id].keys(renames)
-        family = next((family_of[key] for key in keys if key in family_of), leg.id)
-        family_of |= dict.fromkeys(keys, family)
-        families[family].append(leg)
-    return families.values()
-
-
-def _blocks(family: list[Leg], benchmarks: Mapping[str, Benchmark]) -> list[_Block]:
-    blocks: list[_Block] = []
-    by_software = defaultdict[Hashable, list[_Block]](list)
-    for leg in family:
-        own = benchmarks[leg.id]
-        alike = by_software[own.software]
-        same = (
-            b for b in alike if own.may_follow(b.benchmark) and not own.changes_since(b.benchmark)
-        )
-        if block := next(same, None):
-            block.legs.append(leg)
-        else:
-            alike.append(_Block([leg], own, leg.series))
-            blocks.append(alike[-1])
-    return blocks
-
-
-def _chain(blocks: list[_Block], renames: Renames, since: str) -> None:
-    ends = {at: block for at, block in enumerate(blocks) if block.first < since}
-    later = [(at, block) for at, block in enumerate(blocks) if at not in ends]
-    for first, together in groupby(later, lambda pair: pair[1].first):
-        begun = dict(together)
-        new = {at: block.benchmark for at, block in begun.items()}
-        old = {at: block.benchmark for at, block in ends.items() if block.last < first}
-        possible = list(successions(old, new, renames))
-        # An environment that was once tried and dropped must not take the place of the usual one.
-        latest = sorted((ends[at].last for at in {at for _, at in possible}), reverse=True)
-        recent = (pair for pair in possible if ends[pair[1]].last in latest[: len(begun)])
-        pairs = nearest_pairs(old, new, recent)
-        for at, block in begun.items():
-            block.series = block.legs[0].id
-            if at in pairs:
-                followed = ends.pop(pairs[at])
-                followed.until, block.series = first, followed.series
-        ends |= begun
+    def order(self) -> tuple[str, str, str]:
+        """Sorts the legs of a series, so that those with its newest commits come last."""
+        return self.until, self.first, self.id

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import chain
 from typing import Self
 
+from kernelgraph.catalog.history.commits import MOST_BRANCHES, Commit, time_at, within_second_at
 from kernelgraph.catalog.runs.runs import Run
 
 # Each name has the number of runs that give it, so that it goes when the last is withdrawn.
@@ -57,6 +58,18 @@ class MeasuredCommit:
     @property
     def tags(self) -> list[str]:
         return [name for name, _ in self.tag_counts]
+
+    def completing(self, commit: Commit) -> Commit:
+        """A rerun often names no branch or time, and must not pass for today's code."""
+        commit = replace(commit, branches=commit.branches or tuple(self.branches[:MOST_BRANCHES]))
+        if commit.committed_at:
+            return commit
+        return replace(
+            commit,
+            committed_at=self.committed_at,
+            first_measured_at=None if self.committed_at else time_at(self.position),
+            within_second=within_second_at(self.position),
+        )
 
     def counting(self, runs: Sequence[Run], instead_of: Sequence[Run] = ()) -> Self:
         """The time that was given last places it. Without one, its first measurement does."""

@@ -1,6 +1,7 @@
 """A run's commit, as the flags, a bundle and an export give it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
@@ -32,12 +33,13 @@ class GivenCommit(base.Model):
     branches: Annotated[list[_Branch], Field(max_length=MOST_BRANCHES)] = []
     tags: Annotated[list[_Tag], Field(max_length=MOST_TAGS)] = []
     committed_at: Instant | None = None
+    first_measured_at: Instant | None = None
     within_second: Annotated[int, Field(ge=0, le=MOST_IN_A_SECOND)] = 0
     quiet: bool = False
 
     def as_commit(self) -> Commit:
         branches, tags = (tuple(dict.fromkeys(each)) for each in (self.branches, self.tags))
-        return Commit(self.sha, branches, self.committed_at, self.within_second, self.quiet, tags)
+        return replace(Commit(**dict(self)), branches=branches, tags=tags)
 
 
 def commit_json(commit: Commit) -> dict[str, Any]:
@@ -46,6 +48,7 @@ def commit_json(commit: Commit) -> dict[str, Any]:
         "branches": commit.branches,
         "tags": commit.tags,
         "committedAt": commit.committed_at and format_instant(commit.committed_at),
+        "firstMeasuredAt": commit.first_measured_at and format_instant(commit.first_measured_at),
         "withinSecond": commit.within_second,
         "quiet": commit.quiet,
     }

@@ -13,8 +13,10 @@ from kernelgraph.catalog.history.check.replying import Against, Checked, as_repl
 from kernelgraph.catalog.history.check.tolerances import Tolerances
 from kernelgraph.catalog.history.legs import described
 from kernelgraph.catalog.history.measured_commits import MeasuredCommit
+from kernelgraph.catalog.history.series import leg_id
 from kernelgraph.catalog.publishing.summaries import Summary
 from kernelgraph.db.engine import time_share
+from kernelgraph.db.history.legs import LEGS
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.history import commits, conditions, series
 from kernelgraph.resolvers.history.check.by_branch import as_level
@@ -60,7 +62,11 @@ async def _pairs(context: Context, base: MeasuredCommit, head: MeasuredCommit) -
     every = [described(run) async for run in time_share.over((*olds, *news))]
     benchmarks = await conditions.benchmarks(context, every)
     renames = await conditions.renames(context, head.project)
-    return await asyncio.to_thread(Pairs, olds, news, benchmarks, renames)
+    main = await commits.main_branch(context, head.project) or ""
+    ids = {e.id: leg_id(e.project, e.name, main, e.group) async for e in time_share.over(every)}
+    legs = await context.cache[LEGS].load_many(ids.values())
+    on_main = {run: legs[leg].series for run, leg in ids.items() if leg in legs}
+    return await asyncio.to_thread(Pairs, olds, news, benchmarks, renames, on_main)
 
 
 async def _levels(context: Context, legs: Mapping[str, str], through: str) -> dict[str, Level]:

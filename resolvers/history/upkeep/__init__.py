@@ -13,6 +13,6 @@ async def follow(write: Write) -> None:
     edits = await edits_of(write)
     await commits.follow(write, edits)
     moves = await legs.follow(write, edits)
-    await series.follow(write, moves, await joining.follow(write))
+    await series.follow(write, moves, await joining.follow(write, moves))
     await main_branches.follow(write, moves)
     await place(write, edits)

@@ -37,9 +37,9 @@ async def follow(write: Write, edits: Sequence[Edit]) -> list[Move]:
         legs[id] = leg.with_run_at(position) if joins else replace(leg, run_count=leg.run_count - 1)
         for end, lost in ((leg.first, lost_first), (leg.last, lost_last)):
             lost.update([id] if not joins and position == end else [])
-    for id, position in (await db_legs.ends(write, lost_first, newest=False)).items():
+    for id, [position] in (await db_legs.outermost(write, lost_first, 1, newest=False)).items():
         legs[id] = replace(legs[id], first=position)
-    for id, position in (await db_legs.ends(write, lost_last, newest=True)).items():
+    for id, [position] in (await db_legs.outermost(write, lost_last, 1, newest=True)).items():
         legs[id] = replace(legs[id], last=position)
     found = await db_legs.benchmarks(write.get, [leg for leg in legs.values() if not leg.names])
     async for id, leg in time_share.over(legs.items()):

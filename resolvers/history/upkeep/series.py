@@ -68,7 +68,7 @@ def _untouched_ends(series: Series, touched: _ByLeg) -> set[str]:
 def _with_legs(series: Series, were: _ByLeg, are: _ByLeg, in_order: set[str]) -> Series:
     """`were` and `are` have only some of its legs. Those `in_order` come after all the others."""
     kept = [id for id in series.legs if id not in were or (id in are and id not in in_order)]
-    later = sorted((are[id] for id in are.keys() - kept), key=attrgetter("first", "id"))
+    later = sorted((are[id] for id in are.keys() - kept), key=attrgetter("order"))
     gained = sum(leg.run_count for leg in are.values()) - sum(
         leg.run_count for leg in were.values()
     )

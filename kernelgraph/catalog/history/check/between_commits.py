@@ -49,7 +49,9 @@ class Pairs:
         head: list[Run],
         benchmarks: Mapping[str, Benchmark],
         renames: Renames,
+        on_main: Mapping[str, str],
     ) -> None:
+        """`on_main` has the series that each run has on the main branch, or would be in there."""
         self._head, self._benchmarks = head, benchmarks
         left = {_key(run): run for run in base if run.has_result}
         results = [run for run in head if run.has_result]
@@ -57,7 +59,13 @@ class Pairs:
         others = {run.id: run for run in left.values()}
         old = self._named(others.values())
         new = self._named(run for run in results if run.id not in self._base_of)
-        for id, other in nearest_pairs(old, new, successions(old, new, renames)).items():
+        # Each side may have only some jobs of a matrix so far.
+        possible = (
+            (id, other)
+            for id, other in successions(old, new, renames)
+            if id not in on_main or on_main.get(other, on_main[id]) == on_main[id]
+        )
+        for id, other in nearest_pairs(old, new, possible).items():
             self._base_of[id] = others.pop(other)
         failed = {run.workload for run in head if not run.has_result}
         self._lost = [run for run in others.values() if run.workload not in failed]

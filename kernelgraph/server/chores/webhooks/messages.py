@@ -193,10 +193,12 @@ class _Teller:
 
 
 def _is_no_news(leader: Run, previous: Run | None, cause: LeaderCause | None) -> bool:
-    """Each commit of a series replaces the last, and each upgrade begins a group."""
+    """Noise moves the lead among a project's commits and kernels, and upgrades begin groups."""
     if leader.commit is None:
         return False
     if leader.commit.quiet and cause is LeaderCause.NEW_RUN:
         return True
+    if leader.legs:
+        return previous is None or previous.project == leader.project
     kernel = attrgetter("project", "series_name")
-    return kernel(leader) == kernel(previous) if previous else bool(leader.legs)
+    return previous is not None and kernel(leader) == kernel(previous)
