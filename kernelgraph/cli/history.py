@@ -125,8 +125,8 @@ def _print_project(listed: list[Json], counts: Json, is_filtered: bool) -> None:
     if more := total - len(listed):
         say(f"... and {more:,} more. --name finds one, and --all lists them.")
     say()
-    regressions = f"{'The project has' if is_filtered else 'They have'} {opened}"
-    say(f"{total:,} series. {regressions}. Give a series' id for its commits.")
+    regressions = f". The project has {opened}" if is_filtered else f", with {opened}"
+    say(f"{total:,} series{regressions}. Give a series' id for its commits.")
 
 
 def _regression(series: Json) -> str | None:

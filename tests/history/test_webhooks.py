@@ -164,6 +164,21 @@ def test_a_receiver_that_recovers_gets_all_in_order_and_a_removed_one_no_more(se
     assert leaders(flaky) == ids
 
 
+def test_a_drift_blames_no_commit_and_a_projects_own_commits_are_no_new_leaders(server, operator):
+    levels = [1000] * 15 + [round(1000 * 1.01**n) for n in range(1, 41)]
+    with Receiver() as receiver:
+        add(operator, receiver.url, "--project=creep", "--format=slack")
+        publish(server, *(at_commit(n, v, name="creep", size=9) for n, v in enumerate(levels)))
+        wait_for(lambda: receiver.messages, "the drift")
+        publish(server, at_commit(len(levels), 900, name="creep", size=9))
+        publish(server, entry(50, "rival", size=9))
+        wait_for(lambda: len(receiver.messages) > 1, "the rival")
+    drift, leader = (message["text"] for message in receiver.messages)
+    assert drift.startswith("1 gradual regression in") and "at commit" not in drift
+    assert f"from {sha_of(14)[:12]} to {sha_of(54)[:12]}" in drift
+    assert "|rival> leads" in leader
+
+
 def test_filters_and_chats(server, operator):
     [own, _] = publish(server, at_commit(1, 100, name="mine", size=4), entry(size=5))
     group = ask(server, f'{{ run(id: "{own}") {{ comparisonKey }} }}')["comparisonKey"]

@@ -60,7 +60,7 @@ def test_history_names_a_step_an_upgrade_a_rename_and_a_drift(cli):
     assert f"20% worse at {shas[20][:12]} of 2025-01-01 (CUDA 12.8 → 13.0)" in said["upgraded"]
     assert f"50% worse at {shas[30][:12]} of 2025-01-02 (renamed from old)" in said["renamed"]
     assert "worse drifting from " in said["crept"] and "worse" not in said["quiet"]
-    assert last.startswith("5 series. They have 4 open regressions.")
+    assert last.startswith("5 series, with 4 open regressions.")
     [drift] = checking.series(cli)[0]["changes"]["nodes"]
     ends = [shas.index(drift[each]["commit"]["sha"]) for each in ("previous", "run")]
     assert ends == [pytest.approx(10, abs=1), pytest.approx(40, abs=1)]
