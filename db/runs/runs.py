@@ -149,6 +149,11 @@ async def at_commit(write: Write, sha: str, groups: Collection[str]) -> list[Run
     return await write.find(RUNS, query, hint=keys(*BY_COMMIT))
 
 
+async def ever_at_commit(write: Write, project: str, sha: str) -> list[Run]:
+    """With those that are withdrawn."""
+    return await write.find(RUNS, {"commit.sha": sha, "project": project}, hint=keys(*BY_COMMIT))
+
+
 async def of_commit(reader: Reader, project: str, sha: str, limit: int) -> list[Run]:
     query = {"commit.sha": sha, "project": project, "retraction": None, "supersession": None}
     return await reader.find(RUNS, query, limit=limit, hint=keys(*BY_COMMIT))

@@ -84,7 +84,7 @@ async def find(context: Context, project: str, revision: str) -> MeasuredCommit 
             return commit
     begun = await with_hash(context, project, name)
     if len(begun) > 1:
-        raise Invalid(f"{name} begins several commits of {project}, so give more digits")
+        raise Invalid(f"Several commits of {project} begin with {name}, so give more digits")
     return next(iter(begun), None)
 
 

@@ -10,7 +10,7 @@ from typing import Self
 from kernelgraph.catalog.common.errors import Invalid, NotFound, quoted
 from kernelgraph.catalog.common.limits import LONGEST_NAME
 from kernelgraph.catalog.history import commits, noise
-from kernelgraph.catalog.history.accepting import accepted_in, leaves_level
+from kernelgraph.catalog.history.accepting import new_levels
 from kernelgraph.catalog.history.series import PREFIX, Point, Series
 from kernelgraph.catalog.runs.filters import RunFilter
 from kernelgraph.catalog.runs.runs import Run
@@ -195,8 +195,7 @@ async def levels(
 def _level_of(series: Series, recent: list[Point]) -> Level | None:
     if not recent:
         return None
-    accepted = reversed(accepted_in(series, recent))
-    since = next((at for at in accepted if leaves_level(recent, at)), 0)
+    since = max((at for at, _ in new_levels(series, recent)), default=0)
     counted = recent[since:][-noise.LEVEL_COMMITS :]
     value = noise.level_of([point.value for point in counted])
     return Level(value, recent, min(reversed(counted), key=lambda p: abs(p.value - value)), since)

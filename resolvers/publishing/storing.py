@@ -31,7 +31,13 @@ from kernelgraph.db.publishing import backfills as db_backfills
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.runs import REFERENCES, RUNS
-from kernelgraph.resolvers.publishing import backfills, duplicates, merging, text_licenses
+from kernelgraph.resolvers.publishing import (
+    backfills,
+    commit_facts,
+    duplicates,
+    merging,
+    text_licenses,
+)
 from kernelgraph.resolvers.review import withdrawals
 
 _MayComeLate = Workload | Implementation
@@ -90,7 +96,7 @@ async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
     needing_code = (*fresh, *(run for run in runs if run.commit))
     implementations = await write.get(IMPLEMENTATIONS, (r.implementation for r in needing_code))
     owners = {id: each.project or "" for id, each in implementations.items()}
-    named = (commit_id(owners.get(r.implementation, ""), r.sha) for r in fresh if r.sha)
+    named = (commit_id(owners.get(r.implementation, ""), r.sha) for r in runs if r.sha)
     commits = await write.get(COMMITS, named)
 
     from_files = [run for item, run in zip(items, runs, strict=True) if item.count_once]
@@ -151,6 +157,7 @@ async def _add_runs(write: Write, items: list[Item], outcome: Outcome) -> None:
             outcome.may_supersede[run.id] = corrected[0].id
 
     outcome.withdrawn = await withdrawals.follow(write, offers, related)
+    await commit_facts.spread(write, offers, commits)
     outcome.may_supersede = {
         new: stored
         for new, stored in outcome.may_supersede.items()

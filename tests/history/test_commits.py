@@ -6,7 +6,7 @@ import pytest
 
 from bench.factories import at_commit, entry, id_of, sha_of, time_of
 from tests.history.test_series import add, row
-from tests.support.api import faults
+from tests.support.api import faults, unverified
 from tests.support.checking import FLAGS, by_case, check, past, results
 from tests.support.repository import Repository
 
@@ -252,3 +252,41 @@ async def test_a_run_that_joins_no_series_ranks_as_before(api):
     assert await api.ranks([id_of(bare)]) == [1]
     await api.publish(at_commit(1, 90))
     assert (await api.ranks([id_of(bare)]), (await api(RECORDS))["nodes"]) == ([None], [])
+
+
+def without(made, fact):
+    del made["runs"][0]["commit"][fact]
+    return made
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("lacking", ["branches", "committedAt"])
+async def test_the_runs_of_a_commit_share_its_time_and_branch_in_any_order(api, order, lacking):
+    old = [without(at_commit(1, 50, at="2026-08-01T00:00:00Z"), lacking), at_commit(1, 51)]
+    for made in (*old[::order], newest := at_commit(2, 100)):
+        await api.publish(made)
+    assert await api.ranks([*map(id_of, (*old, newest))]) == [None, None, 1]
+    assert await unverified(api.service.store) == []
+
+
+async def test_a_corrected_time_moves_every_run_of_the_commit(api):
+    late = at_commit(1, 50)
+    late["runs"][0]["commit"]["committedAt"] = time_of(9)
+    ids = await api.publish(late, at_commit(2, 100))
+    ids += await api.publish(without(at_commit(1, 51), "committedAt"))
+    assert await api.ranks(ids) == [1, None, 2]
+    await api.publish(at_commit(1, 50))
+    assert await api.ranks(ids) == [None, 1, None]
+
+
+async def test_a_first_tag_does_not_make_tags_the_main_branch(api):
+    for number, branch in enumerate(["tags", "develop", "tags", "fix"]):
+        await api.publish(at_commit(number, 100, branch))
+    assert await project(api, "mainBranch") == {"mainBranch": "develop"}
+
+
+@pytest.mark.parametrize(("sides", "times"), [((0, 7), 1.5), ((7, 0), 1 / 1.5)])
+async def test_commits_are_compared_across_an_upgrade_that_had_a_trial(api, sides, times):
+    await add(api, *row([100] * 5, cuda="12.8"), *row([150] * 6, start=2, cuda="13.0"))
+    found = await compared(api, *map(sha_of, sides))
+    assert found["geomeanTimesWorse"] == pytest.approx(times)

@@ -153,6 +153,17 @@ async def test_a_matrix_that_is_upgraded_past_itself_keeps_its_order(api, order)
     assert await values(api) == [[100, 101], [200, 201]]
 
 
+@pytest.mark.parametrize("missing", ["12.9", "13.0"])
+async def test_a_matrix_keeps_its_order_though_a_job_misses_the_upgrade(api, missing):
+    await add(api, at_commit(1, 100, cuda="12.4"), at_commit(1, 200, cuda="12.8"))
+    for number in range(2, 7):
+        for value, cuda in ((100, "12.9"), (200, "13.0")):
+            if (number, cuda) != (2, missing):
+                await add(api, at_commit(number, value, cuda=cuda))
+    assert [set(each) for each in await values(api)] == [{100}, {200}]
+    assert await unverified(api.service.store) == []
+
+
 async def test_a_branch_that_upgrades_links_to_the_run_that_stands(api):
     _, main, branched = await add(
         api,
@@ -279,6 +290,13 @@ async def test_a_second_regression_soon_after_an_accepted_one_is_open(api, datab
         {"before": 100, "after": 120, "open": False},
     ]
     assert announced(database) == [sha_of(11 + more)]
+
+
+@pytest.mark.parametrize("between", [[150], [150, 150], [150] * 3, [50]])
+async def test_a_later_acceptance_sets_a_later_level(api, between):
+    await add(api, *row([100] * 10 + between + [100]))
+    assert await accept(api, 10) == await accept(api, 10 + len(between)) == []
+    assert await series(api, "level { value }") == [{"level": {"value": 100}}]
 
 
 async def test_an_accepted_value_within_the_noise_leaves_the_level_alone(api):

@@ -125,6 +125,7 @@ def test_a_branch_with_a_slash_is_set_against_the_main_branch(site):
         assert "<b>" not in reply.text
         assert [case.split()[0] for case in rows(reply, "Cases")] == ["softmax"]
     assert site.get(f"{ACME}/branches/main").url.query == b"branch=main"
+    assert f"Commit {sha_of(COMMITS)[:12]}" in site.get(f"{ACME}/commits/{BRANCH}").text
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,10 @@ def just_before(position: str) -> str:
     return position[:-1]
 
 
+def earlier(position: str, by: timedelta) -> str:
+    return f"{max(int(position[:13], 16) - by // _MILLISECOND, 0):013x}"
+
+
 def last_position_at(moment: datetime) -> str:
     """No commit that was made by then has a later position."""
     return Commit("f" * 40, within_second=MOST_IN_A_SECOND).position(moment)

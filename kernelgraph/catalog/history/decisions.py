@@ -8,6 +8,7 @@ from typing import Self
 from kernelgraph.catalog.common.digests import digest_of_text
 
 USUAL_MAINS = ("main", "master")
+_RELEASES = "tags"  # The action records tags on this branch, which may be before main's first push.
 MOST_RENAMES = 10_000
 
 
@@ -21,8 +22,8 @@ class MainBranch:
 
     def having_recorded(self, branches: Iterable[str]) -> Self:
         """Retractions never move it, or undoing an import could give an unmerged branch a rank."""
-        known = {self.name, *branches}
-        usual = next((each for each in USUAL_MAINS if each in known), self.name)
+        known = [each for each in (self.name, *branches) if each != _RELEASES] or [self.name]
+        usual = next((each for each in USUAL_MAINS if each in known), known[0])
         return self if self.chosen else replace(self, name=usual)
 
     def merged_with(self, offered: Self) -> Self:

@@ -8,15 +8,23 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from datetime import timedelta
+from itertools import groupby, islice, takewhile
 from operator import attrgetter
 
 from kernelgraph.catalog.history.benchmarks import Benchmark, nearest_pairs, successions
+from kernelgraph.catalog.history.commits import earlier
 from kernelgraph.catalog.history.decisions import Renames
 from kernelgraph.catalog.history.legs import OPEN, Leg
 
 _SHARED_COMMITS = 3  # Fewer count only if they are all that one of the two legs has.
+_LATE = timedelta(days=7)  # One job of an upgraded matrix may take this long to report.
 _FIRST, _LAST = attrgetter("first"), attrgetter("last")
+
+
+def affected_since(position: str) -> str:
+    """The legs from there on may follow other series, once a leg begins at this position."""
+    return position and earlier(position, _LATE)
 
 
 class Joining:
@@ -56,7 +64,8 @@ class Joining:
         for legs in self._families.values():
             family = _Family(self._benchmarks, self._renames, commits)
             for first, begun in groupby(legs, _FIRST):
-                family.add(list(begun), are_settled=first < since)
+                later = (legs[n] for n in range(bisect_right(legs, first, key=_FIRST), len(legs)))
+                family.add(list(begun), later, are_settled=first < since)
             yield from family.legs()
 
 
@@ -83,9 +92,11 @@ class _Family:
         self._by_software = defaultdict[Hashable, list[tuple[Benchmark, str]]](list)
         self._unsure = set[str]()
 
-    def add(self, begun: list[Leg], *, are_settled: bool) -> None:
-        """For legs that begin at one commit."""
+    def add(self, begun: list[Leg], later: Iterable[Leg], *, are_settled: bool) -> None:
+        """For legs that begin at one commit, which is before those of `later`."""
         followed = self._followed(begun) if self._series else {}
+        if late := self._late(begun, later, followed.values()):
+            followed = self._followed([*begun, *late])
         for leg in begun:
             own = self._benchmarks[leg.id]
             id = leg.series if are_settled else self._twins(own) or followed.get(leg.id) or leg.id
@@ -93,6 +104,13 @@ class _Family:
             self._by_software[own.software].append((own, id))
             if len(recent := self._series[id].recent) > 1:
                 self._unsure |= {each.id for each in recent}
+
+    def _late(self, begun: list[Leg], later: Iterable[Leg], followed: Iterable[str]) -> list[Leg]:
+        """Where more series end together than legs begin, those that soon begin beside these."""
+        ends = [self._series[id].newest.last for id in followed]
+        spare = sum(each.newest.last in ends for each in self._series.values()) - len(ends)
+        soon = takewhile(lambda leg: affected_since(leg.first) < begun[0].first, later)
+        return list(islice((leg for leg in soon if self._is_beside(leg, begun)), spare))
 
     def _twins(self, own: Benchmark) -> str | None:
         """The series of a leg that no reader could tell from this one, even if it is beside it."""

@@ -59,6 +59,11 @@ class MeasuredCommit:
     def tags(self) -> list[str]:
         return [name for name, _ in self.tag_counts]
 
+    def is_changed_by(self, given: Commit) -> bool:
+        """Whether that moves it in time, or puts it on its first branch."""
+        moves = given.committed_at not in (None, self.committed_at)
+        return moves or bool(given.branches and not self.branches)
+
     def completing(self, commit: Commit) -> Commit:
         """A rerun often names no branch or time, and must not pass for today's code."""
         commit = replace(commit, branches=commit.branches or tuple(self.branches[:MOST_BRANCHES]))

@@ -103,9 +103,12 @@ ROUTES = [
         page_route(commits.listing, "branch choose"),
         methods=["GET", "POST"],
     ),
-    Route("/projects/{slug}/commits/{revision}", page_route(commits.commit, "verdict show accept")),
     Route(
         "/projects/{slug}/commits/{revision}/accept", page_route(commits.accept), methods=["POST"]
+    ),
+    Route(
+        "/projects/{slug}/commits/{revision:path}",
+        page_route(commits.commit, "verdict show accept"),
     ),
     Route("/projects/{slug}/branches/{name:path}", page_route(commits.branch, "verdict")),
     Route("/projects/{slug}/compare", page_route(commits.choose_sides, "base head")),

@@ -65,7 +65,7 @@ async def _pairs(context: Context, base: MeasuredCommit, head: MeasuredCommit) -
     main = await commits.main_branch(context, head.project) or ""
     ids = {e.id: leg_id(e.project, e.name, main, e.group) async for e in time_share.over(every)}
     legs = await context.cache[LEGS].load_many(ids.values())
-    on_main = {run: legs[leg].series for run, leg in ids.items() if leg in legs}
+    on_main = {run: legs[leg] for run, leg in ids.items() if leg in legs}
     return await asyncio.to_thread(Pairs, olds, news, benchmarks, renames, on_main)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from kernelgraph.catalog.history.decisions import Rename, Renames
+from kernelgraph.catalog.history.joining import affected_since
 from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.series import Series
 from kernelgraph.db.engine import time_share
@@ -24,7 +25,7 @@ async def follow(write: Write, moves: Sequence[Move]) -> list[Leg]:
     for (project, branch), unsettled in (await _unsettled(write, moves)).items():
         renames = Renames(await decisions.renames_of(write, project))
         names = renames.with_others(name for leg, _ in unsettled for name in leg.names)
-        since = min(position for _, position in unsettled)
+        since = affected_since(min(position for _, position in unsettled))
         legs = {leg.id: leg for leg in await db_legs.named(write, project, branch, names, since)}
         async for leg in time_share.over(
             await db_legs.joined(write, legs.values(), renames, since)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
+from operator import attrgetter
 
 from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.history import noise
@@ -14,6 +15,7 @@ from kernelgraph.catalog.history.check.branches import as_one
 from kernelgraph.catalog.history.check.tolerances import Tolerances
 from kernelgraph.catalog.history.check.verdicts import Case, Figures, Outcome, Verdict
 from kernelgraph.catalog.history.decisions import Renames
+from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.series import name_key
 from kernelgraph.catalog.runs.runs import Run
 
@@ -40,6 +42,15 @@ def one_for_each_case(runs: Iterable[Run]) -> list[Run]:
     return [*map(as_one, results.values()), *failed]
 
 
+def _are_jobs_of_a_matrix(runs: Iterable[Run], on_main: Mapping[str, Leg]) -> bool:
+    """Whether either environment was in use at the other's commit. Its job may be yet to report."""
+    early, late = sorted(runs, key=attrgetter("position"))
+    old, new = on_main.get(early.id), on_main.get(late.id)
+    if not (old and new and early.position and late.position) or old.series == new.series:
+        return False
+    return new.first <= early.position or old.last >= late.position
+
+
 class Pairs:
     """Each side has one run for each case, and `benchmarks` has them by their ids."""
 
@@ -49,9 +60,9 @@ class Pairs:
         head: list[Run],
         benchmarks: Mapping[str, Benchmark],
         renames: Renames,
-        on_main: Mapping[str, str],
+        on_main: Mapping[str, Leg],
     ) -> None:
-        """`on_main` has the series that each run has on the main branch, or would be in there."""
+        """`on_main` has the leg that each run has on the main branch, or would be in there."""
         self._head, self._benchmarks = head, benchmarks
         left = {_key(run): run for run in base if run.has_result}
         results = [run for run in head if run.has_result]
@@ -59,11 +70,11 @@ class Pairs:
         others = {run.id: run for run in left.values()}
         old = self._named(others.values())
         new = self._named(run for run in results if run.id not in self._base_of)
-        # Each side may have only some jobs of a matrix so far.
+        heads = {run.id: run for run in results}
         possible = (
             (id, other)
             for id, other in successions(old, new, renames)
-            if id not in on_main or on_main.get(other, on_main[id]) == on_main[id]
+            if not _are_jobs_of_a_matrix((heads[id], others[other]), on_main)
         )
         for id, other in nearest_pairs(old, new, possible).items():
             self._base_of[id] = others.pop(other)
