@@ -137,7 +137,8 @@ async def test_series_and_baselines_are_found_among_sharded_runs(cluster):
     nodes = found["series"]["nodes"]
     assert [each["level"]["value"] for each in nodes] == [120, 120]
     assert {each["changes"]["nodes"][0]["run"]["id"] for each in nodes} == set(ids[20:22])
-    assert [len(each["group"]["runsBy"]["nodes"]) for each in nodes] == [20, 20]
+    standing = [run["id"] for each in nodes for run in each["group"]["runsBy"]["nodes"]]
+    assert sorted(standing) == sorted(ids[-2:])
 
 
 async def test_a_write_through_one_router_is_read_at_once_through_another(routers):

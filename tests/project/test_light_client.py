@@ -59,7 +59,7 @@ def test_every_command_that_takes_a_url_works(run, server, tmp_path):
     assert "2 series" in through("history", "acme")
     assert "0 regressions" in through("compare", "--project=acme", "main", "main")
     assert "2 series" in through("accept", "--project=acme", "--commit=main", "--reason=Fine")
-    assert "1 series" in through("rename", "case-0", "first", "--project=acme")
+    assert "1 series" in through("rename", "case 0", "first", "--project=acme")
     assert "2 series" in through("main-branch", "main", "--project=acme")
     assert __version__ in through("query", "{ version }")
     assert through("export", "-", "--format=csv").count("\n") == 5
