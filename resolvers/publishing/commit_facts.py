@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from kernelgraph.catalog.history.commits import Commit
-from kernelgraph.catalog.history.measured_commits import MeasuredCommit, commit_id_of
+from kernelgraph.catalog.history.measured_commits import MeasuredCommit, commit_id
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
@@ -21,7 +21,7 @@ async def spread(
 ) -> None:
     told: dict[str, Commit] = {}
     async for offer in time_share.over(offers):
-        id, offered = commit_id_of(offer.run) or "", offer.item.document
+        id, offered = commit_id(offer.run.project or "", offer.run.sha or ""), offer.item.document
         given = offered.commit if isinstance(offered, Run) else None
         if id in known and given and not offer.item.restored and known[id].is_changed_by(given):
             told[id] = told.get(id, given).merged_with(given)

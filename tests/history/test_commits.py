@@ -290,3 +290,26 @@ async def test_commits_are_compared_across_an_upgrade_that_had_a_trial(api, side
     await add(api, *row([100] * 5, cuda="12.8"), *row([150] * 6, start=2, cuda="13.0"))
     found = await compared(api, *map(sha_of, sides))
     assert found["geomeanTimesWorse"] == pytest.approx(times)
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "verdicts"),
+    [(1, 2, ["NOT_MEASURED", "OK"]), (0, 3, ["NOT_MEASURED", "NO_MATCH"])],
+)
+async def test_jobs_of_a_matrix_are_not_crossed_over_its_upgrade(api, base, head, verdicts):
+    jobs = [["12.4"], ["12.4", "12.8"], ["12.9"], ["13.0"], *[["12.9", "13.0"]] * 3]
+    for number, toolkits in enumerate([["12.4", "12.8"]] * 3 + jobs):
+        values = {cuda: 100 if cuda in ("12.4", "12.9") else 200 for cuda in toolkits}
+        await add(api, *(at_commit(number, value, cuda=cuda) for cuda, value in values.items()))
+    cases = (await compared(api, sha_of(base + 3), sha_of(head + 3)))["cases"]["nodes"]
+    assert sorted(each["verdict"] for each in cases) == verdicts
+
+
+async def test_a_retracted_runs_corrected_time_reaches_the_others(api):
+    made = [at_commit(1, value) for value in (50, 51)]
+    for each in made:
+        each["runs"][0]["commit"]["committedAt"] = time_of(9)
+    ids = await api.publish(*made, at_commit(2, 100))
+    await api.retract(ids[0])
+    await api.publish(at_commit(1, 50))
+    assert await api.ranks(ids) == [None, None, 1]

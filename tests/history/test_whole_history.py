@@ -145,6 +145,13 @@ async def test_a_second_toolkit_that_runs_ahead_is_parted_once_it_shares_three_c
         assert len(await values(api)) == count
 
 
+async def test_two_toolkits_that_report_in_one_write_are_parted_too(api):
+    await add(api, *row([100] * 5, cuda="12.8"), *row([200] * 2, start=5, cuda="13.0"))
+    for number, count in ((7, 1), (8, 1), (9, 2)):
+        await add(api, at_commit(number, 100, cuda="12.8"), at_commit(number, 200, cuda="13.0"))
+        assert len(await values(api)) == count
+
+
 @pytest.mark.parametrize("order", [1, -1])
 async def test_a_matrix_that_is_upgraded_past_itself_keeps_its_order(api, order):
     await add(api, at_commit(1, 100, cuda="11.8"), at_commit(1, 200, cuda="12.8"))

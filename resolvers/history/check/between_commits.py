@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.history.check.baselines import Level
-from kernelgraph.catalog.history.check.between_commits import Pairs, one_for_each_case
+from kernelgraph.catalog.history.check.between_commits import Extent, Pairs, one_for_each_case
 from kernelgraph.catalog.history.check.ignoring import Ignored
 from kernelgraph.catalog.history.check.replying import Against, Checked, as_reply
 from kernelgraph.catalog.history.check.tolerances import Tolerances
@@ -65,8 +65,16 @@ async def _pairs(context: Context, base: MeasuredCommit, head: MeasuredCommit) -
     main = await commits.main_branch(context, head.project) or ""
     ids = {e.id: leg_id(e.project, e.name, main, e.group) async for e in time_share.over(every)}
     legs = await context.cache[LEGS].load_many(ids.values())
-    on_main = {run: legs[leg] for run, leg in ids.items() if leg in legs}
+    extents = await _extents(context, list(legs))
+    on_main = {run: extents[leg] for run, leg in ids.items() if leg in extents}
     return await asyncio.to_thread(Pairs, olds, news, benchmarks, renames, on_main)
+
+
+async def _extents(context: Context, legs: Sequence[str]) -> dict[str, Extent]:
+    found = zip(legs, await series.of_legs(context, legs), strict=True)
+    wholes = {leg: whole for leg, whole in found if whole.legs}
+    oldest = await context.cache[LEGS].load_many(whole.legs[0] for whole in wholes.values())
+    return {leg: Extent(e.id, oldest[e.legs[0]].first, e.last) for leg, e in wholes.items()}
 
 
 async def _levels(context: Context, legs: Mapping[str, str], through: str) -> dict[str, Level]:

@@ -1,6 +1,6 @@
 """Joins and parts legs, where a write may have changed which follow each other."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from kernelgraph.catalog.history.decisions import Rename, Renames
@@ -39,7 +39,9 @@ async def follow(write: Write, moves: Sequence[Move]) -> list[Leg]:
 async def _unsettled(write: Write, moves: Sequence[Move]) -> _Unsettled:
     written: dict[str, Leg] = write.documents[LEGS]
     before = await write.before(LEGS, written.keys() - write.created[LEGS])
-    series = await write.get(SERIES, (leg.series for leg in before.values() if leg.is_unsure))
+    # Two legs of a series that gain runs together may be about to share a commit.
+    unsure = Counter(leg.series for leg in before.values() if leg.is_unsure)
+    series = await write.get(SERIES, (id for id, count in unsure.items() if count == 1))
     ids = {
         move.leg
         async for move in time_share.over(moves)
@@ -58,10 +60,10 @@ async def _unsettled(write: Write, moves: Sequence[Move]) -> _Unsettled:
 
 
 def _only_extends(move: Move, leg: Leg | None, series: Mapping[str, Series]) -> bool:
-    """`leg` is as it was before."""
+    """`leg` is as it was before, and `series` has those in which just one unsure leg changes."""
     if not (move.joins and leg and leg.run_count and leg.names):
         return False
     if leg.is_unsure:
-        whole = series[leg.series]
-        return len(whole.legs) > 1 and whole.last < move.position < leg.until
+        whole = series.get(leg.series)
+        return bool(whole and len(whole.legs) > 1 and whole.last < move.position < leg.until)
     return leg.first <= move.position < leg.until

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from operator import attrgetter
+from typing import NamedTuple
 
 from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.history import noise
@@ -15,7 +16,6 @@ from kernelgraph.catalog.history.check.branches import as_one
 from kernelgraph.catalog.history.check.tolerances import Tolerances
 from kernelgraph.catalog.history.check.verdicts import Case, Figures, Outcome, Verdict
 from kernelgraph.catalog.history.decisions import Renames
-from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.series import name_key
 from kernelgraph.catalog.runs.runs import Run
 
@@ -42,8 +42,16 @@ def one_for_each_case(runs: Iterable[Run]) -> list[Run]:
     return [*map(as_one, results.values()), *failed]
 
 
-def _are_jobs_of_a_matrix(runs: Iterable[Run], on_main: Mapping[str, Leg]) -> bool:
-    """Whether either environment was in use at the other's commit. Its job may be yet to report."""
+class Extent(NamedTuple):
+    """A series, with the positions of its oldest and newest commits."""
+
+    series: str
+    first: str
+    last: str
+
+
+def _are_jobs_of_a_matrix(runs: Iterable[Run], on_main: Mapping[str, Extent]) -> bool:
+    """Whether either's series was going on at the other's commit. Its job may be yet to report."""
     early, late = sorted(runs, key=attrgetter("position"))
     old, new = on_main.get(early.id), on_main.get(late.id)
     if not (old and new and early.position and late.position) or old.series == new.series:
@@ -60,9 +68,9 @@ class Pairs:
         head: list[Run],
         benchmarks: Mapping[str, Benchmark],
         renames: Renames,
-        on_main: Mapping[str, Leg],
+        on_main: Mapping[str, Extent],
     ) -> None:
-        """`on_main` has the leg that each run has on the main branch, or would be in there."""
+        """`on_main` has the series that each run has on the main branch, or would be in there."""
         self._head, self._benchmarks = head, benchmarks
         left = {_key(run): run for run in base if run.has_result}
         results = [run for run in head if run.has_result]
