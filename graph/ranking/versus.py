@@ -115,9 +115,7 @@ class ImplementationComparison:
         before: Before = None,
     ) -> Connection[LazyGroup]:
         groups = self.found.baseline.keys() - self.found.candidate.keys()
-        paging = Paging(first, after, last, before)
-        page = await versus.unshared_page(info.context, groups, paging)
-        return Connection(page=page, wrap=graph_groups.ComparisonGroup.of)
+        return await _listed(info, groups, Paging(first, after, last, before))
 
     @strawberry.field(
         description="The groups in which only the candidate ranks.", metadata=cost(COPY)
@@ -131,9 +129,7 @@ class ImplementationComparison:
         before: Before = None,
     ) -> Connection[LazyGroup]:
         groups = self.found.candidate.keys() - self.found.baseline.keys()
-        paging = Paging(first, after, last, before)
-        page = await versus.unshared_page(info.context, groups, paging)
-        return Connection(page=page, wrap=graph_groups.ComparisonGroup.of)
+        return await _listed(info, groups, Paging(first, after, last, before))
 
     @strawberry.field(
         description="Over the shared groups that measure speed. Above 1, the candidate is worse. "
@@ -174,6 +170,11 @@ class ImplementationComparison:
     )
     async def rivals(self, info: Info) -> list[str]:
         return await versus.rivals(info.context, self.found)
+
+
+async def _listed(info: Info, groups: set[str], paging: Paging) -> Connection[LazyGroup]:
+    page = await versus.unshared_page(info.context, groups, paging)
+    return Connection(page=page, wrap=graph_groups.ComparisonGroup.of)
 
 
 _Name = Annotated[

@@ -1,6 +1,7 @@
 """Checks on the text that people send with a write."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from kernelgraph.catalog.common.digests import as_digest
@@ -65,3 +66,12 @@ def digests(ids: Sequence[str], argument: str) -> list[str]:
     if len(ids) > LARGEST_PAGE:
         raise Invalid(f"{argument}: give at most {LARGEST_PAGE}, not {len(ids):,}")
     return list(map(as_digest, ids))
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Names the argument in what is refused meanwhile."""
+    try:
+        yield
+    except Invalid as error:
+        raise Invalid(f"{field}: {error}", field=[field]) from None

@@ -50,10 +50,8 @@ async def page(
 ) -> Page[Change]:
     """Of a project, or of a series."""
     by = "" if order is ChangeOrder.NEWEST else f" by {order.name}"
-    window, reader = (
-        context.window(f"changes of {project or series}{by}", paging),
-        context.store.reader,
-    )
+    window = context.window(f"changes of {project or series}{by}", paging)
+    reader = context.store.reader
     query = db_changes.selected(project=project, series=series, **wanted)
     found = await db_changes.page(reader, query, order.value, window.span)
     return window.page(found, order.key, partial(reader.count, CHANGES, query))

@@ -16,6 +16,7 @@ from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
+from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Public
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Page, Paging
@@ -89,10 +90,8 @@ async def find(context: Context, project: str, revision: str) -> MeasuredCommit 
 
 
 async def existing(context: Context, project: str, revision: str, field: str) -> MeasuredCommit:
-    try:
+    with inputs.blaming(field):
         found = await find(context, project, revision)
-    except Invalid as error:
-        raise Invalid(f"{field}: {error}", field=[field]) from None
     if found is None:
         cause = f"{field}: no run of {project} was measured at {quoted(revision)}"
         raise NotFound(f"{cause}. Give a tag, a branch or 7 to 40 digits of a hash", field=[field])

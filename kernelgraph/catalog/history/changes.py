@@ -123,7 +123,8 @@ def revised(
         is_gone = index(old.position) >= first or any(each.is_same_as(old) for each in drifting)
         result.append(replace(old, standing=False, due=False) if is_gone else old)
     standing = sorted((each for each in result if each.standing), key=attrgetter("position"))
-    judged = (_accepted(series, points, each) for each in _with_recoveries(points, standing))
+    accepted = [(points[at], id) for at, id in accepted_in(series, points).items()]
+    judged = (_accepted(each, accepted) for each in _with_recoveries(points, standing))
     return [*judged, *(each for each in result if not each.standing)]
 
 
@@ -155,11 +156,10 @@ def _with_recoveries(points: Sequence[Point], changes: Sequence[Change]) -> Iter
         yield replace(change, recovered=recovered, reduced_to=nearest)
 
 
-def _accepted(series: Series, points: Sequence[Point], change: Change) -> Change:
+def _accepted(change: Change, accepted: Iterable[tuple[Point, str]]) -> Change:
     """Accepting a level accepts each open regression that led to it."""
-    for at, acceptance in accepted_in(series, points).items():
-        point = points[at]
-        is_near = abs(Step(at, point.value, change.after, at).rise) < SMALLEST_STEP
+    for point, acceptance in accepted:
+        is_near = abs(Step(0, point.value, change.after, 0).rise) < SMALLEST_STEP
         is_within = change.previous_position < point.position and change.gradual and is_near
         is_past = change.position <= point.position
         if change.position == point.position or (change.is_open and (is_past or is_within)):

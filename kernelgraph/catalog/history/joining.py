@@ -119,10 +119,8 @@ class _Family:
         return next(same, None)
 
     def _followed(self, begun: list[Leg]) -> dict[str, str]:
-        by_id, ends = (
-            {leg.id: leg for leg in begun},
-            {id: s.newest for id, s in self._series.items()},
-        )
+        by_id = {leg.id: leg for leg in begun}
+        ends = {id: series.newest for id, series in self._series.items()}
         new = {id: self._benchmarks[id] for id in by_id}
         old = {id: self._benchmarks[leg.id] for id, leg in ends.items()}
         possible = [

@@ -30,9 +30,8 @@ class MeasuredCommit:
     project: str
     sha: str
     position: str
-    latest_position: (
-        str  # Without a time of its own, each of its runs stands where it was measured.
-    )
+    # Without a time of its own, each of its runs stands where it was measured.
+    latest_position: str
     committed_at: datetime | None = None
     implementation: str  # one that has its repository's address
     run_count: int = 0  # neither retracted nor superseded

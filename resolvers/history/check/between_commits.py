@@ -3,9 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
-from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.history.check.baselines import Level
 from kernelgraph.catalog.history.check.between_commits import Extent, Pairs, one_for_each_case
 from kernelgraph.catalog.history.check.ignoring import Ignored
@@ -17,11 +15,10 @@ from kernelgraph.catalog.history.series import leg_id
 from kernelgraph.catalog.publishing.summaries import Summary
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.history.legs import LEGS
+from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.history import commits, conditions, series
 from kernelgraph.resolvers.history.check.by_branch import as_level
-
-T = TypeVar("T")
 
 
 async def compare(
@@ -34,26 +31,23 @@ async def compare(
 ) -> Checked:
     old = await commits.existing(context, project, base, "base")
     new = await commits.existing(context, project, head, "head")
+    with inputs.blaming("tolerances"):
+        tolerated = Tolerances(tolerances)
+    with inputs.blaming("ignore"):
+        ignored = Ignored(ignore)
     against = Against(
         old.sha[:12] if old.sha.startswith(base.strip().lower()) else base.strip(),
         is_branch=False,
         base=None,
-        tolerances=_read("tolerances", Tolerances, tolerances),
+        tolerances=tolerated,
         require_all=False,
-        ignored=_read("ignore", Ignored, ignore),
+        ignored=ignored,
         is_commit=True,
     )
     pairs = await _pairs(context, old, new)
     legs = await asyncio.to_thread(pairs.legs, await commits.main_branch(context, project))
     levels = await _levels(context, legs, max(old.latest_position, new.latest_position))
     return await asyncio.to_thread(_checked, pairs, levels, against, context.url)
-
-
-def _read(argument: str, parse: Callable[[Sequence[str]], T], given: Sequence[str]) -> T:
-    try:
-        return parse(given)
-    except Invalid as error:
-        raise Invalid(f"{argument}: {error}", field=[argument]) from None
 
 
 async def _pairs(context: Context, base: MeasuredCommit, head: MeasuredCommit) -> Pairs:

@@ -140,17 +140,11 @@ class ByName:
 
 
 def _baseline(run: Run, code: Implementation | None) -> NamedBaseline:
-    assert run.primary, "A run on a board has a result."
     labels = run.json()["metadata"].get("labels") or {}
-    return NamedBaseline(
-        run=run.id,
-        implementation=names.implementation_name(code) if code else "",
-        project=code.project if code else None,
-        measurement=run.primary,
-        group=run.group,
-        workload=run.workload,
-        environment=run.environment,
-        protocol=run.protocol,
+    return NamedBaseline.of(
+        run,
+        names.implementation_name(code) if code else "",
+        code.project if code else None,
         digest=run.implementation,
         uuid=labels.get(WORKLOAD_UUID),
         reads_files=INPUT_FILES in labels,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from kernelgraph.catalog.history.check.baselines import Baseline, workload_uuid
+from kernelgraph.catalog.history.check.branches import failed_then_best
 from kernelgraph.catalog.history.check.verdicts import Judge
 from kernelgraph.catalog.runs.runs import Run
 
@@ -41,25 +42,11 @@ class InFiles:
         repeats = defaultdict[object, list[Run]](list)
         for run in runs:
             repeats[_case_of(run), self._judge.name_of(run)].append(run)
-        return [min(each, key=_failed_then_best) for each in repeats.values()]
+        return [min(each, key=failed_then_best) for each in repeats.values()]
 
     def _baseline(self, run: Run) -> Baseline:
-        assert run.primary, "Only a rival with a result is kept."
-        return Baseline(
-            run=run.id,
-            implementation=self._judge.name_of(run),
-            project=None,
-            measurement=run.primary,
-            group=run.group,
-            workload=run.workload,
-            environment=run.environment,
-            protocol=run.protocol,
-        )
+        return Baseline.of(run, self._judge.name_of(run), None)
 
 
 def _case_of(run: Run) -> tuple[str, str | None]:
     return run.group, workload_uuid(run)
-
-
-def _failed_then_best(run: Run) -> tuple[bool, float]:
-    return run.has_result, run.primary.direction.score(run.primary.finest) if run.primary else 0

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 from kernelgraph.catalog.runs.measurements import Measurement
 from kernelgraph.catalog.runs.runs import INPUT_FILES, WORKLOAD_UUID, Run
@@ -33,6 +34,21 @@ class Baseline:
     environment: str
     protocol: str
     level: Level | None = None
+
+    @classmethod
+    def of(cls, run: Run, implementation: str, project: str | None, **more: Any) -> Self:
+        assert run.primary, "Only a result is a baseline."
+        return cls(
+            run=run.id,
+            implementation=implementation,
+            project=project,
+            measurement=run.primary,
+            group=run.group,
+            workload=run.workload,
+            environment=run.environment,
+            protocol=run.protocol,
+            **more,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

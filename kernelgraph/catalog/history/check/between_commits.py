@@ -97,10 +97,8 @@ class Pairs:
         found = {}
         for run in (*self._head, *self._lost):
             both = run.legs | self._base_of.get(run.id, run).legs
-            if leg := next((id for id in both if both[id] == main), None) or min(
-                both, default=None
-            ):
-                found[run.id] = leg
+            if both:
+                found[run.id] = next((id for id in both if both[id] == main), min(both))
         return found
 
     def outcome(
@@ -140,18 +138,7 @@ class Pairs:
 
 
 def _baseline(run: Run, level: Level | None) -> Baseline:
-    assert run.primary and run.series_name, "Only a result at a commit is a baseline."
-    return Baseline(
-        run=run.id,
-        implementation=run.series_name,
-        project=run.project,
-        measurement=run.primary,
-        group=run.group,
-        workload=run.workload,
-        environment=run.environment,
-        protocol=run.protocol,
-        level=level,
-    )
+    return Baseline.of(run, run.series_name or "", run.project, level=level)
 
 
 def _new(case: Case, level: Level | None) -> Case:

@@ -90,7 +90,7 @@ class Branch:
             if isinstance(run := each.document, Run) and run.id in wanted:
                 by_case[self.leg_of(run)][each.place.file][run.id] = run
         return [
-            min((as_one(list(own.values())) for own in files.values()), key=_failed_then_best)
+            min((as_one(list(own.values())) for own in files.values()), key=failed_then_best)
             for files in by_case.values()
         ]
 
@@ -181,14 +181,14 @@ class Branch:
         )
 
 
-def _failed_then_best(run: Run) -> tuple[bool, float]:
+def failed_then_best(run: Run) -> tuple[bool, float]:
     value = run.primary.direction.score(run.primary.finest) if run.primary else 0
     return run.has_result, value
 
 
 def as_one(runs: list[Run]) -> Run:
     """A file may have a case twice, as from two like GPUs. Its series would get their median."""
-    first = min(runs, key=_failed_then_best)
+    first = min(runs, key=failed_then_best)
     if len(runs) == 1 or not (first.has_result and first.primary):
         return first
     value = median(run.primary.finest for run in runs if run.primary)
