@@ -1,9 +1,8 @@
 """What `import` and `check` share: sending files with a bar of progress, and printing problems."""
 
 import os
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from kernelgraph.catalog.common.errors import Invalid
@@ -11,7 +10,8 @@ from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.publishing.replies import Problems
 from kernelgraph.catalog.publishing.uploads import Upload
 from kernelgraph.cli.common.api import open_api, reach_of
-from kernelgraph.cli.common.output import progress_bar, warn
+from kernelgraph.cli.common.output import warn
+from kernelgraph.cli.common.progress import Progress
 from kernelgraph.cli.publishing.answers import answered
 from kernelgraph.client import git
 from kernelgraph.client.api import Api, OnProgress
@@ -20,16 +20,12 @@ from kernelgraph.client.inputs import Inputs, gathered
 R = TypeVar("R", bound=Problems)
 SHOWN = 20
 _REFUSALS_PRINTED = 50
-_QUIET_SECONDS = 5
 
 
 class Sending:
-    """Shows progress: a bar on a terminal, and otherwise a line every few seconds."""
-
     def __init__(self, flags: Mapping[str, Any], *, may_ask: bool) -> None:
         self._flags, self._may_ask = git.about_commit(flags), may_ask
-        self._bar = progress_bar()
-        self._last_line = time.monotonic()
+        self._progress = Progress()
 
     @contextmanager
     def open(
@@ -37,7 +33,7 @@ class Sending:
     ) -> Iterator[tuple[Api, Inputs]]:
         with (
             open_api(url) as api,
-            self._bar or nullcontext(),
+            self._progress,
             gathered(names, list(map(_source, sources)), reach_of(url), self._downloaded) as inputs,
         ):
             yield api, inputs
@@ -46,22 +42,16 @@ class Sending:
         def with_flags(flags: Mapping[str, Any]) -> R:
             return act(inputs.upload(flags), self._advanced)
 
-        if self._may_ask and self._bar:
-            return answered(with_flags, self._flags, self._bar)
+        if self._may_ask and self._progress.bar:
+            return answered(with_flags, self._flags, self._progress.bar)
         return with_flags(self._flags)
 
     def _downloaded(self, share: float) -> None:
-        self._show("Downloading", share)
+        self._progress.show("Downloading", share)
 
     def _advanced(self, share: float, runs: int | None) -> None:
-        self._show("Sending" if runs is None else f"Importing: {counted(runs, 'run')}", share)
-
-    def _show(self, doing: str, share: float) -> None:
-        if self._bar:
-            self._bar.show(doing, share)
-        elif time.monotonic() - self._last_line > _QUIET_SECONDS:
-            self._last_line = time.monotonic()
-            warn(f"{doing}, {share:.0%} of the files")
+        doing = "Sending" if runs is None else f"Importing: {counted(runs, 'run')}"
+        self._progress.show(doing, share)
 
 
 def _source(flag: str) -> tuple[str, str | None]:
