@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench import (
     answers,
+    bytes_on_disk,
     earlier,
     fairness,
     files,
@@ -85,6 +86,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "formats": formats.tenfold,
     "earlier-reads": earlier.reading,
     "earlier-writes": earlier.writing,
+    "bytes": bytes_on_disk.per_run,
     "million": growth.million,
     "kills": kills,
     "failovers": failovers,

@@ -155,6 +155,15 @@ class Rig:
         )
 
     @contextmanager
+    def snapshot_window(self, seconds: int) -> Iterator[None]:
+        name = "minSnapshotHistoryWindowInSeconds"
+        usual = self.mongo.admin.command({"setParameter": 1, name: seconds})["was"]
+        try:
+            yield
+        finally:
+            self.mongo.admin.command({"setParameter": 1, name: usual})
+
+    @contextmanager
     def profiled(self, database: str) -> Iterator[list[Any]]:
         """Gives the commands that MongoDB served meanwhile, once the block ends."""
         entries: list[Any] = []

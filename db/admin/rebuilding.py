@@ -19,6 +19,7 @@ from kernelgraph.db.admin.derivation import Derivation
 from kernelgraph.db.admin.findings import Difference, Finding
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
+from kernelgraph.db.engine.creating import create_indexes
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
@@ -26,17 +27,20 @@ from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.migrations.fence import ACTOR
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
-from kernelgraph.db.runs.runs import BY_TIME, REFERENCES, RUNS
+from kernelgraph.db.runs.runs import BY_COMMIT, BY_TIME, IN_SERIES, REFERENCES, RUNS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_LICENSES
 
 # `Derivation.the_rest` covers the first two. The others are large, and hold nothing derived.
 _APART = (RUNS, GROUPS, EVENTS, SOURCE_TEXTS)
+_READ_BY = (keys("group", *BY_TIME), keys(*IN_SERIES), keys(*BY_COMMIT))
 
 
 async def rebuild(connection: Connection, tables: Sequence[Table[Any]]) -> None:
     reader = Reader(connection.majority)
     # The other indexes are quicker to build once the runs have changed.
-    await reader.database[RUNS.name].create_index(keys("group", *BY_TIME))
+    indexes = (each.document for each in RUNS.indexes)
+    needed = (each for each in indexes if list(each["key"].items()) in _READ_BY)
+    await create_indexes(reader.database, RUNS.name, needed)
     derivation = Derivation(reader)
     for table in dict.fromkeys([*REFERENCES, *tables]):
         if table not in _APART:

@@ -7,7 +7,7 @@ and into the events log, which every request reads first. So the check costs no 
 from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.db.engine.client import Bson
 
-CURRENT_FORMAT = 8
+CURRENT_FORMAT = 9
 STORAGE_FORMAT = "storage_format"  # the field that holds that number
 
 

@@ -73,7 +73,7 @@ class _LogTable(Table[LogEntry[Event]]):
         return LogEntry(bson["_id"], bson["at"], bson.get("actor"), event, hints)
 
 
-EVENTS = _LogTable("events", LogEntry, [index("type", "_id")])
+EVENTS = _LogTable("events", LogEntry, [index("type", "_id", compressed=True)], compressed=True)
 
 
 class Log:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from kernelgraph.db.engine.client import Bson
-from kernelgraph.db.engine.table import Sort
+from kernelgraph.db.engine.table import ID_START, Sort, id_start
 
-Key = tuple[Any, ...]  # an item's value in each field of the sort
+Key = tuple[Any, ...]  # an item's value in each field of the sort, with its id for `ID_START`
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def past(query: Bson, sort: Sort, key: Sequence[Any] | None) -> Bson:
         return query
     assert len(key) <= 2, "With more fields, the last would also need the middle ones to be equal"
     parts = [
-        (name, "$gt" if direction > 0 else "$lt", value)
+        (name, "$gt" if direction > 0 else "$lt", id_start(value) if name == ID_START else value)
         for (name, direction), value in zip(sort, key, strict=True)
     ]
     beyond = [{name: {comparison: value}} for name, comparison, value in parts]

@@ -8,6 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import TypeAdapter
 from pymongo import IndexModel
 
+from kernelgraph.catalog.common.digests import PREFIX
 from kernelgraph.db.engine.client import Bson
 
 
@@ -22,6 +23,15 @@ Sort = list[tuple[str, int]]
 META = "meta"
 FORMAT = {"_id": "format"}  # the document in META that has the storage format's version
 COUNTERS = {"_id": "counts"}  # the one that counts the events, and each table that is `counted`
+# Digests are hexadecimal, which zstd halves and MongoDB's usual compressor leaves as it is.
+ZSTD: Bson = {"storageEngine": {"wiredTiger": {"configString": "block_compressor=zstd"}}}
+# A large table's indexes hold this in place of the digest, which takes eight times the room.
+ID_START = "id_start"
+
+
+def id_start(digest: str) -> int:
+    """It sorts as the digests do. Its 60 bits tell apart the few that a list's first key ties."""
+    return int(digest.removeprefix(PREFIX)[:15], 16)
 
 
 def keys(*names: str) -> Sort:
@@ -29,10 +39,13 @@ def keys(*names: str) -> Sort:
     return [(name.lstrip("-"), -1 if name.startswith("-") else 1) for name in names]
 
 
-def index(*names: str, having: str | None = None) -> IndexModel:
-    if having is None:
-        return IndexModel(keys(*names))
-    return IndexModel(keys(*names), partialFilterExpression={having: {"$exists": True}})
+def index(*names: str, having: str | None = None, compressed: bool = False) -> IndexModel:
+    """Compress only an index in which a write's entries lie together.
+
+    In any other, MongoDB would compress a whole page again for each new entry.
+    """
+    partial: Bson = {"partialFilterExpression": {having: {"$exists": True}}} if having else {}
+    return IndexModel(keys(*names), **partial, **(ZSTD if compressed else {}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +65,7 @@ class Table(Generic[R]):
     computed: Callable[[R], Bson] = field(default=lambda document: {})
     streamed_at_once: int = 1000  # A table of large documents is gone through in smaller steps.
     counted: bool = False  # whether the counters say how many documents it has
+    compressed: bool = False  # It is for a table that grows with every run.
     cache_keys: list[CacheKey[R]] = field(default_factory=list, init=False)
 
     def cache_key(self, name: str, of: Callable[[R], str | None]) -> CacheKey[R]:

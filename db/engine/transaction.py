@@ -9,7 +9,7 @@ from pymongo import ReplaceOne
 
 from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
-from kernelgraph.db.engine import time_share
+from kernelgraph.db.engine import old_hints, time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.log import EVENTS, UNPATCHED, CacheHints, LogEntry
 from kernelgraph.db.engine.read_cache import size_of
@@ -110,6 +110,7 @@ class Transaction(Write):
             if writes:
                 await database[name].bulk_write(writes, ordered=False, session=session)
         await self._insert(EVENTS.name, events)
+        await old_hints.cut_short(database, session, self.version - 1, last_event)
         return last_event
 
     async def _insert(self, name: str, dumped: list[Bson]) -> None:

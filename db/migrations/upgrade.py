@@ -11,17 +11,21 @@ from pymongo import errors
 
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.admin.rebuilding import rebuild
 from kernelgraph.db.engine.client import Bson, Connection, Database
+from kernelgraph.db.engine.creating import create_missing
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META, Table
 from kernelgraph.db.migrations.fence import raise_fence
-from kernelgraph.db.migrations.steps import to_format_6, to_format_7, to_format_8
+from kernelgraph.db.migrations.steps import to_format_6, to_format_7, to_format_9
+from kernelgraph.db.migrations.telling import Stage, telling
 
 
 class Migration(NamedTuple):
     to: int  # A database of any lower format takes the step.
-    step: Callable[[Database], Awaitable[None]] | None  # None where the rebuild does it all
+    # It is None where the rebuild does it all.
+    step: Callable[[Database, ShowProgress], Awaitable[None]] | None
     needs_rebuild: bool  # whether all that is derived must be worked out after the last step
 
 
@@ -29,7 +33,7 @@ class Migration(NamedTuple):
 MIGRATIONS = (
     Migration(6, to_format_6.step, needs_rebuild=True),
     Migration(7, to_format_7.step, needs_rebuild=True),
-    Migration(8, to_format_8.step, needs_rebuild=True),
+    Migration(9, to_format_9.step, needs_rebuild=True),
 )
 _LEASE = timedelta(seconds=10)
 
@@ -48,29 +52,47 @@ async def prepare(
     is_upgraded = found and found["version"] == current and "reached" not in found
     if found and is_upgraded and found.get("indexes") == wanted_indexes:
         return found
-    async with _lock(database):
-        meta = database[META]
-        found = await _read_format(database, current) or await _begin(database, current)
-        # The data is in this format. `version` runs ahead of it, to keep older releases out.
-        reached = found.get("reached") or found["version"]
-        if found["version"] < current:
-            if await to_format_6.may_be_needed_again(database):
-                reached = 1
-            await raise_fence(connection, {"version": current, "reached": reached})
-        rebuild_due = found.get("rebuild_due", False)
-        for migration in (each for each in migrations if each.to > reached):
-            if migration.step:
-                await migration.step(database)
-            rebuild_due |= migration.needs_rebuild
-            progress = {"reached": migration.to, "rebuild_due": rebuild_due}
-            await meta.update_one(FORMAT, {"$set": progress})
-        if rebuild_due:
-            await rebuild(connection, tables)
-            await meta.update_one(FORMAT, {"$set": {"rebuild_due": False}})
-        await _create_collections(database, tables)
-        done = {"$set": {"indexes": wanted_indexes}, "$unset": {"reached": "", "rebuild_due": ""}}
-        await meta.update_one(FORMAT, done)
+    stage = Stage("waiting for the process that is doing it")
+    with telling(database.name, stage):
+        async with _lock(database):
+            found = await _read_format(database, current) or await _begin(database, current)
+            await _migrate(connection, found, tables, migrations, stage)
+            stage.doing = "building indexes"
+            await create_missing(database, tables)
+            unset = {"reached": "", "rebuild_due": ""}
+            done = {"$set": {"indexes": wanted_indexes}, "$unset": unset}
+            await database[META].update_one(FORMAT, done)
     return {**found, "version": current}
+
+
+async def _migrate(
+    connection: Connection,
+    found: Bson,
+    tables: Sequence[Table[Any]],
+    migrations: Sequence[Migration],
+    stage: Stage,
+) -> None:
+    """Goes on from wherever the format document `found` says that an earlier try stopped."""
+    database, meta, current = connection.majority, connection.majority[META], migrations[-1].to
+    # The data is in this format. `version` runs ahead of it, to keep older releases out.
+    reached = found.get("reached") or found["version"]
+    if found["version"] < current:
+        stage.doing = "shutting older processes out"
+        if await to_format_6.may_be_needed_again(database):
+            reached = 1
+        await raise_fence(connection, {"version": current, "reached": reached})
+    rebuild_due = found.get("rebuild_due", False)
+    for migration in (each for each in migrations if each.to > reached):
+        stage.doing = f"bringing it to storage format {migration.to}"
+        if migration.step:
+            await migration.step(database, stage.show)
+        rebuild_due |= migration.needs_rebuild
+        progress = {"reached": migration.to, "rebuild_due": rebuild_due}
+        await meta.update_one(FORMAT, {"$set": progress})
+    if rebuild_due:
+        stage.doing = "working out all that is derived"
+        await rebuild(connection, tables)
+        await meta.update_one(FORMAT, {"$set": {"rebuild_due": False}})
 
 
 async def _begin(database: Database, current: int) -> Bson:
@@ -89,18 +111,6 @@ async def _read_format(database: Database, current: int) -> Bson | None:
             f"kernelgraph reads formats up to {current}. Upgrade kernelgraph."
         )
     return found
-
-
-async def _create_collections(database: Database, tables: Sequence[Table[Any]]) -> None:
-    existing = await database.list_collection_names()
-
-    async def create(table: Table[Any]) -> None:
-        if table.indexes:
-            await database[table.name].create_indexes(list(table.indexes))
-        elif table.name not in existing:
-            await database.create_collection(table.name, check_exists=False)
-
-    await asyncio.gather(*map(create, tables))
 
 
 @asynccontextmanager

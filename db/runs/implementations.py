@@ -7,7 +7,7 @@ from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
-from kernelgraph.db.engine.table import Sort, Table, index, keys
+from kernelgraph.db.engine.table import ID_START, Sort, Table, id_start, index, keys
 from kernelgraph.db.engine.write import Write
 
 
@@ -15,9 +15,13 @@ def name_field(implementation: Implementation) -> Bson:
     return {"name": names.implementation_name(implementation).casefold()}
 
 
-def _content_digest_field(implementation: Implementation) -> Bson:
+def _computed(implementation: Implementation) -> Bson:
     digest = implementation.content_digest
-    return {"content_digest": digest} if digest else {}
+    return {
+        **name_field(implementation),
+        ID_START: id_start(implementation.id),
+        **({"content_digest": digest} if digest else {}),
+    }
 
 
 IMPLEMENTATIONS = Table(
@@ -25,16 +29,17 @@ IMPLEMENTATIONS = Table(
     Implementation,
     [
         index("name", "project"),
-        index("project", "name", "_id"),
-        index("content_digest", "project", "_id", having="content_digest"),
+        index("project", "name", ID_START),
+        index("content_digest", "project", ID_START, having="content_digest"),
     ],
-    computed=lambda document: name_field(document) | _content_digest_field(document),
+    computed=_computed,
+    compressed=True,
 )
 
 
 async def naming(reader: Reader, digest: str, limit: int) -> list[Implementation]:
     """Those whose code has this digest."""
-    order = keys("project", "_id")
+    order = keys("project", ID_START)
     return await reader.find(IMPLEMENTATIONS, {"content_digest": digest}, sort=order, limit=limit)
 
 
@@ -82,11 +87,11 @@ async def with_name(reader: Reader, name: str, limit: int) -> list[Implementatio
 
 async def one_named(reader: Reader, name: str, project: str | None) -> Implementation | None:
     query = {"project": project, "name": name.casefold()}
-    return await reader.first(IMPLEMENTATIONS, query, sort=keys("_id"))
+    return await reader.first(IMPLEMENTATIONS, query, sort=keys(ID_START))
 
 
 async def names_in(reader: Reader, project: str) -> list[str]:
-    return await _names(reader, {"project": project}, keys("project", "name", "_id"))
+    return await _names(reader, {"project": project}, keys("project", "name", ID_START))
 
 
 async def names_from(reader: Reader, start: str) -> list[str]:
@@ -103,4 +108,4 @@ async def _names(reader: Reader, query: Bson, index: Sort) -> list[str]:
 
 
 async def of_project(reader: Reader, project: str, span: Span) -> list[Implementation]:
-    return await reader.page(IMPLEMENTATIONS, {"project": project}, keys("name", "_id"), span)
+    return await reader.page(IMPLEMENTATIONS, {"project": project}, keys("name", ID_START), span)

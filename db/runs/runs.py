@@ -5,6 +5,8 @@ from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import aclosing
 from typing import Any
 
+from pymongo import IndexModel
+
 from kernelgraph.catalog.common.times import END_OF_TIME
 from kernelgraph.catalog.history.decisions import USUAL_MAINS
 from kernelgraph.catalog.publishing.backfills import Backfill, BackfilledBy
@@ -19,15 +21,15 @@ from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span, past
-from kernelgraph.db.engine.table import Sort, Table, index, keys
+from kernelgraph.db.engine.table import ID_START, Sort, Table, id_start, index, keys
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS
 
-NEWEST = ("-counts_from", "-_id")
-OLDEST = ("counts_from", "_id")
-PUBLISHED = ("-published_at", "-_id")
+NEWEST = ("-counts_from", f"-{ID_START}")
+OLDEST = ("counts_from", ID_START)
+PUBLISHED = ("-published_at", f"-{ID_START}")
 # With the time of observation in these indexes, a filter on that time reads no run.
 BY_TIME = (*NEWEST, "observed_at")
 _BY_PUBLICATION = (*PUBLISHED, "observed_at")
@@ -48,6 +50,8 @@ _FILTERS = (
 )
 # These filters may keep a large part of all runs. The others' runs are sorted as they are read.
 _WIDE_FILTERS = ("project", "source", "gpu")
+_OFTEN_ABSENT = ("source", _BRANCHES)
+_SCATTERED = ("implementation", "group", "operation")  # Each run of a commit has its own value.
 _MARKS_AT_ONCE = 10_000
 _EXPORTED_AT_ONCE = 200
 
@@ -80,19 +84,25 @@ def _computed(run: Run) -> Bson:
     marks = taking_back.marks_of(run)
     return {
         "counts_from": run.counts_from,
+        ID_START: id_start(run.id),
         **({"marks": marks} if marks else {}),
         **_board_fields(run),
     }
+
+
+def _list_index(filter: str, order: tuple[str, ...]) -> IndexModel:
+    having = filter if filter in _OFTEN_ABSENT else None
+    return index(filter, *order, having=having, compressed=filter not in _SCATTERED)
 
 
 RUNS = Table(
     "runs",
     Run,
     [
-        index(*BY_TIME),
-        *(index(name, *BY_TIME) for name in _FILTERS),
-        index(*_BY_PUBLICATION),
-        *(index(name, *_BY_PUBLICATION) for name in _WIDE_FILTERS),
+        index(*BY_TIME, compressed=True),
+        *(_list_index(name, BY_TIME) for name in _FILTERS),
+        index(*_BY_PUBLICATION, compressed=True),
+        *(_list_index(name, _BY_PUBLICATION) for name in _WIDE_FILTERS),
         index("upstream_id", having="upstream_id"),
         index("reruns.run", having="reruns.run"),
         index("marks", having="marks"),
@@ -105,14 +115,15 @@ RUNS = Table(
             for order in (RECORDS, PUBLISHED_RECORDS)
         ),
         index("board", "entrant", having="board"),
-        index("project", "board"),
+        index("project", "board", having="board"),
         index("license", "board", having="license"),
         index(*IN_SERIES, having="series"),
-        index(*BY_COMMIT, having="commit.sha"),
-        index(_BRANCHES, *BY_TIME, having=_BRANCHES),
+        index(*BY_COMMIT, having="commit.sha", compressed=True),
+        _list_index(_BRANCHES, BY_TIME),
     ],
     computed=_computed,
     counted=True,
+    compressed=True,
 )
 BY_PROJECT = RUNS.cache_key("groups_of_project", lambda run: run.project)
 BY_LICENSE = RUNS.cache_key("groups_of_license", lambda run: run.license)
@@ -269,7 +280,7 @@ def _streamed(
 async def page_ids(
     reader: Reader, selection: Selection, order: tuple[str, ...], span: Span
 ) -> list[str]:
-    """Gives only ids, which the index holds, since the runs themselves are often cached."""
+    """Gives only ids, since the runs themselves are often cached."""
     query, index = selected_in(selection, order)
     pipeline = span.stages(query, keys(*order))
     rows = await reader.aggregate(RUNS, [*pipeline, {"$project": {"_id": 1}}], hint=index)

@@ -87,7 +87,7 @@ def test_a_failed_download_gets_advice(tmp_path, monkeypatch):
 async def test_a_migration_runs_once_and_a_newer_format_is_refused(new_url):
     ran = []
 
-    async def step(database):
+    async def step(database, show):
         await asyncio.sleep(0.2)
         ran.append(database.name)
 

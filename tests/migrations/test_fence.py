@@ -29,7 +29,7 @@ async def nothing(_):
     return
 
 
-async def cut_off(_):
+async def cut_off(*_):
     raise ConnectionAbortedError
 
 

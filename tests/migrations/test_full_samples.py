@@ -3,6 +3,7 @@
 make_full_sample.py had each release write its database in formats/full_*/.
 """
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -81,13 +82,23 @@ def contents(database):
     }
 
 
-@pytest.fixture
-def stored(new_url, format):
-    restore(path_of(format), new_url)
-    with MongoClient(new_url, tz_aware=True) as client:
+@contextmanager
+def stored_sample(url, format):
+    sample = restore(path_of(format), url)
+    with MongoClient(url, tz_aware=True) as client:
         database = client.get_default_database()
+        for name, indexes in sample["indexes"].items():
+            models = [IndexModel(list(each.pop("key").items()), **each) for each in indexes[1:]]
+            if models:
+                database[name].create_indexes(models)
         # MongoDB would delete a sign-in that has expired.
         database.sign_ins.update_many({}, {"$set": {"expires_at": now() + timedelta(days=1)}})
+        yield database
+
+
+@pytest.fixture
+def stored(new_url, format):
+    with stored_sample(new_url, format) as database:
         yield database
 
 
@@ -103,10 +114,6 @@ def test_a_sample_has_every_collection_field_and_event_of_its_release(format):
 
 
 async def test_an_upgrade_loses_nothing_and_leaves_no_old_index(new_url, stored, format):
-    for name, indexes in json_util.loads(path_of(format).read_text())["indexes"].items():
-        models = [IndexModel(list(each.pop("key").items()), **each) for each in indexes[1:]]
-        if models:
-            stored[name].create_indexes(models)
     before = contents(stored)
     async with open_store(new_url) as store:
         assert await unverified(store) == []
@@ -136,7 +143,7 @@ class LaterRun(Run):
         return super().derive(manifest) | {"name": manifest.metadata.name}
 
 
-async def add_queues(database):
+async def add_queues(database, show):
     await database["runs"].update_many({}, {"$set": {"queue": "usual"}})
 
 

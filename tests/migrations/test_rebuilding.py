@@ -68,10 +68,10 @@ async def test_a_damaged_manifest_stops_nothing_and_costs_no_rank(api, store, da
 async def test_it_runs_once_after_the_last_step_if_any_step_needs_it(new_url, monkeypatch):
     done, failures = [], [ConnectionAbortedError]
 
-    async def step(_):
+    async def step(*_):
         done.append("step")
 
-    async def fail_once(_):
+    async def fail_once(*_):
         if failures:
             raise failures.pop()
 

@@ -4,12 +4,13 @@ import hashlib
 
 from pymongo import UpdateOne
 
+from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.db.engine.client import Bson, Database
 
 _AT_ONCE = 1000
 
 
-async def step(database: Database) -> None:
+async def step(database: Database, show: ShowProgress) -> None:
     # The log has no holder for an import on the server's own machine.
     by_holders = {"type": "run_published", "actor": {"$regex": "^(token|oidc):"}}
     cursor = database["events"].find(by_holders, ["actor", "subject"])

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from pymongo import ReturnDocument, UpdateOne
 
+from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.db.engine.client import Bson, Database
 
 _AT_ONCE = 1000
@@ -25,7 +26,7 @@ _NAMES = {"attestations": ("author", "holder"), "sign_ins": ("viewer.name", "vie
 _RUNS_NAMES = ("published_by", "moderation.by")
 
 
-async def step(database: Database) -> None:
+async def step(database: Database, show: ShowProgress) -> None:
     for name in _HOLDERS:
         await _hide_subjects(database, name)
     await _search_short_times_again(database)
