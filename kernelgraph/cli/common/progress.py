@@ -11,8 +11,8 @@ _QUIET_SECONDS = 5
 class Progress:
     """Use it in a `with`. Its `show` is a `ShowProgress`."""
 
-    def __init__(self) -> None:
-        self.bar = progress_bar()
+    def __init__(self, after_share: str = "done") -> None:
+        self.bar, self._after_share = progress_bar(), after_share
         self._last_line = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -29,4 +29,4 @@ class Progress:
             self.bar.show(doing, share)
         elif time.monotonic() - self._last_line > _QUIET_SECONDS:
             self._last_line = time.monotonic()
-            warn(f"{doing}, {share:.0%} done")
+            warn(f"{doing}, {share:.0%} {self._after_share}")

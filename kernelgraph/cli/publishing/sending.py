@@ -25,7 +25,7 @@ _REFUSALS_PRINTED = 50
 class Sending:
     def __init__(self, flags: Mapping[str, Any], *, may_ask: bool) -> None:
         self._flags, self._may_ask = git.about_commit(flags), may_ask
-        self._progress = Progress()
+        self._progress = Progress("of the files")
 
     @contextmanager
     def open(
