@@ -55,6 +55,7 @@ def failovers(rig: Rig) -> Iterator[Row]:
 
 
 ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
+    "empty": reads.empty,
     "dossiers": reads.dossiers,
     "cached": reads.cached,
     "search": reads.search,

@@ -1,6 +1,7 @@
 """What the same machine does with none of kernelgraph in the way.
 
-`python -m bench.floors serve PORT`, or `python -m bench.floors import FILE MONGO_URL`.
+`python -m bench.floors starlette PORT`, `python -m bench.floors strawberry PORT`, or
+`python -m bench.floors import FILE MONGO_URL`.
 """
 
 import hashlib
@@ -24,7 +25,7 @@ _BODY = orjson.dumps({"data": "x" * 4085})
 _OURS = ("projects", "operations", "workloads", "implementations", "benchmark_runs")
 
 
-def serve(port: int) -> None:
+def bare_starlette() -> Starlette:
     sockets: set[WebSocket] = set()
 
     async def constant(request: Request) -> Response:
@@ -48,8 +49,19 @@ def serve(port: int) -> None:
         WebSocketRoute("/graphql", listen),
         Route("/broadcast", broadcast, methods=["POST"]),
     ]
+    return Starlette(routes=routes)
+
+
+def serve(app: Starlette | str, port: int) -> None:
+    """Uvicorn is set up as `kernelgraph serve` sets it up."""
     uvicorn.run(
-        Starlette(routes=routes), port=port, log_level="error", ws_per_message_deflate=False
+        app,
+        port=port,
+        log_level="error",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws_per_message_deflate=False,
     )
 
 
@@ -74,7 +86,10 @@ def plain_import(path: str, url: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "serve":
-        serve(int(sys.argv[2]))
-    else:
+    if sys.argv[1] == "import":
         plain_import(*sys.argv[2:])
+    else:
+        # Strawberry is loaded by name, since it would add to the time of the import's floor.
+        serve(
+            bare_starlette() if sys.argv[1] == "starlette" else "bench.stock:app", int(sys.argv[2])
+        )

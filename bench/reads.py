@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import orjson
 
 from bench import clients
-from bench.rig import DOSSIER, HERE, Rig, Row, body
+from bench.rig import DOSSIER, EMPTY, HERE, Rig, Row, body
 
 SEARCH = """query($text: String!) { search(query: $text) { groups { totalCount nodes {
   id title rankedCount leader { id implementation { name } primaryMeasurement { display } }
@@ -20,9 +20,13 @@ PAGE = """query($after: String) { runs(first: 50, after: $after) {
 SEARCHES: dict[str, str] = orjson.loads((HERE / "searches.json").read_bytes())["expected"]
 
 
+def empty(rig: Rig) -> Iterator[Row]:
+    yield rig.share_of_strawberry("`{ __typename }`, uncached", [EMPTY], 0.6)
+
+
 def dossiers(rig: Rig) -> Iterator[Row]:
     lines = [body(DOSSIER, id=id) for id in rig.run_ids]
-    yield rig.share_of_floor("Dossiers of random runs, uncached", rig.uncached, lines, 0.06)
+    yield rig.share_of_strawberry("Dossiers of random runs, uncached", lines, 0.33)
 
     async def ask_for_each() -> None:
         async with clients.Http(rig.uncached.url) as ask:
@@ -31,9 +35,7 @@ def dossiers(rig: Rig) -> Iterator[Row]:
 
     # In the row above, the caches of documents are still filling.
     asyncio.run(ask_for_each())
-    yield rig.share_of_floor(
-        "The same, once each run has been asked for", rig.uncached, lines, 0.06
-    )
+    yield rig.share_of_strawberry("The same, once each run has been asked for", lines, 0.33)
 
     # Nothing of this server's is warm but what runs share, so each dossier reads its run.
     async def count() -> float:
@@ -58,12 +60,13 @@ def dossiers(rig: Rig) -> Iterator[Row]:
 
 def cached(rig: Rig) -> Iterator[Row]:
     lines = [body(DOSSIER, id=id) for id in random.Random(1).sample(rig.run_ids, 200)]
-    yield rig.share_of_floor("Dossiers of 200 runs, cached", rig.server(rig.loaded), lines, 0.5)
+    url = rig.server(rig.loaded).url
+    yield rig.share("Dossiers of 200 runs, cached", (url, lines), (rig.floor_url, lines), 0.5)
 
 
 def search(rig: Rig) -> Iterator[Row]:
     lines = [body(SEARCH, text=text) for text in SEARCHES]
-    yield rig.share_of_floor("Search, uncached", rig.uncached, lines, 0.02)
+    yield rig.share_of_strawberry("Search, uncached", lines, 0.02)
 
     async def right() -> int:
         query = """query($text: String!) { search(query: $text, first: 1) {
@@ -90,4 +93,4 @@ def pages(rig: Rig) -> Iterator[Row]:
         return found
 
     lines = [body(PAGE, after=cursor) for cursor in asyncio.run(cursors())]
-    yield rig.share_of_floor("A page of 50 runs with ranks, uncached", rig.uncached, lines, 0.03)
+    yield rig.share_of_strawberry("A page of 50 runs with ranks, uncached", lines, 0.03)

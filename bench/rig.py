@@ -23,8 +23,10 @@ from bench.processes import KERNELGRAPH, Process, Server, environment, free_port
 
 HERE = Path(__file__).parent
 DOSSIER = (HERE / "dossier.graphql").read_text()
+EMPTY = '{"query": "{ __typename }"}'
 SECONDS = 5
 ROUNDS = 3
+Load = tuple[str, list[str]]  # a server's URL, and the requests to choose from
 
 
 @dataclass(frozen=True)
@@ -111,10 +113,17 @@ class Rig:
 
     @cached_property
     def floor_url(self) -> str:
+        return self._floor("starlette")
+
+    @cached_property
+    def strawberry_url(self) -> str:
+        return self._floor("strawberry")
+
+    def _floor(self, name: str) -> str:
         port = free_port()
-        argv = [sys.executable, "-m", "bench.floors", "serve", str(port)]
+        argv = [sys.executable, "-m", "bench.floors", name, str(port)]
         env = {**os.environ, "PYTHONPATH": str(HERE.parent)}
-        self._stack.enter_context(Process(argv, self.folder / "floor.log", env))
+        self._stack.enter_context(Process(argv, self.folder / f"{name}.log", env))
 
         def answers() -> bool:
             try:
@@ -137,12 +146,14 @@ class Rig:
             raise RuntimeError(f"{failed} replies from {url} had errors")
         return float(rate)
 
-    def share_of_floor(self, name: str, server: Server, lines: list[str], goal: float) -> Row:
+    def share_of_strawberry(self, name: str, lines: list[str], goal: float) -> Row:
+        """Our rate without the response cache, against stock Strawberry's for the empty query."""
+        return self.share(name, (self.uncached.url, lines), (self.strawberry_url, [EMPTY]), goal)
+
+    def share(self, name: str, load: Load, floor_load: Load, goal: float) -> Row:
         """Medians of rounds that alternate with the floor's, after a warm-up."""
-        self.rate(server.url, lines, 2 * SECONDS)
-        rounds = [
-            (self.rate(server.url, lines), self.rate(self.floor_url, lines)) for _ in range(ROUNDS)
-        ]
+        self.rate(*load, 2 * SECONDS)
+        rounds = [(self.rate(*load), self.rate(*floor_load)) for _ in range(ROUNDS)]
         ours, floor = map(statistics.median, zip(*rounds, strict=True))
         share = ours / floor
         return Row(

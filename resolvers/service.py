@@ -24,9 +24,13 @@ class Service:
         self._subject_secret = SubjectSecret(store.connection)
         follower.on_write.append(lambda write: self.cache.apply(write.hints))
 
-    async def context(self, caller: Caller) -> Context:
-        """A context that sees every write acknowledged before this call, on any server."""
-        await self.follower.catch_up()
+    async def context(self, caller: Caller, *, may_lag: bool = False) -> Context:
+        """A context that sees every write acknowledged before this call, on any server.
+
+        With `may_lag`, it may miss what another process has written in the last second.
+        """
+        if not (may_lag and self.follower.fresh):
+            await self.follower.catch_up()
         offset, secret = self.follower.offset, self._subject_secret
         context = Context(
             self.store, self.follower, self.options, self.cache, secret, offset, caller

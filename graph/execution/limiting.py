@@ -2,7 +2,7 @@
 
 import asyncio
 import traceback
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, cast
 
@@ -33,12 +33,11 @@ class LimitCost(SchemaExtension):
     def __init__(self, limits: Limits, schema: GraphQLSchema) -> None:
         self._limits, self._schema = limits, schema
 
-    def on_operation(self) -> Iterator[None]:
+    def on_operation(self) -> None:  # type: ignore[override]
         # Once the query is parsed, Strawberry puts the first operation's name in place of None.
         self._operation_name = self.execution_context.operation_name
-        yield
 
-    def on_validate(self) -> Iterator[None]:
+    def on_validate(self) -> None:  # type: ignore[override]
         request = self.execution_context
         if not request.pre_execution_errors:
             try:
@@ -47,7 +46,6 @@ class LimitCost(SchemaExtension):
                 )
             except LimitExceeded as error:
                 request.pre_execution_errors = [masked(error)]
-        yield
 
     def _check(self, parsed: ParsedQuery) -> list[GraphQLError]:
         operation = graphql.get_operation_ast(parsed, self._operation_name)

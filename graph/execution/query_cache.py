@@ -1,7 +1,7 @@
 """The extension that parses and validates each query once, and keeps all that it learns."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -126,7 +126,7 @@ class QueryCaching(SchemaExtension):
     def __init__(self, queries: QueryCache, schema: GraphQLSchema) -> None:
         self._queries, self._schema = queries, schema
 
-    async def on_parse(self) -> AsyncIterator[None]:
+    async def on_parse(self) -> None:  # type: ignore[override]
         request = self.execution_context
         parsed = await self._queries.parsed(request.query or "")
         if parsed.analysis.syntax_errors:
@@ -139,9 +139,8 @@ class QueryCaching(SchemaExtension):
             )
             parsed = ParsedQuery(definitions=(empty,), analysis=parsed.analysis)
         request.graphql_document = parsed
-        yield
 
-    async def on_validate(self) -> AsyncIterator[None]:
+    async def on_validate(self) -> None:  # type: ignore[override]
         request, parsed = self.execution_context, self.execution_context.graphql_document
         assert isinstance(parsed, ParsedQuery)
         # Strawberry validates only where `pre_execution_errors` is None.
@@ -152,4 +151,3 @@ class QueryCaching(SchemaExtension):
             request.pre_execution_errors = await self._queries.validate(
                 parsed, self._schema, request.validation_rules
             )
-        yield

@@ -42,7 +42,10 @@ class Follower:
         self.closed = False
         self._log = log
         self._failure: str | None = None  # why the log cannot be read at present
-        self._synced_at = time.monotonic()
+        self._live = False
+        self._synced_at = time.monotonic()  # when the last read that succeeded began
+        # These count the writes that the change stream has told of, and those read since.
+        self._signals = self._signals_read = 0
         self._wanted = asyncio.Event()
         self._next_read = Waiters()
         self._subscribers = Waiters()
@@ -53,15 +56,21 @@ class Follower:
 
     @property
     def fresh(self) -> bool:
-        """Whether every write older than a second has been seen."""
-        return time.monotonic() - self._synced_at < _FRESH_SECONDS
+        """Whether every write older than a second has been seen, and we know of no newer one."""
+        return (
+            self._live
+            and not self._failure
+            and self._signals == self._signals_read
+            and time.monotonic() - self._synced_at < _FRESH_SECONDS
+        )
 
     @asynccontextmanager
     async def running(self, *, live: bool) -> AsyncIterator[None]:
         """Only a live follower watches the log. Any other reads it at each `catch_up`."""
+        self._live = live
         tasks = [asyncio.create_task(self._read_when_wanted())]
         if live:
-            tasks.append(asyncio.create_task(self._log.watch(self._wanted.set)))
+            tasks.append(asyncio.create_task(self._log.watch(self._signal)))
             tasks.append(asyncio.create_task(self._poll()))
         try:
             yield
@@ -140,6 +149,10 @@ class Follower:
         start = bisect_right(self._recent, after, key=attrgetter("id"))
         return self._recent[start : start + _DELIVERED_AT_ONCE]
 
+    def _signal(self) -> None:
+        self._signals += 1
+        self._wanted.set()
+
     async def _poll(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
@@ -150,7 +163,7 @@ class Follower:
             await self._wanted.wait()
             self._wanted.clear()
             done, self._next_read = self._next_read, Waiters()
-            started = time.monotonic()
+            started, signals = time.monotonic(), self._signals
             try:
                 await self._read()
             except Exception as error:
@@ -167,7 +180,7 @@ class Follower:
             else:
                 if self._failure:
                     logger.warning("MongoDB is back.")
-                self._failure, self._synced_at = None, started
+                self._failure, self._synced_at, self._signals_read = None, started, signals
                 done.wake_all()
 
     def _fail(self, error: Exception) -> None:

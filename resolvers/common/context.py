@@ -51,10 +51,16 @@ class Caller:
     # A page's query is our own, and must show a huge old document too, so its reply has no limit.
     is_page: bool = False
     sign_in: str | None = field(default=None, repr=False)  # the secret in a browser's cookie
+    knows_of_write: bool = False  # Whether the request is sent to show a write that was just made.
 
     @property
     def is_anonymous(self) -> bool:
         return self.token is None and self.sign_in is None
+
+    @property
+    def may_lag(self) -> bool:
+        """Whether this caller's queries may be a second behind."""
+        return self.is_anonymous and not self.knows_of_write
 
 
 @dataclass

@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import suppress
+from itertools import chain
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -48,7 +49,7 @@ class Admission:
                     _log(scope, status, seconds)
             await send(message)
 
-        if sum(len(name) + len(value) for name, value in scope["headers"]) > _MOST_HEADER_BYTES:
+        if sum(map(len, chain(*scope["headers"]))) > _MOST_HEADER_BYTES:
             cause = f"The request's headers are larger than {_MOST_HEADER_BYTES:,} bytes"
             await Reply.error(431, LimitExceeded.code, cause)(scope, receive, timed)
             return

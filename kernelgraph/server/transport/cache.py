@@ -7,11 +7,13 @@ from typing import NamedTuple
 from cachetools import TTLCache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.db.engine.tasks import Waiters
 from kernelgraph.resolvers.cache.follower import Follower, Write
 from kernelgraph.resolvers.nouns import NOUNS
 from kernelgraph.server.metrics import Metrics
 from kernelgraph.server.transport.cookies import sign_in_sent
+from kernelgraph.server.transport.headers import headers_of
 from kernelgraph.server.transport.requests import BadRequest, read_body
 
 _LIFETIME_SECONDS = 60  # A reply can go stale without a write, since a citation has today's date.
@@ -51,7 +53,7 @@ class ResponseCache:
         follower.on_write.append(self._on_write)
 
     async def serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, is_post = dict(scope["headers"]), scope["method"] == "POST"
+        headers, is_post = headers_of(scope), scope["method"] == "POST"
         is_read = not is_post or scope["path"] == "/graphql"
         if not (self._capacity and is_read) or b"authorization" in headers or sign_in_sent(scope):
             await app(scope, receive, send)
@@ -63,13 +65,21 @@ class ResponseCache:
             return
         asked = (scope["raw_path"], scope["query_string"], body)
         key = (scope["method"], *asked, *map(headers.get, _HEADERS))
-        if self._follower.fresh and (kept := self._replies.get(key) or await self._wait_for(key)):
+        is_fresh = self._follower.fresh or await self._catches_up()
+        if is_fresh and (kept := self._replies.get(key) or await self._wait_for(key)):
             self._metrics.cache_hits.inc()
             await send(dict(kept.start))  # The CORS middleware changes the message that it gets.
             await send(kept.body)
         else:
             self._metrics.cache_misses.inc()
             await self._answer(key, app, scope, receive, send)
+
+    async def _catches_up(self) -> bool:
+        try:
+            await self._follower.catch_up()
+        except Unavailable:
+            return False  # Each route has its own way to say so.
+        return True
 
     async def _wait_for(self, key: _Key) -> _Kept | None:
         """The reply to an identical request that is under way, if it may be shared."""

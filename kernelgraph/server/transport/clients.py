@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cachetools import LRUCache
-from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from kernelgraph.catalog.common.errors import Busy, LimitExceeded, RateLimited
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.server.transport.cookies import sign_in_of
+from kernelgraph.server.transport.headers import header
 
 _REMEMBERED_CLIENTS = 50_000
 MOST_EXPORTS = 2
@@ -35,14 +35,14 @@ def address_of(scope: Scope) -> str:
 
 
 def caller_of(scope: Scope, authorization: str | None = None) -> Caller:
-    headers = Headers(scope=scope)
     if authorization is None:
-        authorization = headers.get("authorization", "")
+        authorization = header(scope, b"authorization")
     words = authorization.split()
     is_bearer = len(words) == 2 and words[0].lower() == "bearer"
     token = words[1] if is_bearer else authorization.strip()
     sign_in = None if token else sign_in_of(scope)
-    return Caller(address_of(scope), token or None, headers.get("traceparent"), sign_in=sign_in)
+    traceparent = header(scope, b"traceparent")
+    return Caller(address_of(scope), token or None, traceparent or None, sign_in=sign_in)
 
 
 class TooManyRequests(RateLimited):

@@ -6,19 +6,23 @@ from starlette.datastructures import Headers
 from starlette.requests import cookie_parser
 from starlette.types import Scope
 
+from kernelgraph.server.transport.headers import header, headers_of
+
 SIGN_IN = "kernelgraph_sign_in"
 
 
 def sign_in_sent(scope: Scope) -> str | None:
+    if b"cookie" not in headers_of(scope):
+        return None
     lines = [value for name, value in scope["headers"] if name == b"cookie"]
-    return cookie_parser(b"; ".join(lines).decode("latin-1")).get(SIGN_IN) if lines else None
+    return cookie_parser(b"; ".join(lines).decode("latin-1")).get(SIGN_IN)
 
 
 def sign_in_of(scope: Scope) -> str | None:
     """Another site can make a browser send the cookie. That counts only for following a link."""
     secret = sign_in_sent(scope)
     if secret and is_cross_site(scope):
-        mode = Headers(scope=scope).get("sec-fetch-mode")
+        mode = header(scope, b"sec-fetch-mode")
         return secret if (scope.get("method"), mode) == ("GET", "navigate") else None
     return secret or None
 

@@ -2,14 +2,15 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import orjson
-from starlette.datastructures import Headers
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from kernelgraph.server.transport.cookies import sign_in_sent
+from kernelgraph.server.transport.headers import header, headers_of
 
 JSON = "application/json; charset=utf-8"
 MCP_PATH = "/mcp"
@@ -41,12 +42,11 @@ class Reply(Response):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if self.status_code == 200 and scope["method"] != "POST":
-            asked = Headers(scope=scope)
             tag = f'"{hashlib.blake2b(self.body, digest_size=12).hexdigest()}"'
             self.headers["etag"] = f"W/{tag}"
-            private = "authorization" in asked or sign_in_sent(scope)
+            private = b"authorization" in headers_of(scope) or sign_in_sent(scope)
             self.headers["cache-control"] = "private, no-cache" if private else "no-cache"
-            if tag in asked.get("if-none-match", ""):
+            if tag in header(scope, b"if-none-match"):
                 self.status_code, self.body = 304, b""
                 del self.headers["content-length"]
         await super().__call__(scope, receive, send)
@@ -79,9 +79,13 @@ class Gzip(GZipMiddleware):
     """Starlette takes `gzip;q=0`, which refuses gzip, for a request for it."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        asked = Headers(scope=scope).get("accept-encoding", "") if scope["type"] == "http" else ""
-        refused = "gzip" in asked and "gzip" not in accepted(asked)
-        await (self.app if refused else super().__call__)(scope, receive, send)
+        wanted = scope["type"] == "http" and _takes_gzip(header(scope, b"accept-encoding")[:500])
+        await (super().__call__ if wanted else self.app)(scope, receive, send)
+
+
+@lru_cache(256)
+def _takes_gzip(accept_encoding: str) -> bool:
+    return "gzip" in accepted(accept_encoding)
 
 
 def accepted(header: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
@@ -15,6 +16,7 @@ from kernelgraph.catalog.common.errors import ExpectedError, Unavailable, quoted
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.service import Service
 from kernelgraph.server.settings import Settings
+from kernelgraph.server.transport.headers import headers_of
 from kernelgraph.server.transport.replies import Reply
 from kernelgraph.sources.files.limits import FileLimits
 from kernelgraph.sources.files.text import outside_strings, parse_json
@@ -50,7 +52,7 @@ async def read_body(scope: Scope, receive: Receive) -> bytes:
 
 async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> bytes:
     limit, chunks, size = settings.max_request_bytes, [], 0
-    declared = dict(scope["headers"]).get(b"content-length", b"0")
+    declared = headers_of(scope).get(b"content-length", b"0")
     if declared.isdigit() and int(declared) <= limit:
         try:
             async with asyncio.timeout(settings.request_timeout):
@@ -94,7 +96,7 @@ class Requests:
 
     def _parse(self, data: bytes | str, what: str) -> Any:
         try:
-            text = data if isinstance(data, str) else data.decode("utf-8-sig")
+            text = data if isinstance(data, str) else data.removeprefix(BOM_UTF8).decode()
             return parse_json(text, self._limits)
         except UnicodeError:
             raise BadRequest(f"{what} is not UTF-8") from None
@@ -112,9 +114,9 @@ class Requests:
         if not isinstance(given, dict):
             raise BadRequest(f'Send one JSON object with a "query", not {quoted(given)}')
         for name, kind in _KINDS.items():
-            if not isinstance(given.get(name), kind | None):
+            if (value := given.get(name)) is not None and not isinstance(value, kind):
                 wanted = "a string" if kind is str else "an object"
-                raise BadRequest(f"{name} must be {wanted}, not {quoted(given[name])}")
+                raise BadRequest(f"{name} must be {wanted}, not {quoted(value)}")
         query = given.get("query")
         if persisted := (given.get("extensions") or {}).get("persistedQuery"):
             query = self._persisted_query(persisted, query)

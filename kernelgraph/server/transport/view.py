@@ -25,6 +25,7 @@ from kernelgraph.resolvers.common.context import Caller, Context
 from kernelgraph.server import graphiql
 from kernelgraph.server.transport.cache import allow_caching
 from kernelgraph.server.transport.clients import caller_of
+from kernelgraph.server.transport.headers import header
 from kernelgraph.server.transport.leaving import unless_client_leaves
 from kernelgraph.server.transport.replies import JSON, Reply, accepted
 from kernelgraph.server.transport.requests import BadRequest, read_body
@@ -58,20 +59,21 @@ def _read_accept(header: str) -> _Accepts:
 
 
 class _HttpRequest(StarletteRequestAdapter):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.scope = request.scope
+        self.accepts = _read_accept(header(self.scope, b"accept")[:500])
+
     @property
     def method(self) -> HTTPMethod:
-        return "POST" if self._request.method == "POST" else "GET"  # HEAD is answered like GET.
+        return "POST" if self.scope["method"] == "POST" else "GET"  # HEAD is answered like GET.
 
     @property
-    def caller(self) -> Caller:
-        return caller_of(self._request.scope)
-
-    @property
-    def accepts(self) -> _Accepts:
-        return _read_accept(self.headers.get("accept", "")[:500])
+    def content_type(self) -> str:
+        return header(self.scope, b"content-type")
 
     async def get_body(self) -> bytes:
-        return await read_body(self._request.scope, self._request.receive)
+        return await read_body(self.scope, self._request.receive)
 
 
 class GraphQLView(GraphQL[Caller | Context, None]):
@@ -115,7 +117,7 @@ class GraphQLView(GraphQL[Caller | Context, None]):
         if accepts.json is None and not accepts.stream:
             raise BadRequest("Accept application/graphql-response+json or application/json", 406)
         if request.method == "POST":
-            body, caller = await request.get_body(), cast(_HttpRequest, request).caller
+            body, caller = await request.get_body(), caller_of(cast(_HttpRequest, request).scope)
             return requests.from_object(await requests.json(body, "The body", caller))
         return requests.from_parameters(request.query_params)
 
