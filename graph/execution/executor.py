@@ -25,9 +25,12 @@ from graphql import (
     GraphQLResolveInfo,
     GraphQLResolveInfoHelpers,
     GraphQLSchema,
+    VariableNode,
     get_argument_values,
     get_named_type,
+    get_nullable_type,
     is_leaf_type,
+    is_list_type,
 )
 from graphql.execution import Executor
 from graphql.execution.collect_fields import CollectedFields, FieldDetailsList, GroupedFieldSet
@@ -186,7 +189,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
     async def _object(self, selection: ObjectPlan, source: Any, path: Path | None) -> _Answer:
         self.size += selection.blank_size
         self._objects_left -= 1
-        keeps = selection.is_node and selection.fixed and self._plans is self.analysis.plans
+        keeps = selection.worth_keeping and self._plans is self.analysis.plans
         document = source.made_from() if keeps else None
         if document and (kept := self.fixed_answers.get(selection, document)):
             self.size += kept.size
@@ -224,7 +227,7 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         else:
             try:
                 if plan.parameters:
-                    read = partial(read, **self._arguments(plan))
+                    read = partial(read, **(plan.arguments or self._arguments(plan)))
                 value = read(source, _Info(self, plan, above)) if plan.info_for else read(source)
                 if plan.is_async:
                     value = await value
@@ -249,10 +252,16 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
             self._objects_left -= json.count(b"{")
 
     def _arguments(self, plan: FieldPlan) -> dict[str, Any]:
-        given = get_argument_values(plan.field, plan.details[0].node, self.variable_values)
-        return {plan.parameters[name]: value for name, value in given.items()}
+        node = plan.details[0].node
+        given = get_argument_values(plan.field, node, self.variable_values)
+        arguments = {plan.parameters[name]: value for name, value in given.items()}
+        if not any(isinstance(each.value, VariableNode) for each in node.arguments or ()):
+            plan.arguments = arguments
+        return arguments
 
     async def _complete(self, plan: FieldPlan, value: Any, above: Path | None) -> Any:
+        if type(value) is list and not value and is_list_type(get_nullable_type(plan.field.type)):
+            return []
         path = _path(plan, above)
         if (
             plan.item_type

@@ -1,9 +1,8 @@
 """The extensions that limit what a valid query may cost, and how long it may take."""
 
-import asyncio
 import traceback
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, cast
 
 import graphql
@@ -21,6 +20,7 @@ from kernelgraph.catalog.common.errors import LimitExceeded
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.throttle import as_one_request
+from kernelgraph.db.engine.time_limit import TimeLimit
 from kernelgraph.graph.execution.checking import InvalidQuery
 from kernelgraph.graph.execution.errors import Stopped, masked
 from kernelgraph.graph.execution.limits import Limits
@@ -110,8 +110,8 @@ class LimitWork(SchemaExtension):
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
 
-    async def on_execute(self) -> AsyncIterator[None]:
-        async with limited_work(self._limits.with_job() if self._waits() else self._limits):
+    def on_execute(self) -> Iterator[None]:
+        with limited_work(self._limits.with_job() if self._waits() else self._limits):
             yield
 
     def _waits(self) -> bool:
@@ -123,13 +123,17 @@ class LimitWork(SchemaExtension):
         return operation is not None and surveys[id(operation)].waits
 
 
-@asynccontextmanager
-async def limited_work(limits: Limits) -> AsyncIterator[None]:
+@contextmanager
+def limited_work(limits: Limits) -> Iterator[None]:
     """The work inside it gives way to others, has few reads under way, and is stopped in time."""
     try:
-        with deadline(limits.seconds), as_one_request(), time_share.of_one_request():
-            async with asyncio.timeout(limits.seconds):
-                yield
+        with (
+            deadline(limits.seconds),
+            as_one_request(),
+            time_share.of_one_request(),
+            TimeLimit(limits.seconds),
+        ):
+            yield
     except TimeoutError as error:
         # The frames that were stopped hold all of the request's work, and become part of a cycle.
         traceback.clear_frames((error.__cause__ or error).__traceback__)

@@ -49,6 +49,7 @@ class FieldPlan:
     object_type: GraphQLObjectType | None  # This is set for an object.
     item_type: GraphQLObjectType | None  # This is set for a list of objects that cannot be null.
     inner: "ObjectPlan | None" = None  # the fields of that object or item, once they are planned
+    arguments: dict[str, Any] | None = None  # for `read`, once it is known that none is a variable
 
 
 class ObjectPlan:
@@ -69,7 +70,11 @@ class ObjectPlan:
         self.fixed = [plan for plan in plans if plan.read and is_fixed(plan.field)]
         self.live = [plan for plan in plans if not (plan.read and is_fixed(plan.field))]
         definition = parent.extensions.get(_DEFINITION)
-        self.is_node = bool(definition and issubclass(definition.origin, Node))
+        is_node = bool(definition and issubclass(definition.origin, Node))
+        # An attribute, such as `id`, is quicker to read again, and would crowd out other answers.
+        self.worth_keeping = is_node and any(
+            type(plan.read) is not attrgetter for plan in self.fixed
+        )
 
 
 class Plans:

@@ -80,7 +80,7 @@ class SharingExecutor(FastExecutor):
 
     async def _run(self, payload: Any, key: Hashable) -> ExecutionResult:
         try:
-            async with limited_work(self.limits):
+            with limited_work(self.limits):
                 executor: Any = super().build_per_event_executor(payload)
                 result = executor.execute_operation(serially=False)
                 if self.is_awaitable(result):

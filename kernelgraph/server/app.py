@@ -71,7 +71,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
             yield {"worker": worker, "graphql": GraphQLView(worker), "code_flow": flow}
 
     # Compression is inside the admission, so the response cache keeps replies that are compressed.
-    middleware = [Middleware(Admission), Middleware(Gzip, minimum_size=1024, compresslevel=3)]
+    middleware = [Middleware(Admission), Middleware(Gzip)]
     if private:
         middleware.append(Middleware(Privacy))
     if settings.cors_origins:

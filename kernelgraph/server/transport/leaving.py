@@ -7,32 +7,32 @@ from typing import TypeVar
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
+from kernelgraph.db.engine.time_limit import TimeLimit
+
 T = TypeVar("T")
 _WATCH_AFTER_SECONDS = 0.1  # Watching takes a task, which most requests are too quick to need.
 
 
+class _UntilClientLeaves(TimeLimit):
+    def __init__(self, receive: Receive) -> None:
+        super().__init__(_WATCH_AFTER_SECONDS)
+        self._receive = receive
+
+    def _when_due(self) -> None:
+        self._pending = asyncio.create_task(self._watch())
+
+    async def _watch(self) -> None:
+        while (await self._receive())["type"] != "http.disconnect":
+            pass
+        super()._when_due()
+
+
 async def unless_client_leaves(work: Awaitable[T], receive: Receive) -> T:
     """Raises `ClientDisconnect` if it does leave. The request's body must have been read."""
-    watching: list[asyncio.TimerHandle | asyncio.Task[None]] = []
-
-    async def watch() -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        leaving.reschedule(0)
-
-    def start_watching() -> None:
-        watching.append(asyncio.create_task(watch()))
-
     try:
-        async with asyncio.timeout(None) as leaving:
-            loop = asyncio.get_running_loop()
-            watching.append(loop.call_later(_WATCH_AFTER_SECONDS, start_watching))
-            try:
-                return await work
-            finally:
-                for each in watching:
-                    each.cancel()
+        with _UntilClientLeaves(receive) as stay:
+            return await work
     except TimeoutError:
-        if leaving.expired():
+        if stay.expired:
             raise ClientDisconnect from None
         raise

@@ -7,7 +7,7 @@ from functools import lru_cache
 import orjson
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kernelgraph.server.transport.cookies import sign_in_sent
 from kernelgraph.server.transport.headers import header, headers_of
@@ -78,9 +78,18 @@ class _Refusal(Reply):
 class Gzip(GZipMiddleware):
     """Starlette takes `gzip;q=0`, which refuses gzip, for a request for it."""
 
+    def __init__(self, app: ASGIApp) -> None:
+        # Starlette goes through the excluded types for each request, and we serve only this one.
+        super().__init__(app, 1024, compresslevel=3, exclude_content_types=("text/event-stream",))
+
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        wanted = scope["type"] == "http" and _takes_gzip(header(scope, b"accept-encoding")[:500])
-        await (super().__call__ if wanted else self.app)(scope, receive, send)
+        if scope["type"] == "http":
+            asked = header(scope, b"accept-encoding")[:500]
+            # Without gzip, Starlette only adds `Vary`, which matters where a reply may be cached.
+            if _takes_gzip(asked) or ("gzip" not in asked and scope["method"] != "POST"):
+                await super().__call__(scope, receive, send)
+                return
+        await self.app(scope, receive, send)
 
 
 @lru_cache(256)

@@ -1,6 +1,5 @@
 """Reads a GraphQL request for any transport, and refuses one that is malformed or too large."""
 
-import asyncio
 import hashlib
 from codecs import BOM_UTF8
 from collections.abc import Mapping
@@ -13,6 +12,7 @@ from starlette.types import Receive, Scope
 from strawberry.http import GraphQLRequestData
 
 from kernelgraph.catalog.common.errors import ExpectedError, Unavailable, quoted
+from kernelgraph.db.engine.time_limit import TimeLimit
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.service import Service
 from kernelgraph.server.settings import Settings
@@ -55,7 +55,7 @@ async def _receive_body(scope: Scope, receive: Receive, settings: Settings) -> b
     declared = headers_of(scope).get(b"content-length", b"0")
     if declared.isdigit() and int(declared) <= limit:
         try:
-            async with asyncio.timeout(settings.request_timeout):
+            with TimeLimit(settings.request_timeout):
                 while size <= limit:
                     message = await receive()
                     if message["type"] == "http.disconnect":

@@ -45,9 +45,11 @@ def _in_address(text: str) -> str:
 class Visit:
     def __init__(self, request: Request, viewer: Viewer | None = None) -> None:
         self.request, self.viewer = request, viewer
-        self.caller = replace(caller_of(request.scope), is_page=True)
         self.worker: Worker = request.state.worker
         self.parameters = {k: v.strip() for k, v in request.query_params.items() if v.strip()}
+        # The write behind a form or a live board's event may have gone through another worker.
+        knows_of_write = "event" in self.parameters or DONE in request.cookies
+        self.caller = replace(caller_of(request.scope), is_page=True, knows_of_write=knows_of_write)
         self.soft_errors: dict[str, str] = {}
         self.ignored: list[str] = []  # the parameters that the page does not know
         self.is_personal = False  # Whether the reply is for this visitor alone.
