@@ -29,11 +29,11 @@ class Service:
 
         With `may_lag`, it may miss what another process has written in the last second.
         """
-        if not (may_lag and self.follower.fresh):
+        if not (lags := may_lag and self.follower.fresh):
             await self.follower.catch_up()
         offset, secret = self.follower.offset, self._subject_secret
         context = Context(
-            self.store, self.follower, self.options, self.cache, secret, offset, caller
+            self.store, self.follower, self.options, self.cache, secret, offset, caller, lags=lags
         )
         await viewers.identify(context)
         return context

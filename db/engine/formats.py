@@ -1,7 +1,7 @@
 """The storage format of this release, and how a running process learns of a later one.
 
 An upgrade begins by putting its format's number on the counters, which every write reads first,
-and into the events log, which every request reads first. So the check costs no command.
+and into the events log, which every process follows. So the check costs no command.
 """
 
 from kernelgraph.catalog.common.errors import Unavailable

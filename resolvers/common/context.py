@@ -74,6 +74,7 @@ class Context:
     caller: Caller
     viewer: Viewer | None = None
     why_anonymous: str = "This needs a token: send the header 'Authorization: Bearer TOKEN'"
+    lags: bool = False  # Whether it may have missed another process's writes of the last second.
 
     def __post_init__(self) -> None:
         self.cache = self.shared_cache
@@ -106,6 +107,10 @@ class Context:
     async def find(self, noun: Noun[R], id: str) -> R | None:
         """A document that the viewer may not see is treated as one that does not exist."""
         document = await self.cache[noun.table].load(id)
+        if document is None and self.lags:
+            # Whoever has just published through another worker must find what they published.
+            await self.follower.catch_up()
+            self.lags, document = False, await self.cache[noun.table].load(id)
         return document if document and noun.is_visible(document, self.viewer) else None
 
     async def write(self, work: Work[T], *, large: bool = False, free: bool = False) -> T:

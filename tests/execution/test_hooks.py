@@ -152,3 +152,30 @@ async def test_an_event_that_takes_too_long_is_stopped_and_the_next_one_comes(ap
     assert slow["data"] is None
     assert "KERNELGRAPH_REQUEST_TIMEOUT" in slow["errors"][0]["message"]
     assert quick == {"data": {"runPublished": {"run": {"title": "quick"}}}}
+
+
+async def test_hooks_end_in_reverse_order_and_hear_what_a_later_one_raised(api):
+    seen = []
+
+    class Outer(SchemaExtension):
+        async def on_execute(self):
+            try:
+                yield
+            except ValueError:
+                seen.append("outer")
+
+    class Inner(SchemaExtension):
+        def on_execute(self):
+            try:
+                yield
+            except KeyError:
+                seen.append("inner")
+                raise ValueError from None
+
+    class Broken(SchemaExtension):
+        async def on_execute(self):
+            raise KeyError
+
+    broken = Api(api.service, extensions=[Outer, Inner, Broken])
+    assert await broken.error("{ eventCursor }") == "Something went wrong on the server"
+    assert seen == ["inner", "outer"]

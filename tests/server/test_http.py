@@ -110,7 +110,9 @@ async def test_cached_answers_equal_uncached_ones_under_random_writes(server, ad
     # The smallest document cache keeps next to nothing, so that server reads MongoDB afresh.
     same = {"response_cache": "off", "record_cache": 1, "public_url": server.url}
     with Server(tmp_path, **server.settings, **same) as plain:
-        async with clients.Http(server.url) as cached, clients.Http(plain.url) as uncached:
+        # Only a token makes sure that it has seen the other server's latest write.
+        uncached = clients.Http(plain.url, server.admin)
+        async with clients.Http(server.url) as cached, uncached:
             for step in range(40):
                 if len(ids) < 3 or chance.random() < 0.5:
                     made = entry(chance.randint(1, 9), f"k{step}", of=computed, size=1 + step % 2)

@@ -53,15 +53,17 @@ async def _filter(visit: Visit) -> _Filter:
     )
 
 
-async def _records(visit: Visit, by: _Filter, *, by_publication: bool) -> dict[str, Any]:
+async def _records(
+    visit: Visit, query: str, by: _Filter, *, by_publication: bool
+) -> dict[str, Any]:
     order = "NEWEST_PUBLISHED" if by_publication else None
     filter = by.wanted | {"gpu": visit.gpu}
-    return await visit.ask("records", filter=filter, order=order, **visit.paging(50))
+    return await visit.ask(query, filter=filter, order=order, **visit.paging(50))
 
 
 async def page(visit: Visit) -> Reply:
     order, by = visit.choice("order", ("observed", "published")), await _filter(visit)
-    await _records(visit, by, by_publication=order == "published")
+    await _records(visit, "records", by, by_publication=order == "published")
     status = 404 if by.errors else 200
     return visit.page("records", status, wanted=by.wanted, errors=by.errors, **by.context)
 
@@ -71,7 +73,7 @@ async def feed(visit: Visit) -> Reply:
     by = await _filter(visit)
     if cause := ". ".join(by.errors.values()):
         raise Problem(404, cause, "The page of records links to the feed of each filter.")
-    pages = [await _records(visit, by, by_publication=late) for late in (False, True)]
+    pages = [await _records(visit, "feed", by, by_publication=late) for late in (False, True)]
     records = {each["run"]["id"]: each for page in pages for each in page["records"]["nodes"]}
     return render_xml(
         visit.worker.settings,
