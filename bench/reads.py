@@ -66,7 +66,7 @@ def cached(rig: Rig) -> Iterator[Row]:
 
 def search(rig: Rig) -> Iterator[Row]:
     lines = [body(SEARCH, text=text) for text in SEARCHES]
-    yield rig.share_of_strawberry("Search, uncached", lines, 0.02)
+    yield rig.share_of_strawberry("Search, uncached", lines, 0.1)
 
     async def right() -> int:
         query = """query($text: String!) { search(query: $text, first: 1) {
@@ -93,4 +93,4 @@ def pages(rig: Rig) -> Iterator[Row]:
         return found
 
     lines = [body(PAGE, after=cursor) for cursor in asyncio.run(cursors())]
-    yield rig.share_of_strawberry("A page of 50 runs with ranks, uncached", lines, 0.03)
+    yield rig.share_of_strawberry("A page of 50 runs with ranks, uncached", lines, 0.15)

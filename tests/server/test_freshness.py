@@ -79,7 +79,7 @@ async def test_a_page_shows_the_latest_write_after_a(serve, api, way):
     secret = await sign_ins.with_token(await api.service.context(Caller()), await api.token())
     path, cookies = {
         "sign-in": (board, {SIGN_IN: secret}),
-        "form": (board, {DONE: "mark"}),
+        "form": (f"{board}?report=mark", {DONE: "mark"}),
         "event": (f"{board}?event=1", {}),
     }[way]
     async with serve(response_cache=64) as url:
