@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+import orjson
 import rfc8785
 
 PREFIX = "sha256:"
@@ -15,7 +16,29 @@ _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
 
 def digest_of(value: Mapping[str, Any]) -> str:
-    return PREFIX + hashlib.sha256(rfc8785.dumps(value)).hexdigest()
+    return PREFIX + hashlib.sha256(canonical_json(value)).hexdigest()
+
+
+def canonical_json(value: Any) -> bytes:
+    """What `rfc8785.dumps` gives or raises, several times as quickly."""
+    try:
+        return orjson.dumps(_for_orjson(value), option=orjson.OPT_SORT_KEYS)
+    except TypeError:
+        return rfc8785.dumps(value)
+
+
+def _for_orjson(value: Any) -> Any:
+    """Leaves to orjson only what it writes as the RFC does. It sorts ASCII keys alike."""
+    kind = type(value)
+    if kind is dict and "".join(value).isascii():
+        return {
+            key: each if type(each) is str else _for_orjson(each) for key, each in value.items()
+        }
+    if kind is list:
+        return list(map(_for_orjson, value))
+    if kind is str or (kind is int and abs(value) < 2**53):
+        return value
+    return orjson.Fragment(rfc8785.dumps(value))
 
 
 def digest_of_text(text: str) -> str:
