@@ -1,10 +1,10 @@
 """Builds the documents that a run refers to. Whatever a file does not say becomes `unknown`."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import replace
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from threading import Lock
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from cachetools import LRUCache, cached
 
@@ -49,16 +49,23 @@ M = TypeVar("M", bound=Manifest)
 R = TypeVar("R")
 
 UNKNOWN = "unknown"
-# The rows of a file repeat their operation, workload and implementation, and a digest is slow to
-# make. So this many recent documents of each kind are kept.
-_CACHED = 1000
+# The rows of a file repeat their operation, workload and implementation, so this many recent
+# documents of each kind are kept. A history goes through all of its benchmarks at each commit.
+_CACHED = 5000
+_CACHED_OF_A_COMMIT = 1000
 
 
-class Entrant(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Entrant:
     """An implementation, and the project that it competes for."""
 
-    implementation: Implementation
+    manifest: manifests.ImplementationRevision
     project: Project
+
+    @cached_property
+    def implementation(self) -> Implementation:
+        """It is hashed only now, since a run may first give it a commit or its code."""
+        return Implementation.of(self.manifest, project=self.project.id)
 
 
 def metadata(
@@ -73,7 +80,7 @@ def metadata(
 
     Descriptions and labels are published, and are in no digest, so they lose what is private.
     """
-    description = private.without_folders_or_addresses(description or "")
+    description = private.without_folders_or_addresses(description) if description else ""
     return Metadata(
         name=name or slugify(title),
         title=title[:200],
@@ -92,11 +99,10 @@ def _once(make: Callable[[M], R]) -> Callable[[M], R]:
     return cached(LRUCache(_CACHED), key=content, lock=Lock())(make)
 
 
-_workload = _once(Workload.of)
+_suite = _once(Workload.of)
 _protocol = _once(Protocol.of)
 _environment = _once(Environment.of)
 _project = _once(Project.of)
-_implementation = _once(Implementation.of)
 
 
 def operation_manifest(described: Metadata, signature: Signature) -> manifests.OperationSpec:
@@ -139,6 +145,18 @@ def not_in_catalog(name: str) -> Note:
     )
 
 
+def _case_key(
+    operation: Operation,
+    parameters: Parameters,
+    correctness: Tolerance | None = None,
+    tensors: dict[str, Tensor] | None = None,
+) -> Hashable:
+    given = (tuple(each.items()) for each in vars(parameters).values())
+    shapes = tuple((name, each.model_dump_json()) for name, each in (tensors or {}).items())
+    return operation.id, operation.slug, *given, correctness, shapes
+
+
+@cached(LRUCache(_CACHED), key=_case_key, lock=Lock())
 def case(
     operation: Operation,
     parameters: Parameters,
@@ -156,7 +174,7 @@ def case(
     shown = ", ".join(f"{k}={v}" for k, v in (parameters.axes | parameters.labels).items())
     title = " · ".join(filter(None, (operation.slug, private.without_folders(shown))))
     described = metadata(title, labels=parameters.labels)
-    return _workload(
+    return Workload.of(
         manifests.WorkloadCase(
             api_version=API_VERSION, kind="WorkloadCase", metadata=described, spec=spec
         )
@@ -191,7 +209,7 @@ def suite(
             aggregation=Aggregation(metric=metric, statistic=UNKNOWN),
         ),
     )
-    return _workload(manifest), UNKNOWN
+    return _suite(manifest), UNKNOWN
 
 
 def protocol(title: str, spec: ProtocolSpec) -> Protocol:
@@ -237,7 +255,7 @@ def entrant(owner: Project, described: Metadata, spec: ImplementationSpec) -> En
     manifest = manifests.ImplementationRevision(
         api_version=API_VERSION, kind="ImplementationRevision", metadata=described, spec=spec
     )
-    return Entrant(replace(_implementation(manifest), project=owner.id), owner)
+    return Entrant(manifest, owner)
 
 
 @lru_cache(_CACHED)
@@ -263,13 +281,13 @@ def named_entrant(
     return entrant(owner, metadata(name), spec)
 
 
-@lru_cache(_CACHED)
+@lru_cache(_CACHED_OF_A_COMMIT)
 def at_commit(named: Entrant, sha: str, repository: str | None) -> Entrant:
     """The same code, as it was at one commit."""
-    manifest = named.implementation.manifest
+    manifest = named.manifest
     stated = manifest.spec.project_revision
     revision = ProjectRevision(
-        **dict(stated) | {"commit": sha, "repository": repository or stated.repository}
+        **vars(stated) | {"commit": sha, "repository": repository or stated.repository}
     )
     spec = manifest.spec.model_copy(update={"project_revision": revision})
     return entrant(named.project, manifest.metadata, spec)
@@ -278,7 +296,7 @@ def at_commit(named: Entrant, sha: str, repository: str | None) -> Entrant:
 @lru_cache(_CACHED)
 def with_code(named: Entrant, source: SourceFile) -> Entrant:
     """The same implementation, stating what its code is. One that states that already is kept."""
-    manifest = named.implementation.manifest
+    manifest = named.manifest
     spec = manifest.spec.model_copy(update={"source": manifest.spec.source or source})
     return entrant(named.project, manifest.metadata, spec)
 

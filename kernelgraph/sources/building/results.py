@@ -129,12 +129,13 @@ class Result:
     def documents(self, place: Place, reading: Reading) -> Iterator[Found]:
         """Yields every document that the run refers to, and then the run."""
         entrant, commit = self.entrant, self.commit or hinted_commit(reading.hints)
-        if code := reading.hints.code.get(CodeOwner.of(entrant.implementation, self.source_native)):
+        given = reading.hints.code
+        if code := given and given.get(CodeOwner.of(entrant.implementation, self.source_native)):
             entrant = builders.with_code(entrant, code)
         if commit:
             repository = reading.hints.repository or self.repository
             entrant = builders.at_commit(entrant, commit.sha, repository)
-        implementation, project = entrant
+        implementation, project = entrant.implementation, entrant.project
         labels = {name: text for name, text in self.labels.items() if text is not None}
         if self.measured.unrounded:
             labels[UNROUNDED_LABEL] = units.format_number(self.measured.unrounded)

@@ -15,4 +15,4 @@ def tuned_entrant(
     plain = builders.named_entrant(kernel, operation, project, version=version)
     listed = ", ".join(f"{name}={tuning[name]}" for name in sorted(shown))
     described = builders.metadata(f"{kernel} ({listed})" if shown else kernel, labels={**tuning})
-    return builders.entrant(plain.project, described, plain.implementation.manifest.spec)
+    return builders.entrant(plain.project, described, plain.manifest.spec)
