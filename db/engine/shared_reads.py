@@ -27,6 +27,8 @@ class SharedReads:
         self.reader, self.cache = reader, cache
         # A read that fails may have ended the transaction, so it fails every write in it.
         self.failure: Exception | None = None
+        # The documents that this transaction has read itself, as they are stored.
+        self.bson: dict[Table[Any], dict[Any, Bson]] = defaultdict(dict)
         self._turn = asyncio.Lock()
         self._wanted_ids: dict[Table[Any], set[Any]] = defaultdict(set)
         self._wanted_queries: dict[tuple[Table[Any], str], dict[str, Query]] = defaultdict(dict)
@@ -82,6 +84,7 @@ class SharedReads:
                 table, query.filter, sort=query.sort, limit=query.limit, hint=query.hint
             )
             async for bson in time_share.over(found):
+                self.bson[table][bson["_id"]] = bson
                 if bson["_id"] not in self.cache.documents[table]:
                     self.cache.add_document(table, bson["_id"], table.load(bson))
         return found

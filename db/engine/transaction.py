@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pymongo import ReplaceOne
-
 from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.engine import time_share
@@ -15,6 +13,7 @@ from kernelgraph.db.engine.log import EVENTS, UNPATCHED, CacheHints, LogEntry
 from kernelgraph.db.engine.read_cache import size_of
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
+from kernelgraph.db.engine.updates import statements
 from kernelgraph.db.engine.write import T, Work, Write
 
 _INSERTED_AT_ONCE = 2000
@@ -99,9 +98,9 @@ class Transaction(Write):
             new = [each for id, each in dumped.items() if id in created]
             await self._insert(table.name, new)
             counts |= {table.name: len(new)} if table.counted else {}
-            replacements[table.name] = [
-                ReplaceOne({"_id": id}, each) for id, each in dumped.items() if id not in created
-            ]
+            replacements[table.name] = await statements(
+                (each for id, each in dumped.items() if id not in created), self._stored.bson[table]
+            )
         last_event = self.version + len(events) - 1
         await database[META].update_one(
             COUNTERS, {"$set": {"events": last_event}, "$inc": counts}, session=session
