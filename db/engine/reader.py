@@ -66,6 +66,14 @@ class Reader:
         )
         return await self._read(lambda comment: cursor(comment=comment).to_list())
 
+    async def index_entries(
+        self, table: Table[R], query: Bson, index: Sort, limit: int
+    ) -> list[Bson]:
+        """It reads no document, which a projection must do for an element of a list."""
+        options: Bson = {"hint": index, "limit": limit, "batch_size": _BATCH, "return_key": True}
+        cursor = partial(self._collection(table.name).find, query, session=self.session, **options)
+        return await self._read(lambda comment: cursor(comment=comment).to_list())
+
     async def page(
         self, table: Table[R], query: Bson, sort: Sort, span: Span, *, hint: Sort | None = None
     ) -> list[R]:

@@ -1,8 +1,10 @@
 """The collection of changes of level, and its queries."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from kernelgraph.catalog.history.changes import Change
+from kernelgraph.catalog.history.series import Series
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
@@ -39,6 +41,15 @@ async def page(reader: Reader, query: Bson, order: Sequence[str], span: Span) ->
 async def of_series(reader: Reader, ids: Collection[str], since: str = "") -> list[Change]:
     """This includes those that no longer stand."""
     return await reader.find(CHANGES, {"series": {"$in": list(ids)}, "position": {"$gte": since}})
+
+
+async def by_series(reader: Reader, series: Sequence[Series]) -> dict[str, list[Change]]:
+    """A leg may have been a series of its own, and may have changes under that id."""
+    ids = {each.id: sorted({each.id, *each.legs}) for each in series}
+    found = defaultdict[str, list[Change]](list)
+    for change in await of_series(reader, [id for own in ids.values() for id in own]):
+        found[change.series].append(change)
+    return {id: [change for each in own for change in found[each]] for id, own in ids.items()}
 
 
 async def open_through(write: Write, project: str, position: str) -> list[Change]:

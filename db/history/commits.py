@@ -37,6 +37,12 @@ async def newest(reader: Reader, query: Bson, span: Span) -> list[MeasuredCommit
     )
 
 
+async def position_of_nth(reader: Reader, query: Bson, number: int) -> str | None:
+    """Counts from the newest, which is the first."""
+    found = await reader.find(COMMITS, query, sort=_NEWEST, skip=number - 1, limit=1)
+    return found[0].position if found else None
+
+
 async def count_after(reader: Reader, query: Bson, position: str, most: int) -> int:
     later = {"$match": query | {"position": {"$gt": position}}}
     rows = await reader.aggregate(COMMITS, [later, {"$limit": most}, {"$count": "n"}])

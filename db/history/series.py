@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from kernelgraph.catalog.history.series import Point, Series, points_of
@@ -11,6 +12,7 @@ from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.history import commits
 from kernelgraph.db.runs.runs import IN_SERIES, RUNS
 
 _MOST_RUNS_READ = 100_000
@@ -107,11 +109,11 @@ def _newest_runs(condition: Bson, span: Span) -> list[Bson]:
     return [*span.stages(condition, _NEWEST), {"$project": fields}]
 
 
-def _measured(rows: list[Bson]) -> list[Point]:
+def _measured(rows: list[Bson], unit: str = "unit", finer: str = "finer") -> list[Point]:
     return [
-        Point(row["position"], row["_id"], row["finer"])
-        if row.get("finer")
-        else Point(row["position"], row["_id"], row["score"], is_coarse(row["score"], row["unit"]))
+        Point(row["position"], row["_id"], row[finer])
+        if row.get(finer)
+        else Point(row["position"], row["_id"], row["score"], is_coarse(row["score"], row[unit]))
         for row in rows
     ]
 
@@ -149,9 +151,63 @@ async def newest_points(
     reader: Reader, series: Sequence[Series], count: int, through: str | None = None
 ) -> dict[str, list[Point]]:
     """The last commits of each series up to a position, oldest first."""
-    condition = {"position": {"$lte": through}} if through else {}
-    found = await _covering(reader, series, condition, count)
-    return await asyncio.to_thread(lambda: {id: points_of(runs) for id, runs in found.items()})
+    points = await newest_points_together(reader, series, count, through)
+    if rest := [each for each in series if each.id not in points]:
+        found = await _covering(reader, rest, _between(None, through), count)
+        points |= await asyncio.to_thread(lambda: {id: points_of(found[id]) for id in found})
+    return points
+
+
+async def newest_points_together(
+    reader: Reader, series: Sequence[Series], count: int, through: str | None = None
+) -> dict[str, list[Point]]:
+    """The part of `newest_points` that a few queries give, however many series there are.
+
+    Most series are measured at nearly every commit of their branch, so one range of positions
+    serves them all. It leaves out the others, and all that have too many runs between them.
+    """
+    by_branch, found = defaultdict[tuple[str, str], list[Series]](list), dict[str, list[Point]]()
+    for each in series:
+        by_branch[each.project, each.branch].append(each)
+    for (project, branch), own in by_branch.items():
+        of_branch = commits.selected(project, branch=branch) | _between(None, through)
+        for reach in (count, 2 * count) if len(own) > 1 else ():
+            if short := [e for e in own if e.id not in found and e.run_count <= reach]:
+                found |= await _points_between(reader, short, None, through, count)
+            if long := [e for e in own if e.id not in found and e.run_count > reach]:
+                since = await commits.position_of_nth(reader, of_branch, reach)
+                found |= await _points_between(reader, long, since, through, count)
+    return found
+
+
+def _between(since: str | None, through: str | None) -> Bson:
+    ends = {sign: end for sign, end in (("$gte", since), ("$lte", through)) if end}
+    return {"position": ends} if ends else {}
+
+
+async def _points_between(
+    reader: Reader, series: Sequence[Series], since: str | None, through: str | None, count: int
+) -> dict[str, list[Point]]:
+    """Of those whose last commits all lie there.
+
+    They must be of one branch, since MongoDB gives a run under only one of its legs.
+    """
+    query = {"series": {"$in": [leg for each in series for leg in each.legs]}}
+    query |= _between(since, through)
+    entries = await reader.index_entries(RUNS, query, keys(*IN_SERIES), _MOST_RUNS_READ)
+
+    def sort_out() -> dict[str, list[Point]]:
+        by_leg, found = defaultdict[str, list[Bson]](list), {}
+        for entry in entries:
+            by_leg[entry["series"]].append(entry)
+        for each in series:
+            own = [entry for leg in each.legs for entry in by_leg[leg]]
+            points = points_of(_measured(own, "primary.unit", "primary.unrounded"))
+            if len(points) >= count or not since:
+                found[each.id] = points[-count:]
+        return found
+
+    return await asyncio.to_thread(sort_out) if len(entries) < _MOST_RUNS_READ else {}
 
 
 async def points_from(reader: Reader, series: Series, position: str, earlier: int) -> list[Point]:

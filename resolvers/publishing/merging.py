@@ -4,11 +4,11 @@ It may gain facts, and it keeps its manifest. The exception is a provisional doc
 work out a digest, so a held token must gain nothing by being the first to send another's document.
 """
 
-from dataclasses import replace
 from typing import Any
 
 from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.access.viewers import holder_key
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.review.moderation import ModerationAction
 from kernelgraph.catalog.runs.environments import Environment

@@ -5,11 +5,11 @@ They may come in any order. `merging` says what becomes of one that is stored al
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.history.commits import MOST_BRANCHES
 from kernelgraph.catalog.history.measured_commits import commit_id, commit_id_of

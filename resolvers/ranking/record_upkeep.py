@@ -7,10 +7,11 @@ came while a withdrawn record stood. In a group with series, it reads every run 
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.times import END_OF_TIME, START_OF_TIME
 from kernelgraph.catalog.ranking.groups import NO_RECORD, Group
 from kernelgraph.catalog.ranking.records import Contender, record_spans_of

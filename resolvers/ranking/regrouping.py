@@ -4,8 +4,9 @@ The work grows with the write, and not with the size of the group.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.ranking.groups import Group, LeaderChanged
 from kernelgraph.catalog.ranking.ranks import LadderChange, LadderEntry, entries_of
 from kernelgraph.catalog.review.evidence import evidence_level

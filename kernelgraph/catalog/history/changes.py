@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from statistics import median
+from typing import NamedTuple
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.history import commits, drifts, steps
 from kernelgraph.catalog.history.accepting import accepted_in, with_accepted_levels
@@ -90,16 +92,27 @@ class ChangeDetected(Event, kind="change_detected"):
     commit: str  # It is empty for a drift, which blames none.
 
 
-def revised(
-    series: Series, points: Sequence[Point], first: int, stored: Sequence[Change]
-) -> list[Change]:
-    """All of a series' changes, once those from `points[first]` on have been sought again.
+class Window(NamedTuple):
+    """A part of a series, whose changes from `points[first]` on are sought again."""
 
-    `points` reach to the series' newest commit. A change that has only moved keeps its document,
-    and so is not announced again.
+    series: Series
+    points: Sequence[Point]  # They reach to its newest commit.
+    first: int
+    stored: Sequence[Change]
+
+
+def revised(windows: Sequence[Window]) -> list[list[Change]]:
+    """All the changes of each series.
+
+    A change that has only moved keeps its document, and so is not announced again.
     """
-    index = partial(index_at, points)
-    found, result = _changes_in(series, points), []
+    found = _changes_in([(each.series, each.points) for each in windows])
+    return list(map(_revised, windows, found))
+
+
+def _revised(window: Window, found: Sequence[Change]) -> list[Change]:
+    series, points, first, stored = window
+    index, result = partial(index_at, points), []
     news = _news(series, points, found)
     unmatched = {each.id: replace(each, series=series.id) for each in stored}
     for change in found:
@@ -135,7 +148,7 @@ def _distance(change: Change, old: Change, commits_apart: int) -> tuple[bool, in
 def _news(series: Series, points: Sequence[Point], found: Sequence[Change]) -> list[Change]:
     if not (found and series.stale and series.stale.news_from):
         return []
-    past = _changes_in(series, points[: index_at(points, series.stale.news_from)])
+    [past] = _changes_in([(series, points[: index_at(points, series.stale.news_from)])])
     recent = (
         each for each in found if index_at(points, each.position) >= len(points) - NEWS_COMMITS
     )
@@ -167,9 +180,13 @@ def _accepted(change: Change, accepted: Iterable[tuple[Point, str]]) -> Change:
     return change
 
 
-def _changes_in(series: Series, points: Sequence[Point]) -> list[Change]:
-    points = with_accepted_levels(series, points)
-    found = drifts.find_changes([point.value for point in points])
+def _changes_in(parts: Sequence[tuple[Series, Sequence[Point]]]) -> list[list[Change]]:
+    searched = [with_accepted_levels(*each) for each in parts]
+    found = drifts.find_changes_in_each([[abs(each.score) for each in own] for own in searched])
+    return list(map(_as_changes, (series for series, _ in parts), searched, found))
+
+
+def _as_changes(series: Series, points: Sequence[Point], found: Sequence[Step]) -> list[Change]:
     # Only a value of which more is better has a negative score.
     sign = -1 if found and min(point.score for point in points) < 0 else 1
     return [_change_at(series, points, each, sign) for each in found if _is_real(each, points)]

@@ -7,6 +7,7 @@ Steps are then sought with the drifts taken out, and a step cuts the drift that 
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kernelgraph.catalog.history import steps
-from kernelgraph.catalog.history.steps import LONGEST, SHORTEST, SMALLEST_STEP, Floats, Step
+from kernelgraph.catalog.history.steps import LONGEST, SHORTEST, SMALLEST_STEP, Floats, Step, middle
 
 _LONGEST_LINE = 120  # A longer drift is made of several lines.
 _LONGEST_PAUSE = 10  # A drift may rest for so many values, and still be one.
@@ -48,23 +49,51 @@ class _Line(NamedTuple):
 
 def find_changes(values: Sequence[float]) -> list[Step]:
     """The steps and the drifts, oldest first. One may begin where another ends, but no sooner."""
-    if len(values) < 2 * SHORTEST:
-        return []
-    logs, found = steps.logarithms(values), steps.find_steps(values)
-    trend, spans = _trend(logs, found)
+    return find_changes_in_each([values])[0]
+
+
+def find_changes_in_each(sequences: Sequence[Sequence[float]]) -> list[list[Step]]:
+    """Those of one length are searched together, as the rows of one array."""
+    found: list[list[Step]] = [[] for _ in sequences]
+    by_length = defaultdict[int, list[int]](list)
+    for index, values in enumerate(sequences):
+        by_length[len(values)].append(index)
+    for alike in (each for length, each in by_length.items() if length >= 2 * SHORTEST):
+        logs = steps.logarithms([sequences[index] for index in alike])
+        borders, smooth = steps.borders_in(logs), _smoothed(logs)
+        moves = np.ptp(smooth, axis=1) >= SMALLEST_STEP
+        for row, index in enumerate(alike):
+            if borders[row] or moves[row]:
+                found[index] = _changes(sequences[index], logs[row], borders[row], smooth[row])
+    return found
+
+
+def _smoothed(logs: Floats) -> Floats:
+    """The running medians of each row."""
+    # The padding repeats the median of three values, since the outermost one may be a spike.
+    first, last = (
+        middle(end[:, None]).repeat(SHORTEST - 1, 1) for end in (logs[:, :3], logs[:, -3:])
+    )
+    return middle(sliding_window_view(np.hstack([first, logs, last]), 2 * SHORTEST - 1, axis=1))
+
+
+def _changes(
+    values: Sequence[float], logs: Floats, borders: Sequence[int], smooth: Floats
+) -> list[Step]:
+    found = steps.steps_at(borders, values, np.zeros(len(values)))
+    trend, spans = _trend(logs, smooth, found)
     if spans:
         found = steps.find_steps(values, trend)
         found = sorted([*found, *_drifts_between(found, spans, values, trend)])
     return [each for each in found if not _may_become_a_drift(each, logs)]
 
 
-def _trend(logs: Floats, plain: Sequence[Step]) -> tuple[Floats, list[tuple[int, int]]]:
+def _trend(
+    logs: Floats, smooth: Floats, plain: Sequence[Step]
+) -> tuple[Floats, list[tuple[int, int]]]:
     """How far drifts have moved each logarithm, and the first and last index of each drift."""
     rises = np.zeros(len(logs))
     spans: list[tuple[int, int]] = []
-    # The padding repeats the median of three values, since the outermost one may be a spike.
-    ends = np.median([logs[:3], logs[-3:]], axis=1).repeat(SHORTEST - 1)
-    smooth = _middle(sliding_window_view(np.insert(ends, SHORTEST - 1, logs), 2 * SHORTEST - 1))
     if np.ptp(smooth) < SMALLEST_STEP:
         return rises, spans
     noise = _noise(logs)
@@ -92,13 +121,8 @@ def _noise(logs: Floats) -> Floats:
     """The standard deviation near each value. Neither a slope nor a step adds to it."""
     gaps = np.pad(np.diff(logs), (LONGEST + 1, LONGEST), "reflect")
     near = sliding_window_view(gaps, 2 * LONGEST + 1)
-    usual = _middle(np.abs(near - _middle(near)[:, None]))
+    usual = middle(np.abs(near - middle(near)[:, None]))
     return np.maximum(_NOISE_PER_GAP * usual, _LEAST_NOISE)
-
-
-def _middle(rows: Floats) -> Floats:
-    """The medians of rows of an odd length. Short rows sort faster than `np.median` takes."""
-    return np.sort(rows)[:, rows.shape[1] // 2]
 
 
 def _best_lines(logs: Floats, weights: Floats) -> list[_Line]:

@@ -3,9 +3,10 @@
 Joining or parting two legs therefore changes no run, however long they are.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 from kernelgraph.catalog.history.benchmarks import Benchmark
 from kernelgraph.catalog.history.series import Described

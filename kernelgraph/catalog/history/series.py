@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import lru_cache
 from operator import attrgetter
@@ -10,6 +10,7 @@ from statistics import median
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.history.decisions import MainBranch
@@ -143,8 +144,11 @@ def index_at(points: Sequence[Point], position: str) -> int:
 
 def points_of(measured: Iterable[Point]) -> list[Point]:
     """Oldest first. A commit whose runs give it several times stands at the earliest."""
+    ordered = sorted(measured)
+    if len({commits.sha_at(each.position) for each in ordered}) == len(ordered):
+        return ordered
     by_commit: dict[str, list[Point]] = {}
-    for each in sorted(measured):
+    for each in ordered:
         by_commit.setdefault(each.sha, []).append(each)
     return [_point(runs) if runs[1:] else runs[0] for runs in by_commit.values()]
 

@@ -53,7 +53,11 @@ class Step(NamedTuple):
 def find_steps(values: Sequence[float], trend: Floats | None = None) -> list[Step]:
     """`trend` is the part of each value's logarithm that drifts explain."""
     trend = np.zeros(len(values)) if trend is None else trend
-    borders = _borders(logarithms(values) - trend)
+    [borders] = borders_in(logarithms([values]) - trend)
+    return steps_at(borders, values, trend)
+
+
+def steps_at(borders: Sequence[int], values: Sequence[float], trend: Floats) -> list[Step]:
     ends = [0, *borders, len(values)]
     steps = (
         Step(
@@ -68,8 +72,8 @@ def find_steps(values: Sequence[float], trend: Floats | None = None) -> list[Ste
     return [step for step in steps if abs(step.rise) >= SMALLEST_STEP]
 
 
-def logarithms(values: Sequence[float]) -> Floats:
-    logs: Floats = np.log(np.maximum(np.asarray(values, dtype=float), _ZERO))
+def logarithms(rows: Sequence[Sequence[float]]) -> Floats:
+    logs: Floats = np.log(np.maximum(np.asarray(rows, dtype=float), _ZERO))
     return logs
 
 
@@ -78,34 +82,44 @@ def level_at(at: int, values: Sequence[float], trend: Floats, near: range) -> fl
     return median(values[each] * math.exp(trend[at] - trend[each]) for each in near)
 
 
-def _borders(logs: Floats) -> list[int]:
-    if len(logs) < 2 * SHORTEST or np.ptp(logs) < SMALLEST_STEP:
-        return []
+def middle(rows: Floats) -> Floats:
+    """The medians along the last axis. Short rows sort faster than `np.median` takes."""
+    ordered, (half, is_odd) = np.sort(rows), divmod(rows.shape[-1], 2)
+    return ordered[..., half] if is_odd else (ordered[..., half - 1] + ordered[..., half]) / 2
+
+
+def borders_in(logs: Floats) -> list[list[int]]:
+    """Each row is a sequence of its own. On one short row, numpy's overhead is most of the work."""
+    count, width = logs.shape
+    found: list[list[int]] = [[] for _ in range(count)]
+    if width < 2 * SHORTEST:
+        return found
     # These are the medians of the stretches that end before each place, and that start at it.
-    ending = np.full((len(_LENGTHS), len(logs) + 1), np.nan)
+    ending = np.full((count, len(_LENGTHS), width + 1), np.nan)
     starting = ending.copy()
-    for row, length in enumerate(each for each in _LENGTHS if each <= len(logs)):
-        medians = np.median(sliding_window_view(logs, length), axis=1)
-        ending[row, length:] = starting[row, : len(medians)] = medians
-    left, right, at = np.nonzero(np.abs(starting - ending[:, None]) >= SMALLEST_STEP)
-    before, after = ending[left, at], starting[right, at]
+    for kind, length in enumerate(each for each in _LENGTHS if each <= width):
+        medians = middle(sliding_window_view(logs, length, axis=1))
+        ending[:, kind, length:] = starting[:, kind, : medians.shape[1]] = medians
+    rises = starting[:, None] - ending[:, :, None]
+    row, left, right, at = np.nonzero(np.abs(rises, out=rises) >= SMALLEST_STEP)
+    before, after = ending[row, left, at], starting[row, right, at]
     left, right = np.take(_LENGTHS, left), np.take(_LENGTHS, right)
 
-    around = sliding_window_view(np.pad(logs, LONGEST), 2 * LONGEST)
+    around = sliding_window_view(np.pad(logs, [(0, 0), (LONGEST, LONGEST)]), 2 * LONGEST, axis=1)
     evidence = np.zeros(len(at))
     for start in range(0, len(at), _AT_ONCE):
         part = slice(start, start + _AT_ONCE)
         evidence[part] = _evidence(
-            around[at[part]], before[part], after[part], left[part], right[part]
+            around[row[part], at[part]], before[part], after[part], left[part], right[part]
         )
 
-    borders: list[int] = []
     strongest = np.argsort(-evidence, kind="stable")[: np.sum(evidence >= _LEAST_EVIDENCE)]
-    for place, back, ahead in np.stack([at, left, right], axis=1)[strongest].tolist():
+    for own, place, back, ahead in np.stack([row, at, left, right], axis=1)[strongest].tolist():
+        borders = found[own]
         crossed = bisect_right(borders, place - back)
         if crossed == len(borders) or borders[crossed] >= place + ahead:
             insort(borders, place)
-    return borders
+    return found
 
 
 def _evidence(

@@ -1,14 +1,14 @@
 """A comparison group: the runs that are ranked against each other."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.documents import stored_as
 from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.limits import cut
@@ -79,15 +79,17 @@ class Group:
 
     def counting(self, runs: Iterable[Run], instead_of: Iterable[Run] = ()) -> Self:
         """Its counts and its profile, once it has `runs` in place of their earlier states."""
+        signed = [*((1, run) for run in runs), *((-1, run) for run in instead_of)]
         counts: dict[str, Any] = {name: getattr(self, name) for name in _COUNTED}
-        tallies = {name: Counter(dict(getattr(self, name))) for name in _COUNTED_BY}
-        for sign, each in ((1, list(runs)), (-1, list(instead_of))):
+        for sign, run in signed:
             for name, is_counted in _COUNTED.items():
-                counts[name] += sign * sum(map(is_counted, each))
-            for name, slug_of in _COUNTED_BY.items():
-                for slug in filter(None, map(slug_of, each)):
-                    tallies[name][slug] += sign
-        counts |= {name: tuple(sorted((+each).items())) for name, each in tallies.items()}
+                counts[name] += sign * is_counted(run)
+        for name, slug_of in _COUNTED_BY.items():
+            tally = dict(getattr(self, name))
+            for sign, run in signed:
+                if slug := slug_of(run):
+                    tally[slug] = tally.get(slug, 0) + sign
+            counts[name] = tuple(sorted(each for each in tally.items() if each[1] > 0))
         deciding = "ranked_native_count" if counts["ranked_count"] else "native_count"
         return replace(self, native=counts[deciding] > 0, **counts)
 

@@ -198,5 +198,7 @@ def in_rank_order(runs: Iterable[Run], ladder: Ladder) -> list[Run]:
 
 def leader_of(runs: Iterable[Run], *, native: bool) -> Run | None:
     eligible = [run for run in runs if run.eligible]
+    if len(eligible) == 1:
+        return eligible[0]
     ladder = Ladder(entries_of(eligible), native=native)
     return next(iter(in_rank_order(eligible, ladder)), None)

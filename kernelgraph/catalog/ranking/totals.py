@@ -4,15 +4,16 @@ Each document has a *share* in some totals. A write takes away the shares of the
 replaces, and adds those of the documents that it stores.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple, Self
 
 import orjson
 
 from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.ranking.groups import Group
 from kernelgraph.catalog.runs.implementations import Implementation
@@ -63,7 +64,7 @@ class Total:
         sort_name = subject.key.casefold() if subject.kind is Kind.PROJECT else ""
         return cls(id=subject.id, sort_name=sort_name, **subject._asdict())
 
-    def plus(self, counts: Counter[str]) -> Self:
+    def plus(self, counts: Mapping[str, int]) -> Self:
         added: dict[str, Any] = {name: getattr(self, name) + n for name, n in counts.items()}
         return replace(self, **added)
 
@@ -72,21 +73,21 @@ Counted = Run | Group | Implementation | Project | Total
 _Share = tuple[TotalKey, dict[str, int]]
 
 
-class Shares(defaultdict[TotalKey, Counter[str]]):
+class Shares(defaultdict[TotalKey, dict[str, int]]):
     """A subject is here even if its counts are zero, since its name must still lead to a page."""
 
     def __init__(self) -> None:
-        super().__init__(Counter)
+        super().__init__(dict)
 
     def touch(self, subject: TotalKey) -> None:
-        self.setdefault(subject, Counter())
+        self.setdefault(subject, {})
 
     def add(self, documents: Iterable[Counted], sign: int = 1) -> None:
         for document in documents:
             for subject, counts in _shares_of(document):
                 found = self[subject]
                 for name, number in counts.items():
-                    found[name] += sign * number
+                    found[name] = found.get(name, 0) + sign * number
 
 
 def _shares_of(document: Counted) -> Iterator[_Share]:

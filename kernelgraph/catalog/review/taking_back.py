@@ -3,8 +3,7 @@
 A run's *marks* are stored and indexed, so that a write finds the runs that these rules relate.
 """
 
-from dataclasses import replace
-
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.limits import LONGEST_LABEL, cut
 from kernelgraph.catalog.publishing.batch import Item

@@ -1,12 +1,13 @@
 """An operation: what a kernel computes."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.limits import MOST_ENTRIES

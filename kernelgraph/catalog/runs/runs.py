@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
 from functools import cached_property
@@ -11,6 +11,7 @@ from typing import Annotated, Any, Self
 
 from kernelgraph.catalog.access.viewers import Viewer, holder_key
 from kernelgraph.catalog.common import digests
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.documents import ManifestDocument, stored_as
 from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.times import END_OF_TIME, now, parse_instant

@@ -6,12 +6,12 @@ Of a commit it reads only the hash and the time, so no name, message or e-mail a
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.common.validation import validated

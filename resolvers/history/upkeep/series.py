@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from operator import attrgetter
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.history.decisions import Acceptance
 from kernelgraph.catalog.history.legs import Leg
 from kernelgraph.catalog.history.measured_commits import commit_id

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.history.decisions import MainBranch
 from kernelgraph.catalog.history.series import Series
 from kernelgraph.catalog.runs.runs import Run

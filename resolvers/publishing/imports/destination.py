@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from kernelgraph.catalog.access.rights import Act
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.errors import Forbidden
 from kernelgraph.catalog.publishing.batch import Item, Outcome, Refusal
 from kernelgraph.catalog.publishing.summaries import Summary

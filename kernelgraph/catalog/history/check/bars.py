@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.history import noise
 from kernelgraph.catalog.runs.units import Direction
 

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from statistics import geometric_mean
 from typing import Any, Self
 
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.finding.computations import Computation
 from kernelgraph.catalog.hardware.roofline import Roofline

@@ -5,12 +5,12 @@ refused for its length.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import orjson
 
 from kernelgraph.catalog.access.projects import Project
+from kernelgraph.catalog.common.copying import replace
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.limits import cut
