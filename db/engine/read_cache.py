@@ -15,7 +15,7 @@ _ENTRY_BYTES = 1000
 
 def size_of(document: object) -> int:
     """Roughly the bytes that a document takes."""
-    return _ENTRY_BYTES + sum(len(each) for each in vars(document).values() if type(each) is str)
+    return _ENTRY_BYTES + sum([len(each) for each in vars(document).values() if type(each) is str])
 
 
 class ReadCache:

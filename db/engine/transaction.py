@@ -69,6 +69,7 @@ class Transaction(Write):
                 for document in changed.values():
                     self.put(table, document)
                     self.size += size_of(document)
+                self._dumped[table] |= write._dumped[table]
         return result
 
     async def _gather(self, work: Work[T], actor: str | None = None) -> tuple[T, Write]:
@@ -92,15 +93,18 @@ class Transaction(Write):
         events = [
             EVENTS.dump(each) async for each in time_share.over(self._entries(await self._hints()))
         ]
-        replacements, counts = {}, dict[str, int]()
+        inserts, replacements, counts = {}, {}, dict[str, int]()
         for table in list(self.documents):
             dumped, created = await self._changed_bson(table), self.created[table]
-            new = [each for id, each in dumped.items() if id in created]
-            await self._insert(table.name, new)
+            inserts[table.name] = new = [each for id, each in dumped.items() if id in created]
             counts |= {table.name: len(new)} if table.counted else {}
             replacements[table.name] = await statements(
                 (each for id, each in dumped.items() if id not in created), self._stored.bson[table]
             )
+        for callback in (each for write in self.writes for each in write.on_sending):
+            callback()
+        for name, new in inserts.items():
+            await self._insert(name, new)
         last_event = self.version + len(events) - 1
         await database[META].update_one(
             COUNTERS, {"$set": {"events": last_event}, "$inc": counts}, session=session

@@ -39,6 +39,8 @@ class Write:
         self.documents: _Documents = defaultdict(dict)
         self.created: dict[Table[Any], set[Any]] = defaultdict(set)
         self.events: list[Event] = []
+        # These are called once all is worked out, when it is MongoDB's turn to be busy.
+        self.on_sending: list[Callable[[], None]] = []
         self._stored = stored
         # A transaction lists its writes, and a cycle would keep both until a rare full collection.
         self._earlier: Write | None = weakref.proxy(earlier) if earlier else None

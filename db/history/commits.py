@@ -7,12 +7,13 @@ from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
 
 _NEWEST = keys("-position")
+_ON_BRANCH = ("project", "branches", "-position")
 COMMITS = Table(
     "commits",
     MeasuredCommit,
     [
         index("project", "-position"),
-        index("project", "branches", "-position"),
+        index(*_ON_BRANCH),
         index("tags", "project", "-position"),
         index("sha"),
     ],
@@ -38,8 +39,10 @@ async def newest(reader: Reader, query: Bson, span: Span) -> list[MeasuredCommit
 
 
 async def position_of_nth(reader: Reader, query: Bson, number: int) -> str | None:
-    """Counts from the newest, which is the first."""
-    found = await reader.find(COMMITS, query, sort=_NEWEST, skip=number - 1, limit=1)
+    """Of a branch's commits, the newest of which is the first."""
+    found = await reader.find(
+        COMMITS, query, sort=_NEWEST, skip=number - 1, limit=1, hint=keys(*_ON_BRANCH)
+    )
     return found[0].position if found else None
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, S
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
+from functools import cached_property
 from os.path import dirname
 from typing import NamedTuple, Self
 
@@ -87,8 +88,8 @@ class Hints:
     def axis_columns(self) -> list[str]:
         return [part for part in listed(self.axes) if "=" not in part]
 
-    @property
-    def fixed_axes(self) -> dict[str, str]:
+    @cached_property
+    def fixed_axes(self) -> Mapping[str, str]:
         """The axes that `--axes` gives a value, as in `dtype=bf16`."""
         parts = (part.partition("=") for part in listed(self.axes))
         return {name.strip(): value for name, sign, value in parts if sign}

@@ -13,6 +13,8 @@ import rfc8785
 
 PREFIX = "sha256:"
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
+_CANONICAL = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
+_PLAIN = frozenset({str, int, bool})
 
 
 def digest_of(value: Mapping[str, Any]) -> str:
@@ -22,22 +24,21 @@ def digest_of(value: Mapping[str, Any]) -> str:
 def canonical_json(value: Any) -> bytes:
     """What `rfc8785.dumps` gives or raises, several times as quickly."""
     try:
-        return orjson.dumps(_for_orjson(value), option=orjson.OPT_SORT_KEYS)
+        text = orjson.dumps(_for_orjson(value), option=_CANONICAL)
     except TypeError:
         return rfc8785.dumps(value)
+    # Beyond ASCII, orjson may sort keys in another order than the RFC.
+    return text if text.isascii() else rfc8785.dumps(value)
 
 
 def _for_orjson(value: Any) -> Any:
-    """Leaves to orjson only what it writes as the RFC does. It sorts ASCII keys alike."""
-    kind = type(value)
-    if kind is dict and "".join(value).isascii():
-        return {
-            key: each if type(each) is str else _for_orjson(each) for key, each in value.items()
-        }
-    if kind is list:
-        return list(map(_for_orjson, value))
-    if kind is str or (kind is int and abs(value) < 2**53):
-        return value
+    """Leaves to orjson only what it writes as the RFC does."""
+    if type(value) is dict:
+        return {k: each if type(each) in _PLAIN else _for_orjson(each) for k, each in value.items()}
+    if type(value) is list:
+        return [each if type(each) in _PLAIN else _for_orjson(each) for each in value]
+    if type(value) is float and 1e-4 < abs(value) < 2**53 and not value.is_integer():
+        return orjson.Fragment(repr(value))  # It has no exponent, and is the library's own text.
     return orjson.Fragment(rfc8785.dumps(value))
 
 
@@ -54,7 +55,7 @@ def short(digest: str) -> str:
     return digest.removeprefix(PREFIX)[:12]
 
 
-@lru_cache(4096)  # All the runs of a group ask for the same id, and canonical JSON is slow.
+@lru_cache(4096)  # All the runs of a group ask for the same id, which takes a digest.
 def group_id(workload: str, protocol: str, environment: str, metric_key: str) -> str:
     """Groups runs as `comparison_key` does, but is known before the workload is stored."""
     return digest_of(

@@ -5,11 +5,13 @@ import unicodedata
 
 from kernelgraph.catalog.common.digests import digest_of_text, short
 
+_WORD = re.compile(r"[a-z0-9]+")
+
 
 def slugify(text: str, separator: str = "-", limit: int = 100) -> str:
     """Text with no Latin letter or digit becomes a hash, so such names get distinct slugs."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    words = re.findall(r"[a-z0-9]+", plain.lower())
+    words = _WORD.findall(plain.lower())
     return separator.join(words)[:limit].rstrip(separator) or f"x{short(digest_of_text(text))}"
 
 

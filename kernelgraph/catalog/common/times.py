@@ -1,6 +1,7 @@
 """Instants: always UTC, and to the millisecond, which is what MongoDB keeps."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 
@@ -18,6 +19,7 @@ def now() -> datetime:
     return to_instant(datetime.now(UTC))
 
 
+@lru_cache(8)  # The results of a file mostly share a time, and each has it read twice.
 def parse_instant(text: str) -> datetime:
     """An ISO 8601 date or time."""
     try:
@@ -28,5 +30,6 @@ def parse_instant(text: str) -> datetime:
         ) from None
 
 
+@lru_cache(8)
 def format_instant(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat("T", "milliseconds")[:-6] + "Z"

@@ -59,8 +59,11 @@ def nanoseconds(value: float, unit: str) -> int:
 def timed(statistic: str, unit: str, samples: int | None, **times: float | None) -> Measured:
     """`times` are named as the fields of `Latency`, and the first is the primary one."""
     given = {name: time for name, time in times.items() if time is not None}
-    latency = Latency.model_validate({name: nanoseconds(t, unit) for name, t in given.items()})
+    whole = {name: nanoseconds(time, unit) for name, time in given.items()}
+    latency = Latency.model_validate(whole)
     timing = Timing(primary_statistic=statistic, samples=samples, latency_ns=latency)
+    if next(iter(whole.values())) > _UNROUNDED_BELOW:
+        return Measured(timing)
     primary = units.convert(next(iter(given.values())), unit, "ns") or 0
     return Measured(timing, unrounded=primary if 0 < primary < _UNROUNDED_BELOW else None)
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -52,6 +53,9 @@ class Entry(Row):
     extra: object = None
     flops: _Count | None = None
     bytes: _Count | None = None
+
+
+_FIELDS = frozenset(Entry.model_fields)
 
 
 def result_of(entry: Entry, reading: Reading) -> Result:
@@ -109,6 +113,7 @@ def _operation(name: str, reading: Reading) -> Operation:
     return own if only_slugs_agree else found
 
 
+@lru_cache(64)
 def _unit(text: str) -> str:
     """`ns/iter` is a time and `B/op` a size, like any other of one call."""
     if not text:
@@ -160,7 +165,7 @@ def _entry(place: Place, data: object, reading: Reading) -> Iterator[Found]:
 
 
 def doubts(place: Place, data: object, result: Result, reading: Reading) -> Iterator[Note]:
-    for field in sorted(lowered(data).keys() - Entry.model_fields.keys())[:10]:
+    for field in sorted(lowered(data).keys() - _FIELDS)[:10]:
         yield Note(
             f"The field {quoted(field)} of {place.file} is not read. If it tells cases apart, "
             "move it into `parameters`, or they will rank together."

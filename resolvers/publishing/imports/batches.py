@@ -9,6 +9,16 @@ from kernelgraph.catalog.runs.source_texts import SourceText
 
 # Storing this much takes a few times as long as a small write, which may have to wait for it.
 SMALL_BYTES = 48_000
+_TIMES_FOR_HISTORY = 3
+
+
+def take_large(items: Iterator[Item], most_bytes: float) -> list[Item]:
+    """A batch rewrites each series that it touches, so one of a project's past is made larger."""
+    batch = take(items, most_bytes)
+    last = batch[-1].document if batch else None
+    if isinstance(last, Run) and last.commit and last.commit.quiet:
+        batch += take(items, (_TIMES_FOR_HISTORY - 1) * most_bytes)
+    return batch
 
 
 def take(items: Iterator[Item], most_bytes: float) -> list[Item]:

@@ -38,10 +38,16 @@ class Destination:
         # A heartbeat beside a batch would make that batch look crowded.
         self._writing, self._wrote_at = asyncio.Lock(), time.monotonic()
 
-    async def store(self, items: Sequence[Item], *, if_quiet: bool = False) -> Outcome:
+    async def store(
+        self,
+        items: Sequence[Item],
+        *,
+        if_quiet: bool = False,
+        on_sending: Sequence[Callable[[], None]] = (),
+    ) -> Outcome:
         """With `if_quiet` it raises `Crowded` where storing this much would hold up others."""
         context = self._context
-        work = partial(self._add, await self._without_subjects(items))
+        work = partial(self._add, await self._without_subjects(items), on_sending)
         if self.dry_run:
             outcome, write = await context.store.dry_run(work)
             if context.cache.dry_run is None or outcome.created:
@@ -77,7 +83,10 @@ class Destination:
             self._wrote_at = time.monotonic()
             return result
 
-    async def _add(self, unsigned: Sequence[Item], write: Write) -> Outcome:
+    async def _add(
+        self, unsigned: Sequence[Item], on_sending: Sequence[Callable[[], None]], write: Write
+    ) -> Outcome:
+        write.on_sending += on_sending
         await self._ledger.check(write)
         items = list(map(self._signed, unsigned))
         viewer, refused = self._context.viewer, list[tuple[Item, Refusal]]()

@@ -1,11 +1,9 @@
 """Sends what readers find to the database, a batch at a time."""
 
 import asyncio
-from collections import deque
-from collections.abc import AsyncGenerator, Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
-from functools import partial
+from contextlib import closing
 from itertools import islice
 
 from pydantic import TypeAdapter
@@ -27,9 +25,41 @@ from kernelgraph.resolvers.publishing.imports.destination import Destination
 from kernelgraph.resolvers.runs.source_texts import REMOVED_TABLE
 from kernelgraph.sources.reading import Found
 
-_BATCHES_AHEAD = 2
 _FOLLOW_UPS_AT_ONCE = 50
 _REMOVAL = TypeAdapter(RemovedText)
+
+
+class _Reader:
+    """Reads the next batch in a thread, while MongoDB stores the last one.
+
+    It begins no sooner, since it would take Python's lock from the write, and MongoDB would idle.
+    """
+
+    def __init__(self, items: Iterator[Item], most_bytes: float) -> None:
+        self._items, self._most_bytes = items, most_bytes
+        self._thread = ThreadPoolExecutor(1)
+        self._reading: asyncio.Future[list[Item]] | None = None
+
+    def begin(self) -> None:
+        self._reading = self._reading or asyncio.wrap_future(
+            self._thread.submit(batches.take_large, self._items, self._most_bytes)
+        )
+
+    async def rest(self) -> None:
+        """Returns once the thread is idle."""
+        if self._reading:
+            await asyncio.wait([self._reading])
+
+    async def next_batch(self) -> list[Item]:
+        self.begin()
+        assert self._reading
+        batch, self._reading = await self._reading, None
+        return batch
+
+    def close(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        self._thread.shutdown()
 
 
 class Importer:
@@ -38,56 +68,42 @@ class Importer:
         self._on_batch = on_batch
         self._waiting: list[Item] = []
         self._follow_ups: list[Item] = []
-        self._ahead: deque[asyncio.Future[list[Item]]] = deque()
 
     async def run(self, found: Iterator[Found]) -> None:
-        async with aclosing(self._batches(self._storable(found))) as read:
-            async for batch in read:
-                self._waiting += [item for item, _ in await self._store(batch)]
+        with closing(_Reader(self._storable(found), self._destination.batch_bytes)) as reader:
+            while batch := await reader.next_batch():
+                self._waiting += [item for item, _ in await self._store(batch, reader)]
         # These runs lacked a protocol or an environment, which a later file may have brought.
-        waiting = iter(self._waiting)
-        while batch := batches.take(waiting, self._destination.batch_bytes):
-            for _, refusal in await self._store(batch):
-                self._summary.take(refusal)
+        with closing(_Reader(iter(self._waiting), self._destination.batch_bytes)) as reader:
+            while batch := await reader.next_batch():
+                for _, refusal in await self._store(batch, reader):
+                    self._summary.take(refusal)
         follow_ups = iter(self._follow_ups)
         while batch := list(islice(follow_ups, _FOLLOW_UPS_AT_ONCE)):
             for refusal in await self._destination.restore(batch):
                 self._summary.take(refusal)
 
-    async def _store(self, batch: list[Item]) -> list[tuple[Item, Refusal]]:
+    async def _store(self, batch: list[Item], reader: _Reader) -> list[tuple[Item, Refusal]]:
         """Stores it at once, or in small parts if others are writing. Gives the runs that wait."""
         try:
-            return await self._store_part(batch, if_quiet=True)
+            return await self._store_part(batch, if_quiet=True, on_sending=[reader.begin])
         except Crowded:
-            if self._ahead:
-                # While the thread reads, each step of a write waits for Python's lock, and every
-                # other writer waits for that write.
-                await asyncio.wait(self._ahead)
+            # While the thread reads, each step of a write waits for Python's lock, and every
+            # other writer waits for that write.
+            await reader.rest()
         waiting, items = [], iter(batch)
         while part := batches.take(items, batches.SMALL_BYTES):
             waiting += await self._store_part(part, if_quiet=False)
         return waiting
 
-    async def _store_part(self, part: list[Item], *, if_quiet: bool) -> list[tuple[Item, Refusal]]:
-        outcome = await self._destination.store(batches.without_repeats(part), if_quiet=if_quiet)
+    async def _store_part(
+        self, part: list[Item], *, if_quiet: bool, on_sending: Sequence[Callable[[], None]] = ()
+    ) -> list[tuple[Item, Refusal]]:
+        items = batches.without_repeats(part)
+        outcome = await self._destination.store(items, if_quiet=if_quiet, on_sending=on_sending)
         self._summary.note(*map(str, outcome.texts_refused))
         self._on_batch()
         return outcome.waiting
-
-    async def _batches(self, items: Iterator[Item]) -> AsyncGenerator[list[Item], None]:
-        """One thread reads a few batches ahead, so that it keeps busy while MongoDB works."""
-        thread, ahead = ThreadPoolExecutor(1), self._ahead
-        take = partial(batches.take, items, self._destination.batch_bytes)
-        read = partial(asyncio.get_running_loop().run_in_executor, thread, take)
-        ahead.extend(read() for _ in range(_BATCHES_AHEAD))
-        try:
-            while batch := await ahead.popleft():
-                ahead.append(read())
-                yield batch
-        finally:
-            while ahead:
-                ahead.pop().cancel()
-            thread.shutdown()
 
     def _storable(self, found: Iterator[Found]) -> Iterator[Item]:
         """The items that go into batches. It counts or keeps all the rest."""
