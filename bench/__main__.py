@@ -11,6 +11,7 @@ from pathlib import Path
 
 from bench import (
     answers,
+    commits,
     earlier,
     fairness,
     files,
@@ -78,6 +79,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "killed-import": imports.killed,
     "undo": imports.undo,
     "new-commit": history.new_commit,
+    "commit": commits.against_release,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "tenfold-pages": pages.at_tenfold,

@@ -1,5 +1,6 @@
 """Importing and exporting."""
 
+import compileall
 import csv
 import io
 import os
@@ -13,7 +14,7 @@ import orjson
 import zstandard
 
 from bench.factories import digest
-from bench.rig import ROUNDS, Rig, Row, Usage, memory, ratio, timed
+from bench.rig import HERE, ROUNDS, Rig, Row, Usage, memory, ratio, timed
 
 _DIGEST_COLUMNS = ("semanticDigest", "workloadDigest", "implementationDigest", "runDigest")
 
@@ -24,10 +25,13 @@ def _import(rig: Rig, path: Path, database: str = "imported") -> Usage:
 
 
 def catalog(rig: Rig) -> Iterator[Row]:
+    # pip does this, as it did for the floor's libraries. Python may be set not to.
+    for folder in ("kernelgraph", "db", "resolvers"):
+        compileall.compile_dir(HERE.parent / folder, quiet=1)
     floor = [sys.executable, "-m", "bench.floors", "import", str(rig.catalog), rig.url("floor")]
     rounds = [(_import(rig, rig.catalog), timed(floor)) for _ in range(ROUNDS)]
     ours, plain = (statistics.median(u.seconds for u in each) for each in zip(*rounds, strict=True))
-    yield ratio("Import, against parsing, hashing and insert_many", ours, plain, "s", 3)
+    yield ratio("Import, against parsing, hashing and insert_many", ours, plain, "s", 2.5)
     yield memory("Its memory", max(usage.megabytes for usage, _ in rounds), 500)
 
 
