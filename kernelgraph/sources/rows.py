@@ -42,6 +42,8 @@ def tidied(text: str) -> str:
 
 def written_instant(text: str) -> datetime:
     """Parses ISO 8601, or a spreadsheet's date if its day and month cannot be confused."""
+    if text[4:5] == "-":
+        return parse_instant(text)
     if re.match(r"\d\d?/\d\d?/\d\d", text):
         raise Invalid(f"{quoted(text)} may have its day or its month first. Write it as 2026-08-01")
     for pattern, form in _DATES.items():

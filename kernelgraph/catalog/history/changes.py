@@ -146,12 +146,11 @@ def _distance(change: Change, old: Change, commits_apart: int) -> tuple[bool, in
 
 
 def _news(series: Series, points: Sequence[Point], found: Sequence[Change]) -> list[Change]:
-    if not (found and series.stale and series.stale.news_from):
+    oldest = len(points) - NEWS_COMMITS
+    recent = [each for each in found if index_at(points, each.position) >= oldest]
+    if not (recent and series.stale and series.stale.news_from):
         return []
     [past] = _changes_in([(series, points[: index_at(points, series.stale.news_from)])])
-    recent = (
-        each for each in found if index_at(points, each.position) >= len(points) - NEWS_COMMITS
-    )
     return [each for each in recent if not any(map(each.is_same_as, past))]
 
 
