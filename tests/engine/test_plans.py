@@ -38,15 +38,13 @@ async def test_no_query_on_a_long_series_reads_its_runs(api, database):
     found = [plan for plan in await plans.explain(api, database) if "series" in plan.query]
     assert len(found) >= 4
     assert [plan for plan in found if plan.scans_collection or plan.runs_examined] == []
-    # These read several series or groups in one command, which is not sent to the runs.
+    # These read several series or groups in one command.
     query = """{ project(slug: "kernel") { series { nodes {
       noise group { runsBy(name: "kernel", first: 1) { pageInfo { hasNextPage } } } } } } }"""
     with profiled(database) as commands:
         await api(query)
-    joined = [each for each in commands if "$lookup" in repr(each["command"])]
-    [levels] = [each for each in joined if each["ns"].endswith(".series")]
-    # The two documents are the series themselves, which name their legs.
-    assert levels["keysExamined"] < 2 * (RECENT_COMMITS + 5) and levels["docsExamined"] == 2
+    [levels] = [each for each in commands if each["command"].get("returnKey")]
+    assert levels["keysExamined"] < 2 * (RECENT_COMMITS + 5) and levels["docsExamined"] == 0
     # MongoDB reads a board a batch of 101 at a time, and each board has 300 runs.
-    boards = [each for each in joined if each is not levels]
+    boards = [each for each in commands if "$lookup" in repr(each["command"])]
     assert 0 < sum(each["docsExamined"] for each in boards) < 2 * 110
