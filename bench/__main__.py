@@ -12,6 +12,7 @@ from pathlib import Path
 from bench import (
     answers,
     bytes_on_disk,
+    commits,
     earlier,
     fairness,
     files,
@@ -80,6 +81,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "killed-import": imports.killed,
     "undo": imports.undo,
     "new-commit": history.new_commit,
+    "commit": commits.against_release,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "tenfold-pages": pages.at_tenfold,

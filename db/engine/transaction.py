@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pymongo import ReplaceOne
-
 from kernelgraph.catalog.common.events import Event, WriteBegan
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.engine import old_hints, time_share
@@ -15,6 +13,7 @@ from kernelgraph.db.engine.log import EVENTS, UNPATCHED, CacheHints, LogEntry
 from kernelgraph.db.engine.read_cache import size_of
 from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.table import COUNTERS, META
+from kernelgraph.db.engine.updates import statements
 from kernelgraph.db.engine.write import T, Work, Write
 
 _INSERTED_AT_ONCE = 2000
@@ -70,6 +69,7 @@ class Transaction(Write):
                 for document in changed.values():
                     self.put(table, document)
                     self.size += size_of(document)
+                self._dumped[table] |= write._dumped[table]
         return result
 
     async def _gather(self, work: Work[T], actor: str | None = None) -> tuple[T, Write]:
@@ -93,15 +93,18 @@ class Transaction(Write):
         events = [
             EVENTS.dump(each) async for each in time_share.over(self._entries(await self._hints()))
         ]
-        replacements, counts = {}, dict[str, int]()
+        inserts, replacements, counts = {}, {}, dict[str, int]()
         for table in list(self.documents):
             dumped, created = await self._changed_bson(table), self.created[table]
-            new = [each for id, each in dumped.items() if id in created]
-            await self._insert(table.name, new)
+            inserts[table.name] = new = [each for id, each in dumped.items() if id in created]
             counts |= {table.name: len(new)} if table.counted else {}
-            replacements[table.name] = [
-                ReplaceOne({"_id": id}, each) for id, each in dumped.items() if id not in created
-            ]
+            replacements[table.name] = await statements(
+                (each for id, each in dumped.items() if id not in created), self._stored.bson[table]
+            )
+        for callback in (each for write in self.writes for each in write.on_sending):
+            callback()
+        for name, new in inserts.items():
+            await self._insert(name, new)
         last_event = self.version + len(events) - 1
         await database[META].update_one(
             COUNTERS, {"$set": {"events": last_event}, "$inc": counts}, session=session

@@ -59,8 +59,11 @@ def nanoseconds(value: float, unit: str) -> int:
 def timed(statistic: str, unit: str, samples: int | None, **times: float | None) -> Measured:
     """`times` are named as the fields of `Latency`, and the first is the primary one."""
     given = {name: time for name, time in times.items() if time is not None}
-    latency = Latency.model_validate({name: nanoseconds(t, unit) for name, t in given.items()})
+    whole = {name: nanoseconds(time, unit) for name, time in given.items()}
+    latency = Latency.model_validate(whole)
     timing = Timing(primary_statistic=statistic, samples=samples, latency_ns=latency)
+    if next(iter(whole.values())) > _UNROUNDED_BELOW:
+        return Measured(timing)
     primary = units.convert(next(iter(given.values())), unit, "ns") or 0
     return Measured(timing, unrounded=primary if 0 < primary < _UNROUNDED_BELOW else None)
 
@@ -129,12 +132,13 @@ class Result:
     def documents(self, place: Place, reading: Reading) -> Iterator[Found]:
         """Yields every document that the run refers to, and then the run."""
         entrant, commit = self.entrant, self.commit or hinted_commit(reading.hints)
-        if code := reading.hints.code.get(CodeOwner.of(entrant.implementation, self.source_native)):
+        given = reading.hints.code
+        if code := given and given.get(CodeOwner.of(entrant.implementation, self.source_native)):
             entrant = builders.with_code(entrant, code)
         if commit:
             repository = reading.hints.repository or self.repository
             entrant = builders.at_commit(entrant, commit.sha, repository)
-        implementation, project = entrant
+        implementation, project = entrant.implementation, entrant.project
         labels = {name: text for name, text in self.labels.items() if text is not None}
         if self.measured.unrounded:
             labels[UNROUNDED_LABEL] = units.format_number(self.measured.unrounded)
