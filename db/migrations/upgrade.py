@@ -32,6 +32,9 @@ MIGRATIONS = (
     Migration(8, to_format_8.step, needs_rebuild=True),
 )
 _LEASE = timedelta(seconds=10)
+LOCK = {"_id": "migration"}
+# This is the format document during a restore. Its version keeps older releases out too.
+HALF_RESTORED = {**FORMAT, "version": 2**31 - 1}
 
 
 async def prepare(
@@ -48,7 +51,7 @@ async def prepare(
     is_upgraded = found and found["version"] == current and "reached" not in found
     if found and is_upgraded and found.get("indexes") == wanted_indexes:
         return found
-    async with _lock(database):
+    async with lock(database):
         meta = database[META]
         found = await _read_format(database, current) or await _begin(database, current)
         # The data is in this format. `version` runs ahead of it, to keep older releases out.
@@ -83,12 +86,21 @@ async def _begin(database: Database, current: int) -> Bson:
 
 async def _read_format(database: Database, current: int) -> Bson | None:
     found = await database[META].find_one(FORMAT)
+    refuse_half_restored(found)
     if found and found["version"] > current:
         raise ExpectedError(
             f"The database '{database.name}' has storage format {found['version']}, and this "
             f"kernelgraph reads formats up to {current}. Upgrade kernelgraph."
         )
     return found
+
+
+def refuse_half_restored(format: Bson | None) -> None:
+    if format == HALF_RESTORED:
+        raise ExpectedError(
+            "The database is only half restored. Wait for `kernelgraph restore` to finish, or run "
+            "it again if it was stopped."
+        )
 
 
 async def _create_collections(database: Database, tables: Sequence[Table[Any]]) -> None:
@@ -104,9 +116,9 @@ async def _create_collections(database: Database, tables: Sequence[Table[Any]]) 
 
 
 @asynccontextmanager
-async def _lock(database: Database) -> AsyncIterator[None]:
+async def lock(database: Database) -> AsyncIterator[None]:
     """The lock must be renewed every few seconds, so a killed process does not keep it."""
-    meta, mine = database[META], {"_id": "migration", "holder": secrets.token_hex(8)}
+    meta, mine = database[META], {**LOCK, "holder": secrets.token_hex(8)}
     while True:
         try:
             await meta.replace_one(

@@ -48,6 +48,8 @@ COMMANDS = {
     "mcp": "Let a coding agent find kernels and submit results, by MCP over stdio.",
     "export": "Write one consistent snapshot: one that `import` reads back, or a table of runs.",
     "verify": "Recompute every digest, key and group from the stored manifests.",
+    "backup": "Copy the whole database to a file, while servers and writes go on.",
+    "restore": "Fill a new database from a backup.",
     "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",
     "schema": "Print the GraphQL schema.",
     "source": "Manage stored files of code.",
@@ -56,7 +58,17 @@ COMMANDS = {
     "webhook": "Manage the addresses that alerts are posted to.",
 }
 # The others work through `--url`, and so the light client has them too.
-NEED_THE_DATABASE = ("serve", "verify", "shard", "schema", "token", "secret", "webhook")
+NEED_THE_DATABASE = (
+    "serve",
+    "verify",
+    "backup",
+    "restore",
+    "shard",
+    "schema",
+    "token",
+    "secret",
+    "webhook",
+)
 # Where `--project` is a filter or a right, as for `export` or `token`, no file may set it.
 _READ_PYPROJECT = {
     "import": TakesFlags,

@@ -29,7 +29,7 @@ def mongo_url(settings: Settings) -> Iterator[str]:
 
 @asynccontextmanager
 async def configured_store(settings: Settings) -> AsyncIterator[Store]:
-    suffix = "_demo" if settings.demo else ""
+    suffix = settings.database_suffix
     with mongo_url(settings) as url:
         if settings.subject_secret:
             await subject_secret.give(url, suffix, settings.subject_secret.get_secret_value())

@@ -251,6 +251,10 @@ class Settings(BaseSettings):
             files=self.file_limits(),
         )
 
+    @property
+    def database_suffix(self) -> str:
+        return "_demo" if self.demo else ""
+
     def limits(self) -> Limits:
         return Limits(
             tokens=self.max_tokens,

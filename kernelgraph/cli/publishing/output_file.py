@@ -14,17 +14,26 @@ from kernelgraph.catalog.common.errors import ExpectedError, Invalid
 
 @contextmanager
 def replacing(file: Path) -> Iterator[IO[bytes]]:
-    """Writes beside the file and then renames, so that a failure leaves an older export whole."""
+    with written_whole(file) as raw, compressing(raw, file.suffix) as stream:
+        yield stream
+
+
+@contextmanager
+def written_whole(file: Path, *, private: bool = False) -> Iterator[IO[bytes]]:
+    """Writes beside the file and then renames, so that a failure leaves an older one whole.
+
+    Only its owner can read a `private` file, from its first byte on.
+    """
     in_place = file.exists() and not file.is_file()
     # The file that a link names is replaced, and the link stays.
     target = Path(os.path.realpath(file))
     unfinished = file if in_place else target.with_name(f".{target.name}.{os.getpid()}.part")
+    opener = _create_private if private and not in_place else None
     try:
-        with unfinished.open("wb") as raw:
-            if not in_place and target.exists():
+        with open(unfinished, "wb", opener=opener) as raw:
+            if not (in_place or private) and target.exists():
                 shutil.copymode(target, unfinished)
-            with compressing(raw, file.suffix) as stream:
-                yield stream
+            yield raw
             if not in_place:
                 # Otherwise a power cut could leave the new name on a file that is not all there.
                 raw.flush()
@@ -35,6 +44,12 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
     finally:
         if not in_place and unfinished.exists():
             unfinished.unlink()
+
+
+def _create_private(path: str, flags: int) -> int:
+    """The file must be new, since one that was there already may be open to others."""
+    Path(path).unlink(missing_ok=True)
+    return os.open(path, flags | os.O_EXCL, 0o600)
 
 
 def compressing(file: IO[bytes], suffix: str) -> AbstractContextManager[IO[bytes]]:

@@ -1,0 +1,1 @@
+"""Backups of a database that is in use, and restoring them."""

@@ -1,0 +1,91 @@
+"""The file of a backup: a line that names it, and then parts, each compressed with a checksum."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import IO, Any
+
+import bson
+import zstandard
+
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.db.engine.client import Bson
+
+_NAME = b"kernelgraph backup "
+FIRST_LINE = _NAME + b"1\n"
+_LENGTH = struct.Struct("<I")
+_LONGEST_PART = 64 << 20  # MongoDB sends at most 16 MB at once.
+_WITH_ZONES: bson.CodecOptions[Bson] = bson.CodecOptions(tz_aware=True)
+
+
+@dataclass(frozen=True)
+class Copied:
+    """Documents as they were when the copy of their collection reached them."""
+
+    collection: str
+    documents: bytes  # as BSON, one after another
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """Documents that were written meanwhile. Those that still exist follow as `Changed`."""
+
+    collection: str
+    ids: list[Any]
+
+
+@dataclass(frozen=True)
+class Changed:
+    collection: str
+    documents: bytes
+
+
+@dataclass(frozen=True)
+class End:
+    at: datetime  # The backup has every write that was acknowledged before this.
+    format: Bson
+    indexes: dict[str, list[Bson]]  # It names every collection.
+
+
+Part = Copied | Dropped | Changed | End
+_KINDS: dict[str, type[Part]] = {kind.__name__: kind for kind in (Copied, Dropped, Changed, End)}
+
+
+def encoded(part: Part) -> bytes:
+    plain = bson.encode({"kind": type(part).__name__, **vars(part)})
+    frame = zstandard.ZstdCompressor(write_checksum=True).compress(plain)
+    return _LENGTH.pack(len(frame)) + frame
+
+
+def is_backup(file: IO[bytes]) -> bool:
+    return file.read(len(_NAME)) == _NAME
+
+
+def parts_of(file: IO[bytes]) -> Iterator[Part]:
+    """Reads from the start. It raises unless the parts are whole and the last is an `End`."""
+    file.seek(0)
+    if not is_backup(file):
+        raise Invalid(
+            f"{file.name} was not made by `kernelgraph backup`. For an export, use `import`."
+        )
+    file.seek(0)
+    if file.read(len(FIRST_LINE)) != FIRST_LINE:
+        raise Invalid(f"{file.name} was made by a later kernelgraph. Upgrade kernelgraph.")
+    part = None
+    while not isinstance(part, End):
+        start = file.tell()
+        try:
+            part = _next_part(file)
+        except (struct.error, zstandard.ZstdError, ValueError):
+            raise Invalid(f"{file.name} is cut short or damaged, from byte {start:,}.") from None
+        yield part
+
+
+def _next_part(file: IO[bytes]) -> Part:
+    [length] = _LENGTH.unpack(file.read(_LENGTH.size))
+    frame = file.read(min(length, _LONGEST_PART))
+    if len(frame) != length or zstandard.frame_content_size(frame) > _LONGEST_PART:
+        raise ValueError("The part's length is wrong")
+    fields = bson.decode(zstandard.decompress(frame), _WITH_ZONES)
+    return _KINDS[fields.pop("kind")](**fields)

@@ -1,0 +1,54 @@
+"""`kernelgraph backup`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.cli.common.database import with_connection
+from kernelgraph.cli.common.output import say
+from kernelgraph.cli.common.progress import Progress
+from kernelgraph.cli.publishing.output_file import written_whole
+from kernelgraph.db.admin.backups import taking
+from kernelgraph.db.admin.backups.file import FIRST_LINE, encoded, is_backup
+from kernelgraph.db.engine.client import Connection
+
+# Gigabytes that went to the disk all at once would hold up MongoDB's own writes.
+_MOST_UNSYNCED_BYTES = 16 << 20
+
+
+def backup(
+    file: Annotated[Path, typer.Argument(help="A new file, or an earlier backup to replace.")],
+) -> None:
+    """Copy the whole database to a file, while servers and writes go on.
+
+    The file holds the server's secrets, so only you can read it. `kernelgraph restore` reads it.
+    """
+    _refuse_to_overwrite(file)
+
+    async def work(connection: Connection) -> int:
+        with Progress() as progress, written_whole(file, private=True) as stream:
+            synced = stream.write(FIRST_LINE)
+            async for part in taking.parts(connection, progress.show):
+                stream.write(encoded(part))
+                if stream.tell() - synced > _MOST_UNSYNCED_BYTES:
+                    os.fsync(stream.fileno())
+                    synced = stream.tell()
+            return stream.tell()
+
+    size = with_connection(work)
+    say(f"Backed up the database to {file} ({size / 1e6:,.1f} MB).")
+
+
+def _refuse_to_overwrite(file: Path) -> None:
+    try:
+        if str(file) == "-" or (file.exists() and not file.is_file()):
+            raise Invalid(f"{file} is not a file. Name one, such as kernelgraph.backup")
+        if file.exists() and file.stat().st_size:
+            with file.open("rb") as older:
+                if not is_backup(older):
+                    raise Invalid(f"{file} exists and is not a backup. Choose another name.")
+    except OSError as error:
+        raise Invalid(f"Cannot write {file}: {error.strerror}") from None
