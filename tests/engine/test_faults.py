@@ -16,6 +16,7 @@ from bench.processes import ReplicaSet, Server, command, mongos, wait_for
 from kernelgraph.resolvers.history import detection
 from tests.migrations.released import FORMATS, restore
 from tests.support.api import ERRORS, disagreements_with_kernelindex, open_api
+from tests.support.backups import back_up, contents
 from tests.support.forking import UNFORKED
 
 pytestmark = pytest.mark.cluster
@@ -139,6 +140,23 @@ async def test_series_and_baselines_are_found_among_sharded_runs(cluster):
     assert {each["changes"]["nodes"][0]["run"]["id"] for each in nodes} == set(ids[20:22])
     standing = [run["id"] for each in nodes for run in each["group"]["runsBy"]["nodes"]]
     assert sorted(standing) == sorted(ids[-2:])
+
+
+async def test_a_backup_of_sharded_runs_has_the_writes_made_beside_it(cluster, new_url, tmp_path):
+    url = f"{cluster}_backed_up"
+    assert command("shard", mongo_url=url).returncode == 0
+    async with open_api(url) as api:
+        await api.publish(*(entry(100 + n, f"kernel {n}") for n in range(20)))
+        late = iter(range(1, 4))
+
+        async def write(part):
+            if getattr(part, "collection", None) == "runs" and (n := next(late, None)):
+                await api.publish(*(entry(n, f"late {n} {m}") for m in range(5)))
+
+        await back_up(api.service.store.connection, file := tmp_path / "backup", write)
+    assert command("restore", file, mongo_url=new_url).returncode == 0
+    assert len(contents(new_url)["runs"]["documents"]) > 20
+    assert command("verify", mongo_url=new_url).returncode == 0
 
 
 async def test_a_write_through_one_router_is_read_at_once_through_another(routers):

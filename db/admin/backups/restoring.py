@@ -71,7 +71,7 @@ async def _begin(database: Database) -> None:
 async def _insert(database: Database, part: Copied | Changed) -> None:
     documents = bson.decode_all(part.documents, DEFAULT_RAW_BSON_OPTIONS)
     try:
-        await database[part.collection].insert_many(documents, ordered=False)  # type: ignore[arg-type]
+        await database[part.collection].insert_many(documents, ordered=False)
     except errors.BulkWriteError as error:
         # The copy meets a document twice if that is deleted and made again. Its change follows.
         codes = {each["code"] for each in error.details["writeErrors"]}
