@@ -19,7 +19,7 @@ from pymongo import MongoClient
 
 from bench import clients
 from bench.processes import KERNELGRAPH, Server, command, mongod_path
-from kernelgraph.catalog.common.garbage import collect_garbage_rarely
+from kernelgraph.catalog.common.garbage import tune_for_worker
 from kernelgraph.cli.main import COMMANDS
 from kernelgraph.db.admin.embedded import EmbeddedMongo
 from kernelgraph.db.engine.log import EVENTS
@@ -208,7 +208,7 @@ def pytest_collection():
     try:
         return (yield)
     finally:
-        collect_garbage_rarely()
+        tune_for_worker()
         gc.enable()
 
 

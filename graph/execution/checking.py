@@ -17,6 +17,7 @@ from graphql.validation import OverlappingFieldsCanBeMergedRule
 from strawberry.schema.schema import validate_document
 
 from kernelgraph.catalog.common.errors import LimitExceeded
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.graph.execution.demands import Survey, Surveyor
 from kernelgraph.graph.execution.errors import masked
 from kernelgraph.graph.execution.limits import Limits
@@ -62,11 +63,11 @@ def parse(query: str, limits: Limits) -> DocumentNode:
             cause = f"The query has more than {most:,} tokens (KERNELGRAPH_MAX_TOKENS)"
             raise InvalidQuery.past_limit(cause) from None
         raise InvalidQuery([error]) from None
-    # Tokens link both ways. Such cycles would outlive the cache, until a rare full collection.
+    # Tokens link both ways. Such cycles could not be untracked, and no one follows the links.
     token = parsed.loc.start_token if parsed.loc else None
     while token:
-        token.prev, token = None, token.next
-    return parsed
+        token.prev, token.next, token = None, None, token.next
+    return untrack(parsed)
 
 
 def validate(
@@ -106,7 +107,7 @@ def validate(
     except RecursionError:
         raise InvalidQuery.past_limit(_TOO_DEEP) from None
     finally:
-        # Rules are cycles, which would keep the whole query until a rare full collection.
+        # Rules are cycles, which would keep the whole query until a full collection.
         for each in used:
             vars(each).clear()
-    return surveys, surveyor.fields
+    return untrack(surveys), surveyor.fields

@@ -7,6 +7,7 @@ from weakref import ReferenceType, ref
 import orjson
 
 from kernelgraph.catalog.common.documents import ManifestDocument
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.graph.execution.plans import ObjectPlan
 
 _ENTRY_BYTES, _OBJECT_BYTES, _MEMORY_PER_JSON_BYTE = 500, 200, 2
@@ -41,7 +42,7 @@ class FixedAnswers:
         if replaced := self._kept.pop(key, None):
             self._weight -= replaced.weight
         if weight <= self._capacity / 100:
-            self._kept[key] = Kept(ref(document), answer, size, objects, weight)
+            self._kept[key] = untrack(Kept(ref(document), answer, size, objects, weight))
             self._weight += weight
         while self._weight > self._capacity:
             self._weight -= self._kept.popitem(last=False)[1].weight

@@ -16,7 +16,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from kernelgraph import __version__
 from kernelgraph.catalog.common.errors import ExpectedError
-from kernelgraph.catalog.common.garbage import collect_garbage_rarely
+from kernelgraph.catalog.common.garbage import tune_for_command
 from kernelgraph.cli.common.light import is_light, require_whole_package
 from kernelgraph.cli.common.output import (
     LogHandler,
@@ -153,7 +153,7 @@ def _explained(error: Exception) -> object:
 
 
 def main() -> None:
-    collect_garbage_rarely()
+    tune_for_command()
     escape_what_cannot_be_shown()
     logging.basicConfig(format="%(message)s", handlers=[LogHandler()])
     exit_on_sigterm(serving=sys.argv[1:2] == ["serve"])

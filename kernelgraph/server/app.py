@@ -22,7 +22,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Receive, Scope, Send
 
 from kernelgraph.catalog.common.errors import Unavailable
-from kernelgraph.catalog.common.garbage import collect_garbage_rarely
+from kernelgraph.catalog.common.garbage import tune_for_worker
 from kernelgraph.graph.execution.schema import Schema
 from kernelgraph.resolvers.jobs.workshop import Workshop
 from kernelgraph.resolvers.service import open_service
@@ -65,9 +65,9 @@ def create_app(settings: Settings | None = None) -> Starlette:
             aclosing(workshop),
         ):
             _before_stopping(service.follower.close)
-            collect_garbage_rarely()
             sys.setswitchinterval(_THREAD_SLICE_SECONDS)
             worker = Worker.over(service, settings)
+            tune_for_worker()
             yield {"worker": worker, "graphql": GraphQLView(worker), "code_flow": flow}
 
     # Compression is inside the admission, so the response cache keeps replies that are compressed.

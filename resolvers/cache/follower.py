@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.catalog.common.events import Event
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.db.engine.client import UNAVAILABLE, explained, read_within
 from kernelgraph.db.engine.formats import Outdated
 from kernelgraph.db.engine.log import CacheHints, E, Log, LogEntry
@@ -194,7 +195,7 @@ class Follower:
                 for listener in self.on_write:
                     listener(Write(entry.at, entry.hints))
             else:
-                self._recent.append(entry)
+                self._recent.append(untrack(entry))
                 self._latest.setdefault(type(entry.event), []).append(entry)
         if len(self._recent) > 2 * _RECENT:
             self._recent_after = self._recent[-_RECENT - 1].id

@@ -9,6 +9,7 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.tasks import Shared
 from kernelgraph.db.engine.throttle import one_read
@@ -110,7 +111,7 @@ class Loader(Generic[K, V]):
         if key in self._loading:
             self._edits.setdefault(key, []).append(change)
         elif (cached := self._cache.pop(key, None)) is not None and (edited := change(cached)):
-            self._cache[key] = edited
+            self._cache[key] = untrack(edited)
 
     async def _load_missing(self, keys: list[K]) -> dict[K, V | None]:
         found = await self._fetched(keys)
@@ -167,7 +168,7 @@ class Loader(Generic[K, V]):
             else:
                 # A key may be a client's own text, and only values are weighed.
                 if len(str(key)) <= _LONGEST_KEY:
-                    self._cache[key] = found.get(key)
+                    self._cache[untrack(key)] = untrack(found.get(key))
         return {**found, **outdated}
 
     def _drop(self, batch: "_Batch[K, V]") -> None:

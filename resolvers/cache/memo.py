@@ -1,9 +1,11 @@
 """One cached value that any request may need, such as the search index."""
 
+import asyncio
 import contextvars
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.tasks import Shared
 
@@ -40,7 +42,7 @@ class Memo(Generic[V]):
         self._running = self._next
         try:
             with deadline(_LONGEST_SECONDS):
-                self.last = await self._compute()
+                self.last = await asyncio.to_thread(untrack, await self._compute())
         except BaseException:
             self.forget()
             raise

@@ -1,34 +1,93 @@
-import subprocess
-import sys
+"""A full collection visits every tracked object, so a worker's caches must hold next to none."""
 
-from tests.support.api import ROOT
+import gc
+import weakref
+from collections import Counter
+from dataclasses import dataclass
 
-# Each round fills a cache anew. With "cycles", what it drops can be freed only by a collection.
-SCRIPT = """
-import gc, sys
-from kernelgraph.catalog.common import garbage
+from bench.factories import entry, operation
+from bench.rig import DOSSIER
+from kernelgraph.catalog.common.garbage import untrack
+from kernelgraph.catalog.ranking.ranks import Ladder
+from kernelgraph.db.runs.runs import RUNS
 
-garbage._FULL_COLLECTIONS._most_blocks = garbage._FULL_CACHE_BLOCKS = 1_000_000
-garbage.collect_garbage_rarely()
-before, kept = gc.get_stats()[2]["collections"], []
-for _ in range(12):
-    kept = [[] for _ in range(300_000)]
-    for each in kept if sys.argv[1] == "cycles" else ():
-        each.append(each)
-print(gc.get_stats()[2]["collections"] - before, sys.getallocatedblocks())
-"""
+SEARCH = '{ search(query: "norm") { groups(first: 100) { totalCount nodes { metric } } } }'
 
 
-def after_filling(kind):
-    printed = subprocess.check_output([sys.executable, "-c", SCRIPT, kind], cwd=ROOT)
-    return tuple(map(int, printed.split()))
+def tracked():
+    gc.collect()
+    return Counter(type(each).__name__ for each in gc.get_objects())
 
 
-def test_a_cache_that_turns_over_causes_no_full_collection():
-    assert after_filling("lists")[0] == 0
+async def read_new_runs(api, numbers):
+    """Each run has an operation, a workload, an implementation and a group of its own."""
+    made = [entry(10 + n, f"kernel-{n}", of=operation(f"norm-{n}")) for n in numbers]
+    for id in await api.publish(*made):
+        await api(DOSSIER, id=id)
+    assert (await api(SEARCH))["groups"]["totalCount"] == numbers.stop
 
 
-def test_old_cycles_are_still_collected():
-    collections, blocks = after_filling("cycles")
-    assert collections > 0
-    assert blocks < 3_000_000  # Never collected, they would take over seven million.
+async def test_the_caches_of_documents_answers_and_search_add_no_tracked_objects(api):
+    await read_new_runs(api, range(10))
+    before = tracked()
+    await read_new_runs(api, range(10, 210))
+    await read_new_runs(api, range(210, 211))  # The writer keeps what its last write has read.
+    grown = tracked() - before
+    assert grown.total() < 200, grown.most_common(10)
+
+
+async def test_a_cached_query_keeps_only_its_plans_tracked(api):
+    await api.publish(entry())
+
+    async def ask(number):
+        fields = " ".join(f"a{number}_{n}: rank" for n in range(100))
+        await api(f"{{ runs {{ nodes {{ {fields} }} }} }}")
+
+    await ask(0)
+    before = tracked()
+    for number in range(1, 11):
+        await ask(number)
+    grown = tracked() - before
+    assert grown.total() < 4 * 10 * 100, grown.most_common(10)
+
+
+async def test_an_untracked_document_is_freed_with_all_that_it_worked_out(api):
+    [id] = await api.publish(entry())
+    await api(DOSSIER, id=id)
+    run = await api.service.cache[RUNS].load(id)
+    assert not any(map(gc.is_tracked, (run, run.primary, run.faults, run.heading, run.shown)))
+    held = [weakref.ref(run), weakref.ref(run.primary)]
+    del run
+    await api.retract(id)
+    await api(DOSSIER, id=id)
+    await api.publish(entry(of=operation("gemm")))
+    gc.collect()
+    assert [each() for each in held] == [None, None]
+
+
+def test_a_cycle_and_what_leads_to_it_stay_tracked_and_are_collected():
+    ladder, beside = Ladder([], native=False), [[]]
+    ladder.cycle = [ladder]
+    value = untrack([beside, ladder])
+    assert list(map(gc.is_tracked, (value, ladder, beside))) == [True, True, False]
+    held = weakref.ref(ladder)
+    del value, ladder
+    gc.collect()
+    assert held() is None
+
+
+def test_what_leads_to_a_function_or_to_another_library_stays_tracked():
+    @dataclass
+    class Foreign:
+        parts: list
+
+    values = [[lambda: None], [Foreign([])]]
+    untrack(values)
+    assert all(map(gc.is_tracked, (*values, values[0][0], values[1][0])))
+
+
+def test_a_value_too_deep_to_walk_stays_tracked():
+    value = []
+    for _ in range(5000):
+        value = [value]
+    assert gc.is_tracked(untrack(value))

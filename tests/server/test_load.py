@@ -55,7 +55,7 @@ async def held(api, monkeypatch):
 @pytest.fixture
 async def web(mongo, held, monkeypatch):
     """A client of a server in this process, over a real socket."""
-    monkeypatch.setattr("kernelgraph.server.app.collect_garbage_rarely", lambda: None)
+    monkeypatch.setattr("kernelgraph.server.app.tune_for_worker", lambda: None)
     app = create_app(Settings(mongo_url=mongo("shared"), rate_limit="off"))
     arrived = []
 

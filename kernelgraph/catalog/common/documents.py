@@ -1,7 +1,6 @@
 """The base of every document that holds a manifest, with the facts that are kept beside it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from operator import itemgetter
 from threading import Lock
 from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar, cast
@@ -10,6 +9,7 @@ import orjson
 from cachetools import LRUCache, cached
 from pydantic import Field
 
+from kernelgraph.catalog.common.garbage import cached_property, untrack
 from kernelgraph.catalog.common.limits import MANIFEST_BYTES
 from kernelgraph.catalog.common.validation import TooLong
 from kernelgraph.catalog.runs.manifests import Manifest, parse_cut_short, parse_manifest
@@ -42,7 +42,7 @@ def _parse(manifest_json: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manif
     A parsed manifest is eight times the size of its text, so only the recent ones are kept.
     """
     try:
-        return parse_manifest(orjson.loads(manifest_json), *kinds), len(manifest_json)
+        return untrack((parse_manifest(orjson.loads(manifest_json), *kinds), len(manifest_json)))
     except TooLong:
         return None, len(manifest_json)
 
@@ -50,7 +50,7 @@ def _parse(manifest_json: str, kinds: tuple[type[Manifest], ...]) -> tuple[Manif
 @cached(LRUCache(16), key=lambda document: (document.id, hash(document.manifest_json)), lock=Lock())
 def _parse_cut_short(document: "ManifestDocument[Any]") -> Manifest:
     """A huge document may be read anew for each request. The key does not keep its text alive."""
-    return parse_cut_short(document.json(), *document.kinds)
+    return untrack(parse_cut_short(document.json(), *document.kinds))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +68,7 @@ class ManifestDocument(Generic[M]):
         digest, manifest_json = manifest.sealed(limited=limited)
         if limited:  # Whoever reads a file soon asks for the manifests again.
             with _PARSED_LOCK:
-                _PARSED[manifest_json] = manifest, len(manifest_json)
+                _PARSED[manifest_json] = untrack((manifest, len(manifest_json)))
         return cls(manifest_json=manifest_json, **{"id": digest, **cls.derive(manifest), **facts})
 
     @classmethod

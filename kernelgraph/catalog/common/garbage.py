@@ -1,37 +1,94 @@
-"""Tunes Python's garbage collector."""
+"""Keeps a worker's caches out of the garbage collector's sight.
 
+A full collection stops the process while it visits every tracked object, and full caches hold
+hundreds of thousands. The collector is needed only for cycles, and cached values have none: their
+reference counts free them. Python stops tracking a tuple for that reason, and `untrack` applies the
+same rule to our own values.
+"""
+
+import ctypes
+import functools
 import gc
-import sys
+from array import array
+from contextlib import suppress
+from enum import Enum
+from typing import Any, Self, TypeVar, overload
+from weakref import ReferenceType
 
-# We make few cycles, so frequent collections find little. Rarer ones would make longer pauses.
-_YOUNG, _MIDDLE = 10_000, 1
-_NEVER = 2**30
-# This is about 400 MB, which a long series of costly queries can reach.
-_FULL_CACHE_BLOCKS = 3_000_000
-
-
-class FullCollections:
-    """Allows one only once memory has grown by half, since it stops everything for up to a second.
-
-    Python starts one when enough objects have grown old, even if the caches have dropped as many.
-    """
-
-    def __init__(self) -> None:
-        self._most_blocks = _FULL_CACHE_BLOCKS
-
-    def __call__(self, phase: str, collection: dict[str, int]) -> None:
-        if phase == "stop" and collection["generation"] > 0:
-            blocks = sys.getallocatedblocks()
-            if collection["generation"] == 2:
-                self._most_blocks = max(_FULL_CACHE_BLOCKS, blocks * 3 // 2)
-            gc.set_threshold(_YOUNG, _MIDDLE, 0 if blocks > self._most_blocks else _NEVER)
+T = TypeVar("T")
+# Some built-in types, such as functions, must be tracked when they are freed. These need not be.
+_CONTAINERS = (dict, list, tuple, set, frozenset, array, ReferenceType)
+_MODULES_OF_DATA = ("kernelgraph.", "graphql.language.")
+# This is in Python's stable C API, but the module `gc` lacks it.
+_stop_tracking = ctypes.PYFUNCTYPE(None, ctypes.py_object)(
+    ("PyObject_GC_UnTrack", ctypes.pythonapi)
+)
+_is_worker = False
 
 
-_FULL_COLLECTIONS = FullCollections()
-
-
-def collect_garbage_rarely() -> None:
+def tune_for_command() -> None:
+    """Nobody waits while a command collects, so it only collects seldom."""
     gc.freeze()
-    gc.set_threshold(_YOUNG, _MIDDLE, _NEVER)
-    if _FULL_COLLECTIONS not in gc.callbacks:
-        gc.callbacks.append(_FULL_COLLECTIONS)
+    gc.set_threshold(10_000, 1, 100)
+
+
+def tune_for_worker() -> None:
+    """Call it once all is built that lasts as long as the process, which is never collected."""
+    global _is_worker
+    _is_worker = True
+    gc.freeze()
+    # We make few cycles, so more frequent collections find little. Rarer ones would be longer.
+    gc.set_threshold(10_000, 1, 10)
+
+
+def untrack(value: T) -> T:
+    """In a worker, hides a value and its parts from the collector. They are freed as before.
+
+    A part from which a cycle can be reached stays tracked, so nothing leaks, as long as nobody
+    later changes the value to refer to itself.
+    """
+    if _is_worker and gc.is_tracked(value):
+        with suppress(RecursionError):
+            _untrack(value, set())
+    return value
+
+
+def _untrack(value: object, seen: set[int]) -> bool:
+    """Gives whether the value is known to lead to no cycle that could become garbage."""
+    kind: type = type(value)
+    if not _is_data(kind):
+        return isinstance(value, type | Enum)
+    if id(value) in seen:
+        return False
+    seen.add(id(value))
+    is_free = True
+    for part in filter(gc.is_tracked, gc.get_referents(value)):
+        if part is not kind and not _untrack(part, seen):
+            is_free = False
+    if is_free:
+        _stop_tracking(value)
+    return is_free
+
+
+@functools.lru_cache(1024)
+def _is_data(kind: type) -> bool:
+    is_ours = kind.__module__.startswith(_MODULES_OF_DATA) and not issubclass(kind, type | Enum)
+    return is_ours or issubclass(kind, _CONTAINERS)
+
+
+class cached_property(functools.cached_property[T]):
+    """For a class that is cached. What an untracked object works out later is untracked too."""
+
+    @overload
+    def __get__(self, instance: None, owner: Any = None) -> Self: ...
+
+    @overload
+    def __get__(self, instance: object, owner: Any = None) -> T: ...
+
+    def __get__(self, instance: Any, owner: Any = None) -> Self | T:
+        if instance is None:
+            return self
+        value = instance.__dict__[self.attrname] = self.func(instance)
+        if not gc.is_tracked(instance):
+            untrack(instance.__dict__)
+        return value

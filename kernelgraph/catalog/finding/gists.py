@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.catalog.finding.search import vocabulary
 from kernelgraph.catalog.hardware import number_types
 
@@ -43,4 +44,4 @@ def gist_of(name: str) -> Gist:
             words.append(word)
     # Other punctuation may carry a meaning: `fill<int>` is not `fill<int*>`.
     key = " ".join(words) if words and re.fullmatch(r"[\w\s-]+", name) else name.casefold()
-    return Gist(tuple(words), frozenset(types), frozenset(sizes), key)
+    return untrack(Gist(tuple(words), frozenset(types), frozenset(sizes), key))

@@ -3,10 +3,10 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
-from functools import cached_property
 from itertools import islice
 
 from kernelgraph.catalog.common.digests import as_digest
+from kernelgraph.catalog.common.garbage import cached_property
 from kernelgraph.catalog.common.limits import MOST_ENTRIES, cut_names
 from kernelgraph.catalog.common.slugs import slugify
 from kernelgraph.catalog.finding.gists import Gist, gist_of

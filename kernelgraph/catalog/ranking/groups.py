@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.documents import stored_as
 from kernelgraph.catalog.common.events import About, Event
+from kernelgraph.catalog.common.garbage import cached_property
 from kernelgraph.catalog.common.limits import cut
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.measurements import NO_METRIC

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
 from typing import Any, Self
 
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.events import About, Event
+from kernelgraph.catalog.common.garbage import cached_property
 from kernelgraph.catalog.common.validation import is_web_address
 from kernelgraph.catalog.history import commits
 from kernelgraph.catalog.runs import manifests

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.events import About, Event
+from kernelgraph.catalog.common.garbage import cached_property
 from kernelgraph.catalog.common.limits import MOST_ENTRIES
 from kernelgraph.catalog.runs import manifests
 

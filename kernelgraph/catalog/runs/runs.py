@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from enum import IntEnum, StrEnum
-from functools import cached_property
 from operator import attrgetter
 from typing import Annotated, Any, Self
 
@@ -13,6 +12,7 @@ from kernelgraph.catalog.access.viewers import Viewer, holder_key
 from kernelgraph.catalog.common import digests
 from kernelgraph.catalog.common.documents import ManifestDocument, stored_as
 from kernelgraph.catalog.common.events import About, Event
+from kernelgraph.catalog.common.garbage import cached_property
 from kernelgraph.catalog.common.times import END_OF_TIME, now, parse_instant
 from kernelgraph.catalog.history.commits import Commit
 from kernelgraph.catalog.history.series import leg_id

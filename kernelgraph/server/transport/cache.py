@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cachetools import TTLCache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.db.engine.tasks import Waiters
 from kernelgraph.resolvers.cache.follower import Follower, Write
 from kernelgraph.resolvers.nouns import NOUNS
@@ -104,7 +105,7 @@ class ResponseCache:
                 size = _ENTRY_BYTES + sum(map(len, filter(None, key))) + len(message["body"])
                 pending.replied, pending.reply = True, _Kept(start, message, size)
                 if size < self._capacity // 16:
-                    replies[key] = pending.reply
+                    replies[key] = untrack(pending.reply)
                 finish()
                 await send(dict(start))
                 await send(message)
