@@ -188,6 +188,15 @@ def test_the_example_on_versus_prints_its_geomean(new_url, tmp_path):
     assert (tmp_path / "speedups.svg").read_text().startswith("<svg")
 
 
+@pytest.mark.bulk
+def test_the_manuals_backup_is_restored_into_the_embedded_database(new_url, tmp_path):
+    page = ROOT / "docs/jobs/server.md"
+    backing_up = [f"kernelgraph import {REFERENCE_RUN}", *blocks(page, "sh", "Back up")]
+    restoring = ["unset KERNELGRAPH_MONGO_URL", *blocks(page, "sh", "Restore")]
+    printed = paste([*backing_up, *restoring], new_url, tmp_path)
+    assert re.search(r"Restored the database.*\nChecked .* runs.*: 0 differences", printed)
+
+
 def test_every_graphql_example_answers(cli):
     cli.imports(REFERENCE_RUN)
     examples = [block for page in PAGES for block in blocks(page, "graphql")]
