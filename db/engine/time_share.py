@@ -15,6 +15,8 @@ from kernelgraph.db.engine.tasks import Waiters
 
 T = TypeVar("T")
 SLICE_SECONDS = 0.008
+# A normal request needs about ten passes of the loop, and each has a slice of a costly one in it.
+_LATER_SLICE_SECONDS = 0.002
 _LONGEST_REST_SECONDS = 0.05
 _WOKEN_AT_ONCE = 32
 
@@ -37,6 +39,7 @@ class TimeShare:
         self.ends_at = 0.0 if is_request else perf_counter() + SLICE_SECONDS
         self._waiting = 0  # how many of its tasks have given way
         self._overrun = 0.0
+        self._longest_slice = SLICE_SECONDS
         self._afterwards: list[Callable[[], None]] = []
         self._waiters: Waiters | None = None
         self._next_pass: asyncio.Handle | None = None
@@ -46,10 +49,12 @@ class TimeShare:
         while (moment := perf_counter()) > self.ends_at:
             if not self.ends_at:
                 rivals = len(self._giving_way) if self._is_request else 0
-                self.ends_at = moment + SLICE_SECONDS / (1 + rivals)
+                self.ends_at = moment + min(self._longest_slice, SLICE_SECONDS / (1 + rivals))
                 self._await_next_pass()
                 return
             self._overrun = max(self._overrun, moment - self.ends_at)
+            if self._is_request:
+                self._longest_slice = _LATER_SLICE_SECONDS
             await self._give_way()
 
     def once_idle(self, callback: Callable[[], None]) -> None:

@@ -19,6 +19,7 @@ V = TypeVar("V")
 _SMALLEST_ENTRY_BYTES = 500
 _LONGEST_KEY = 1000
 _BATCHES_AT_ONCE = 3
+_QUICK_TO_UNTRACK_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,8 @@ class Loader(Generic[K, V]):
         try:
             with deadline(self._seconds):
                 found = dict(await self._fetch(batch.keys))
+            if sum(map(self._cache.getsizeof, found.values())) > _QUICK_TO_UNTRACK_BYTES:
+                await asyncio.to_thread(untrack, found)
         except BaseException:
             self._drop(batch)
             raise
