@@ -15,12 +15,13 @@ async def back_up(connection, file, after_part):
 
 
 def contents(url):
-    """Each collection's documents and indexes, without the mark that a backup leaves."""
+    """Each collection's documents, options and indexes, without the mark that a backup leaves."""
     with MongoClient(url) as client:
         database = client.get_default_database()
         return {
             name: {
                 "documents": list(database[name].find({"_id": {"$ne": "backup"}}).sort("_id")),
+                "options": database[name].options(),
                 "indexes": database[name].index_information(),
             }
             for name in database.list_collection_names()

@@ -46,6 +46,7 @@ class End:
     at: datetime  # The backup has every write that was acknowledged before this.
     format: Bson
     indexes: dict[str, list[Bson]]  # It names every collection.
+    compressed: list[str]
 
 
 Part = Copied | Dropped | Changed | End

@@ -13,6 +13,7 @@ from kernelgraph.catalog.common.progress import ShowProgress, unshown
 from kernelgraph.db.admin.backups.file import Changed, Copied, Dropped, End, Part, parts_of
 from kernelgraph.db.admin.backups.taking import collections_of
 from kernelgraph.db.engine.client import Connection, Database
+from kernelgraph.db.engine.creating import create_compressed, create_indexes
 from kernelgraph.db.engine.table import FORMAT, META
 from kernelgraph.db.migrations import upgrade
 
@@ -33,7 +34,7 @@ async def restore(connection: Connection, file: IO[bytes], show: ShowProgress = 
     [end] = (part for part in parts("Checking the backup") if isinstance(part, End))
     async with upgrade.lock(database):
         await _refuse_to_overwrite(database)  # Another process may have had the lock first.
-        await _begin(database)
+        await _begin(database, end)
         for part in parts("Restoring"):
             if isinstance(part, Copied):
                 await _insert(database, part)
@@ -59,13 +60,16 @@ async def _refuse_to_overwrite(database: Database) -> None:
             )
 
 
-async def _begin(database: Database) -> None:
-    """Shuts others out, and clears what a restore that was cut off has left."""
+async def _begin(database: Database, end: End) -> None:
+    """Shuts others out, and makes each collection anew, since a restore may have been cut off."""
     await database[META].replace_one(FORMAT, upgrade.HALF_RESTORED, upsert=True)
     await database[META].delete_many({"_id": {"$nin": [FORMAT["_id"], upgrade.LOCK["_id"]]}})
     for name in await collections_of(database):
         if name != META:
             await database.drop_collection(name)
+    for name in end.indexes.keys() - {META}:
+        if not (name in end.compressed and await create_compressed(database, name)):
+            await database.create_collection(name)
 
 
 async def _insert(database: Database, part: Copied | Changed) -> None:
@@ -80,10 +84,6 @@ async def _insert(database: Database, part: Copied | Changed) -> None:
 
 
 async def _build_indexes(database: Database, end: End, show: ShowProgress) -> None:
-    existing = await collections_of(database)
     for done, (name, indexes) in enumerate(end.indexes.items()):
         show(f"Indexing {name}", done / len(end.indexes))
-        if indexes:
-            await database.command("createIndexes", name, indexes=indexes)
-        elif name not in existing:
-            await database.create_collection(name)
+        await create_indexes(database, name, indexes)

@@ -18,6 +18,7 @@ from kernelgraph.catalog.common.progress import ShowProgress, unshown
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.admin.backups.file import Changed, Copied, Dropped, End, Part
 from kernelgraph.db.engine.client import Bson, Connection, Database, Session
+from kernelgraph.db.engine.creating import is_compressed
 from kernelgraph.db.engine.table import FORMAT, META
 from kernelgraph.db.migrations import upgrade
 
@@ -56,6 +57,7 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
                 if changes.are_due:
                     async for part in changes.read_in(session):
                         yield part
+        compressed = [name for name in names if await is_compressed(database, name)]
         indexes = {name: await _indexes(database, name) for name in names}
         # This leaves little for the snapshot, which MongoDB keeps only for a while.
         async for part in changes.read_in(session):
@@ -67,7 +69,7 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
                 raise ExpectedError(_UPGRADED)
             async for part in changes.read_in(snapshot):
                 yield part
-    yield End(at, format, indexes)
+    yield End(at, format, indexes, compressed)
 
 
 async def collections_of(database: Database) -> list[str]:
