@@ -169,3 +169,8 @@ async def test_a_missing_privilege_is_told_apart_from_wrong_credentials(tmp_path
         assert "refused our credentials" in await refusal("")
         async with open_api(signed_in("readWrite:right@")) as api:
             assert await api.ranks(await api.publish(entry())) == [1]
+        file, url = tmp_path / "kg.backup", signed_in("readWrite:right@")
+        assert command("backup", file, mongo_url=url).returncode == 0
+        with MongoClient(signed_in("root:root@")) as root:
+            root.drop_database("kernelgraph")
+        assert command("restore", file, mongo_url=url).returncode == 0

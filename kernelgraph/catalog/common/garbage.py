@@ -6,12 +6,13 @@ reference counts free them. Python stops tracking a tuple for that reason, and `
 same rule to our own values.
 """
 
-import ctypes
 import functools
 import gc
 from array import array
+from collections.abc import Callable
 from contextlib import suppress
 from enum import Enum
+from importlib import import_module
 from typing import Any, Self, TypeVar, overload
 from weakref import ReferenceType
 
@@ -19,11 +20,7 @@ T = TypeVar("T")
 # Some built-in types, such as functions, must be tracked when they are freed. These need not be.
 _CONTAINERS = (dict, list, tuple, set, frozenset, array, ReferenceType)
 _MODULES_OF_DATA = ("kernelgraph.", "graphql.language.")
-# This is in Python's stable C API, but the module `gc` lacks it.
-_stop_tracking = ctypes.PYFUNCTYPE(None, ctypes.py_object)(
-    ("PyObject_GC_UnTrack", ctypes.pythonapi)
-)
-_is_worker = False
+_stop_tracking: Callable[[object], None] | None = None  # Only a worker has it.
 
 
 def tune_for_command() -> None:
@@ -34,8 +31,12 @@ def tune_for_command() -> None:
 
 def tune_for_worker() -> None:
     """Call it once all is built that lasts as long as the process, which is never collected."""
-    global _is_worker
-    _is_worker = True
+    global _stop_tracking
+    with suppress(ImportError):  # A Python that was built without it only pauses for longer.
+        ctypes = import_module("ctypes")
+        # This is in Python's stable C API, but the module `gc` lacks it.
+        signature = ctypes.PYFUNCTYPE(None, ctypes.py_object)
+        _stop_tracking = signature(("PyObject_GC_UnTrack", ctypes.pythonapi))
     gc.freeze()
     # We make few cycles, so more frequent collections find little. Rarer ones would be longer.
     gc.set_threshold(10_000, 1, 10)
@@ -47,13 +48,13 @@ def untrack(value: T) -> T:
     A part from which a cycle can be reached stays tracked, so nothing leaks, as long as nobody
     later changes the value to refer to itself.
     """
-    if _is_worker and gc.is_tracked(value):
+    if _stop_tracking and gc.is_tracked(value):
         with suppress(RecursionError):
-            _untrack(value, set())
+            _untrack(value, set(), _stop_tracking)
     return value
 
 
-def _untrack(value: object, seen: set[int]) -> bool:
+def _untrack(value: object, seen: set[int], stop_tracking: Callable[[object], None]) -> bool:
     """Gives whether the value is known to lead to no cycle that could become garbage."""
     kind: type = type(value)
     if not _is_data(kind):
@@ -63,10 +64,10 @@ def _untrack(value: object, seen: set[int]) -> bool:
     seen.add(id(value))
     is_free = True
     for part in filter(gc.is_tracked, gc.get_referents(value)):
-        if part is not kind and not _untrack(part, seen):
+        if part is not kind and not _untrack(part, seen, stop_tracking):
             is_free = False
     if is_free:
-        _stop_tracking(value)
+        stop_tracking(value)
     return is_free
 
 
