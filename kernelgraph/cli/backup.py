@@ -24,7 +24,8 @@ def backup(
 ) -> None:
     """Copy the whole database to a file, while servers and writes go on.
 
-    The file holds the server's secrets, so only you can read it. `kernelgraph restore` reads it.
+    The file holds the server's secrets, so only you can read it.
+    `kernelgraph restore` fills a new database from it.
     """
     _refuse_to_overwrite(file)
 

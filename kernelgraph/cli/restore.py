@@ -21,8 +21,8 @@ def restore(
 ) -> None:
     """Fill a new database from a backup.
 
-    It overwrites nothing, so set KERNELGRAPH_DATA_DIR to a new folder, or name a new database in
-    KERNELGRAPH_MONGO_URL. If it is stopped, run it again.
+    It overwrites nothing, so set KERNELGRAPH_DATA_DIR to a new folder, or name
+    a new database in KERNELGRAPH_MONGO_URL. If it is stopped, run it again.
     """
     if not file.is_file():
         raise Invalid(f"{file} is not a file. Name one that `kernelgraph backup` wrote.")

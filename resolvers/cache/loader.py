@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from cachetools import LRUCache
 
 from kernelgraph.catalog.common.garbage import untrack
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.tasks import Shared
 from kernelgraph.db.engine.throttle import one_read
@@ -151,7 +152,8 @@ class Loader(Generic[K, V]):
 
     async def _fetch_and_keep(self, batch: "_Batch[K, V]") -> _Fetched[K, V]:
         try:
-            with deadline(self._seconds):
+            # A request asked for this work, so it gives way to the others as a request does.
+            with deadline(self._seconds), time_share.of_one_request():
                 found = dict(await self._fetch(batch.keys))
             if sum(map(self._cache.getsizeof, found.values())) > _QUICK_TO_UNTRACK_BYTES:
                 await asyncio.to_thread(untrack, found)
