@@ -38,6 +38,9 @@ MIGRATIONS = (
 # From this format on, a server may answer an anonymous query for a second after the fence.
 _FIRST_THAT_LAGS = 9
 _LEASE = timedelta(seconds=10)
+LOCK = {"_id": "migration"}
+# This is the format document during a restore. Its version keeps older releases out too.
+HALF_RESTORED = {**FORMAT, "version": 2**31 - 1}
 
 
 async def prepare(
@@ -56,7 +59,7 @@ async def prepare(
         return found
     stage = Stage("waiting for the process that is doing it")
     with telling(database.name, stage):
-        async with _lock(database):
+        async with lock(database):
             found = await _read_format(database, current) or await _begin(database, current)
             await _migrate(connection, found, tables, migrations, stage)
             stage.doing = "building indexes"
@@ -109,6 +112,7 @@ async def _begin(database: Database, current: int) -> Bson:
 
 async def _read_format(database: Database, current: int) -> Bson | None:
     found = await database[META].find_one(FORMAT)
+    refuse_half_restored(found)
     if found and found["version"] > current:
         raise ExpectedError(
             f"The database '{database.name}' has storage format {found['version']}, and this "
@@ -129,10 +133,18 @@ async def _create_missing(database: Database, tables: Sequence[Table[Any]]) -> N
     await asyncio.gather(*map(create, tables))
 
 
+def refuse_half_restored(format: Bson | None) -> None:
+    if format == HALF_RESTORED:
+        raise ExpectedError(
+            "The database is only half restored. Wait for `kernelgraph restore` to finish, or run "
+            "it again if it was stopped."
+        )
+
+
 @asynccontextmanager
-async def _lock(database: Database) -> AsyncIterator[None]:
+async def lock(database: Database) -> AsyncIterator[None]:
     """The lock must be renewed every few seconds, so a killed process does not keep it."""
-    meta, mine = database[META], {"_id": "migration", "holder": secrets.token_hex(8)}
+    meta, mine = database[META], {**LOCK, "holder": secrets.token_hex(8)}
     while True:
         try:
             await meta.replace_one(

@@ -16,7 +16,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from kernelgraph import __version__
 from kernelgraph.catalog.common.errors import ExpectedError
-from kernelgraph.catalog.common.garbage import collect_garbage_rarely
+from kernelgraph.catalog.common.garbage import tune_for_command
 from kernelgraph.cli.common.light import is_light, require_whole_package
 from kernelgraph.cli.common.output import (
     LogHandler,
@@ -48,6 +48,8 @@ COMMANDS = {
     "mcp": "Let a coding agent find kernels and submit results, by MCP over stdio.",
     "export": "Write one consistent snapshot: one that `import` reads back, or a table of runs.",
     "verify": "Recompute every digest, key and group from the stored manifests.",
+    "backup": "Copy the whole database to a file, while servers and writes go on.",
+    "restore": "Fill a new database from a backup.",
     "shard": "Spread the runs over the shards of the cluster at KERNELGRAPH_MONGO_URL.",
     "schema": "Print the GraphQL schema.",
     "source": "Manage stored files of code.",
@@ -56,7 +58,17 @@ COMMANDS = {
     "webhook": "Manage the addresses that alerts are posted to.",
 }
 # The others work through `--url`, and so the light client has them too.
-NEED_THE_DATABASE = ("serve", "verify", "shard", "schema", "token", "secret", "webhook")
+NEED_THE_DATABASE = (
+    "serve",
+    "verify",
+    "backup",
+    "restore",
+    "shard",
+    "schema",
+    "token",
+    "secret",
+    "webhook",
+)
 # Where `--project` is a filter or a right, as for `export` or `token`, no file may set it.
 _READ_PYPROJECT = {
     "import": TakesFlags,
@@ -141,7 +153,7 @@ def _explained(error: Exception) -> object:
 
 
 def main() -> None:
-    collect_garbage_rarely()
+    tune_for_command()
     escape_what_cannot_be_shown()
     logging.basicConfig(format="%(message)s", handlers=[LogHandler()])
     exit_on_sigterm(serving=sys.argv[1:2] == ["serve"])

@@ -9,6 +9,8 @@ from typing import Generic, TypeVar
 
 from cachetools import LRUCache
 
+from kernelgraph.catalog.common.garbage import untrack
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import deadline
 from kernelgraph.db.engine.tasks import Shared
 from kernelgraph.db.engine.throttle import one_read
@@ -18,6 +20,7 @@ V = TypeVar("V")
 _SMALLEST_ENTRY_BYTES = 500
 _LONGEST_KEY = 1000
 _BATCHES_AT_ONCE = 3
+_QUICK_TO_UNTRACK_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class Loader(Generic[K, V]):
         if key in self._loading:
             self._edits.setdefault(key, []).append(change)
         elif (cached := self._cache.pop(key, None)) is not None and (edited := change(cached)):
-            self._cache[key] = edited
+            self._cache[key] = untrack(edited)
 
     async def _load_missing(self, keys: list[K]) -> dict[K, V | None]:
         found = await self._fetched(keys)
@@ -149,8 +152,11 @@ class Loader(Generic[K, V]):
 
     async def _fetch_and_keep(self, batch: "_Batch[K, V]") -> _Fetched[K, V]:
         try:
-            with deadline(self._seconds):
+            # A request asked for this work, so it gives way to the others as a request does.
+            with deadline(self._seconds), time_share.of_one_request():
                 found = dict(await self._fetch(batch.keys))
+            if sum(map(self._cache.getsizeof, found.values())) > _QUICK_TO_UNTRACK_BYTES:
+                await asyncio.to_thread(untrack, found)
         except BaseException:
             self._drop(batch)
             raise
@@ -167,7 +173,7 @@ class Loader(Generic[K, V]):
             else:
                 # A key may be a client's own text, and only values are weighed.
                 if len(str(key)) <= _LONGEST_KEY:
-                    self._cache[key] = found.get(key)
+                    self._cache[untrack(key)] = untrack(found.get(key))
         return {**found, **outdated}
 
     def _drop(self, batch: "_Batch[K, V]") -> None:

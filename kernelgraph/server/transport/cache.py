@@ -8,6 +8,7 @@ from cachetools import TTLCache
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kernelgraph.catalog.common.errors import Unavailable
+from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.db.engine.tasks import Waiters
 from kernelgraph.resolvers.cache.follower import Follower, Write
 from kernelgraph.resolvers.nouns import NOUNS
@@ -114,7 +115,7 @@ class ResponseCache:
                 size = _ENTRY_BYTES + sum(map(len, filter(None, key))) + len(message["body"])
                 pending.replied, pending.reply = True, _Kept(start, message, size)
                 if size < self._capacity // 16:
-                    replies[key] = pending.reply
+                    replies[key] = untrack(pending.reply)
                 finish()
                 await send(dict(start))
                 await send(message)
