@@ -18,6 +18,7 @@ from bench import (
     growth,
     history,
     imports,
+    large_project,
     leaderboards,
     pages,
     reads,
@@ -86,6 +87,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "earlier-reads": earlier.reading,
     "earlier-writes": earlier.writing,
     "million": growth.million,
+    "ceilings": large_project.beside_writes,
     "kills": kills,
     "failovers": failovers,
 }

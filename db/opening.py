@@ -8,6 +8,7 @@ from pymongo import errors
 
 from kernelgraph.catalog.common.errors import Unavailable
 from kernelgraph.db.engine.client import Connection, explained
+from kernelgraph.db.engine.copies import COPIES
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.table import Table
@@ -24,7 +25,7 @@ async def connect(
     try:
         try:
             await connection.check()
-            found = await upgrade.prepare(connection, [*tables, EVENTS])
+            found = await upgrade.prepare(connection, [*tables, EVENTS, COPIES])
         except errors.PyMongoError as error:
             raise explained(error) or Unavailable(f"Cannot open the database: {error}") from None
         yield Store(connection, found["secret"], upkeep)

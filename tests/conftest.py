@@ -22,6 +22,7 @@ from bench.processes import KERNELGRAPH, Server, command, mongod_path
 from kernelgraph.catalog.common.garbage import collect_garbage_rarely
 from kernelgraph.cli.main import COMMANDS
 from kernelgraph.db.admin.embedded import EmbeddedMongo
+from kernelgraph.db.engine.copies import COPIES, HELD
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.resolvers.nouns import NOUNS
@@ -90,10 +91,10 @@ def _shared_client(mongo):
 def database(_shared_client):
     """Emptied for each test, which is far quicker than building its indexes again."""
     shared = _shared_client.shared
-    for table in [*(noun.table for noun in NOUNS), EVENTS]:
+    for table in [*(noun.table for noun in NOUNS), EVENTS, COPIES]:
         shared[table.name].delete_many({})
     shared.meta.delete_one({"_id": "served at"})
-    shared.meta.update_one(COUNTERS, {"$set": {"events": 0, "runs": 0}})
+    shared.meta.update_one(COUNTERS, {"$set": {"events": 0, "runs": 0, HELD: []}})
     return shared
 
 

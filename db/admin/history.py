@@ -1,13 +1,13 @@
 """Works out commits, legs, series and main branches from the runs."""
 
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from kernelgraph.catalog.history.decisions import MainBranch, Renames
 from kernelgraph.catalog.history.legs import Leg
@@ -15,14 +15,18 @@ from kernelgraph.catalog.history.measured_commits import MeasuredCommit, commit_
 from kernelgraph.catalog.history.series import Series
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.admin.findings import DAMAGE, Finding, differences_of
-from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.client import Bson
+from kernelgraph.db.engine.scratch import Sorted, Spilling, in_chunks
 from kernelgraph.db.engine.table import R, Table
+from kernelgraph.db.engine.view import View
 from kernelgraph.db.history import decisions
 from kernelgraph.db.history import legs as db_legs
 from kernelgraph.db.history.commits import COMMITS
 from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.history.legs import LEGS
 from kernelgraph.db.history.series import SERIES
+
+T = TypeVar("T")
 
 
 class _Counted(NamedTuple):
@@ -35,11 +39,13 @@ class _Counted(NamedTuple):
 
 
 class History:
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
-        self._commits: dict[str, MeasuredCommit] = {}
-        self._counted: dict[str, _Counted] = {}
-        self._legs: dict[str, Leg] = {}  # those that have runs, as they should be
+    """Commits and branches come without end, so what grows with them is kept on disk."""
+
+    def __init__(self, view: View, project: str | None) -> None:
+        self._view, self._project = view, project
+        self._commits = Spilling[MeasuredCommit]()
+        self._counted = Spilling[_Counted]()
+        self._legs = Sorted[Leg](1, 1, 1)  # those that have runs, as they should be
         # Each project's branches, with what tells which it recorded first.
         self._branches = defaultdict[str, dict[str, tuple[datetime, str, int]]](dict)
 
@@ -61,81 +67,101 @@ class History:
         Where several legs could follow one, the order of the writes may have decided. So each
         leg's series is taken as it is stored, unless `join_anew`.
         """
-        yield await self._compared(COMMITS, self._commits, self._commits.__getitem__, self._commit)
-        yield await self._compared(LEGS, self._counted, self._new_leg, self._leg)
-        if join_anew:
-            yield await self._joined()
-        by_series = defaultdict[str, list[Leg]](list)
-        for leg in sorted(self._legs.values(), key=attrgetter("order")):
-            by_series[leg.series].append(leg)
-        yield await self._compared(
-            SERIES,
-            by_series,
-            lambda id: Series.empty(id, by_series[id][0]),
-            partial(_made_of, by_series),
-        )
-        yield await self._compared(MAIN_BRANCHES, self._branches, self._first_branch, self._main)
+        by_series, branches = Spilling[list[Leg]](), Spilling[list[str]]()
+        for project, firsts in self._branches.items():
+            branches[project] = sorted(firsts, key=firsts.__getitem__)
+        for part in (
+            self._compared(COMMITS, self._commits, lambda _, counted: counted, _commit),
+            self._compared(LEGS, self._counted, lambda id, c: Leg.begun_by(c.one, id), self._leg),
+            self._sort_legs(by_series, join_anew=join_anew),
+            self._compared(SERIES, by_series, lambda id, legs: Series.empty(id, legs[0]), _series),
+            self._compared(MAIN_BRANCHES, branches, _first_branch, _main_branch),
+        ):
+            async for findings in part:
+                yield findings
 
     async def _compared(
-        self, table: Table[R], ids: Iterable[str], new: Callable[[str], R], right: Callable[[R], R]
-    ) -> list[Finding]:
-        """`new` begins the document for one of `ids` that has none, and `right` corrects one."""
-        findings, missing = list[Finding](), set(ids)
-        async for chunk in self._reader.stream_bson(table):
+        self,
+        table: Table[R],
+        sums: Spilling[T],
+        new: Callable[[str, T], R],
+        right: Callable[[R, T | None], R],
+    ) -> AsyncIterator[list[Finding]]:
+        """`new` begins the document for a sum that has none, and `right` corrects one."""
+        async for chunk in self._view.stream(table, self._query(table)):
+            findings = list[Finding]()
             for bson in chunk:
-                missing.discard(bson["_id"])
+                summed = sums.pop(bson["_id"])
                 try:
-                    findings += differences_of(table, bson, table.dump(right(table.load(bson))))
+                    expected = right(table.load(bson), summed)
+                    findings += differences_of(table, bson, table.dump(expected))
                 except DAMAGE:
                     findings.append(f"{table.name} {bson['_id']}: cannot be read")
-        for id in sorted(missing):
-            with suppress(*DAMAGE):  # A run that cannot be read has been reported.
-                findings += differences_of(table, None, table.dump(right(new(id))))
-        return findings
+            yield findings
+        for missing in in_chunks(sums.drain(), table.streamed_at_once):
+            findings = []
+            for id, summed in missing:
+                with suppress(*DAMAGE):  # A run that cannot be read has been reported.
+                    expected = right(new(id, summed), summed)
+                    findings += differences_of(table, None, table.dump(expected))
+            yield findings
 
-    def _commit(self, stored: MeasuredCommit) -> MeasuredCommit:
-        empty = replace(stored, run_count=0, branch_counts=(), tag_counts=())
-        counted = self._commits.get(stored.id, empty)
-        return replace(
-            stored,
-            run_count=counted.run_count,
-            branch_counts=counted.branch_counts,
-            tag_counts=counted.tag_counts,
-        )
+    def _query(self, table: Table[Any]) -> Bson | None:
+        field = "_id" if table is MAIN_BRANCHES else "project"
+        return {field: self._project} if self._project else None
 
-    def _new_leg(self, id: str) -> Leg:
-        return Leg.begun_by(self._counted[id].one, id)
-
-    def _leg(self, stored: Leg) -> Leg:
-        if stored.id not in self._counted:
+    def _leg(self, stored: Leg, counted: _Counted | None) -> Leg:
+        if counted is None:
             return replace(stored, run_count=0)
-        _, count, first, last = self._counted[stored.id]
-        self._legs[stored.id] = replace(stored, run_count=count, first=first, last=last)
-        return self._legs[stored.id]
+        leg = replace(stored, run_count=counted.runs, first=counted.first, last=counted.last)
+        self._legs.add((leg.project, leg.branch, leg.id), leg)
+        return leg
 
-    async def _joined(self) -> list[Finding]:
-        by_branch, findings = defaultdict[tuple[str, str], list[Leg]](list), list[Finding]()
-        for leg in self._legs.values():
-            by_branch[leg.project, leg.branch].append(leg)
-        for (project, _), legs in by_branch.items():
-            renames = Renames(await decisions.renames_of(self._reader, project))
-            with suppress(*DAMAGE):  # The legs then stay as they are.
-                found = await db_legs.benchmarks(self._reader.by_id, legs)
-                named = [leg.measuring(found[leg.id]) if leg.id in found else leg for leg in legs]
-                for leg in await db_legs.joined(db_legs.Stored(self._reader), named, renames):
-                    findings += differences_of(LEGS, LEGS.dump(self._legs[leg.id]), LEGS.dump(leg))
-                    self._legs[leg.id] = leg
-        return findings
+    async def _sort_legs(
+        self, by_series: Spilling[list[Leg]], *, join_anew: bool
+    ) -> AsyncIterator[list[Finding]]:
+        for (project, _), of_branch in groupby(
+            self._legs.values(), attrgetter("project", "branch")
+        ):
+            legs, findings = {leg.id: leg for leg in of_branch}, list[Finding]()
+            for leg in await self._joined(project, list(legs.values())) if join_anew else ():
+                findings += differences_of(LEGS, LEGS.dump(legs[leg.id]), LEGS.dump(leg))
+                legs[leg.id] = leg
+            for leg in legs.values():
+                known = by_series.get(leg.series) or []
+                by_series[leg.series] = sorted([*known, leg], key=attrgetter("order"))
+            yield findings
 
-    def _first_branch(self, project: str) -> MainBranch:
-        branches = self._branches[project]
-        return MainBranch(id=project, name=min(branches, key=branches.__getitem__))
+    async def _joined(self, project: str, legs: list[Leg]) -> list[Leg]:
+        """Only a rebuild joins, and it has the database to itself."""
+        reader = self._view.reader
+        renames = Renames(await decisions.renames_of(reader, project))
+        with suppress(*DAMAGE):  # The legs then stay as they are.
+            found = await db_legs.benchmarks(reader.by_id, legs)
+            named = [leg.measuring(found[leg.id]) if leg.id in found else leg for leg in legs]
+            return await db_legs.joined(db_legs.Stored(reader), named, renames)
+        return []
 
-    def _main(self, stored: MainBranch) -> MainBranch:
-        return stored.having_recorded(self._branches.get(stored.id, ()))
+
+def _commit(stored: MeasuredCommit, counted: MeasuredCommit | None) -> MeasuredCommit:
+    counted = counted or replace(stored, run_count=0, branch_counts=(), tag_counts=())
+    return replace(
+        stored,
+        run_count=counted.run_count,
+        branch_counts=counted.branch_counts,
+        tag_counts=counted.tag_counts,
+    )
 
 
-def _made_of(by_series: Mapping[str, list[Leg]], stored: Series) -> Series:
-    legs = by_series.get(stored.id, [])
+def _series(stored: Series, legs: list[Leg] | None) -> Series:
+    legs = legs or []
     count = sum(leg.run_count for leg in legs)
     return replace(stored, legs=tuple(leg.id for leg in legs), run_count=count).ending_in(legs)
+
+
+def _first_branch(project: str, branches: list[str]) -> MainBranch:
+    return MainBranch(id=project, name=branches[0])
+
+
+def _main_branch(stored: MainBranch, branches: list[str] | None) -> MainBranch:
+    return stored.having_recorded(branches or ())

@@ -11,6 +11,7 @@ from typing import Any
 from pymongo import UpdateOne
 
 from kernelgraph.catalog.common.events import Event, WriteBegan
+from kernelgraph.catalog.common.progress import ShowProgress, unshown
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.ranking.groups import LeaderChanged
 from kernelgraph.catalog.runs.source_licenses import license_of
@@ -19,30 +20,32 @@ from kernelgraph.db.admin.derivation import Derivation
 from kernelgraph.db.admin.findings import Difference, Finding
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
+from kernelgraph.db.engine.copies import COPIES
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.reader import Reader
-from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
+from kernelgraph.db.engine.table import COUNTERS, META, Table
+from kernelgraph.db.engine.view import View
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.migrations.fence import ACTOR
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
-from kernelgraph.db.runs.runs import BY_TIME, REFERENCES, RUNS
+from kernelgraph.db.runs.runs import REFERENCES, RUNS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_LICENSES
 
 # `Derivation.the_rest` covers the first two. The others are large, and hold nothing derived.
-_APART = (RUNS, GROUPS, EVENTS, SOURCE_TEXTS)
+_APART = (RUNS, GROUPS, EVENTS, SOURCE_TEXTS, COPIES)
 
 
-async def rebuild(connection: Connection, tables: Sequence[Table[Any]]) -> None:
+async def rebuild(
+    connection: Connection, tables: Sequence[Table[Any]], show: ShowProgress = unshown
+) -> None:
     reader = Reader(connection.majority)
-    # The other indexes are quicker to build once the runs have changed.
-    await reader.database[RUNS.name].create_index(keys("group", *BY_TIME))
-    derivation = Derivation(reader)
+    derivation = Derivation(view := View(reader, show))
     for table in dict.fromkeys([*REFERENCES, *tables]):
         if table not in _APART:
             await _store(connection, derivation.documents(table))
     await _read_licenses(reader)
-    await _store(connection, Derivation(reader).history())
+    await _store(connection, Derivation(view).history())
     await _store(connection, derivation.the_rest())
 
 

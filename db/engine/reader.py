@@ -133,10 +133,6 @@ class Reader:
         refuse_later_format(counters := found or {})
         return counters
 
-    async def stream(self, table: Table[R], *, sort: Sort) -> AsyncIterator[list[R]]:
-        async for chunk in self.stream_bson(table, sort=sort):
-            yield [table.load(bson) for bson in chunk]
-
     async def stream_bson(
         self,
         table: Table[R],
@@ -154,10 +150,11 @@ class Reader:
             yield chunk
 
     async def stream_aggregate(
-        self, table: Table[R], pipeline: list[Bson], *, hint: Sort, size: int
+        self, table: Table[R], pipeline: list[Bson], *, hint: Sort | None, size: int
     ) -> AsyncGenerator[list[Bson], None]:
         """MongoDB sorts and groups before the first chunk, so that read is one that we can stop."""
-        options: Bson = {"hint": dict(hint), "batchSize": size, "allowDiskUse": True}
+        options: Bson = {"hint": dict(hint)} if hint else {}
+        options |= {"batchSize": size, "allowDiskUse": True}
 
         async def begin(comment: str | None) -> tuple[Any, list[Bson]]:
             cursor = self._collection(table.name).aggregate(
@@ -177,7 +174,7 @@ class Reader:
 class CurrentReader(Reader):
     """Reads outside any session, and still sees every acknowledged write after a failover.
 
-    That does not hold for the methods that stream. Use those in a snapshot.
+    That does not hold for the methods that stream. Use those through a moment.
     """
 
     def __init__(self, database: Database, elections: Elections, throttle: Throttle | None) -> None:

@@ -1,9 +1,11 @@
 """An open database: its reader, its writer and its log."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TypeVar
 
+from kernelgraph.catalog.common.progress import ShowProgress, unshown
+from kernelgraph.db.engine import moments
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.elections import Elections
 from kernelgraph.db.engine.log import Log
@@ -13,6 +15,7 @@ from kernelgraph.db.engine.shared_reads import SharedReads
 from kernelgraph.db.engine.throttle import Throttle
 from kernelgraph.db.engine.transaction import Transaction, Upkeep
 from kernelgraph.db.engine.turns import Turns
+from kernelgraph.db.engine.view import View
 from kernelgraph.db.engine.write import Work
 from kernelgraph.db.engine.writer import Writer
 
@@ -54,9 +57,17 @@ class Store:
             await transaction.finish()
             return result, transaction
 
+    def moment(self, show: ShowProgress = unshown) -> AbstractAsyncContextManager[View]:
+        """The database as it stands now, for however long. Make one read of it at a time."""
+        return moments.held(self.connection, self._throttle, show)
+
+    async def sweep(self) -> None:
+        """Deletes what was kept for the moments of readers that died."""
+        await moments.sweep(self.connection)
+
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Reader]:
-        """A reader that sees the database as it stood at its first read."""
+        """The database as it stood at the first read, for short work: MongoDB lets it lapse."""
         await self._elections.settle()
         async with await self.connection.session(snapshot=True) as session:
             yield Reader(self.connection.snapshots, session, self._throttle)

@@ -13,6 +13,7 @@ from typing import Generic, TypeVar
 
 from pymongo import errors
 
+from kernelgraph.db.engine import copies
 from kernelgraph.db.engine.abandoned import WRITE_CONFLICT, AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
 from kernelgraph.db.engine.formats import refuse_later_format
@@ -95,6 +96,7 @@ class Turns:
         )
         result = await fill(transaction)
         await transaction.finish()
+        await copies.keep(transaction, counters)
         # A transaction that changes nothing is sent too. Its writes may answer "already stored",
         # which is safe to say only once a majority of members has what they read.
         return _Sent(result, await transaction.store(), transaction, cache)

@@ -1,8 +1,7 @@
 """The runs' collection, and the queries that find and list runs."""
 
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Collection, Sequence
-from contextlib import aclosing
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from kernelgraph.catalog.common.times import END_OF_TIME
@@ -14,7 +13,6 @@ from kernelgraph.catalog.runs.filters import Selection
 from kernelgraph.catalog.runs.manifests.run import RunStatus
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
@@ -49,7 +47,6 @@ _FILTERS = (
 # These filters may keep a large part of all runs. The others' runs are sorted as they are read.
 _WIDE_FILTERS = ("project", "source", "gpu")
 _MARKS_AT_ONCE = 10_000
-_EXPORTED_AT_ONCE = 200
 
 
 def _board_fields(run: Run) -> Bson:
@@ -239,31 +236,6 @@ def selected_in(selection: Selection, order: tuple[str, ...]) -> tuple[Bson, Sor
         return query, keys(leading, *_BY_PUBLICATION)
     keeps_most = leading == "status" and query["status"] == RunStatus.PASSED
     return query, keys(*_BY_PUBLICATION) if keeps_most or leading == "counts_from" else index
-
-
-async def counts_by_group(
-    reader: Reader, selection: Selection
-) -> AsyncGenerator[dict[str, int], None]:
-    stages: list[Bson] = [{"$group": {"_id": "$group", "n": {"$sum": 1}}}, {"$sort": {"_id": 1}}]
-    async with aclosing(_streamed(reader, selection, stages)) as chunks:
-        async for chunk in chunks:
-            yield {row["_id"]: row["n"] for row in chunk}
-
-
-async def group_by_group(reader: Reader, selection: Selection) -> AsyncGenerator[list[Run], None]:
-    stages: list[Bson] = [{"$sort": dict(keys("group", *NEWEST))}]
-    async with aclosing(_streamed(reader, selection, stages)) as chunks:
-        async for chunk in chunks:
-            yield [RUNS.load(bson) async for bson in time_share.over(chunk)]
-
-
-def _streamed(
-    reader: Reader, selection: Selection, stages: list[Bson]
-) -> AsyncGenerator[list[Bson], None]:
-    query, index = selected(selection)
-    index = index if query else keys("group", *BY_TIME)  # This is the order of every caller.
-    pipeline = [{"$match": query}, *stages]
-    return reader.stream_aggregate(RUNS, pipeline, hint=index, size=_EXPORTED_AT_ONCE)
 
 
 async def page_ids(

@@ -11,11 +11,13 @@ from typing import Annotated, Any
 import typer
 
 from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.publishing.table_lines import Rows
 from kernelgraph.cli.common.api import local, open_api
 from kernelgraph.cli.common.flags import ServerUrl
 from kernelgraph.cli.common.output import say_json_lines, warn
+from kernelgraph.cli.common.progress import Progress
 from kernelgraph.cli.publishing import csv_file
 from kernelgraph.cli.publishing.output_file import replacing
 
@@ -65,14 +67,16 @@ def export(
             "runs, add --format csv or --format parquet",
             param_hint=f"--{'url' if url else min(filters)}",
         )
-    table, is_piped = partial(_table, url, filters), str(file) == "-"
-    if format is ExportFormat.PARQUET:
-        runs = _as_parquet(file, table)
-    elif is_piped:
-        runs = _as_text(format, say_json_lines, table)
-    else:
-        with replacing(file) as stream:
-            runs = _as_text(format, stream.write, table)
+    is_piped = str(file) == "-"
+    with Progress() as progress:
+        table = partial(_table, url, filters, progress.show)
+        if format is ExportFormat.PARQUET:
+            runs = _as_parquet(file, table)
+        elif is_piped:
+            runs = _as_text(format, say_json_lines, table, progress.show)
+        else:
+            with replacing(file) as stream:
+                runs = _as_text(format, stream.write, table, progress.show)
     if not is_piped:
         warn(f"Exported {counted(runs, 'run')} to {file}.")
     if format is None and (named := _table_named_by(file)):
@@ -85,11 +89,14 @@ def _table_named_by(file: Path) -> ExportFormat | None:
 
 
 def _as_text(
-    format: ExportFormat | None, write: Callable[[bytes], object], table: _Exporting
+    format: ExportFormat | None,
+    write: Callable[[bytes], object],
+    table: _Exporting,
+    show: ShowProgress,
 ) -> int:
     if format is ExportFormat.CSV:
         return table(partial(csv_file.writer, write))
-    return int(local("A snapshot").export_snapshot(write))
+    return int(local("A snapshot").export_snapshot(write, show))
 
 
 def _as_parquet(file: Path, table: _Exporting) -> int:
@@ -109,14 +116,19 @@ def _as_parquet(file: Path, table: _Exporting) -> int:
 
 
 def _table(
-    url: str | None, filters: Mapping[str, str], writer: Callable[[Mapping[str, type]], _Writer]
+    url: str | None,
+    filters: Mapping[str, str],
+    show: ShowProgress,
+    writer: Callable[[Mapping[str, type]], _Writer],
 ) -> int:
     """Gives the number of runs."""
     count = 0
+    show("Listing runs", 0)
     with open_api(url) as api, api.table(filters) as table, writer(table.columns) as write:
         for rows in table.chunks:
             write(rows)
             count += len(rows)
+            show("Reading runs", count / table.runs if table.runs else 0)
     if table.has_more_axes:
         shown = sum(name.startswith("axis_") for name in table.columns)
         warn(f"The {shown} commonest axes have a column each. `axes` has every one.")

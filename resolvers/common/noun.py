@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from kernelgraph.catalog.access.viewers import Scope, Viewer
-from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import R, Table
+from kernelgraph.db.engine.view import View
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,14 @@ class PlainRows:
 class CustomRows(Generic[R]):
     """An export has rows of a fixed form, which sources/formats/export writes and reads."""
 
-    lines: Callable[[Reader, AsyncIterator[list[R]]], AsyncIterator[bytes]]
-    order: tuple[str, ...] = ("_id",)
+    lines: Callable[[View, AsyncIterator[list[R]]], AsyncIterator[bytes]]
+    order: tuple[str, ...] = ()  # the fields that come before the id
 
 
-def rows_by(
-    write: Callable[[R], Iterable[bytes]], order: tuple[str, ...] = ("_id",)
-) -> CustomRows[R]:
+def rows_by(write: Callable[[R], Iterable[bytes]], order: tuple[str, ...] = ()) -> CustomRows[R]:
     """For a noun whose rows need nothing but the document."""
 
-    async def lines(reader: Reader, chunks: AsyncIterator[list[R]]) -> AsyncIterator[bytes]:
+    async def lines(view: View, chunks: AsyncIterator[list[R]]) -> AsyncIterator[bytes]:
         async for chunk in chunks:
             yield b"".join(line for document in chunk for line in write(document))
 

@@ -1,10 +1,9 @@
-"""Reads one consistent snapshot of the runs as a table, a chunk at a time."""
+"""Reads the runs as they stood at one moment into a table, a chunk at a time."""
 
 import heapq
 import logging
 from collections import Counter
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -18,7 +17,7 @@ from kernelgraph.catalog.publishing.flat import ExportFilter, Row
 from kernelgraph.catalog.publishing.table_lines import Cell, Rows
 from kernelgraph.catalog.ranking.ranks import Ladder
 from kernelgraph.catalog.runs import names
-from kernelgraph.catalog.runs.filters import RunFilter, Selection
+from kernelgraph.catalog.runs.filters import RunFilter
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.protocols import Protocol
@@ -28,18 +27,19 @@ from kernelgraph.catalog.runs.units import Direction
 from kernelgraph.catalog.runs.workloads import Workload
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import explained
-from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.view import Listing, View
 from kernelgraph.db.history.decisions import MAIN_BRANCHES
-from kernelgraph.db.ranking import boards
 from kernelgraph.db.ranking.groups import GROUPS
+from kernelgraph.db.runs import listings
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, PROTOCOLS, SOURCES, WORKLOADS
-from kernelgraph.db.runs.runs import counts_by_group, group_by_group
+from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs.runs import select
 
 logger = logging.getLogger("kernelgraph")
 _MOST_NAMES_COUNTED = 100_000
+_ROWS_AT_ONCE = 200
 
 
 class AxisNames(NamedTuple):
@@ -59,42 +59,44 @@ async def lines(context: Context, filter: ExportFilter) -> AsyncGenerator[bytes,
         source=filter.source,
         branch=filter.branch,
     )
-    selection, count = await select(context, wanted), 0
-    async with context.store.snapshot() as reader:
-        axes = await _commonest_axes(reader, selection)
-        yield table_lines.first_line(flat.columns(axes.chosen), axes.has_more)
-        try:
-            async with aclosing(_rows(reader, axes.chosen, selection)) as chunks:
-                async for chunk in chunks:
-                    if context.follower.closed:
-                        raise Unavailable("The server is stopping. Try again shortly.")
-                    count += len(chunk)
-                    yield b"".join([table_lines.row_line(r) async for r in time_share.over(chunk)])
-            last = table_lines.last_line(count)
-        except Exception as error:
-            last = _failure_line(error)
+    selection, count, has_begun = await select(context, wanted), 0, False
+    try:
+        async with context.store.moment() as view:
+            listing = await listings.by_group(view, selection)
+            axes = await _commonest_axes(view, listing)
+            yield table_lines.first_line(flat.columns(axes.chosen), axes.has_more, len(listing))
+            has_begun = True
+            async for chunk in _rows(view, axes.chosen, listing):
+                if context.follower.closed:
+                    raise Unavailable("The server is stopping. Try again shortly.")
+                count += len(chunk)
+                yield b"".join([table_lines.row_line(r) async for r in time_share.over(chunk)])
+        last = table_lines.last_line(count)
+    except Exception as error:
+        if not has_begun:
+            raise
+        last = failure_line(error)
     yield last
 
 
-def _failure_line(error: Exception) -> bytes:
+def failure_line(error: Exception) -> bytes:
     if expected := explained(error):
         return table_lines.failure_line(expected.code, str(expected))
     logger.error("An export failed", exc_info=error)
     return table_lines.failure_line("INTERNAL", "Something went wrong on the server")
 
 
-async def _commonest_axes(reader: Reader, selection: Selection) -> AxisNames:
+async def _commonest_axes(view: View, listing: Listing[Run]) -> AxisNames:
     """The axes that get a column: those of the most selected runs, in that order."""
     runs_with = Counter[str]()
-    async with aclosing(counts_by_group(reader, selection)) as chunks:
-        async for counts in chunks:
-            groups = (await reader.by_id(GROUPS, counts)).values()
-            operations = await reader.by_id(OPERATIONS, (group.operation for group in groups))
-            async for group in time_share.over(groups):
-                for name in flat.axes_with_constants(group.axes, operations.get(group.operation)):
-                    runs_with[name] += counts[group.id]
-            if len(runs_with) > _MOST_NAMES_COUNTED:  # Users can invent names without end.
-                runs_with = Counter(dict(_commonest(runs_with, _MOST_NAMES_COUNTED // 2)))
+    async for counts in listings.counts_by_group(listing):
+        groups = (await view.by_id(GROUPS, counts)).values()
+        operations = await view.by_id(OPERATIONS, (group.operation for group in groups))
+        async for group in time_share.over(groups):
+            for name in flat.axes_with_constants(group.axes, operations.get(group.operation)):
+                runs_with[name] += counts[group.id]
+        if len(runs_with) > _MOST_NAMES_COUNTED:  # Users can invent names without end.
+            runs_with = Counter(dict(_commonest(runs_with, _MOST_NAMES_COUNTED // 2)))
     chosen = [name for name, _ in _commonest(runs_with, flat.MOST_AXIS_COLUMNS)]
     return AxisNames(chosen, len(runs_with) > len(chosen))
 
@@ -104,18 +106,20 @@ def _commonest(counts: Counter[str], most: int) -> list[tuple[str, int]]:
 
 
 async def _rows(
-    reader: Reader, axis_names: Sequence[str], selection: Selection
-) -> AsyncGenerator[Rows, None]:
-    """Runs come group by group, so each ladder is read once, and is dropped soon after."""
-    ladders: dict[str, Ladder] = {}
-    async with aclosing(group_by_group(reader, selection)) as chunks:
-        async for runs in chunks:
-            groups = {run.group for run in runs}
-            ladders = {group: ladders[group] for group in groups & ladders.keys()}
-            if unread := groups - ladders.keys():
-                ladders |= await boards.ladders(reader, list(unread))
-            named = await _Named.by(reader, runs, axis_names)
-            yield [_cells(run, ladders[run.group], named) async for run in time_share.over(runs)]
+    view: View, axis_names: Sequence[str], listing: Listing[Run]
+) -> AsyncIterator[Rows]:
+    """Runs come group by group, so each ladder is built once, and is dropped soon after."""
+    ranked, ladders = listings.Ranked(), dict[str, Ladder]()
+    async for counts in listings.counts_by_group(listing):
+        await ranked.add(view, counts)
+    async for chunk in view.read(listing, _ROWS_AT_ONCE):
+        runs = [RUNS.load(bson) async for bson in time_share.over(chunk)]
+        groups = {run.group for run in runs}
+        ladders = {group: ladders[group] for group in groups & ladders.keys()}
+        for id, group in (await view.by_id(GROUPS, groups - ladders.keys())).items():
+            ladders[id] = await ranked.ladder(group)
+        named = await _Named.by(view, runs, axis_names)
+        yield [_cells(run, ladders[run.group], named) async for run in time_share.over(runs)]
 
 
 def _as_json(value: object) -> str:
@@ -159,13 +163,13 @@ class _Named:
     main_branches: dict[str | None, str]  # by project
 
     @classmethod
-    async def by(cls, reader: Reader, runs: list[Run], axis_names: Sequence[str]) -> Self:
-        workloads = await reader.by_id(WORKLOADS, (run.workload for run in runs))
-        operations = await reader.by_id(OPERATIONS, (w.operation for w in workloads.values()))
+    async def by(cls, view: View, runs: list[Run], axis_names: Sequence[str]) -> Self:
+        workloads = await view.by_id(WORKLOADS, (run.workload for run in runs))
+        operations = await view.by_id(OPERATIONS, (w.operation for w in workloads.values()))
         shapes = dict.fromkeys((run.workload for run in runs), _Shape([None] * len(axis_names)))
         async for id, workload in time_share.over(workloads.items()):
             shapes[id] = _Shape.of(workload, operations.get(workload.operation), axis_names)
-        environments = await reader.by_id(ENVIRONMENTS, (run.environment for run in runs))
+        environments = await view.by_id(ENVIRONMENTS, (run.environment for run in runs))
         pairs = {(run.workload, run.environment) for run in runs}
         rooflines = {
             (workload, environment): Roofline.of(computation, environments[environment])
@@ -177,12 +181,12 @@ class _Named:
             async for id, environment in time_share.over(environments.items())
         }
         slugs = {run.source for run in runs if run.source}
-        mains = await reader.by_id(MAIN_BRANCHES, (run.project for run in runs if run.is_history))
+        mains = await view.by_id(MAIN_BRANCHES, (run.project for run in runs if run.is_history))
         return cls(
             shapes,
-            await reader.by_id(IMPLEMENTATIONS, (run.implementation for run in runs)),
-            await reader.by_id(PROTOCOLS, (run.protocol for run in runs)),
-            {slug: source_named(slug) for slug in slugs} | await reader.by_id(SOURCES, slugs),
+            await view.by_id(IMPLEMENTATIONS, (run.implementation for run in runs)),
+            await view.by_id(PROTOCOLS, (run.protocol for run in runs)),
+            {slug: source_named(slug) for slug in slugs} | await view.by_id(SOURCES, slugs),
             rooflines,
             software,
             {slug: each.name for slug, each in mains.items()},

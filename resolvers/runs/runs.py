@@ -17,11 +17,13 @@ from kernelgraph.catalog.runs.filters import RunFilter, Selection
 from kernelgraph.catalog.runs.runs import Run, RunPublished
 from kernelgraph.db.engine.log import LogEntry
 from kernelgraph.db.engine.query import Finder
-from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.scratch import Sorted
 from kernelgraph.db.engine.spans import Span
+from kernelgraph.db.engine.view import View
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
+from kernelgraph.db.runs.listings import BY_GROUP
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, any_write_to
@@ -38,17 +40,19 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _ANY_RUN = RunFilter()
 
 
-async def _export_lines(reader: Reader, chunks: AsyncIterator[list[Run]]) -> AsyncIterator[bytes]:
-    protocols = {each.id: each for each in await reader.find(PROTOCOLS, {})}
-    settings = {each.id: each for each in await reader.find(ENVIRONMENTS, {})}
+async def _export_lines(view: View, chunks: AsyncIterator[list[Run]]) -> AsyncIterator[bytes]:
     # A correction or a rerun names a second run, so these rows wait until all runs are written.
-    follow_ups: list[bytes] = []
+    follow_ups = Sorted[bytes](1)
     async for chunk in chunks:
-        follow_ups += (line for run in chunk for line in writing.follow_ups(run))
+        protocols = await view.by_id(PROTOCOLS, (run.protocol for run in chunk))
+        settings = await view.by_id(ENVIRONMENTS, (run.environment for run in chunk))
+        if waiting := b"".join(line for run in chunk for line in writing.follow_ups(run)):
+            follow_ups.add([len(follow_ups)], waiting)
         yield b"".join(
             writing.run(run, protocols[run.protocol], settings[run.environment]) for run in chunk
         )
-    yield b"".join(follow_ups)
+    for lines in follow_ups.values():
+        yield lines
 
 
 NOUN = Noun(
@@ -57,7 +61,7 @@ NOUN = Noun(
     node_prefix=digests.PREFIX,
     privacy=Public(),
     # Runs are written group by group, so that importing them updates each group only once.
-    export=CustomRows(_export_lines, order=("group", *runs.NEWEST)),
+    export=CustomRows(_export_lines, order=BY_GROUP),
 )
 
 

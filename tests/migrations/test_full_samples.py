@@ -18,6 +18,7 @@ from kernelgraph.db.engine import formats
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table
+from kernelgraph.db.engine.view import View
 from kernelgraph.db.migrations.upgrade import MIGRATIONS, Migration, prepare
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.nouns import NOUNS
@@ -152,7 +153,8 @@ async def test_a_sample_still_opens_once_runs_have_new_required_fields(
     connection = Connection(new_url)
     try:
         await prepare(connection, [], steps)
-        assert [each async for each in Verification(Reader(connection.majority)).faults()] == []
+        view = View(Reader(connection.majority))
+        assert [each async for each in Verification(view).faults()] == []
     finally:
         connection.close()
     found = {(run["queue"], run["name"], run["key"]) for run in stored.runs.find()}

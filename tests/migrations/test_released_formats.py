@@ -11,11 +11,10 @@ from bson import json_util
 from bench.clients import PUBLISH
 from bench.factories import entry
 from kernelgraph.catalog.common.events import UnknownEvent
-from kernelgraph.db.admin.verification import Verification
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.resolvers.service import open_store
 from tests.migrations.released import FORMATS, restore
-from tests.support.api import api_over
+from tests.support.api import api_over, unverified
 
 # A held token's run now counts from its publication. So in 6.json one has become the newest run,
 # and the run that it beat has become a record.
@@ -50,7 +49,7 @@ async def test_a_released_format_opens_whole(new_url, released):
         assert answer == {"data": corrected(released["answer"]["data"]) | cursor}
         later = await api(PUBLISH, released["token"], bundle=entry(1, "a later release's"))
         assert later["created"] == 1
-        assert [fault async for fault in Verification(store.reader).faults()] == []
+        assert await unverified(store) == []
 
 
 async def test_a_releases_cursors_go_on_from_where_they_were(new_url, released):

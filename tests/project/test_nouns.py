@@ -9,6 +9,7 @@ import strawberry
 
 from bench.factories import entry
 from kernelgraph import db, graph, resolvers
+from kernelgraph.db.engine.copies import COPIES
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import Table
 from kernelgraph.db.runs.runs import RUNS
@@ -30,7 +31,8 @@ def defined_in(package):
 
 
 def test_every_table_has_one_listed_noun():
-    tables = {each.name for each in defined_in(db) if isinstance(each, Table)} - {EVENTS.name}
+    tables = {each.name for each in defined_in(db) if isinstance(each, Table)}
+    tables -= {EVENTS.name, COPIES.name}
     declared = {each.table.name for each in defined_in(resolvers) if isinstance(each, Noun)}
     listed = sorted(noun.table.name for noun in NOUNS)
     assert sorted(tables) == sorted(declared) == listed, "Declare it, and list it in nouns.py"

@@ -14,7 +14,7 @@ from bench.processes import Server, command, wait_for
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.publishing.flat import ExportFilter
-from kernelgraph.db.ranking import boards
+from kernelgraph.db.runs import listings
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import flat_export
 from kernelgraph.server.publishing.exports import PATH
@@ -46,7 +46,7 @@ def server(mongo, tmp_path_factory):
 
 
 def frame_of(lines):
-    columns, _, chunks = table_lines.read(lines)
+    columns, _, chunks, _ = table_lines.read(lines)
     return pd.DataFrame([row for chunk in chunks for row in chunk], columns=list(columns))
 
 
@@ -157,7 +157,7 @@ async def test_a_write_after_the_first_line_is_not_in_the_export(api):
 @pytest.mark.parametrize(
     ("failure", "code", "cause"),
     [
-        (errors.OperationFailure("old", 239), "LIMIT_EXCEEDED", "keeps a snapshot"),
+        (errors.AutoReconnect("gone"), "UNAVAILABLE", "MongoDB is unavailable"),
         (KeyError("secret"), "INTERNAL", "failed: Something went wrong on the server$"),
     ],
 )
@@ -166,7 +166,7 @@ async def test_a_failure_midway_reaches_the_reader(api, monkeypatch, failure, co
         raise failure
 
     first, lines = await begun(api)
-    monkeypatch.setattr(boards, "ladders", fail)
+    monkeypatch.setattr(listings.Ranked, "ladder", fail)
     with pytest.raises(ExpectedError, match=cause) as raised:
         frame_of([first, *[some async for some in lines]])
     assert raised.value.code == code

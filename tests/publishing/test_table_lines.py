@@ -11,7 +11,7 @@ from kernelgraph.catalog.publishing import table_lines
 
 COLUMNS = {"name": str, "rank": int, "value": float, "tied": bool, "at": datetime}
 ROWS = [["a\n\x85\u2028\u2029é", 2**62, 3, True, datetime(2026, 1, 1, tzinfo=UTC)], [None] * 5]
-FIRST = table_lines.first_line(COLUMNS, True)
+FIRST = table_lines.first_line(COLUMNS, True, 2)
 LINES = [FIRST, *map(table_lines.row_line, ROWS), table_lines.last_line(2)]
 WHOLE = b"".join(LINES)
 
@@ -22,8 +22,8 @@ def rows_of(lines):
 
 @pytest.mark.parametrize("lines", [LINES, [WHOLE], WHOLE.decode().splitlines()])
 def test_a_table_comes_back_with_its_types_however_its_lines_are_split(lines):
-    columns, has_more_axes, [rows] = table_lines.read(lines)
-    assert (columns, has_more_axes, rows) == (COLUMNS, True, ROWS)
+    columns, has_more_axes, [rows], runs = table_lines.read(lines)
+    assert (columns, has_more_axes, rows, runs) == (COLUMNS, True, ROWS, 2)
     assert list(map(type, rows[0])) == list(COLUMNS.values())
 
 

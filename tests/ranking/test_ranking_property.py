@@ -5,9 +5,9 @@ import random
 import pytest
 
 from bench.factories import entry, id_of
-from kernelgraph.db.admin.verification import Verification
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.ranking.ladders import LADDERS
+from tests.support.api import unverified
 
 
 def naive_ranks(runs, native):
@@ -108,4 +108,4 @@ async def test_random_writes_leave_the_ranks_of_the_definition(api, store, seed,
         context.use_own_cache()
         aggregated = await context.cache[LADDERS].require(group["id"])
         assert {run["id"]: aggregated.rank(run["score"]) for run in ranked} == ranks
-    assert [fault async for fault in Verification(store.reader).faults()] == []
+    assert await unverified(store) == []

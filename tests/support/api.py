@@ -269,9 +269,10 @@ def guard_titles(monkeypatch):
     )
 
 
-async def unverified(store):
+async def unverified(store, project=None):
     """What `kernelgraph verify` would find."""
-    return [fault async for fault in Verification(store.reader).faults()]
+    async with store.moment() as view:
+        return [fault async for fault in Verification(view, project).faults()]
 
 
 @contextmanager

@@ -26,11 +26,12 @@ class Table(NamedTuple):
     columns: dict[str, type]
     has_more_axes: bool
     chunks: Iterator[Rows]
+    runs: int  # how many rows are to come, or 0 if the server does not say
 
 
-def first_line(columns: Mapping[str, type], has_more_axes: bool) -> bytes:
+def first_line(columns: Mapping[str, type], has_more_axes: bool, runs: int) -> bytes:
     named = {name: kind.__name__ for name, kind in columns.items()}
-    return _line({"columns": named, "hasMoreAxes": has_more_axes})
+    return _line({"columns": named, "hasMoreAxes": has_more_axes, "runs": runs})
 
 
 def row_line(row: Sequence[Cell]) -> bytes:
@@ -62,7 +63,8 @@ def read(lines: Iterable[bytes | str]) -> Table:
     try:
         head = _parsed(first)
         columns = {name: _TYPES[kind] for name, kind in head["columns"].items()}
-        return Table(columns, head["hasMoreAxes"], _chunks(each, list(columns.values())))
+        chunks = _chunks(each, list(columns.values()))
+        return Table(columns, head["hasMoreAxes"], chunks, int(head.get("runs", 0)))
     except (ValueError, LookupError, TypeError, AttributeError):
         raise ExpectedError(
             f"The export is cut off, or is not a table of runs: it begins with {quoted(first)}"

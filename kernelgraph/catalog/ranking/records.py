@@ -4,9 +4,9 @@ A series stood by its newest commit so far. Its run is a record only if it took 
 another project, since noise alone gives unchanged code a new best time now and then.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
-from itertools import groupby, zip_longest
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple, Self
 
@@ -59,19 +59,25 @@ def record_spans_of(
     runs: Iterable[Contender | None], since: datetime = START_OF_TIME
 ) -> dict[str, RecordSpan]:
     """Oldest first. Of the runs before `since`, it needs only those that stood then."""
-    board, records = _Board(), list[tuple[Contender, Contender | None]]()
     by_time = sorted(filter(None, runs), key=attrgetter("time"))
+    return {run.id: span for run, span in records_among(by_time, since)}
+
+
+def records_among(
+    by_time: Iterable[Contender], since: datetime = START_OF_TIME
+) -> Iterator[tuple[Contender, RecordSpan]]:
+    """The same for runs that are sorted already, of which it holds only those that stand."""
+    board, record, previous = _Board(), None, None
     for time, simultaneous in groupby(by_time, attrgetter("time")):
         beaten = board.leader
         for run in simultaneous:
             board.add(run)
         if time >= since and (best := board.leader) and _takes_the_lead(best, beaten):
-            records.append((best, beaten))
-    ends = (run.time for run, _ in records[1:])
-    return {
-        run.id: RecordSpan(until or END_OF_TIME, beaten.id if beaten else None)
-        for (run, beaten), until in zip_longest(records, ends)
-    }
+            if record:
+                yield record, RecordSpan(best.time, previous)
+            record, previous = best, beaten.id if beaten else None
+    if record:
+        yield record, RecordSpan(END_OF_TIME, previous)
 
 
 def _takes_the_lead(run: Contender, beaten: Contender | None) -> bool:

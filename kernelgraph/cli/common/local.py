@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TypeVar
 
 from kernelgraph.catalog.access.viewers import Viewer
+from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.catalog.publishing.replies import CheckReply, ImportReply
@@ -37,8 +38,8 @@ def reach() -> Reach:
     return Reach(settings.catalog_pointer, settings.max_file_bytes)
 
 
-def export_snapshot(write: Callable[[bytes], object]) -> int:
-    return with_store(lambda store: exporting.export(store, write))
+def export_snapshot(write: Callable[[bytes], object], show: ShowProgress) -> int:
+    return with_store(lambda store: exporting.export(store, write, show))
 
 
 def put_back(content: str, reason: str) -> str:

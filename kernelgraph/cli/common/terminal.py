@@ -1,5 +1,7 @@
 """What only a terminal is shown. `output.py` has escaped the text."""
 
+import sys
+
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
@@ -17,7 +19,9 @@ def show_table(cells: list[list[str]]) -> None:
 
 class ProgressBar(Progress):
     def __init__(self) -> None:
-        super().__init__(console=Console(stderr=True), transient=True)
+        # Rich prints stdout above the bar, which would take it from a pipe or a file.
+        is_shared = sys.stdout.isatty()
+        super().__init__(console=Console(stderr=True), transient=True, redirect_stdout=is_shared)
         self._only = self.add_task("Reading", total=1)
 
     def show(self, doing: str, share: float) -> None:

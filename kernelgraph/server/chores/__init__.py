@@ -15,6 +15,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         catching_up.backfill(service),
         catching_up.detect(service),
         catching_up.clear_up_imports(service),
+        catching_up.sweep(service),
         delivering.deliver(service),
     )
     tasks = [asyncio.create_task(chore) for chore in chores]

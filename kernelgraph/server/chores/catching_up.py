@@ -36,6 +36,13 @@ async def backfill(service: Service) -> None:
         await asyncio.sleep(_LOOK_EVERY_SECONDS)
 
 
+async def sweep(service: Service) -> None:
+    """Deletes the copies that were kept for an export or a `verify` that died."""
+    while True:
+        await asyncio.sleep(_LOOK_EVERY_SECONDS)
+        await until_done(service.store.sweep, "delete the copies of an interrupted export")
+
+
 async def clear_up_imports(service: Service) -> None:
     """Marks the imports of a process that died, and removes the files that it had been sent."""
     mark = partial(imports.mark_abandoned, service.store)
