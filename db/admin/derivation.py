@@ -165,12 +165,10 @@ class Derivation:
                         run = run.with_implementation(kernels[run.implementation])
                 filled = run.operation or run.group not in self._backfilling
                 workload = workloads.get(run.workload) if filled else None
-                run = replace(
-                    run,
-                    gpu=environments[run.environment].gpu,
-                    operation=workload.operation if workload else None,
-                    evidence=evidence_level(run, reruns),
-                )
+                gpu, evidence = environments[run.environment].gpu, evidence_level(run, reruns)
+                operation = workload.operation if workload else None
+                if (gpu, operation, evidence) != (run.gpu, run.operation, run.evidence):
+                    run = replace(run, gpu=gpu, operation=operation, evidence=evidence)
             if run.legs.keys() <= standing.keys():  # Otherwise its leg or series is at fault.
                 run = run.placed(standing)
             self._shares.add([run])
