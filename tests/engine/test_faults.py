@@ -13,9 +13,11 @@ from bench import clients
 from bench.factories import at_commit, bundle, entry
 from bench.faults import Drill
 from bench.processes import ReplicaSet, Server, command, mongos, wait_for
+from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.resolvers.history import detection
 from tests.migrations.released import FORMATS, restore
-from tests.support.api import ERRORS, disagreements_with_kernelindex, open_api
+from tests.support.api import ERRORS, disagreements_with_kernelindex, open_api, unverified
+from tests.support.busy import BusyWriter, exported, table, brief_snapshots
 from tests.support.forking import UNFORKED
 
 pytestmark = pytest.mark.cluster
@@ -148,6 +150,23 @@ async def test_a_write_through_one_router_is_read_at_once_through_another(router
         for rank in range(1, 6):
             assert await reader.run(slowest, "rank") == {"rank": rank}
             await writer.publish(entry(100 - rank, f"kernel {rank}"))
+
+
+async def test_export_and_verify_keep_their_moment_beside_another_routers_writes(routers):
+    one, two = (f"{url}_moments" for url in routers)
+    assert command("shard", mongo_url=one).returncode == 0
+    with MongoClient(one) as client, ExitStack() as stack:
+        for shard in client.admin.command("listShards")["shards"]:
+            stack.enter_context(brief_snapshots(f"mongodb://{shard['host'].partition('/')[2]}", 1))
+        async with open_api(one) as writer, open_api(two) as reader:
+            await (busy := BusyWriter(writer)).write(13)
+            store = reader.service.store
+            before = await exported(store)
+            assert await busy.beside(exported(store)) == before
+            before = await table(reader, ExportFilter())
+            assert await busy.beside(table(reader, ExportFilter())) == before
+            assert await busy.beside(unverified(store)) == []
+    assert min(runs_by_shard(one)) > 0
 
 
 async def test_the_catalog_gives_the_same_answers_when_sharded(cluster, export, tmp_path):

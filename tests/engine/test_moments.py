@@ -17,17 +17,17 @@ from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.service import open_store
 from tests.support.api import unverified
-from tests.support.busy import BusyWriter, exported, table, without_history
+from tests.support.busy import BusyWriter, exported, table, brief_snapshots
 
 
 @pytest.fixture
 async def busy(api, mongo, monkeypatch):
-    """Its database is read in several steps, and stops between two kinds of write."""
+    """It has stored some of everything, which is then read in several steps."""
     monkeypatch.setitem(vars(RUNS), "streamed_at_once", 9)
     monkeypatch.setattr(view, "LISTED_AT_ONCE", 9)
     monkeypatch.setattr(scratch, "MOST_HELD", 2)
     await (writer := BusyWriter(api)).write(24)
-    with without_history(mongo("admin")):
+    with brief_snapshots(mongo("admin"), seconds=0):
         yield writer
 
 

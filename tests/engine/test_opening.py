@@ -16,7 +16,8 @@ from kernelgraph.db.admin.embedded import EmbeddedMongo
 from kernelgraph.db.engine.formats import CURRENT_FORMAT
 from kernelgraph.db.migrations import upgrade
 from kernelgraph.resolvers.service import open_store
-from tests.support.api import ROOT, open_api
+from tests.support.api import ROOT, open_api, unverified
+from tests.support.busy import BusyWriter
 from tests.support.forking import UNFORKED
 
 
@@ -169,3 +170,5 @@ async def test_a_missing_privilege_is_told_apart_from_wrong_credentials(tmp_path
         assert "refused our credentials" in await refusal("")
         async with open_api(signed_in("readWrite:right@")) as api:
             assert await api.ranks(await api.publish(entry())) == [1]
+            busy = BusyWriter(api)
+            assert await busy.beside(unverified(api.service.store)) == [] and busy.writes

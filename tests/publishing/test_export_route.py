@@ -1,8 +1,9 @@
 """`/export/runs.jsonl`, and the lines that it shares with the command."""
 
+import asyncio
 import json
 import socket
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import httpx2
 import pandas as pd
@@ -17,6 +18,7 @@ from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.db.runs import listings
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import flat_export
+from kernelgraph.server.publishing import exports
 from kernelgraph.server.publishing.exports import PATH
 from tests.publishing.test_flat_export import on_workload, with_axes
 
@@ -177,3 +179,27 @@ async def test_a_server_that_stops_says_so(api):
     api.service.follower.close()
     with pytest.raises(ExpectedError, match="The server is stopping"):
         frame_of([first, *[some async for some in lines]])
+
+
+@pytest.mark.parametrize("failure", [None, errors.AutoReconnect("gone")])
+async def test_spaces_keep_the_reply_alive_until_the_runs_are_listed(api, monkeypatch, failure):
+    [id], sent, has_waited = await api.publish(entry()), [], asyncio.Event()
+    by_group = listings.by_group
+
+    async def slowly(*arguments):
+        await has_waited.wait()
+        if failure:
+            raise failure
+        return await by_group(*arguments)
+
+    async def send(message):
+        sent.append(message.get("body", b""))
+        if sent.count(b" ") == 3:
+            has_waited.set()
+
+    monkeypatch.setattr(listings, "by_group", slowly)
+    monkeypatch.setattr(exports, "SILENT_SECONDS", 0.01)
+    scope = {"type": "http", "method": "GET", "headers": []}
+    await exports._stream(api, ExportFilter(), scope, send)
+    with pytest.raises(ExpectedError, match="unavailable") if failure else nullcontext():
+        assert list(frame_of([b"".join(sent)])["run"]) == [id]

@@ -1,4 +1,4 @@
-"""A writer that gets a write in before each read that a long reader makes."""
+"""A writer that gets a write in after each read that a long reader makes."""
 
 import itertools
 import random
@@ -19,10 +19,10 @@ _is_long_reader = ContextVar("is_long_reader", default=False)
 
 
 @contextmanager
-def without_history(url):
-    """MongoDB then lets a snapshot lapse as soon as anything is written."""
+def brief_snapshots(url, seconds):
+    """With 0, a snapshot lapses as soon as anything is written."""
     with MongoClient(url) as client:
-        usual = client.admin.command({"setParameter": 1, WINDOW: 0})["was"]
+        usual = client.admin.command({"setParameter": 1, WINDOW: seconds})["was"]
         try:
             yield
         finally:
@@ -55,7 +55,7 @@ class BusyWriter:
             self.writes += 1
 
     async def beside(self, reading):
-        """Awaits `reading`, and writes once before each of its reads, once it has begun."""
+        """Awaits `reading`, and writes once after each read that it makes in its session."""
         read = Reader._read
 
         async def interrupted(reader, send):

@@ -19,6 +19,7 @@ from kernelgraph.server.worker import Worker
 
 PATH = "/export/runs.jsonl"
 STALL_SECONDS = 30
+SILENT_SECONDS = 20
 _HEADERS = [
     (b"content-type", b"application/x-ndjson"),
     (b"cache-control", b"no-store"),
@@ -53,12 +54,33 @@ async def _stream(worker: Worker, filter: ExportFilter, scope: Scope, send: Send
     with as_one_request(), time_share.of_one_request():
         context = await worker.schema.service.context(caller_of(scope))
         async with aclosing(flat_export.lines(context, filter)) as lines:
-            first = await anext(lines)  # Until this has come, a failure can still have a status.
-            await send({"type": "http.response.start", "status": 200, "headers": list(_HEADERS)})
+            first = asyncio.ensure_future(anext(lines))
+            try:
+                await _begin(first, scope, send)
+            finally:
+                first.cancel()
+                await asyncio.gather(first, return_exceptions=True)
             if scope["method"] != "HEAD":
-                await _unless_stalled(send, _part(first))
                 async for some in lines:
                     await _unless_stalled(send, _part(some))
+
+
+async def _begin(first: asyncio.Future[bytes], scope: Scope, send: Send) -> None:
+    """The first line waits for all runs to be listed. Spaces keep a proxy from giving up."""
+    await asyncio.wait([first], timeout=SILENT_SECONDS)
+    if first.done():
+        first.result()  # Until the reply has begun, a failure can still have a status.
+    await send({"type": "http.response.start", "status": 200, "headers": list(_HEADERS)})
+    if scope["method"] == "HEAD":
+        return
+    while not first.done():
+        await _unless_stalled(send, _part(b" "))
+        await asyncio.wait([first], timeout=SILENT_SECONDS)
+    try:
+        line = first.result()
+    except Exception as error:
+        line = flat_export.failure_line(error)
+    await _unless_stalled(send, _part(line))
 
 
 def _part(body: bytes) -> Message:
