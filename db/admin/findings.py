@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bson import CodecOptions, decode, encode
+from bson import decode, encode
 
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.table import Table
 
 DAMAGE = (ExpectedError, ValueError, KeyError, TypeError)
-_AS_READ: "CodecOptions[Bson]" = CodecOptions(tz_aware=True)
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,9 @@ Finding = Difference | str  # Text tells of damage, which nothing can mend.
 def differences_of(table: Table[Any], found: Bson | None, expected: Bson) -> list[Difference]:
     if found is None:
         return [Difference(table, expected["_id"], None, expected)]
-    if found == (right := _as_stored(expected)):
-        return []
-    stored = _as_stored(found)
-    wrong = [key for key in expected | found if stored.get(key) != right.get(key)]
+    unequal = [key for key in expected | found if found.get(key) != expected.get(key)]
+    # MongoDB gives a list for what was stored as a tuple.
+    stored = decode(encode({key: (found.get(key), expected.get(key)) for key in unequal}))
+    wrong = [key for key in unequal if stored[key][0] != stored[key][1]]
     sides = ({key: side.get(key) for key in wrong} for side in (found, expected))
     return [Difference(table, found["_id"], *sides)] if wrong else []
-
-
-def _as_stored(bson: Bson) -> Bson:
-    """MongoDB gives a list for what was stored as a tuple."""
-    return decode(encode(bson), _AS_READ)

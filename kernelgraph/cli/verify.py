@@ -25,7 +25,8 @@ def verify(
             async with store.moment(progress.show) as view:
                 verification, faults = Verification(view, project), 0
                 async for fault in verification.faults():
-                    say(fault)
+                    with progress.aside():
+                        say(fault)
                     faults += 1
         checked = ", ".join(f"{n:,} {name}" for name, n in verification.checked.items() if n)
         say(f"Checked {checked or 'an empty database'}: {counted(faults, 'difference')}.")

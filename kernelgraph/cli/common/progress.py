@@ -1,6 +1,8 @@
 """Shows the progress of long work: a bar on a terminal, and otherwise a line every few seconds."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Self
 
 from kernelgraph.cli.common.output import progress_bar, warn
@@ -23,6 +25,13 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self.bar:
             self.bar.stop()
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Takes the bar away while something is printed, which would otherwise join its line."""
+        self.__exit__()
+        yield
+        self.__enter__()
 
     def show(self, doing: str, share: float) -> None:
         if self.bar:

@@ -1,7 +1,5 @@
 """What only a terminal is shown. `output.py` has escaped the text."""
 
-import sys
-
 from rich import box
 from rich.console import Console
 from rich.progress import Progress
@@ -19,11 +17,11 @@ def show_table(cells: list[list[str]]) -> None:
 
 class ProgressBar(Progress):
     def __init__(self) -> None:
-        # Rich prints stdout above the bar, which would take it from a pipe or a file.
-        is_shared = sys.stdout.isatty()
-        super().__init__(console=Console(stderr=True), transient=True, redirect_stdout=is_shared)
+        super().__init__(console=Console(stderr=True), transient=True)
         self._only = self.add_task("Reading", total=1)
 
     def show(self, doing: str, share: float) -> None:
         """Rich reads markup in `doing`, so that must hold only our own words."""
+        if share < self.tasks[0].completed:  # A new step needs a new estimate of its time.
+            self.reset(self._only)
         self.update(self._only, completed=share, description=doing)
