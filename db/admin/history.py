@@ -128,8 +128,7 @@ class History:
                 findings += differences_of(LEGS, LEGS.dump(legs[leg.id]), LEGS.dump(leg))
                 legs[leg.id] = leg
             for leg in legs.values():
-                known = by_series.get(leg.series) or []
-                by_series[leg.series] = sorted([*known, leg], key=attrgetter("order"))
+                by_series[leg.series] = [*(by_series.get(leg.series) or ()), leg]
             yield findings
 
     async def _joined(self, project: str, legs: list[Leg]) -> list[Leg]:
@@ -154,7 +153,7 @@ def _commit(stored: MeasuredCommit, counted: MeasuredCommit | None) -> MeasuredC
 
 
 def _series(stored: Series, legs: list[Leg] | None) -> Series:
-    legs = legs or []
+    legs = sorted(legs or (), key=attrgetter("order"))
     count = sum(leg.run_count for leg in legs)
     return replace(stored, legs=tuple(leg.id for leg in legs), run_count=count).ending_in(legs)
 

@@ -17,7 +17,7 @@ from kernelgraph.catalog.publishing.flat import ExportFilter
 from kernelgraph.resolvers.history import detection
 from tests.migrations.released import FORMATS, restore
 from tests.support.api import ERRORS, disagreements_with_kernelindex, open_api, unverified
-from tests.support.busy import BusyWriter, exported, table, brief_snapshots
+from tests.support.busy import BusyWriter, brief_snapshots, exported, table
 from tests.support.forking import UNFORKED
 
 pytestmark = pytest.mark.cluster

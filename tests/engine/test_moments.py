@@ -17,7 +17,7 @@ from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.service import open_store
 from tests.support.api import unverified
-from tests.support.busy import BusyWriter, exported, table, brief_snapshots
+from tests.support.busy import BusyWriter, brief_snapshots, exported, table
 
 
 @pytest.fixture
