@@ -147,7 +147,7 @@ def test_a_dry_run_gives_a_superseded_run_no_rank(exported, cli):
 
 @pytest.mark.parametrize("name", ["all.jsonl", "all.jsonl.zst"])
 def test_a_failed_export_leaves_the_older_file_and_no_other(cli, monkeypatch, name):
-    async def failing(store, write):
+    async def failing(store, write, show):
         write(b"{}\n")
         raise ExpectedError("MongoDB went away")
 
