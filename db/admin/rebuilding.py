@@ -21,25 +21,31 @@ from kernelgraph.db.admin.findings import Difference, Finding
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
 from kernelgraph.db.engine.copies import COPIES
+from kernelgraph.db.engine.creating import create_indexes
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.reader import Reader
-from kernelgraph.db.engine.table import COUNTERS, META, Table
+from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
 from kernelgraph.db.engine.view import View
 from kernelgraph.db.history.series import SERIES
 from kernelgraph.db.migrations.fence import ACTOR
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
-from kernelgraph.db.runs.runs import REFERENCES, RUNS
+from kernelgraph.db.runs.runs import BY_COMMIT, IN_SERIES, REFERENCES, RUNS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_LICENSES
 
 # `Derivation.the_rest` covers the first two. The others are large, and hold nothing derived.
 _APART = (RUNS, GROUPS, EVENTS, SOURCE_TEXTS, COPIES)
+_READ_BY = (keys(*IN_SERIES), keys(*BY_COMMIT))
 
 
 async def rebuild(
     connection: Connection, tables: Sequence[Table[Any]], show: ShowProgress = unshown
 ) -> None:
     reader = Reader(connection.majority)
+    # The other indexes are quicker to build once the runs have changed.
+    indexes = (each.document for each in RUNS.indexes)
+    needed = (each for each in indexes if list(each["key"].items()) in _READ_BY)
+    await create_indexes(reader.database, RUNS.name, needed)
     derivation = Derivation(view := View(reader, show))
     for table in dict.fromkeys([*REFERENCES, *tables]):
         if table not in _APART:
