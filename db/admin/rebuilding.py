@@ -19,7 +19,7 @@ from kernelgraph.db.admin.derivation import Derivation
 from kernelgraph.db.admin.findings import Difference, Finding
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session
-from kernelgraph.db.engine.creating import create_indexes
+from kernelgraph.db.engine.compression import create_indexes
 from kernelgraph.db.engine.log import EVENTS, CacheHints, LogEntry
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import COUNTERS, META, Table, keys

@@ -10,6 +10,7 @@ from pymongo import IndexModel
 
 from kernelgraph.catalog.common.digests import PREFIX
 from kernelgraph.db.engine.client import Bson
+from kernelgraph.db.engine.compression import ZSTD
 
 
 class Identified(Protocol):
@@ -23,8 +24,6 @@ Sort = list[tuple[str, int]]
 META = "meta"
 FORMAT = {"_id": "format"}  # the document in META that has the storage format's version
 COUNTERS = {"_id": "counts"}  # the one that counts the events, and each table that is `counted`
-# Digests are hexadecimal, which zstd halves and MongoDB's usual compressor leaves as it is.
-ZSTD: Bson = {"storageEngine": {"wiredTiger": {"configString": "block_compressor=zstd"}}}
 # A large table's indexes hold this in place of the digest, which takes eight times the room.
 ID_START = "id_start"
 

@@ -15,7 +15,7 @@ from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.admin.rebuilding import rebuild
 from kernelgraph.db.engine.client import Bson, Connection, Database
-from kernelgraph.db.engine.creating import create_missing
+from kernelgraph.db.engine.compression import create_compressed, create_indexes
 from kernelgraph.db.engine.table import COUNTERS, FORMAT, META, Table
 from kernelgraph.db.migrations.fence import raise_fence
 from kernelgraph.db.migrations.steps import to_format_6, to_format_7, to_format_9
@@ -35,6 +35,8 @@ MIGRATIONS = (
     Migration(7, to_format_7.step, needs_rebuild=True),
     Migration(9, to_format_9.step, needs_rebuild=True),
 )
+# From this format on, a server may answer an anonymous query for a second after the fence.
+_FIRST_THAT_LAGS = 9
 _LEASE = timedelta(seconds=10)
 
 
@@ -58,7 +60,7 @@ async def prepare(
             found = await _read_format(database, current) or await _begin(database, current)
             await _migrate(connection, found, tables, migrations, stage)
             stage.doing = "building indexes"
-            await create_missing(database, tables)
+            await _create_missing(database, tables)
             unset = {"reached": "", "rebuild_due": ""}
             done = {"$set": {"indexes": wanted_indexes}, "$unset": unset}
             await database[META].update_one(FORMAT, done)
@@ -81,6 +83,8 @@ async def _migrate(
         if await to_format_6.may_be_needed_again(database):
             reached = 1
         await raise_fence(connection, {"version": current, "reached": reached})
+        if reached >= _FIRST_THAT_LAGS:
+            await asyncio.sleep(1)
     rebuild_due = found.get("rebuild_due", False)
     for migration in (each for each in migrations if each.to > reached):
         stage.doing = f"bringing it to storage format {migration.to}"
@@ -111,6 +115,18 @@ async def _read_format(database: Database, current: int) -> Bson | None:
             f"kernelgraph reads formats up to {current}. Upgrade kernelgraph."
         )
     return found
+
+
+async def _create_missing(database: Database, tables: Sequence[Table[Any]]) -> None:
+    existing = await database.list_collection_names()
+
+    async def create(table: Table[Any]) -> None:
+        exists = table.name in existing
+        if not (exists or (table.compressed and await create_compressed(database, table.name))):
+            await database.create_collection(table.name, check_exists=False)
+        await create_indexes(database, table.name, (each.document for each in table.indexes))
+
+    await asyncio.gather(*map(create, tables))
 
 
 @asynccontextmanager

@@ -6,7 +6,7 @@ has each series stand by its newest commit, and searches it again for drifts and
 
 from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.db.engine.client import Bson, Database
-from kernelgraph.db.engine.creating import create_compressed, create_indexes, is_compressed
+from kernelgraph.db.engine.compression import create_compressed, create_indexes, is_compressed
 
 _AT_ONCE = 1000
 # An index goes if its name has one of these in it.

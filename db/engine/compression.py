@@ -1,27 +1,15 @@
-"""Creates the collections and indexes that a database lacks."""
+"""Creates collections and indexes with the stronger compressor, where the host allows that."""
 
-import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pymongo import IndexModel, errors
 
 from kernelgraph.db.engine.client import Database
-from kernelgraph.db.engine.table import ZSTD, Table
 
+# Digests are hexadecimal, which zstd halves and MongoDB's usual compressor leaves as it is.
+ZSTD: Bson = {"storageEngine": {"wiredTiger": {"configString": "block_compressor=zstd"}}}
 _REFUSED_BY_ATLAS = 8000
-
-
-async def create_missing(database: Database, tables: Sequence[Table[Any]]) -> None:
-    existing = await database.list_collection_names()
-
-    async def create(table: Table[Any]) -> None:
-        exists = table.name in existing
-        if not (exists or (table.compressed and await create_compressed(database, table.name))):
-            await database.create_collection(table.name, check_exists=False)
-        await create_indexes(database, table.name, (each.document for each in table.indexes))
-
-    await asyncio.gather(*map(create, tables))
 
 
 async def create_compressed(database: Database, name: str) -> bool:
