@@ -12,6 +12,7 @@ from pathlib import Path
 from bench import (
     answers,
     bytes_on_disk,
+    commits,
     earlier,
     fairness,
     files,
@@ -57,6 +58,7 @@ def failovers(rig: Rig) -> Iterator[Row]:
 
 
 ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
+    "empty": reads.empty,
     "dossiers": reads.dossiers,
     "cached": reads.cached,
     "search": reads.search,
@@ -80,6 +82,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "killed-import": imports.killed,
     "undo": imports.undo,
     "new-commit": history.new_commit,
+    "commit": commits.against_release,
     "import": files.catalog,
     "tenfold": files.tenfold,
     "tenfold-pages": pages.at_tenfold,
