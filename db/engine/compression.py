@@ -5,7 +5,7 @@ from typing import Any
 
 from pymongo import IndexModel, errors
 
-from kernelgraph.db.engine.client import Database
+from kernelgraph.db.engine.client import Bson, Database
 
 # Digests are hexadecimal, which zstd halves and MongoDB's usual compressor leaves as it is.
 ZSTD: Bson = {"storageEngine": {"wiredTiger": {"configString": "block_compressor=zstd"}}}
