@@ -20,6 +20,7 @@ from bench import (
     growth,
     history,
     imports,
+    large_project,
     leaderboards,
     pages,
     reads,
@@ -91,6 +92,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "earlier-writes": earlier.writing,
     "bytes": bytes_on_disk.per_run,
     "million": growth.million,
+    "ceilings": large_project.beside_writes,
     "kills": kills,
     "failovers": failovers,
 }

@@ -26,14 +26,9 @@ Finding = Difference | str  # Text tells of damage, which nothing can mend.
 def differences_of(table: Table[Any], found: Bson | None, expected: Bson) -> list[Difference]:
     if found is None:
         return [Difference(table, expected["_id"], None, expected)]
-    wrong = [key for key in expected | found if _differ(found.get(key), expected.get(key))]
+    unequal = [key for key in expected | found if found.get(key) != expected.get(key)]
+    # MongoDB gives a list for what was stored as a tuple.
+    stored = decode(encode({key: (found.get(key), expected.get(key)) for key in unequal}))
+    wrong = [key for key in unequal if stored[key][0] != stored[key][1]]
     sides = ({key: side.get(key) for key in wrong} for side in (found, expected))
     return [Difference(table, found["_id"], *sides)] if wrong else []
-
-
-def _differ(found: object, expected: object) -> bool:
-    """MongoDB gives a list for what was stored as a tuple."""
-    if found == expected:
-        return False
-    stored = decode(encode({"found": found, "expected": expected}))
-    return bool(stored["found"] != stored["expected"])

@@ -97,8 +97,8 @@ async def _migrate(
         progress = {"reached": migration.to, "rebuild_due": rebuild_due}
         await meta.update_one(FORMAT, {"$set": progress})
     if rebuild_due:
-        stage.doing = "working out all that is derived"
-        await rebuild(connection, tables)
+        stage.doing = "building the first indexes"
+        await rebuild(connection, tables, stage.show)
         await meta.update_one(FORMAT, {"$set": {"rebuild_due": False}})
 
 

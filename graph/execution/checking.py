@@ -63,7 +63,7 @@ def parse(query: str, limits: Limits) -> DocumentNode:
             cause = f"The query has more than {most:,} tokens (KERNELGRAPH_MAX_TOKENS)"
             raise InvalidQuery.past_limit(cause) from None
         raise InvalidQuery([error]) from None
-    # Tokens link both ways. Such cycles could not be untracked, and no one follows the links.
+    # Tokens link both ways. Such cycles could not be untracked.
     token = parsed.loc.start_token if parsed.loc else None
     while token:
         token.prev, token.next, token = None, None, token.next

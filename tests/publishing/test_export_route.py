@@ -1,8 +1,9 @@
 """`/export/runs.jsonl`, and the lines that it shares with the command."""
 
+import asyncio
 import json
 import socket
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 
 import httpx2
 import pandas as pd
@@ -14,9 +15,10 @@ from bench.processes import Server, command, wait_for
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.publishing.flat import ExportFilter
-from kernelgraph.db.ranking import boards
+from kernelgraph.db.runs import listings
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import flat_export
+from kernelgraph.server.publishing import exports
 from kernelgraph.server.publishing.exports import PATH
 from tests.publishing.test_flat_export import on_workload, with_axes
 
@@ -46,7 +48,7 @@ def server(mongo, tmp_path_factory):
 
 
 def frame_of(lines):
-    columns, _, chunks = table_lines.read(lines)
+    columns, _, chunks, _ = table_lines.read(lines)
     return pd.DataFrame([row for chunk in chunks for row in chunk], columns=list(columns))
 
 
@@ -157,7 +159,7 @@ async def test_a_write_after_the_first_line_is_not_in_the_export(api):
 @pytest.mark.parametrize(
     ("failure", "code", "cause"),
     [
-        (errors.OperationFailure("old", 239), "LIMIT_EXCEEDED", "keeps a snapshot"),
+        (errors.AutoReconnect("gone"), "UNAVAILABLE", "MongoDB is unavailable"),
         (KeyError("secret"), "INTERNAL", "failed: Something went wrong on the server$"),
     ],
 )
@@ -166,7 +168,7 @@ async def test_a_failure_midway_reaches_the_reader(api, monkeypatch, failure, co
         raise failure
 
     first, lines = await begun(api)
-    monkeypatch.setattr(boards, "ladders", fail)
+    monkeypatch.setattr(listings.Ranked, "ladder", fail)
     with pytest.raises(ExpectedError, match=cause) as raised:
         frame_of([first, *[some async for some in lines]])
     assert raised.value.code == code
@@ -177,3 +179,27 @@ async def test_a_server_that_stops_says_so(api):
     api.service.follower.close()
     with pytest.raises(ExpectedError, match="The server is stopping"):
         frame_of([first, *[some async for some in lines]])
+
+
+@pytest.mark.parametrize("failure", [None, errors.AutoReconnect("gone")])
+async def test_spaces_keep_the_reply_alive_until_the_runs_are_listed(api, monkeypatch, failure):
+    [id], sent, has_waited = await api.publish(entry()), [], asyncio.Event()
+    by_group = listings.by_group
+
+    async def slowly(*arguments):
+        await has_waited.wait()
+        if failure:
+            raise failure
+        return await by_group(*arguments)
+
+    async def send(message):
+        sent.append(message.get("body", b""))
+        if sent.count(b" ") == 3:
+            has_waited.set()
+
+    monkeypatch.setattr(listings, "by_group", slowly)
+    monkeypatch.setattr(exports, "SILENT_SECONDS", 0.01)
+    scope = {"type": "http", "method": "GET", "headers": []}
+    await exports._stream(api, ExportFilter(), scope, send)
+    with pytest.raises(ExpectedError, match="unavailable") if failure else nullcontext():
+        assert list(frame_of([b"".join(sent)])["run"]) == [id]

@@ -22,4 +22,6 @@ class ProgressBar(Progress):
 
     def show(self, doing: str, share: float) -> None:
         """Rich reads markup in `doing`, so that must hold only our own words."""
+        if share < self.tasks[0].completed:  # A new step needs a new estimate of its time.
+            self.reset(self._only)
         self.update(self._only, completed=share, description=doing)

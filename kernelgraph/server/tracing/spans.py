@@ -6,7 +6,7 @@ from functools import cache, partial
 from inspect import isawaitable
 from typing import Any
 
-from graphql import DocumentNode, GraphQLResolveInfo, TokenKind
+from graphql import DocumentNode, GraphQLResolveInfo, Lexer, TokenKind
 from opentelemetry import context, propagate, trace
 from opentelemetry.distro import OpenTelemetryConfigurator
 from strawberry.extensions import LifecycleStep
@@ -82,7 +82,11 @@ def _without_literals(document: DocumentNode | None) -> str:
     """The query's text, with each string and number blanked and each comment removed."""
     if document is None or document.loc is None:
         return ""
-    text, token, parts, kept_until = document.loc.source.body, document.loc.start_token, [], 0
+    # A cached tree's tokens are no longer linked, so the text is read again.
+    lexer = Lexer(document.loc.source)
+    text, token, parts, kept_until = lexer.source.body, lexer.token, [], 0
+    while lexer.advance().kind is not TokenKind.EOF:
+        pass
     while token.next:
         token = token.next
         if token.kind in _LITERALS:
