@@ -93,6 +93,7 @@ ROWS: dict[str, Callable[[Rig], Iterator[Row]]] = {
     "bytes": bytes_on_disk.per_run,
     "million": growth.million,
     "ceilings": large_project.beside_writes,
+    "commit-at-a-million": commits.against_few_runs,
     "kills": kills,
     "failovers": failovers,
 }

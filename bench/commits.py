@@ -13,14 +13,13 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from bench import history
+from bench import history, large_project
 from bench.factories import benchmark_data, sha_of, time_of
+from bench.large_project import FLAGS, RESULTS
 from bench.processes import KERNELGRAPH, Server, descendants
 from bench.releases import Release, light_client
 from bench.rig import Rig, Row, ratio, timed
 
-FLAGS = ["--gpu=B200", "--project=acme"]
-RESULTS = 1000
 _PAST_COMMITS, _ROUNDS = 40, 5
 _LONGEST_SEARCH_SECONDS = 300
 
@@ -133,8 +132,8 @@ def against_release(rig: Rig) -> Iterator[Row]:
     yield ratio(name, ours.commit, theirs.commit, "s", 0.33)
 
 
-def against_few_runs(rig: Rig, database: str) -> Iterator[Row]:
-    """`database` has a long history of the kind that `Ci` needs. It gains a few commits."""
+def against_few_runs(rig: Rig) -> Iterator[Row]:
+    database = large_project.built(rig, large_project.RUNS).database
     _fill(rig, "few_runs", KERNELGRAPH, 20)
     many, few = (
         rig.mongo[each]["runs"].estimated_document_count() for each in (database, "few_runs")

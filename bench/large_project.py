@@ -15,7 +15,7 @@ from bench.factories import REPOSITORY, sha_of, time_of
 from bench.rig import Rig, Row
 
 FLAGS = ("--gpu=B200", "--project=acme")
-BENCHMARKS = 1000
+RESULTS = 1000  # of each commit
 RUNS = int(os.environ.get("RUNS", 1_000_000))
 _COMMITS_IN_A_FILE = 50
 _MOST_MEGABYTES = 500
@@ -36,7 +36,7 @@ class LargeProject:
                 "commit": {"id": sha_of(number), "timestamp": time_of(number)},
                 "benches": [
                     {"name": f"kernel {each}", "value": chance.gauss(100, 2), "unit": "us"}
-                    for each in range(BENCHMARKS)
+                    for each in range(RESULTS)
                 ],
             }
             for number in numbers
@@ -55,10 +55,10 @@ class LargeProject:
 @cache
 def built(rig: Rig, runs: int) -> LargeProject:
     """Each size is imported once. Rows share it, so it keeps the commits that they add."""
-    project, commits = LargeProject(rig, f"project{runs}"), max(runs // BENCHMARKS, 1)
+    project, commits = LargeProject(rig, f"project{runs}"), max(runs // RESULTS, 1)
     while project.commits < commits:
         project.add(min(_COMMITS_IN_A_FILE, commits - project.commits))
-    if project.count() != commits * BENCHMARKS:
+    if project.count() != commits * RESULTS:
         raise RuntimeError(f"{commits:,} commits gave {project.count():,} runs")
     return project
 
