@@ -46,12 +46,18 @@ async def rebuild(
     indexes = (each.document for each in RUNS.indexes)
     needed = (each for each in indexes if list(each["key"].items()) in _READ_BY)
     await create_indexes(reader.database, RUNS.name, needed)
-    derivation = Derivation(view := View(reader, show))
+
+    def show_pass(doing: str, share: float) -> None:
+        show(f"Pass {number} of 3, {doing.lower()}", share)
+
+    number, derivation = 1, Derivation(view := View(reader, show_pass))
     for table in dict.fromkeys([*REFERENCES, *tables]):
         if table not in _APART:
             await _store(connection, derivation.documents(table))
     await _read_licenses(reader)
+    number = 2
     await _store(connection, Derivation(view).history())
+    number = 3
     await _store(connection, derivation.the_rest())
 
 

@@ -12,7 +12,6 @@ from kernelgraph.db.engine.table import COUNTERS, META, Table, index, keys
 from kernelgraph.db.engine.transaction import Transaction
 
 HELD = "moments_held"  # In the counters, each has a `number`, and is held `until` some time.
-NEWEST = "newest_moment"  # the number of the last one that began
 _COPIED_AT_ONCE = 2000
 
 
@@ -40,16 +39,18 @@ async def keep(transaction: Transaction, counters: Bson) -> None:
         await transaction.reader.database[META].update_one(
             COUNTERS, {"$set": {HELD: live}}, session=transaction.reader.session
         )
+    newest = max((each["number"] for each in live), default=0)
     for table, changed in transaction.documents.items() if live else ():
         for ids in in_chunks(changed, _COPIED_AT_ONCE):
-            await _copy(transaction, table, ids, counters[NEWEST])
+            await _copy(transaction, table, ids, newest)
 
 
 async def _copy(transaction: Transaction, table: Table[Any], ids: list[Any], moment: int) -> None:
     reader, common = transaction.reader, {"table": table.name, "moment": moment}
     replaced, was = set(ids) - transaction.created[table], {}
     if replaced:
-        query = common | {"of": {"$in": list(replaced)}}
+        # A copy for a later moment, which has ended, serves this one too.
+        query = {"table": table.name, "of": {"$in": list(replaced)}, "moment": {"$gte": moment}}
         copied = set(await reader.distinct(COPIES, "of", query, hint=keys(*BY_DOCUMENT)))
         ids, replaced = [id for id in ids if id not in copied], replaced - copied
     if replaced:

@@ -4,8 +4,11 @@ MongoDB's own snapshots lapse. So a moment reads the present, and puts back from
 whatever has been written since. docs/internals.md says why that is exact.
 """
 
+import asyncio
+import secrets
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
+from contextvars import Context
 from datetime import timedelta
 from typing import Any
 
@@ -16,27 +19,29 @@ from kernelgraph.catalog.common.progress import ShowProgress
 from kernelgraph.catalog.common.times import now
 from kernelgraph.db.engine.abandoned import AbandonedTransactions
 from kernelgraph.db.engine.client import Bson, Connection, Session, deadline
-from kernelgraph.db.engine.copies import BY_DOCUMENT, COPIES, HELD, NEWEST
+from kernelgraph.db.engine.copies import BY_DOCUMENT, COPIES, HELD
 from kernelgraph.db.engine.formats import refuse_later_format
 from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import COUNTERS, META, Table, keys
+from kernelgraph.db.engine.tasks import detached
 from kernelgraph.db.engine.throttle import Throttle
 from kernelgraph.db.engine.view import LISTED_AT_ONCE, View
 
 LEASE = timedelta(minutes=10)
 _RELEASE_SECONDS = 10
+_LAST = "newest_moment"  # In the counters, it numbers the last moment that began.
 
 
 @asynccontextmanager
 async def held(
     connection: Connection, throttle: Throttle, show: ShowProgress
 ) -> AsyncIterator["Moment"]:
-    numbered = {"$add": [{"$ifNull": [f"${NEWEST}", 0]}, 1]}
-    mine = {"number": numbered, "until": now() + LEASE}
-    begin = {NEWEST: numbered, HELD: {"$concatArrays": [{"$ifNull": [f"${HELD}", []]}, [mine]]}}
-    counters, began_in = await _in_turn(connection, [{"$set": begin}])
+    numbered = {"$add": [{"$ifNull": [f"${_LAST}", 0]}, 1]}
+    mine = {"number": numbered, "until": now() + LEASE, "reader": secrets.token_hex(8)}
+    begin = {_LAST: numbered, HELD: {"$concatArrays": [{"$ifNull": [f"${HELD}", []]}, [mine]]}}
     try:
+        counters, began_in = await _in_turn(connection, [{"$set": begin}])
         # Each read of a session sees all that the one before it saw, on any shard or new primary.
         async with await connection.session() as session:
             session.advance_cluster_time(began_in.cluster_time)
@@ -45,11 +50,16 @@ async def held(
             yield (moment := Moment(connection, reader, counters, show))
             await moment.is_past()
     finally:
-        # If this fails, the lease runs out, and a later sweep takes the copies.
-        with suppress(errors.PyMongoError):
-            with deadline(_RELEASE_SECONDS):
-                await _in_turn(connection, {"$pull": {HELD: {"number": counters[NEWEST]}}})
-            await sweep(connection)
+        # It goes on even if the reader is cancelled now, as when its client leaves.
+        await asyncio.shield(detached(_release(connection, mine["reader"]), Context()))
+
+
+async def _release(connection: Connection, reader: object) -> None:
+    """If this fails, the lease runs out, and a later sweep takes the copies."""
+    with suppress(errors.PyMongoError):
+        with deadline(_RELEASE_SECONDS):
+            await _in_turn(connection, {"$pull": {HELD: {"reader": reader}}})
+        await sweep(connection)
 
 
 async def sweep(connection: Connection) -> None:
@@ -57,7 +67,7 @@ async def sweep(connection: Connection) -> None:
     counters = await Reader(connection.majority).counters()
     if any(each["until"] < now() for each in counters.get(HELD, ())):
         counters, _ = await _in_turn(connection, {"$pull": {HELD: {"until": {"$lt": now()}}}})
-    needed = [counters.get(NEWEST, 0) + 1, *(each["number"] for each in counters.get(HELD, ()))]
+    needed = [counters.get(_LAST, 0) + 1, *(each["number"] for each in counters.get(HELD, ()))]
     await connection.majority[COPIES.name].delete_many({"moment": {"$lt": min(needed)}})
 
 
@@ -86,7 +96,7 @@ class Moment(View):
     ) -> None:
         super().__init__(reader, show)
         self._connection, self._counters = connection, counters
-        self._number: int = counters[NEWEST]
+        self._number: int = counters[_LAST]
 
     async def counters(self) -> Bson:
         return self._counters

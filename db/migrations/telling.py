@@ -23,10 +23,13 @@ class Stage:
 @contextmanager
 def telling(database: str, stage: Stage) -> Iterator[None]:
     """Logs the stage every few seconds, so a quick upgrade says nothing."""
+    has_told = False
 
     async def tell() -> None:
+        nonlocal has_told
         while True:
             await asyncio.sleep(_EVERY_SECONDS)
+            has_told = True
             logger.warning("Upgrading the database '%s': %s.", database, stage.doing)
 
     task = asyncio.create_task(tell())
@@ -34,3 +37,5 @@ def telling(database: str, stage: Stage) -> Iterator[None]:
         yield
     finally:
         task.cancel()
+    if has_told:
+        logger.warning("The database '%s' is upgraded.", database)

@@ -57,7 +57,7 @@ async def prepare(
     is_upgraded = found and found["version"] == current and "reached" not in found
     if found and is_upgraded and found.get("indexes") == wanted_indexes:
         return found
-    stage = Stage("waiting for the process that is doing it")
+    stage = Stage("waiting for another process to finish it, or for its lock to lapse")
     with telling(database.name, stage):
         async with lock(database):
             found = await _read_format(database, current) or await _begin(database, current)

@@ -12,7 +12,7 @@ from kernelgraph.cli.common.output import say
 from kernelgraph.cli.common.progress import Progress
 from kernelgraph.cli.publishing.output_file import written_whole
 from kernelgraph.db.admin.backups import taking
-from kernelgraph.db.admin.backups.file import FIRST_LINE, encoded, is_backup
+from kernelgraph.db.admin.backups.file import FIRST_LINE, Part, Start, encoded, is_backup, parts_of
 from kernelgraph.db.engine.client import Connection
 
 # Gigabytes that went to the disk all at once would hold up MongoDB's own writes.
@@ -27,12 +27,17 @@ def backup(
     The file holds the server's secrets, so only you can read it.
     `kernelgraph restore` fills a new database from it.
     """
-    _refuse_to_overwrite(file)
+    earlier = _start_of_earlier(file)
 
     async def work(connection: Connection) -> int:
         with Progress() as progress, written_whole(file, private=True) as stream:
             synced = stream.write(FIRST_LINE)
             async for part in taking.parts(connection, progress.show):
+                if isinstance(part, Start) and earlier not in (None, part):
+                    raise Invalid(
+                        f"{file} is a backup of another database. Check KERNELGRAPH_DATA_DIR or "
+                        "KERNELGRAPH_MONGO_URL, or choose another name."
+                    )
                 stream.write(encoded(part))
                 if stream.tell() - synced > _MOST_UNSYNCED_BYTES:
                     os.fsync(stream.fileno())
@@ -43,7 +48,8 @@ def backup(
     say(f"Backed up the database to {file} ({size / 1e6:,.1f} MB).")
 
 
-def _refuse_to_overwrite(file: Path) -> None:
+def _start_of_earlier(file: Path) -> Part | None:
+    """Refuses a file that is anything but a backup."""
     try:
         if str(file) == "-" or (file.exists() and not file.is_file()):
             raise Invalid(f"{file} is not a file. Name one, such as kernelgraph.backup")
@@ -51,5 +57,7 @@ def _refuse_to_overwrite(file: Path) -> None:
             with file.open("rb") as older:
                 if not is_backup(older):
                     raise Invalid(f"{file} exists and is not a backup. Choose another name.")
+                return next(parts_of(older))
+        return None
     except OSError as error:
         raise Invalid(f"Cannot write {file}: {error.strerror}") from None

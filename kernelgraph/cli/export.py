@@ -1,7 +1,7 @@
 """`kernelgraph export`."""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
 from functools import partial
 from importlib import import_module
@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from kernelgraph.catalog.common.errors import Invalid
-from kernelgraph.catalog.common.progress import ShowProgress
+from kernelgraph.catalog.common.progress import ShowProgress, unshown
 from kernelgraph.catalog.common.words import counted
 from kernelgraph.catalog.publishing.table_lines import Rows
 from kernelgraph.cli.common.api import local, open_api
@@ -68,15 +68,17 @@ def export(
             param_hint=f"--{'url' if url else min(filters)}",
         )
     is_piped = str(file) == "-"
-    with Progress() as progress:
-        table = partial(_table, url, filters, progress.show)
+    # Whatever reads a pipe may print to the same terminal, where a bar would mix with its lines.
+    with nullcontext() if is_piped else Progress() as progress:
+        show = progress.show if progress else unshown
+        table = partial(_table, url, filters, show)
         if format is ExportFormat.PARQUET:
             runs = _as_parquet(file, table)
         elif is_piped:
-            runs = _as_text(format, say_json_lines, table, progress.show)
+            runs = _as_text(format, say_json_lines, table, show)
         else:
             with replacing(file) as stream:
-                runs = _as_text(format, stream.write, table, progress.show)
+                runs = _as_text(format, stream.write, table, show)
     if not is_piped:
         warn(f"Exported {counted(runs, 'run')} to {file}.")
     if format is None and (named := _table_named_by(file)):

@@ -184,10 +184,30 @@ async def test_a_backup_replaces_only_an_earlier_backup(api, cli, file):
     assert "Cannot write" in refusal("backup", cli.folder / "missing/kg.backup", **at(api))
 
 
-def test_a_database_that_was_never_used_does_not_replace_a_backup(file, new_url):
+def test_a_database_that_is_empty_or_another_does_not_replace_a_backup(file, new_url):
     older = file.read_bytes()
     assert "nothing to back up" in refusal("backup", file, mongo_url=new_url)
-    assert (file.read_bytes(), contents(new_url)) == (older, {})
+    assert contents(new_url) == {}
+    assert command("verify", mongo_url=new_url).returncode == 0
+    assert "nothing to back up" in refusal("backup", file, mongo_url=new_url)
+    assert command("token", "create", "ci", "--scope=publish", mongo_url=new_url).returncode == 0
+    assert "a backup of another database" in refusal("backup", file, mongo_url=new_url)
+    assert file.read_bytes() == older
+
+
+async def test_what_an_open_export_still_needs_is_not_backed_up(api, database, new_url, tmp_path):
+    ids = await api.publish(entry(1), entry(2))
+    async with api.service.store.moment():
+        await api.retract(ids[0])
+
+        async def write(part):
+            if isinstance(part, Copied) and part.collection == "runs":
+                await api.retract(ids[1])
+
+        await back_up(api.service.store.connection, tmp_path / "backup", write)
+        assert database.copies.count_documents({"table": "runs"}) == 2
+    await restore(tmp_path / "backup", new_url)
+    assert contents(new_url)["copies"]["documents"] == []
 
 
 async def test_a_restore_overwrites_nothing(api, file):

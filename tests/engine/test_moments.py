@@ -1,7 +1,9 @@
 """`export` and `verify` read the database as it stood when they began, whatever is written."""
 
+import asyncio
 import json
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 
@@ -16,6 +18,7 @@ from kernelgraph.db.engine.copies import HELD
 from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.service import open_store
+from tests.execution.test_fairness import until
 from tests.support.api import unverified
 from tests.support.busy import BusyWriter, brief_snapshots, exported, table
 
@@ -94,10 +97,36 @@ async def test_a_document_is_copied_once_and_only_while_somebody_reads(api, stor
     async with store.moment():
         await api.retract(id)
         copies = database.copies.count_documents({})
+        async with store.moment():
+            pass
         await api.reinstate(id)
         assert database.copies.count_documents({}) == copies > 0
     await api.retract(id)
     assert database.copies.count_documents({}) == 0
+
+
+async def test_a_reader_that_is_cancelled_as_it_ends_leaves_no_moment_behind(store, database):
+    async def read():
+        async with store.moment():
+            await has_read.wait()
+
+    async def keep_the_turn(write):
+        has_read.set()
+        await until(lambda: released)
+        reading.cancel()
+        await asyncio.wait([reading])
+
+    async def release(*arguments):
+        released.append(True)
+        await real(*arguments)
+
+    has_read, released, real = asyncio.Event(), [], moments._release
+    reading = asyncio.create_task(read())
+    await until(lambda: database.meta.find_one(COUNTERS).get(HELD))
+    with patch.object(moments, "_release", release):
+        await store.write(keep_the_turn)
+    await until(lambda: database.meta.find_one(COUNTERS)[HELD] == [])
+    assert reading.cancelled()
 
 
 def leave(database, time):

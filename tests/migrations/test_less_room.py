@@ -93,6 +93,7 @@ async def test_a_long_upgrade_tells_how_far_it_is(new_url, monkeypatch, caplog):
     async with asyncio.timeout(60), open_store(new_url) as store:
         name = store.connection.majority.name
     assert f"Upgrading the database '{name}': compressing the runs, 100% done." in caplog.messages
+    assert caplog.messages[-1] == f"The database '{name}' is upgraded."
 
 
 @pytest.mark.cluster

@@ -8,6 +8,7 @@ tied (300), failed (800), and reruns of fast (280), better (120) and slow (70).
 
 import itertools
 import json
+from operator import itemgetter
 
 import pytest
 from pymongo import MongoClient
@@ -87,6 +88,7 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
     counts |= dict.fromkeys(["plain_count", "series_by_project"], False)  # `verify` checks these.
     # The upgrade adds the last, and test_upgrade_to_dates.py checks it.
     publisher = dict.fromkeys(["publisher", "published_by", "counts_from"], False)
+    publisher["id_start"] = False  # `verify` checks this.
     groups = stored.groups.find({}, counts)
     kept = [each for each in groups if each["metric_key"].endswith(UNCHANGED)]
     assert len(kept) == 3
@@ -98,10 +100,12 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
         assert after.pop("is_history") is False
         assert after == before or before["group"] not in [group["_id"] for group in kept]
     for name in released["collections"].keys() - {"runs", "groups", "events", "meta"}:
-        # The upgrade adds this, and test_upgrade_to_names.py checks it.
-        added = {"name": False} if name == "implementations" else None
+        # The upgrade adds these, which test_upgrade_to_names.py and `verify` check.
+        added = {"name": False, "id_start": False} if name == "implementations" else None
         expected = [NEW_DEFAULTS.get(name, {}) | each for each in released["collections"][name]]
-        assert list(stored[name].find({}, added)) == expected
+        assert list(stored[name].find({}, added).sort("_id")) == sorted(
+            expected, key=itemgetter("_id")
+        )
 
 
 class CutOff(Exception):

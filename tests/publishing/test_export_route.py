@@ -8,13 +8,15 @@ from contextlib import ExitStack, contextmanager, nullcontext
 import httpx2
 import pandas as pd
 import pytest
-from pymongo import errors
+from pymongo import MongoClient, errors
+from starlette.requests import ClientDisconnect
 
 from bench.factories import at_commit, bundle, entry, id_of, operation
 from bench.processes import Server, command, wait_for
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.publishing import table_lines
 from kernelgraph.catalog.publishing.flat import ExportFilter
+from kernelgraph.db.engine.table import COUNTERS
 from kernelgraph.db.runs import listings
 from kernelgraph.resolvers.common.context import Caller
 from kernelgraph.resolvers.publishing import flat_export
@@ -203,3 +205,22 @@ async def test_spaces_keep_the_reply_alive_until_the_runs_are_listed(api, monkey
     await exports._stream(api, ExportFilter(), scope, send)
     with pytest.raises(ExpectedError, match="unavailable") if failure else nullcontext():
         assert list(frame_of([b"".join(sent)])["run"]) == [id]
+
+
+@pytest.mark.parametrize(("size", "is_cut_off"), [(1, True), (10_000_000, False)])
+async def test_a_client_that_never_stalls_is_still_cut_off_if_it_is_slow(
+    monkeypatch, size, is_cut_off
+):
+    monkeypatch.setattr(exports, "SPARE_SECONDS", 0.05)
+    send = exports._Impatient(lambda message: asyncio.sleep(0.02))
+    with pytest.raises(ClientDisconnect) if is_cut_off else nullcontext():
+        for _ in range(10):
+            await send({"body": bytes(size)})
+
+
+def test_head_writes_nothing(server):
+    with MongoClient(server.settings["mongo_url"]) as client:
+        meta = client.get_default_database().meta
+        before = meta.find_one(COUNTERS).get("newest_moment")
+        assert httpx2.head(server.url + PATH).headers["content-type"] == "application/x-ndjson"
+        assert meta.find_one(COUNTERS).get("newest_moment") == before

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import IO, Any
+from typing import IO, Any, get_args
 
 import bson
 import zstandard
@@ -17,6 +17,11 @@ FIRST_LINE = _NAME + b"1\n"
 _LENGTH = struct.Struct("<I")
 _LONGEST_PART = 64 << 20  # MongoDB sends at most 16 MB at once.
 _WITH_ZONES: bson.CodecOptions[Bson] = bson.CodecOptions(tz_aware=True)
+
+
+@dataclass(frozen=True)
+class Start:
+    database: str  # It tells databases apart, whatever their names. A restored one keeps it.
 
 
 @dataclass(frozen=True)
@@ -49,8 +54,8 @@ class End:
     compressed: list[str]
 
 
-Part = Copied | Dropped | Changed | End
-_KINDS: dict[str, type[Part]] = {kind.__name__: kind for kind in (Copied, Dropped, Changed, End)}
+Part = Start | Copied | Dropped | Changed | End
+_KINDS: dict[str, type[Part]] = {kind.__name__: kind for kind in get_args(Part)}
 
 
 def encoded(part: Part) -> bytes:

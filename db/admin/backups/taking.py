@@ -5,6 +5,7 @@ names each document that is written meanwhile, and those are copied again. The l
 from one snapshot, which makes the whole backup equal to that snapshot.
 """
 
+import hashlib
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
@@ -16,9 +17,11 @@ from pymongo import errors
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.progress import ShowProgress, unshown
 from kernelgraph.catalog.common.times import now
-from kernelgraph.db.admin.backups.file import Changed, Copied, Dropped, End, Part
+from kernelgraph.db.admin.backups.file import Changed, Copied, Dropped, End, Part, Start
 from kernelgraph.db.engine.client import Bson, Connection, Database, Session
 from kernelgraph.db.engine.compression import is_compressed
+from kernelgraph.db.engine.copies import COPIES
+from kernelgraph.db.engine.log import EVENTS
 from kernelgraph.db.engine.table import FORMAT, META
 from kernelgraph.db.migrations import upgrade
 
@@ -36,19 +39,21 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
     """It does not upgrade the database, so it can back up what an older release stored."""
     database = connection.majority
     format = await database[META].find_one(FORMAT)
-    if format is None:
+    upgrade.refuse_half_restored(format)
+    if format is None or not await database[EVENTS.name].find_one():
         raise ExpectedError(
-            f"There is nothing to back up: the database '{database.name}' has never been used. "
+            f"There is nothing to back up: the database '{database.name}' was never written to. "
             "Check KERNELGRAPH_DATA_DIR or KERNELGRAPH_MONGO_URL."
         )
-    upgrade.refuse_half_restored(format)
     # Each read of a session sees all that came before its earlier commands, even on other shards.
     async with await connection.session() as session:
         changes = _Changes(database, session, await _mark(database, session))
+        yield Start(hashlib.sha256(format["secret"]).hexdigest())
         names = await collections_of(database)
         total = sum([await database[name].estimated_document_count() for name in names])
         done = 0
-        for name in names:
+        # No export survives a restore, and the copies for one may hold code that was removed.
+        for name in (each for each in names if each != COPIES.name):
             query = {"_id": {"$nin": _LEFT_OUT}} if name == META else {}
             async for documents in _read(database, name, query, session):
                 yield Copied(name, documents)
@@ -106,7 +111,7 @@ class _Changes:
                     if "documentKey" not in change:
                         raise ExpectedError(_UPGRADED)
                     name, id = change["ns"]["coll"], change["documentKey"]["_id"]
-                    if name != META or id not in _LEFT_OUT:
+                    if name != COPIES.name and (name != META or id not in _LEFT_OUT):
                         written[name].append(id)
                     if sum(map(len, written.values())) >= _DOCUMENTS_AT_ONCE:
                         yield written

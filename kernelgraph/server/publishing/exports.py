@@ -1,6 +1,7 @@
 """`/export/runs.jsonl`."""
 
 import asyncio
+import time
 from contextlib import aclosing
 
 from starlette.requests import ClientDisconnect, Request
@@ -19,6 +20,7 @@ from kernelgraph.server.worker import Worker
 
 PATH = "/export/runs.jsonl"
 STALL_SECONDS = 30
+SPARE_SECONDS, SLOWEST_BYTES_A_SECOND = 300, 1_000_000
 SILENT_SECONDS = 20
 _HEADERS = [
     (b"content-type", b"application/x-ndjson"),
@@ -32,6 +34,7 @@ class Export:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         worker: Worker = scope["state"]["worker"]
+        send = _Impatient(send)
         try:
             filter = ExportFilter.of(Request(scope).query_params.multi_items())
             with worker.clients.export(address_of(scope)):
@@ -45,7 +48,7 @@ class Export:
             refusal = Reply.error(status, expected.code, str(expected))
         else:
             # The reply ends only now, so that its client may at once begin another export.
-            await _unless_stalled(send, {"type": "http.response.body"})
+            await send({"type": "http.response.body"})
             return
         await refusal(scope, receive, send)
 
@@ -53,43 +56,56 @@ class Export:
 async def _stream(worker: Worker, filter: ExportFilter, scope: Scope, send: Send) -> None:
     with as_one_request(), time_share.of_one_request():
         context = await worker.schema.service.context(caller_of(scope))
+        if scope["method"] == "HEAD":
+            await send(_start())
+            return
         async with aclosing(flat_export.lines(context, filter)) as lines:
             first = asyncio.ensure_future(anext(lines))
             try:
-                await _begin(first, scope, send)
+                await _begin(first, send)
             finally:
                 first.cancel()
                 await asyncio.gather(first, return_exceptions=True)
-            if scope["method"] != "HEAD":
-                async for some in lines:
-                    await _unless_stalled(send, _part(some))
+            async for some in lines:
+                await send(_part(some))
 
 
-async def _begin(first: asyncio.Future[bytes], scope: Scope, send: Send) -> None:
+async def _begin(first: asyncio.Future[bytes], send: Send) -> None:
     """The first line waits for all runs to be listed. Spaces keep a proxy from giving up."""
     await asyncio.wait([first], timeout=SILENT_SECONDS)
     if first.done():
         first.result()  # Until the reply has begun, a failure can still have a status.
-    await send({"type": "http.response.start", "status": 200, "headers": list(_HEADERS)})
-    if scope["method"] == "HEAD":
-        return
+    await send(_start())
     while not first.done():
-        await _unless_stalled(send, _part(b" "))
+        await send(_part(b" "))
         await asyncio.wait([first], timeout=SILENT_SECONDS)
     try:
         line = first.result()
     except Exception as error:
         line = flat_export.failure_line(error)
-    await _unless_stalled(send, _part(line))
+    await send(_part(line))
+
+
+def _start() -> Message:
+    return {"type": "http.response.start", "status": 200, "headers": list(_HEADERS)}
 
 
 def _part(body: bytes) -> Message:
     return {"type": "http.response.body", "body": body, "more_body": True}
 
 
-async def _unless_stalled(send: Send, message: Message) -> None:
-    try:
-        async with asyncio.timeout(STALL_SECONDS):
-            await send(message)
-    except TimeoutError:
-        raise ClientDisconnect from None
+class _Impatient:
+    """A `Send` that gives up on a slow client, since writes make copies while an export lasts."""
+
+    def __init__(self, send: Send) -> None:
+        self._send, self._seconds_left = send, float(SPARE_SECONDS)
+
+    async def __call__(self, message: Message) -> None:
+        self._seconds_left += len(message.get("body", b"")) / SLOWEST_BYTES_A_SECOND
+        started = time.monotonic()
+        try:
+            async with asyncio.timeout(min(STALL_SECONDS, self._seconds_left)):
+                await self._send(message)
+        except TimeoutError:
+            raise ClientDisconnect from None
+        self._seconds_left -= time.monotonic() - started
