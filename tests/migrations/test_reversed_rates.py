@@ -103,9 +103,8 @@ async def test_no_manifest_and_no_other_group_changes(new_url, released, stored)
         # The upgrade adds these, which test_upgrade_to_names.py and `verify` check.
         added = {"name": False, "id_start": False} if name == "implementations" else None
         expected = [NEW_DEFAULTS.get(name, {}) | each for each in released["collections"][name]]
-        assert list(stored[name].find({}, added).sort("_id")) == sorted(
-            expected, key=itemgetter("_id")
-        )
+        expected.sort(key=itemgetter("_id"))
+        assert list(stored[name].find({}, added).sort("_id")) == expected
 
 
 class CutOff(Exception):
