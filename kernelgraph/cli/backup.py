@@ -1,6 +1,7 @@
 """`kernelgraph backup`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +13,7 @@ from kernelgraph.cli.common.output import say
 from kernelgraph.cli.common.progress import Progress
 from kernelgraph.cli.publishing.output_file import written_whole
 from kernelgraph.db.admin.backups import taking
-from kernelgraph.db.admin.backups.file import FIRST_LINE, Part, Start, encoded, is_backup, parts_of
+from kernelgraph.db.admin.backups.file import FIRST_LINE, Start, encoded, parts_of
 from kernelgraph.db.engine.client import Connection
 
 # Gigabytes that went to the disk all at once would hold up MongoDB's own writes.
@@ -27,37 +28,50 @@ def backup(
     The file holds the server's secrets, so only you can read it.
     `kernelgraph restore` fills a new database from it.
     """
-    earlier = _start_of_earlier(file)
+    _start_of_earlier(file)
 
     async def work(connection: Connection) -> int:
         with Progress() as progress, written_whole(file, private=True) as stream:
             synced = stream.write(FIRST_LINE)
             async for part in taking.parts(connection, progress.show):
-                if isinstance(part, Start) and earlier not in (None, part):
-                    raise Invalid(
-                        f"{file} is a backup of another database. Check KERNELGRAPH_DATA_DIR or "
-                        "KERNELGRAPH_MONGO_URL, or choose another name."
-                    )
+                if isinstance(part, Start):
+                    _refuse_to_lose(file, start := part)
                 stream.write(encoded(part))
                 if stream.tell() - synced > _MOST_UNSYNCED_BYTES:
                     os.fsync(stream.fileno())
                     synced = stream.tell()
+            _refuse_to_lose(file, start)  # Another program may have written it meanwhile.
             return stream.tell()
 
     size = with_connection(work)
     say(f"Backed up the database to {file} ({size / 1e6:,.1f} MB).")
 
 
-def _start_of_earlier(file: Path) -> Part | None:
+def _refuse_to_lose(file: Path, start: Start) -> None:
+    """Refuses a file that holds anything that the backup which begins so would lack."""
+    earlier = _start_of_earlier(file) or start
+    if earlier.database != start.database:
+        cause = "is a backup of another database"
+    elif earlier.last_event > start.last_event:
+        cause = "has writes that this database lacks, as when this is a restored copy"
+    else:
+        return
+    raise Invalid(
+        f"{file} {cause}. Check KERNELGRAPH_DATA_DIR or KERNELGRAPH_MONGO_URL, "
+        "or choose another name."
+    )
+
+
+def _start_of_earlier(file: Path) -> Start | None:
     """Refuses a file that is anything but a backup."""
     try:
         if str(file) == "-" or (file.exists() and not file.is_file()):
             raise Invalid(f"{file} is not a file. Name one, such as kernelgraph.backup")
-        if file.exists() and file.stat().st_size:
-            with file.open("rb") as older:
-                if not is_backup(older):
-                    raise Invalid(f"{file} exists and is not a backup. Choose another name.")
-                return next(parts_of(older))
-        return None
+        if not (file.exists() and file.stat().st_size):
+            return None
+        with file.open("rb") as older, suppress(Invalid):
+            if isinstance(first := next(parts_of(older)), Start):
+                return first
     except OSError as error:
         raise Invalid(f"Cannot write {file}: {error.strerror}") from None
+    raise Invalid(f"{file} exists and is not a backup that can be read. Choose another name.")

@@ -25,6 +25,7 @@ from kernelgraph.server.runtime import mongo_url
 from kernelgraph.server.settings import PREFIX, Settings
 
 _GRACE_SECONDS = 6
+_UNREAD_SECONDS = 60
 
 
 class _Supervisor(Multiprocess):
@@ -110,6 +111,9 @@ def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    # Uvicorn keeps a connection and its unsent reply for ever if the client stops reading.
+    if hasattr(socket, "TCP_USER_TIMEOUT"):
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, _UNREAD_SECONDS * 1000)
     try:
         listener.bind((host, port))
     except OSError as error:

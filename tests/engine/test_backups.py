@@ -12,6 +12,8 @@ from bench import clients
 from bench.factories import at_commit, entry
 from bench.processes import Server, command, environment, wait_for
 from kernelgraph.catalog.common.errors import ExpectedError
+from kernelgraph.cli.backup import backup
+from kernelgraph.cli.common.progress import Progress
 from kernelgraph.db.admin.backups import restoring, taking
 from kernelgraph.db.admin.backups.file import FIRST_LINE, Copied, encoded, parts_of
 from kernelgraph.db.engine.client import Connection
@@ -193,6 +195,25 @@ def test_a_database_that_is_empty_or_another_does_not_replace_a_backup(file, new
     assert command("token", "create", "ci", "--scope=publish", mongo_url=new_url).returncode == 0
     assert "a backup of another database" in refusal("backup", file, mongo_url=new_url)
     assert file.read_bytes() == older
+
+
+async def test_a_restored_copy_does_not_replace_a_newer_backup(api, file, new_url):
+    await restore(file, new_url)
+    await api.publish(entry(3))
+    assert command("backup", file, **at(api)).returncode == 0
+    newer = file.read_bytes()
+    assert "has writes that this database lacks" in refusal("backup", file, mongo_url=new_url)
+    assert file.read_bytes() == newer
+
+
+async def test_a_file_that_appears_during_a_backup_is_not_replaced(api, tmp_path, monkeypatch):
+    await api.publish(entry())
+    notes = tmp_path / "notes"
+    monkeypatch.setenv("KERNELGRAPH_MONGO_URL", at(api)["mongo_url"])
+    monkeypatch.setattr(Progress, "show", lambda *_: notes.write_text("mine"))
+    with pytest.raises(ExpectedError, match="is not a backup"):
+        await asyncio.to_thread(backup, notes)
+    assert notes.read_text() == "mine"
 
 
 async def test_what_an_open_export_still_needs_is_not_backed_up(api, database, new_url, tmp_path):

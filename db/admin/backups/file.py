@@ -22,6 +22,7 @@ _WITH_ZONES: bson.CodecOptions[Bson] = bson.CodecOptions(tz_aware=True)
 @dataclass(frozen=True)
 class Start:
     database: str  # It tells databases apart, whatever their names. A restored one keeps it.
+    last_event: int  # A restored copy is behind the database that it came from.
 
 
 @dataclass(frozen=True)
@@ -64,19 +65,15 @@ def encoded(part: Part) -> bytes:
     return _LENGTH.pack(len(frame)) + frame
 
 
-def is_backup(file: IO[bytes]) -> bool:
-    return file.read(len(_NAME)) == _NAME
-
-
 def parts_of(file: IO[bytes]) -> Iterator[Part]:
     """Reads from the start. It raises unless the parts are whole and the last is an `End`."""
     file.seek(0)
-    if not is_backup(file):
+    first_line = file.read(len(FIRST_LINE))
+    if not first_line.startswith(_NAME):
         raise Invalid(
             f"{file.name} was not made by `kernelgraph backup`. For an export, use `import`."
         )
-    file.seek(0)
-    if file.read(len(FIRST_LINE)) != FIRST_LINE:
+    if first_line != FIRST_LINE:
         raise Invalid(f"{file.name} was made by a later kernelgraph. Upgrade kernelgraph.")
     part = None
     while not isinstance(part, End):

@@ -40,7 +40,8 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
     database = connection.majority
     format = await database[META].find_one(FORMAT)
     upgrade.refuse_half_restored(format)
-    if format is None or not await database[EVENTS.name].find_one():
+    last_event = await database[EVENTS.name].find_one(sort=[("_id", -1)])
+    if format is None or last_event is None:
         raise ExpectedError(
             f"There is nothing to back up: the database '{database.name}' was never written to. "
             "Check KERNELGRAPH_DATA_DIR or KERNELGRAPH_MONGO_URL."
@@ -48,7 +49,7 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
     # Each read of a session sees all that came before its earlier commands, even on other shards.
     async with await connection.session() as session:
         changes = _Changes(database, session, await _mark(database, session))
-        yield Start(hashlib.sha256(format["secret"]).hexdigest())
+        yield Start(hashlib.sha256(format["secret"]).hexdigest(), last_event["_id"])
         names = await collections_of(database)
         total = sum([await database[name].estimated_document_count() for name in names])
         done = 0

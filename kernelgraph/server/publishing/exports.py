@@ -1,6 +1,7 @@
 """`/export/runs.jsonl`."""
 
 import asyncio
+import logging
 import time
 from contextlib import aclosing
 
@@ -18,6 +19,7 @@ from kernelgraph.server.transport.leaving import unless_client_leaves
 from kernelgraph.server.transport.replies import Reply
 from kernelgraph.server.worker import Worker
 
+logger = logging.getLogger("kernelgraph")
 PATH = "/export/runs.jsonl"
 STALL_SECONDS = 30
 SPARE_SECONDS, SLOWEST_BYTES_A_SECOND = 300, 1_000_000
@@ -107,5 +109,6 @@ class _Impatient:
             async with asyncio.timeout(min(STALL_SECONDS, self._seconds_left)):
                 await self._send(message)
         except TimeoutError:
+            logger.warning("An export was cut off, since its client read it too slowly")
             raise ClientDisconnect from None
         self._seconds_left -= time.monotonic() - started
