@@ -35,24 +35,25 @@ def backup(
             synced = stream.write(FIRST_LINE)
             async for part in taking.parts(connection, progress.show):
                 if isinstance(part, Start):
-                    _refuse_to_lose(file, start := part)
+                    await _refuse_to_lose(file, connection, start := part)
                 stream.write(encoded(part))
                 if stream.tell() - synced > _MOST_UNSYNCED_BYTES:
                     os.fsync(stream.fileno())
                     synced = stream.tell()
-            _refuse_to_lose(file, start)  # Another program may have written it meanwhile.
+            # Another program may have written the file meanwhile.
+            await _refuse_to_lose(file, connection, start)
             return stream.tell()
 
     size = with_connection(work)
     say(f"Backed up the database to {file} ({size / 1e6:,.1f} MB).")
 
 
-def _refuse_to_lose(file: Path, start: Start) -> None:
+async def _refuse_to_lose(file: Path, connection: Connection, start: Start) -> None:
     """Refuses a file that holds anything that the backup which begins so would lack."""
     earlier = _start_of_earlier(file) or start
     if earlier.database != start.database:
         cause = "is a backup of another database"
-    elif earlier.last_event > start.last_event:
+    elif not await taking.has_writes_of(connection, earlier):
         cause = "has writes that this database lacks, as when this is a restored copy"
     else:
         return
@@ -74,4 +75,4 @@ def _start_of_earlier(file: Path) -> Start | None:
                 return first
     except OSError as error:
         raise Invalid(f"Cannot write {file}: {error.strerror}") from None
-    raise Invalid(f"{file} exists and is not a backup that can be read. Choose another name.")
+    raise Invalid(f"{file} is not a backup that this kernelgraph can read. Choose another name.")

@@ -4,6 +4,7 @@ import shutil
 import stat
 import subprocess
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from pymongo import MongoClient
@@ -203,7 +204,16 @@ async def test_a_restored_copy_does_not_replace_a_newer_backup(api, file, new_ur
     assert command("backup", file, **at(api)).returncode == 0
     newer = file.read_bytes()
     assert "has writes that this database lacks" in refusal("backup", file, mongo_url=new_url)
+    for name in "abcde":
+        assert command("token", "create", name, "--scope=read", mongo_url=new_url).returncode == 0
+    assert "has writes that this database lacks" in refusal("backup", file, mongo_url=new_url)
     assert file.read_bytes() == newer
+
+
+async def test_a_restored_copy_replaces_the_backup_that_it_came_from(file, new_url):
+    await restore(file, new_url)
+    assert command("token", "create", "ci", "--scope=read", mongo_url=new_url).returncode == 0
+    assert command("backup", file, mongo_url=new_url).returncode == 0
 
 
 async def test_a_file_that_appears_during_a_backup_is_not_replaced(api, tmp_path, monkeypatch):
@@ -251,10 +261,11 @@ async def test_of_two_restores_at_once_one_is_refused(file, new_url):
         (lambda whole: whole[:-1], "cut short or damaged"),
         (lambda whole: whole[: len(FIRST_LINE)], "cut short or damaged"),
         (lambda whole: whole[:500] + bytes([whole[500] ^ 1]) + whole[501:], "cut short or damaged"),
+        (lambda _: FIRST_LINE + encoded(SimpleNamespace()), "cut short or damaged"),
         (lambda whole: whole.replace(b"backup 1", b"backup 2", 1), "a later kernelgraph"),
         (lambda whole: b'{"table": "runs"}\n', "For an export, use `import`"),
     ],
-    ids=["last byte", "no parts", "one bit", "later", "export"],
+    ids=["last byte", "no parts", "one bit", "unknown part", "later", "export"],
 )
 def test_a_file_that_is_no_whole_backup_restores_nothing(file, new_url, spoil, said):
     file.write_bytes(spoil(file.read_bytes()))

@@ -22,7 +22,9 @@ _WITH_ZONES: bson.CodecOptions[Bson] = bson.CodecOptions(tz_aware=True)
 @dataclass(frozen=True)
 class Start:
     database: str  # It tells databases apart, whatever their names. A restored one keeps it.
-    last_event: int  # A restored copy is behind the database that it came from.
+    # A restored copy numbers its own events as its source did, so the time tells theirs apart.
+    last_event: int
+    last_event_at: datetime
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ def parts_of(file: IO[bytes]) -> Iterator[Part]:
         start = file.tell()
         try:
             part = _next_part(file)
-        except (struct.error, zstandard.ZstdError, ValueError):
+        except (struct.error, zstandard.ZstdError, ValueError, KeyError, TypeError):
             raise Invalid(f"{file.name} is cut short or damaged, from byte {start:,}.") from None
         yield part
 

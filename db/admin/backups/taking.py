@@ -49,7 +49,8 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
     # Each read of a session sees all that came before its earlier commands, even on other shards.
     async with await connection.session() as session:
         changes = _Changes(database, session, await _mark(database, session))
-        yield Start(hashlib.sha256(format["secret"]).hexdigest(), last_event["_id"])
+        identity = hashlib.sha256(format["secret"]).hexdigest()
+        yield Start(identity, last_event["_id"], last_event["at"])
         names = await collections_of(database)
         total = sum([await database[name].estimated_document_count() for name in names])
         done = 0
@@ -76,6 +77,11 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
             async for part in changes.read_in(snapshot):
                 yield part
     yield End(at, format, indexes, compressed)
+
+
+async def has_writes_of(connection: Connection, backup: Start) -> bool:
+    event = {"_id": backup.last_event, "at": backup.last_event_at}
+    return await connection.majority[EVENTS.name].find_one(event) is not None
 
 
 async def collections_of(database: Database) -> list[str]:
