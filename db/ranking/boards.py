@@ -10,6 +10,7 @@ from kernelgraph.catalog.ranking.ranks import (
     BoardPlace,
     Ladder,
     LadderEntry,
+    PlainEntry,
     in_rank_order,
     ranks_between,
 )
@@ -22,6 +23,8 @@ from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import BOARD, RUNS
 
 _ENTRY = {"runs": {"$sum": 1}, "low": {"$max": "$low"}, "high": {"$min": "$high"}}
+# The garbage collector would have to visit a list or a named tuple for each entry, but no number.
+_COLUMNS = {"scores": "$_id.score", "runs": "$runs", "lows": "$low", "highs": "$high"}
 _ENTRIES_AT_ONCE = 200
 
 
@@ -42,9 +45,7 @@ async def ladders(
                         "board": "$_id.board",
                         "bucket": {"$floor": {"$multiply": [{"$rand": {}}, 16]}},
                     },
-                    "entries": {
-                        "$push": {"$concatArrays": [["$_id.score", "$runs", "$low", "$high"]]}
-                    },
+                    **{name: {"$push": value} for name, value in _COLUMNS.items()},
                 }
             },
             {"$unionWith": {"coll": GROUPS.name, "pipeline": versions}},
@@ -55,10 +56,10 @@ async def ladders(
 
 
 def _ladders_of(rows: list[Bson]) -> dict[str, Ladder]:
-    entries: dict[str, list[LadderEntry]] = defaultdict(list)
+    entries: dict[str, list[PlainEntry]] = defaultdict(list)
     for row in rows:
-        if "entries" in row:
-            entries[row["_id"]["board"]] += map(LadderEntry._make, row["entries"])
+        if "scores" in row:
+            entries[row["_id"]["board"]] += zip(*(row[name] for name in _COLUMNS), strict=True)
     return {
         row["_id"]: Ladder(entries[row["_id"]], native=row["native"], version=row["version"])
         for row in rows

@@ -52,8 +52,9 @@ def mask(result: Any) -> None:
 
 def masked(error: Exception) -> GraphQLError:
     """An expected error keeps its words and gains a code. Any other is logged and hidden."""
+    # A traceback makes a cycle, which would keep the request in memory until garbage is collected.
     if isinstance(error, Stopped):
-        return error
+        return error.with_traceback(None)
     located = error if isinstance(error, GraphQLError) else GraphQLError("")
     message, extensions, cause = located.message, located.extensions, error
     while isinstance(cause, GraphQLError) and cause.original_error:
@@ -69,7 +70,6 @@ def masked(error: Exception) -> GraphQLError:
             logger.error("A request failed", exc_info=cause)
         message = str(expected or "Something went wrong on the server")
         extensions = {"code": expected.code if expected else "INTERNAL"}
-    # A traceback makes a cycle, which would keep the request in memory until garbage is collected.
     error.__traceback__ = cause.__traceback__ = None
     # A message may quote the input, which may be huge, or not be valid Unicode.
     message = message[:_LONGEST_MESSAGE].encode(errors="replace").decode()

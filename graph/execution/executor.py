@@ -41,7 +41,7 @@ from strawberry.types.field import StrawberryField
 
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.time_share import TimeShare
-from kernelgraph.graph.execution.errors import MOST_ERRORS, Stopped
+from kernelgraph.graph.execution.errors import MOST_ERRORS, Stopped, mask
 from kernelgraph.graph.execution.fixed_answers import FixedAnswers
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.plans import FieldPlan, ObjectPlan, Plans
@@ -95,8 +95,10 @@ class FastExecutor(StrawberryGraphQLCoreExecutionContext):
         result, most = super().build_response(data), self._most_bytes
         if self.size <= most < self.size * _LONGEST_ESCAPE:
             self.size = len(orjson.dumps(data))
-        too_large = self.size > most or self._objects_left < 0
-        return ExecutionResult(None, [self._too_large()]) if too_large else result
+        if self.size <= most and self._objects_left >= 0:
+            return result
+        mask(result)  # Its errors are not shown, but their tracebacks would keep the reply.
+        return ExecutionResult(None, [self._too_large()])
 
     def handle_field_error(
         self,

@@ -1,15 +1,21 @@
 """A full collection visits every tracked object, so a worker's caches must hold next to none."""
 
+import asyncio
 import gc
 import weakref
 from collections import Counter
 from dataclasses import dataclass
+
+import pytest
 
 from bench.factories import entry, operation
 from bench.rig import DOSSIER
 from kernelgraph.catalog.common.garbage import untrack
 from kernelgraph.catalog.ranking.ranks import Ladder
 from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.graph.execution.executor import FastExecutor
+from kernelgraph.graph.execution.limits import Limits
+from tests.support.api import Api
 
 SEARCH = '{ search(query: "norm") { groups(first: 100) { totalCount nodes { metric } } } }'
 
@@ -63,6 +69,29 @@ async def test_an_untracked_document_is_freed_with_all_that_it_worked_out(api):
     await api.publish(entry(of=operation("gemm")))
     gc.collect()
     assert [each() for each in held] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "{ runs { nodes { id title } } }",
+        '{ search(query: "norm") { groups { nodes { id title leader { id title } } } } }',
+        "{ runs(first: -1) { totalCount } }",
+    ],
+    ids=["too large", "too large after a wait", "refused"],
+)
+async def test_a_reply_that_fails_is_freed_without_a_collection(api, query):
+    await read_new_runs(api, range(5))
+    limited = Api(api.service, Limits(reply_bytes=200))
+    gc.collect()
+    gc.disable()
+    try:
+        assert "errors" in await limited.answer(query)
+        await api("{ __typename }")
+        await asyncio.sleep(0)  # The event loop lets go of what was cancelled.
+        assert not [each for each in gc.get_objects() if issubclass(type(each), FastExecutor)]
+    finally:
+        gc.enable()
 
 
 def test_a_cycle_and_what_leads_to_it_stay_tracked_and_are_collected():

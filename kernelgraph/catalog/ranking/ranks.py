@@ -38,6 +38,9 @@ class LadderEntry(NamedTuple):
         return LadderEntry(self.score, self.runs + other.runs, low, high)
 
 
+PlainEntry = tuple[float, int, float, float]  # the fields of a LadderEntry
+
+
 def entries_of(runs: Iterable[Run]) -> list[LadderEntry]:
     entries: dict[float, LadderEntry] = {}
     for run in runs:
@@ -62,8 +65,9 @@ class LadderChange:
 class Ladder:
     """A group's distinct values, best first, and where each rank starts. Never changed in place."""
 
-    def __init__(self, entries: Iterable[LadderEntry], *, native: bool, version: int = 0) -> None:
-        columns = list(zip(*sorted(entries, key=itemgetter(0)), strict=True)) or [(), (), (), ()]
+    def __init__(self, entries: Iterable[PlainEntry], *, native: bool, version: int = 0) -> None:
+        ordered = sorted(entries, key=itemgetter(0))
+        columns = (map(itemgetter(field), ordered) for field in range(4))
         self.native = native
         self.version = version
         # A change copies the ladder, and arrays copy 100,000 entries in microseconds.
