@@ -26,7 +26,7 @@ from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.plans import Plans
 
 T = TypeVar("T")
-_CAPACITY_BYTES = 32 << 20
+_CAPACITY_BYTES = 16 << 20
 # These are roughly what the syntax tree and the plans take in memory.
 _BYTES_PER_CHARACTER, _BYTES_PER_TOKEN, _BYTES_PER_FIELD = 4, 700, 600
 # Long queries have a thread of their own, so that an ordinary one never queues behind them.
@@ -107,7 +107,7 @@ class QueryCache:
     def _keep(self, parsed: ParsedQuery) -> None:
         """Weighs a query anew. One that would push out too many others is not kept."""
         self._kept.pop(parsed.analysis.query, None)
-        if _weigh(parsed) <= _CAPACITY_BYTES // 4:
+        if _weigh(parsed) <= _CAPACITY_BYTES // 2:
             self._kept[parsed.analysis.query] = parsed
 
 
