@@ -13,7 +13,7 @@ from kernelgraph.cli.common.output import say
 from kernelgraph.cli.common.progress import Progress
 from kernelgraph.cli.publishing.output_file import written_whole
 from kernelgraph.db.admin.backups import taking
-from kernelgraph.db.admin.backups.file import FIRST_LINE, Start, encoded, parts_of
+from kernelgraph.db.admin.backups.file import FIRST_LINE, End, Start, encoded, ends_of
 from kernelgraph.db.engine.client import Connection
 
 # Gigabytes that went to the disk all at once would hold up MongoDB's own writes.
@@ -28,7 +28,7 @@ def backup(
     The file holds the server's secrets, so only you can read it.
     `kernelgraph restore` fills a new database from it.
     """
-    _start_of_earlier(file)
+    _earlier(file)
 
     async def work(connection: Connection) -> int:
         with Progress() as progress, written_whole(file, private=True) as stream:
@@ -36,25 +36,31 @@ def backup(
             async for part in taking.parts(connection, progress.show):
                 if isinstance(part, Start):
                     await _refuse_to_lose(file, connection, start := part)
+                elif isinstance(part, End):  # Another program may have written the file meanwhile.
+                    await _refuse_to_lose(file, connection, start, part)
                 stream.write(encoded(part))
                 if stream.tell() - synced > _MOST_UNSYNCED_BYTES:
                     os.fsync(stream.fileno())
                     synced = stream.tell()
-            # Another program may have written the file meanwhile.
-            await _refuse_to_lose(file, connection, start)
             return stream.tell()
 
     size = with_connection(work)
     say(f"Backed up the database to {file} ({size / 1e6:,.1f} MB).")
 
 
-async def _refuse_to_lose(file: Path, connection: Connection, start: Start) -> None:
-    """Refuses a file that holds anything that the backup which begins so would lack."""
-    earlier = _start_of_earlier(file) or start
-    if earlier.database != start.database:
+async def _refuse_to_lose(
+    file: Path, connection: Connection, start: Start, end: End | None = None
+) -> None:
+    """Refuses a file that holds anything that the backup with this start and end would lack."""
+    if (earlier := _earlier(file)) is None:
+        return
+    its_start, its_end = earlier
+    if its_start != start:
         cause = "is a backup of another database"
-    elif not await taking.has_writes_of(connection, earlier):
+    elif not await taking.has_writes_of(connection, its_end):
         cause = "has writes that this database lacks, as when this is a restored copy"
+    elif end and its_end.last_event > end.last_event:
+        raise Invalid(f"A newer backup was written to {file} meanwhile, so this one is dropped.")
     else:
         return
     raise Invalid(
@@ -63,7 +69,7 @@ async def _refuse_to_lose(file: Path, connection: Connection, start: Start) -> N
     )
 
 
-def _start_of_earlier(file: Path) -> Start | None:
+def _earlier(file: Path) -> tuple[Start, End] | None:
     """Refuses a file that is anything but a backup."""
     try:
         if str(file) == "-" or (file.exists() and not file.is_file()):
@@ -71,8 +77,7 @@ def _start_of_earlier(file: Path) -> Start | None:
         if not (file.exists() and file.stat().st_size):
             return None
         with file.open("rb") as older, suppress(Invalid):
-            if isinstance(first := next(parts_of(older)), Start):
-                return first
+            return ends_of(older)
     except OSError as error:
         raise Invalid(f"Cannot write {file}: {error.strerror}") from None
     raise Invalid(f"{file} is not a backup that this kernelgraph can read. Choose another name.")

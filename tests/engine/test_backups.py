@@ -16,7 +16,7 @@ from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.cli.backup import backup
 from kernelgraph.cli.common.progress import Progress
 from kernelgraph.db.admin.backups import restoring, taking
-from kernelgraph.db.admin.backups.file import FIRST_LINE, Copied, encoded, parts_of
+from kernelgraph.db.admin.backups.file import FIRST_LINE, Copied, End, encoded, parts_of
 from kernelgraph.db.engine.client import Connection
 from kernelgraph.db.engine.table import FORMAT
 from tests.migrations import released
@@ -208,6 +208,39 @@ async def test_a_restored_copy_does_not_replace_a_newer_backup(api, file, new_ur
         assert command("token", "create", name, "--scope=read", mongo_url=new_url).returncode == 0
     assert "has writes that this database lacks" in refusal("backup", file, mongo_url=new_url)
     assert file.read_bytes() == newer
+
+
+async def test_a_restored_copy_does_not_replace_writes_made_during_a_backup(api, file, new_url):
+    await restore(file, new_url)
+
+    async def write(part):
+        if isinstance(part, Copied) and part.collection == "runs":
+            await api.publish(entry(3))
+
+    await back_up(api.service.store.connection, file, write)
+    assert "has writes that this database lacks" in refusal("backup", file, mongo_url=new_url)
+
+
+async def test_a_slow_backup_does_not_replace_a_newer_one(api, file, monkeypatch):
+    parts = taking.parts
+
+    async def overtaken(*arguments):
+        async for part in parts(*arguments):
+            if isinstance(part, End):
+                assert command("token", "create", "ci", "--scope=read", **at(api)).returncode == 0
+                assert command("backup", file, **at(api)).returncode == 0
+            yield part
+
+    monkeypatch.setenv("KERNELGRAPH_MONGO_URL", at(api)["mongo_url"])
+    monkeypatch.setattr(taking, "parts", overtaken)
+    with pytest.raises(ExpectedError, match="A newer backup was written"):
+        await asyncio.to_thread(backup, file)
+
+
+@pytest.mark.parametrize("kept", [len(FIRST_LINE), 500, -1])
+def test_a_backup_that_is_cut_short_is_not_replaced(api, file, kept):
+    file.write_bytes(file.read_bytes()[:kept])
+    assert "is not a backup that this kernelgraph can read" in refusal("backup", file, **at(api))
 
 
 async def test_a_restored_copy_replaces_the_backup_that_it_came_from(file, new_url):

@@ -1,5 +1,6 @@
 """The file of a backup: a line that names it, and then parts, each compressed with a checksum."""
 
+import os
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,9 +23,6 @@ _WITH_ZONES: bson.CodecOptions[Bson] = bson.CodecOptions(tz_aware=True)
 @dataclass(frozen=True)
 class Start:
     database: str  # It tells databases apart, whatever their names. A restored one keeps it.
-    # A restored copy numbers its own events as its source did, so the time tells theirs apart.
-    last_event: int
-    last_event_at: datetime
 
 
 @dataclass(frozen=True)
@@ -52,6 +50,9 @@ class Changed:
 @dataclass(frozen=True)
 class End:
     at: datetime  # The backup has every write that was acknowledged before this.
+    # A restored copy numbers its own events as its source did, so the time tells theirs apart.
+    last_event: int
+    last_event_at: datetime
     format: Bson
     indexes: dict[str, list[Bson]]  # It names every collection.
     compressed: list[str]
@@ -68,7 +69,7 @@ def encoded(part: Part) -> bytes:
 
 
 def parts_of(file: IO[bytes]) -> Iterator[Part]:
-    """Reads from the start. It raises unless the parts are whole and the last is an `End`."""
+    """It raises unless the parts are whole and the last is an `End`."""
     file.seek(0)
     first_line = file.read(len(FIRST_LINE))
     if not first_line.startswith(_NAME):
@@ -85,6 +86,20 @@ def parts_of(file: IO[bytes]) -> Iterator[Part]:
         except (struct.error, zstandard.ZstdError, ValueError, KeyError, TypeError):
             raise Invalid(f"{file.name} is cut short or damaged, from byte {start:,}.") from None
         yield part
+
+
+def ends_of(file: IO[bytes]) -> tuple[Start, End]:
+    """It jumps over the parts between them, which may be gigabytes."""
+    parts = parts_of(file)
+    start, last = next(parts), file.tell()
+    while len(prefix := file.read(_LENGTH.size)) == _LENGTH.size:
+        last = file.tell() - _LENGTH.size
+        file.seek(_LENGTH.unpack(prefix)[0], os.SEEK_CUR)
+    file.seek(last)
+    *_, end = parts
+    if not (isinstance(start, Start) and isinstance(end, End)):
+        raise Invalid(f"{file.name} is damaged.")
+    return start, end
 
 
 def _next_part(file: IO[bytes]) -> Part:

@@ -40,8 +40,7 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
     database = connection.majority
     format = await database[META].find_one(FORMAT)
     upgrade.refuse_half_restored(format)
-    last_event = await database[EVENTS.name].find_one(sort=[("_id", -1)])
-    if format is None or last_event is None:
+    if format is None or await database[EVENTS.name].find_one() is None:
         raise ExpectedError(
             f"There is nothing to back up: the database '{database.name}' was never written to. "
             "Check KERNELGRAPH_DATA_DIR or KERNELGRAPH_MONGO_URL."
@@ -49,8 +48,7 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
     # Each read of a session sees all that came before its earlier commands, even on other shards.
     async with await connection.session() as session:
         changes = _Changes(database, session, await _mark(database, session))
-        identity = hashlib.sha256(format["secret"]).hexdigest()
-        yield Start(identity, last_event["_id"], last_event["at"])
+        yield Start(hashlib.sha256(format["secret"]).hexdigest())
         names = await collections_of(database)
         total = sum([await database[name].estimated_document_count() for name in names])
         done = 0
@@ -74,12 +72,14 @@ async def parts(connection: Connection, show: ShowProgress = unshown) -> AsyncIt
             # The first read fixes the snapshot's moment.
             if await database[META].find_one(FORMAT, session=snapshot) != format:
                 raise ExpectedError(_UPGRADED)
+            newest = database[EVENTS.name].find(sort=[("_id", -1)], limit=1, session=snapshot)
+            [last] = await newest.to_list()
             async for part in changes.read_in(snapshot):
                 yield part
-    yield End(at, format, indexes, compressed)
+    yield End(at, last["_id"], last["at"], format, indexes, compressed)
 
 
-async def has_writes_of(connection: Connection, backup: Start) -> bool:
+async def has_writes_of(connection: Connection, backup: End) -> bool:
     event = {"_id": backup.last_event, "at": backup.last_event_at}
     return await connection.majority[EVENTS.name].find_one(event) is not None
 
