@@ -12,7 +12,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from bench.processes import KERNELGRAPH, Server, environment, wait_for
+from bench.processes import KERNELGRAPH, Server, environment, mongod_path, wait_for
 from kernelgraph.server.settings import Settings
 from kernelgraph.sources.files.files import File
 from kernelgraph.sources.reading import Reading
@@ -36,7 +36,9 @@ def paste(commands, mongo_url, folder, server=None, program=KERNELGRAPH):
     """Gives what they print. The manual's server is on port 8000, which a test cannot count on."""
     script = "\n".join([f'kernelgraph() {{ {shlex.join(program)} "$@"; }}', *commands])
     script = script.replace("http://127.0.0.1:8000", server.url) if server else script
-    env = environment({"mongo_url": mongo_url})
+    env = environment({"mongo_url": mongo_url, "mongod": mongod_path()})
+    # An example may write under $HOME, which would outlast the test and fail its next run.
+    env["HOME"] = str(folder)
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     done = subprocess.run(
         ["bash", "-e", "-c", script], env=env, cwd=folder, capture_output=True, text=True
@@ -195,6 +197,7 @@ def test_the_manuals_backup_is_restored_into_the_embedded_database(new_url, tmp_
     restoring = ["unset KERNELGRAPH_MONGO_URL", *blocks(page, "sh", "Restore")]
     printed = paste([*backing_up, *restoring], new_url, tmp_path)
     assert re.search(r"Restored the database.*\nChecked .* runs.*: 0 differences", printed)
+    assert (tmp_path / "kernelgraph-restored").is_dir()
 
 
 def test_every_graphql_example_answers(cli):
