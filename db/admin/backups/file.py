@@ -70,6 +70,28 @@ def encoded(part: Part) -> bytes:
 
 def parts_of(file: IO[bytes]) -> Iterator[Part]:
     """It raises unless the parts are whole and the last is an `End`."""
+    _read_first_line(file)
+    part = None
+    while not isinstance(part, End):
+        part = _next_part(file)
+        yield part
+
+
+def ends_of(file: IO[bytes]) -> tuple[Start, End]:
+    """It jumps over the parts between them, which may be gigabytes."""
+    _read_first_line(file)
+    start, last = _next_part(file), file.tell()
+    while len(prefix := file.read(_LENGTH.size)) == _LENGTH.size:
+        last = file.tell() - _LENGTH.size
+        file.seek(_LENGTH.unpack(prefix)[0], os.SEEK_CUR)
+    file.seek(last)
+    end = _next_part(file)
+    if not (isinstance(start, Start) and isinstance(end, End)):
+        raise Invalid(f"{file.name} is cut short or damaged.")
+    return start, end
+
+
+def _read_first_line(file: IO[bytes]) -> None:
     file.seek(0)
     first_line = file.read(len(FIRST_LINE))
     if not first_line.startswith(_NAME):
@@ -78,34 +100,16 @@ def parts_of(file: IO[bytes]) -> Iterator[Part]:
         )
     if first_line != FIRST_LINE:
         raise Invalid(f"{file.name} was made by a later kernelgraph. Upgrade kernelgraph.")
-    part = None
-    while not isinstance(part, End):
-        start = file.tell()
-        try:
-            part = _next_part(file)
-        except (struct.error, zstandard.ZstdError, ValueError, KeyError, TypeError):
-            raise Invalid(f"{file.name} is cut short or damaged, from byte {start:,}.") from None
-        yield part
-
-
-def ends_of(file: IO[bytes]) -> tuple[Start, End]:
-    """It jumps over the parts between them, which may be gigabytes."""
-    parts = parts_of(file)
-    start, last = next(parts), file.tell()
-    while len(prefix := file.read(_LENGTH.size)) == _LENGTH.size:
-        last = file.tell() - _LENGTH.size
-        file.seek(_LENGTH.unpack(prefix)[0], os.SEEK_CUR)
-    file.seek(last)
-    *_, end = parts
-    if not (isinstance(start, Start) and isinstance(end, End)):
-        raise Invalid(f"{file.name} is damaged.")
-    return start, end
 
 
 def _next_part(file: IO[bytes]) -> Part:
-    [length] = _LENGTH.unpack(file.read(_LENGTH.size))
-    frame = file.read(min(length, _LONGEST_PART))
-    if len(frame) != length or zstandard.frame_content_size(frame) > _LONGEST_PART:
-        raise ValueError("The part's length is wrong")
-    fields = bson.decode(zstandard.decompress(frame), _WITH_ZONES)
-    return _KINDS[fields.pop("kind")](**fields)
+    start = file.tell()
+    try:
+        [length] = _LENGTH.unpack(file.read(_LENGTH.size))
+        frame = file.read(min(length, _LONGEST_PART))
+        if len(frame) != length or zstandard.frame_content_size(frame) > _LONGEST_PART:
+            raise ValueError("The part's length is wrong")
+        fields = bson.decode(zstandard.decompress(frame), _WITH_ZONES)
+        return _KINDS[fields.pop("kind")](**fields)
+    except (struct.error, zstandard.ZstdError, ValueError, KeyError, TypeError):
+        raise Invalid(f"{file.name} is cut short or damaged, from byte {start:,}.") from None
