@@ -4,8 +4,12 @@ from collections.abc import Sequence
 
 import strawberry
 
-from kernelgraph.graph.access.projects import ProjectMutations, ProjectQueries
+from kernelgraph.graph.access.contests import ContestMutations, ContestQueries, ContestSubscriptions
+from kernelgraph.graph.access.people import PersonMutations, PersonQueries
+from kernelgraph.graph.access.project_mutations import InvitationQueries, ProjectMutations
+from kernelgraph.graph.access.projects import ProjectQueries
 from kernelgraph.graph.access.tokens import TokenMutations, TokenQueries
+from kernelgraph.graph.access.viewers import ViewerQueries
 from kernelgraph.graph.common.events import EventQueries
 from kernelgraph.graph.execution.limits import Limits
 from kernelgraph.graph.execution.schema import CONFIG, ExtensionFactory, Schema
@@ -46,14 +50,17 @@ from kernelgraph.resolvers.service import Service
 
 
 @strawberry.type(
-    description="Reads. On a public server only `reports`, `tokens` and `webhooks` need a token. "
-    "An unknown id is null."
+    description="Reads. On a public server only `people`, `reports`, `tokens` and `webhooks` need "
+    "a token. An unknown id is null."
 )
 class Query(
     EventQueries,
     ReportQueries,
     WebhookQueries,
+    InvitationQueries,
+    PersonQueries,
     TokenQueries,
+    ViewerQueries,
     SourceQueries,
     ProjectQueries,
     ModelQueries,
@@ -63,6 +70,7 @@ class Query(
     ImplementationQueries,
     WorkloadQueries,
     OperationQueries,
+    ContestQueries,
     OverallQueries,
     ComparisonQueries,
     VersusQueries,
@@ -85,6 +93,8 @@ class Query(
 class Mutation(
     WebhookMutations,
     TokenMutations,
+    PersonMutations,
+    ContestMutations,
     SourceTextMutations,
     OperationMutations,
     HistoryMutations,
@@ -100,6 +110,7 @@ class Mutation(
 
 @strawberry.type(description="Live events, from every server and importer of this database.")
 class Subscription(
+    ContestSubscriptions,
     ImportSubscriptions,
     ChangeSubscriptions,
     AttestationSubscriptions,

@@ -1,6 +1,16 @@
 """Every stored noun."""
 
-from kernelgraph.resolvers.access import projects, quotas, sign_ins, tokens
+from kernelgraph.resolvers.access import (
+    contests,
+    hidden_code,
+    members,
+    people,
+    projects,
+    quotas,
+    sign_ins,
+    suspensions,
+    tokens,
+)
 from kernelgraph.resolvers.common.noun import AnyNoun
 from kernelgraph.resolvers.history import changes, commits, decisions, series, webhooks
 from kernelgraph.resolvers.publishing import backfills, text_licenses
@@ -29,6 +39,7 @@ NOUNS: tuple[AnyNoun, ...] = (
     source_texts.NOUN,
     text_removal.BORROWED_NOUN,
     text_licenses.NOUN,
+    hidden_code.NOUN,
     protocols.NOUN,
     environments.NOUN,
     runs.NOUN,
@@ -46,6 +57,11 @@ NOUNS: tuple[AnyNoun, ...] = (
     imports.RECEIPT_NOUN,
     attestations.NOUN,
     reports.NOUN,
+    people.NOUN,
+    members.NOUN,
+    members.INVITATION_NOUN,
+    suspensions.NOUN,
+    contests.NOUN,
     tokens.NOUN,
     sign_ins.NOUN,
     quotas.NOUN,

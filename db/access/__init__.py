@@ -1,1 +1,1 @@
-"""The collections of tokens, sign-ins, projects and quotas."""
+"""The collections of tokens, sign-ins, people, projects, contests and quotas."""

@@ -1,5 +1,6 @@
 """The tokens' collection, and its queries. Only a hash of each secret is stored."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from kernelgraph.catalog.access.tokens import Token
@@ -15,7 +16,11 @@ from kernelgraph.db.runs.runs import RUNS
 TOKENS = Table(
     "tokens",
     Token,
-    [index("name"), index("revoked_at", "expires_at"), index("sponsor", having="sponsor")],
+    [
+        index("name"),
+        index("revoked_at", "expires_at"),
+        *(index(name, having=name) for name in ("sponsor", "maker", "projects")),
+    ],
 )
 
 
@@ -27,8 +32,21 @@ async def every(reader: Reader) -> list[Token]:
     return await reader.find(TOKENS, {}, sort=keys("name", "created_at"))
 
 
-async def active(finder: Finder, at: datetime) -> list[Token]:
-    return sorted(await finder.find(TOKENS, _active_at(at)), key=lambda each: each.name)
+async def active(finder: Finder, at: datetime, **one_of: Collection[str]) -> list[Token]:
+    """`one_of` has the values that a field may have, such as `name=["ci"]`."""
+    query = _active_at(at) | {name: {"$in": list(values)} for name, values in one_of.items()}
+    return sorted(await finder.find(TOKENS, query), key=lambda each: each.name)
+
+
+async def count_impersonal(write: Write) -> int:
+    query = _active_at(write.at) | {"personal": {"$in": [False, None]}}
+    return len(await write.find(TOKENS, query))
+
+
+async def projects_held(reader: Reader) -> set[str]:
+    """The slugs that a token has ever been held to. Such a project need not exist yet."""
+    lists = await reader.distinct(TOKENS, "projects", {"projects": {"$exists": True}})
+    return {slug for each in lists for slug in each}
 
 
 async def ever_named(write: Write, name: str) -> list[Token]:

@@ -21,6 +21,7 @@ from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.manifests import Manifest, parse_manifest
 from kernelgraph.catalog.runs.operations import Operation
 from kernelgraph.catalog.runs.runs import NO_SOURCE, Run
+from kernelgraph.db.access.people import SUSPENSIONS
 from kernelgraph.db.admin.boards import Boards
 from kernelgraph.db.admin.findings import DAMAGE, Difference, Finding, differences_of
 from kernelgraph.db.admin.history import History
@@ -152,6 +153,7 @@ class Derivation:
         workloads = await self._readable(WORKLOADS, {run.workload for run in runs})
         kernels = await self._readable(IMPLEMENTATIONS, {run.implementation for run in runs})
         reruns = await self._readable(RUNS, {each.run for run in runs for each in run.reruns})
+        acts = await self._readable(SUSPENSIONS, {run.project for run in runs if run.project})
         completed, standing = [], await legs.standing(self._readable, runs)
         for run, found, *_ in read:
             needed = {run.protocol, run.environment, *(each.run for each in run.reruns)}
@@ -169,6 +171,9 @@ class Derivation:
                 operation = workload.operation if workload else None
                 if (gpu, operation, evidence) != (run.gpu, run.operation, run.evidence):
                     run = replace(run, gpu=gpu, operation=operation, evidence=evidence)
+            is_out = run.project in acts and acts[run.project].active
+            if is_out != bool(run.suspended) and run.project not in self._backfilling:
+                run = replace(run, suspended=is_out or None)
             if run.legs.keys() <= standing.keys():  # Otherwise its leg or series is at fault.
                 run = run.placed(standing)
             self._shares.add([run])

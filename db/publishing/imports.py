@@ -11,21 +11,22 @@ from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
 from kernelgraph.db.engine.table import Table, index, keys
 
-IMPORTS = Table("imports", Import, [index("projects", "-_id"), index("reached", "fingerprint")])
+IMPORTS = Table(
+    "imports",
+    Import,
+    [index("projects", "-_id"), index("sender", "-_id"), index("reached", "fingerprint")],
+)
 RECEIPTS = Table("receipts", Receipt, [IndexModel(keys("expires_at"), expireAfterSeconds=0)])
 _UNFINISHED = [ImportState.RUNNING, ImportState.INTERRUPTED]
 
 
-async def newest(reader: Reader, project: str | None, span: Span) -> list[Import]:
-    return await reader.page(IMPORTS, _of(project), keys("-_id"), span)
+def selected(project: str | None, sender: str | None) -> Bson:
+    wanted = {"projects": project, "sender": sender}
+    return {name: value for name, value in wanted.items() if value is not None}
 
 
-async def count(reader: Reader, project: str | None) -> int:
-    return await reader.count(IMPORTS, _of(project))
-
-
-def _of(project: str | None) -> Bson:
-    return {} if project is None else {"projects": project}
+async def newest(reader: Reader, query: Bson, span: Span) -> list[Import]:
+    return await reader.page(IMPORTS, query, keys("-_id"), span)
 
 
 async def earlier_try_of(finder: Finder, new: Import) -> Import | None:

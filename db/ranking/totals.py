@@ -33,6 +33,11 @@ async def of_operations(finder: Finder, ids: Collection[str]) -> list[Total]:
     return await finder.find(TOTALS, {"key": {"$in": list(ids)}, "kind": Kind.OPERATION})
 
 
+async def project_slugs(reader: Reader) -> list[str]:
+    """Of every project that there has been, with a manifest or without."""
+    return await reader.distinct(TOTALS, "key", selected(Kind.PROJECT))
+
+
 async def gpus_led_by(reader: Reader, project: str) -> list[str]:
     query = {"key": project, "kind": Kind.LEADER, "leads": {"$gt": 0}}
     return sorted(each.gpu for each in await reader.find(TOTALS, query, hint=keys("key")))

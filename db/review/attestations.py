@@ -17,6 +17,7 @@ ATTESTATIONS = Table(
     [
         index("run", "-_id"),
         index(*_BY_AUTHOR),
+        index("holder", "-_id"),
         index("holder", "idempotency_key", having="idempotency_key"),
     ],
 )
@@ -31,6 +32,20 @@ async def count_since(write: Write, run: str, holder: str, since: datetime) -> i
     return len(await write.find(ATTESTATIONS, recent, hint=keys(*_BY_AUTHOR)))
 
 
+async def count_latest(write: Write, holder: str, since: datetime, most: int) -> int:
+    """How many of an author's last `most` came after `since`."""
+    latest = await write.find(ATTESTATIONS, {"holder": holder}, sort=keys("-_id"), limit=most)
+    return sum(each.created_at > since for each in latest)
+
+
+async def to_hide_or_show(
+    write: Write, holder: str, limit: int, *, hide: bool
+) -> list[Attestation]:
+    """An author's visible attestations, or else those that their suspension has hidden."""
+    wanted = {"hidden": None} if hide else {"hidden.with_author": True}
+    return await write.find(ATTESTATIONS, {"holder": holder, **wanted}, limit=limit)
+
+
 async def latest_verdict(write: Write, run: str, holder: str) -> Attestation | None:
     """An author's latest visible attestation of a run that is more than a note."""
     query = {"run": run, "holder": holder, "hidden": None, "type": {"$in": _VERDICTS}}
@@ -39,3 +54,11 @@ async def latest_verdict(write: Write, run: str, holder: str) -> Attestation | N
 
 async def newest(reader: Reader, run: str, span: Span) -> list[Attestation]:
     return await reader.page(ATTESTATIONS, {"run": run, "hidden": None}, keys("-_id"), span)
+
+
+async def newest_by(reader: Reader, holder: str, span: Span) -> list[Attestation]:
+    return await reader.page(ATTESTATIONS, {"holder": holder, "hidden": None}, keys("-_id"), span)
+
+
+async def count_by(reader: Reader, holder: str) -> int:
+    return await reader.count(ATTESTATIONS, {"holder": holder, "hidden": None})

@@ -1,9 +1,11 @@
 """The implementations' collection, and its queries."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.spans import Span
@@ -55,6 +57,27 @@ async def is_named_by(write: Write, digest: str, projects: Collection[str]) -> b
     """Whether one of these projects has an implementation whose code has this digest."""
     query = {"content_digest": digest, "project": {"$in": sorted(projects)}}
     return await write.first(IMPLEMENTATIONS, query) is not None
+
+
+class Stating(NamedTuple):
+    id: str
+    digest: str
+    project: str | None
+    provisional: bool
+
+
+async def stating(reader: Reader, digests: Collection[str]) -> list[Stating]:
+    """Those whose code has one of these digests. A text may have thousands, so it reads little."""
+    pipeline: list[Bson] = [
+        {"$match": {"content_digest": {"$in": sorted(digests)}}},
+        {"$project": {"content_digest": 1, "project": 1, "provisional": 1}},
+    ]
+    return [
+        Stating(
+            row["_id"], row["content_digest"], row.get("project"), row.get("provisional", False)
+        )
+        async for row in time_share.over(await reader.aggregate(IMPLEMENTATIONS, pipeline))
+    ]
 
 
 async def is_named(write: Write, digest: str) -> bool:

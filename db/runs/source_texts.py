@@ -5,7 +5,7 @@ from dataclasses import asdict
 from datetime import datetime
 
 from kernelgraph.catalog.runs.source_licenses import TextLicense
-from kernelgraph.catalog.runs.source_texts import BorrowedText, RemovedText, SourceText
+from kernelgraph.catalog.runs.source_texts import BorrowedText, RemovedText, SourceText, TextSenders
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, index, keys
@@ -26,6 +26,7 @@ class _TextTable(Table[SourceText | RemovedText]):
 
 SOURCE_TEXTS = _TextTable("source_texts", SourceText, [index(*_STATE)], streamed_at_once=16)
 BORROWED_TEXTS = Table("borrowed_texts", BorrowedText)
+TEXT_SENDERS = Table("text_senders", TextSenders)
 TEXT_LICENSES = Table("text_licenses", TextLicense)
 
 

@@ -1,1 +1,1 @@
-"""The types of projects, tokens and the viewer."""
+"""The types of people, projects, contests, tokens and the viewer."""

@@ -6,8 +6,9 @@ import strawberry
 
 from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.common.limits import cut
+from kernelgraph.graph.access.people import Member, Suspension
 from kernelgraph.graph.common.connections import After, Before, Connection, First, Last
-from kernelgraph.graph.common.costs import AGGREGATE, FILES, LOOKUP, QUERY, WRITE, cost
+from kernelgraph.graph.common.costs import AGGREGATE, FILES, LOOKUP, QUERY, cost
 from kernelgraph.graph.common.fields import Info, Open, Regression, Revision, about, described
 from kernelgraph.graph.common.lazy import (
     LazyChange,
@@ -18,14 +19,14 @@ from kernelgraph.graph.common.lazy import (
     LazySeries,
 )
 from kernelgraph.graph.common.nodes import Node
-from kernelgraph.graph.common.payloads import USER_ERRORS, UserError, attempt
+from kernelgraph.graph.common.payloads import USER_ERRORS, UserError
 from kernelgraph.graph.history import changes as graph_changes
 from kernelgraph.graph.history import check as graph_check
 from kernelgraph.graph.history import commits as graph_commits
 from kernelgraph.graph.history import series as graph_series
 from kernelgraph.graph.runs import implementations as graph_implementations
 from kernelgraph.graph.runs import runs as graph_runs
-from kernelgraph.resolvers.access import projects
+from kernelgraph.resolvers.access import members, people, projects
 from kernelgraph.resolvers.access.projects import ProjectOrder
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE, Paging
 from kernelgraph.resolvers.history import changes, commits, series
@@ -70,6 +71,25 @@ class Project(Node):
     async def repository(self, info: Info) -> str | None:
         known = await info.context.find(self.noun, self.slug)
         return known.shown.spec.repository if known else None
+
+    @strawberry.field(
+        description="The people who may publish for it, up to 100, in the order that they joined.",
+        metadata=cost(QUERY, items=5),
+    )
+    async def members(self, info: Info) -> list[Member]:
+        found = await members.of_project(info.context, self.slug)
+        return [Member(id=strawberry.ID(each.person), name=cut(each.name)) for each in found]
+
+    @strawberry.field(
+        description="Whether a moderator has taken its runs out of every ranking.",
+        metadata=cost(LOOKUP),
+    )
+    async def suspended(self, info: Info) -> bool:
+        return await people.suspension_of(info.context, self.slug) is not None
+
+    @strawberry.field(description="Null unless it is suspended.", metadata=cost(LOOKUP))
+    async def suspension(self, info: Info) -> Suspension | None:
+        return Suspension.maybe(await people.suspension_of(info.context, self.slug))
 
     @strawberry.field(
         description="Its runs that are neither retracted nor superseded.", metadata=cost(LOOKUP)
@@ -277,21 +297,3 @@ class ProjectPayload:
         default=None,
     )
     user_errors: list[UserError] = described(USER_ERRORS, metadata=cost(items=1))
-
-
-@strawberry.type
-class ProjectMutations:
-    @strawberry.mutation(
-        description="Gives a project another name. Its slug stays. For moderators and its owner.",
-        metadata=cost(WRITE),
-    )
-    async def project_rename(
-        self,
-        info: Info,
-        slug: Annotated[str, about("Its slug.")],
-        name: Annotated[str, about("One line of up to 200 characters.")],
-    ) -> ProjectPayload:
-        done, errors = await attempt(info, projects.rename(info.context, slug, name))
-        return ProjectPayload(
-            project=await Project.find(info, done) if done else None, user_errors=errors
-        )

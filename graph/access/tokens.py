@@ -1,4 +1,4 @@
-"""Tokens, and the holder of one."""
+"""Tokens."""
 
 from datetime import datetime
 from typing import Annotated, Self
@@ -15,19 +15,9 @@ from kernelgraph.resolvers.access import tokens
 strawberry.enum(Scope, description="What a token lets its holder do.")
 
 
-@strawberry.type(description="The holder of a token.")
-class Viewer:
-    name: str = described("The name that their attestations carry.")
-    scopes: list[Scope] = described("What they may do.", metadata=cost(items=5))
-    projects: list[str] | None = described(
-        "The slugs that they are held to. Null where they are held to none.", metadata=cost(items=2)
-    )
-    expires_at: datetime | None = described("When their token stops working. Null for never.")
-
-
 @strawberry.type(description="A bearer token of this server's, without its secret.")
 class Token:
-    name: str = described("The name on its runs and attestations.")
+    name: str = described("The name on its runs and attestations, unless a member made it.")
     scopes: list[Scope] = described("What it may do.", metadata=cost(items=5))
     projects: list[str] | None = described(
         "The slugs that it is held to. Null where it is held to none.", metadata=cost(items=2)
@@ -68,21 +58,9 @@ class TokenPayload:
 
 @strawberry.type
 class TokenQueries:
-    @strawberry.field(description="Who you are. Null without a valid token.")
-    def viewer(self, info: Info) -> Viewer | None:
-        viewer = info.context.viewer
-        if viewer is None:
-            return None
-        return Viewer(
-            name=viewer.name,
-            scopes=list(viewer.scopes),
-            projects=None if viewer.projects is None else list(viewer.projects),
-            expires_at=viewer.expires_at,
-        )
-
     @strawberry.field(
         description="The tokens that are neither revoked nor expired, by name. Needs ADMIN. "
-        "A held admin gets only those that are held to some of its own projects and no other.",
+        "A held admin or a member gets only those that are held to their projects and no other.",
         metadata=cost(AGGREGATE, items=100),
     )
     async def tokens(self, info: Info) -> list[Token]:
@@ -92,7 +70,8 @@ class TokenQueries:
 @strawberry.type
 class TokenMutations:
     @strawberry.mutation(
-        description="Makes a token, while fewer than 1,000 are active. Needs ADMIN.",
+        description="Makes a token. Needs ADMIN, or membership of its projects. A member's token "
+        "acts as that member.",
         metadata=cost(SCAN),
     )
     async def token_create(
@@ -104,7 +83,7 @@ class TokenMutations:
         return TokenPayload(token=token, secret=secret, user_errors=errors)
 
     @strawberry.mutation(
-        description="Stops one of `tokens`, and every token that came from it. Needs ADMIN.",
+        description="Stops one of `tokens`, and every token that came from it.",
         metadata=cost(WRITE),
     )
     async def token_revoke(

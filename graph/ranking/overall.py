@@ -7,10 +7,11 @@ import strawberry
 from kernelgraph.catalog.ranking import overall as catalog_overall
 from kernelgraph.graph.access.projects import Project
 from kernelgraph.graph.common.connections import After, Before, Edge, First, Last, Paged
-from kernelgraph.graph.common.costs import AGGREGATE, LOOKUP, FromPage, cost
+from kernelgraph.graph.common.costs import AGGREGATE, COPY, LOOKUP, FromPage, cost
 from kernelgraph.graph.common.fields import Info, about, described
 from kernelgraph.graph.ranking.groups import ComparisonGroup
 from kernelgraph.graph.runs.filters import Among, standings_filter
+from kernelgraph.graph.runs.runs import Run
 from kernelgraph.resolvers.common.paging import Paging
 from kernelgraph.resolvers.ranking import overall
 
@@ -18,6 +19,7 @@ from kernelgraph.resolvers.ranking import overall
 @strawberry.type(description="A project's place over several groups, by its best run in each.")
 class OverallStanding:
     slug: strawberry.Private[str]
+    run_ids: strawberry.Private[list[str]]
     rank: int = described("Dense: 1, 2, 2, 3.")
     entered: int = described("In how many of the groups it has a run that counts.")
     wins: int = described("In how many it has rank 1, alone or tied.")
@@ -27,6 +29,7 @@ class OverallStanding:
     def of(cls, row: catalog_overall.OverallStanding) -> "OverallStanding":
         return cls(
             slug=row.project,
+            run_ids=row.runs,
             rank=row.rank,
             entered=row.entered,
             wins=row.wins,
@@ -36,6 +39,15 @@ class OverallStanding:
     @strawberry.field(description="The project.", metadata=cost(LOOKUP))
     async def project(self, info: Info) -> Project:
         return await Project.find(info, self.slug) or Project.named(self.slug, self.slug)
+
+    @strawberry.field(
+        description="Its best run in each group that it entered, in the order of the groups.",
+        metadata=cost(COPY, items=10),
+    )
+    async def runs(self, info: Info) -> list[Run]:
+        return list(
+            map(Run.of, await info.context.cache[Run.noun.table].require_many(self.run_ids))
+        )
 
 
 @strawberry.type(description="A page of overall standings, best first.")

@@ -8,6 +8,7 @@ import strawberry
 
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.rights import Act
+from kernelgraph.catalog.access.viewers import token_name
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
 from kernelgraph.catalog.review import attestations as catalog_attestations
 from kernelgraph.catalog.review.attestations import AttestationType
@@ -35,7 +36,8 @@ class Attestation(Node):
     evidence_url: str | None = described(EVIDENCE_URL)
     observed: Measurement | None = described("What they measured.")
     environment_summary: str | None = described("Where they measured it.")
-    author: str = described("The name of the token's holder.")
+    author: str = described("A person's login, or a token's name.")
+    author_id: strawberry.ID | None = described("The person's id. Null for an operator's token.")
     created_at: datetime = described("When it was added.")
 
     @classmethod
@@ -49,6 +51,7 @@ class Attestation(Node):
             observed=Measurement.of(document.observed) if document.observed else None,
             environment_summary=cut(document.environment_summary, LONGEST_TEXT),
             author=cut(document.author),
+            author_id=None if token_name(document.holder) else strawberry.ID(document.holder),
             created_at=document.created_at,
         )
 

@@ -64,12 +64,13 @@ class Implementation(Manifested):
         return self.stored.source_url
 
     @strawberry.field(
-        description="Its code: the stored text that has its `contentDigest`. Empty without one.",
+        description="Its code: the stored text that has its `contentDigest`. Empty without one, "
+        "and while a contest hides it from you.",
         metadata=cost(LOOKUP, items=1),
     )
     async def files(self, info: Info) -> list[SourceFile]:
         stored = self.stored
-        if digest := await source_texts.stored_digest(info.context, stored):
+        if digest := await source_texts.readable_digest(info.context, stored):
             return [
                 SourceFile(name=stored.file_name, digest=Digest(digest), license=stored.license)
             ]
@@ -80,6 +81,14 @@ class Implementation(Manifested):
     )
     async def source_removed_at(self, info: Info) -> datetime | None:
         return await source_texts.removed_at(info.context, self.stored)
+
+    @strawberry.field(
+        description="The close of a contest, until which only the project that entered this code "
+        "and moderators get its `files`. Null where it is not hidden.",
+        metadata=cost(LOOKUP),
+    )
+    async def source_hidden_until(self, info: Info) -> datetime | None:
+        return await source_texts.hidden_until(info.context, self.stored)
 
     @strawberry.field(description="The first install command that its manifest states.")
     def install_command(self) -> str | None:

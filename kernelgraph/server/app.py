@@ -30,6 +30,7 @@ from kernelgraph.server import chores
 from kernelgraph.server.agents import routes as agents
 from kernelgraph.server.pages import routes as pages
 from kernelgraph.server.pages.access.code_flow import CodeFlow
+from kernelgraph.server.pages.access.github import GitHubFlow
 from kernelgraph.server.publishing import routes as publishing
 from kernelgraph.server.runtime import configured_store
 from kernelgraph.server.settings import Settings
@@ -56,6 +57,10 @@ def create_app(settings: Settings | None = None) -> Starlette:
             if options.issuer and settings.oidc_client_id
             else None
         )
+        flows = {
+            "issuer": flow,
+            "github": GitHubFlow(settings) if settings.github_client_id else None,
+        }
         workshop = Workshop()
         options = replace(options, renew=flow.renew if flow else None, workshop=workshop)
         async with (
@@ -68,7 +73,7 @@ def create_app(settings: Settings | None = None) -> Starlette:
             sys.setswitchinterval(_THREAD_SLICE_SECONDS)
             worker = Worker.over(service, settings)
             tune_for_worker()
-            yield {"worker": worker, "graphql": GraphQLView(worker), "code_flow": flow}
+            yield {"worker": worker, "graphql": GraphQLView(worker), "flows": flows}
 
     # Compression is inside the admission, so the response cache keeps replies that are compressed.
     middleware = [Middleware(Admission), Middleware(Gzip)]

@@ -97,6 +97,8 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 Words = Annotated[list[str], NoDecode, BeforeValidator(_listed)]
 # Each of these settings would do nothing without the other.
 _NEEDS = {
+    "github_client_id": "github_client_secret",
+    "github_client_secret": "github_client_id",
     "oidc_issuer": "oidc_audience",
     "oidc_client_id": "oidc_issuer",
     "oidc_client_secret": "oidc_client_id",
@@ -131,6 +133,10 @@ class Settings(BaseSettings):
 
     read_access: Literal["public", "token"] = "public"
     private_webhooks: bool = False
+    sign_up: Literal["closed", "open"] = "closed"
+    github_client_id: str | None = None
+    github_client_secret: SecretStr | None = None
+    github_url: WebAddress = "https://github.com"
     oidc_issuer: WebAddress | None = None
     oidc_audience: str | None = None
     oidc_claim: str = "scope"
@@ -174,6 +180,11 @@ class Settings(BaseSettings):
         for name, needed in _NEEDS.items():
             if getattr(self, name) and not getattr(self, needed):
                 raise ValueError(f"{PREFIX}{name.upper()} needs {PREFIX}{needed.upper()} too")
+        if self.sign_up == "open" and not (self.github_client_id or self.oidc_client_id):
+            raise ValueError(
+                f"{PREFIX}SIGN_UP=open needs a way to sign in: {PREFIX}GITHUB_CLIENT_ID or "
+                f"{PREFIX}OIDC_CLIENT_ID"
+            )
         return self
 
     @model_validator(mode="after")
@@ -222,6 +233,7 @@ class Settings(BaseSettings):
             anonymous_reports_per_hour=self.anonymous_reports_per_hour,
             held_quota=Quota(self.held_runs_per_day, self.held_bytes_per_day),
             issuer=issuer,
+            open_sign_up=self.sign_up == "open",
             private_webhooks=self.private_webhooks,
             allowances=self._allowances(),
         )

@@ -1,1 +1,1 @@
-"""Finding out who is asking, and managing tokens, sign-ins, projects and quotas."""
+"""Finding out who is asking, and managing tokens, people, projects, contests and quotas."""

@@ -142,7 +142,8 @@ class Issuer:
         with suppress(Unauthenticated):
             await self._key(None)
         if not isinstance(address := self._discovery.get(name), str):
-            raise Unavailable(f"The issuer cannot be reached, or has no {name}")
+            cause = f"has no {name}" if self._discovery else "cannot be reached. The log says why"
+            raise Unavailable(f"The issuer {cause}")
         return address
 
     async def _key(self, id: str | None) -> dict[str, Any]:

@@ -1,21 +1,19 @@
 """Projects."""
 
-import unicodedata
 from dataclasses import replace
 from enum import Enum
 
 from kernelgraph.catalog.access.projects import ProjectRenamed
 from kernelgraph.catalog.access.rights import Act, OfProject
-from kernelgraph.catalog.common.errors import Forbidden, Invalid, NotFound, quoted
-from kernelgraph.catalog.common.slugs import slugify
+from kernelgraph.catalog.common.errors import NotFound, quoted
 from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.db.access.projects import PROJECTS
-from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.ranking import groups, standings
 from kernelgraph.db.ranking import totals as db_totals
 from kernelgraph.db.runs import runs
+from kernelgraph.resolvers.access import project_names
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Overview
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
@@ -26,7 +24,6 @@ from kernelgraph.sources.building import builders
 from kernelgraph.sources.formats.export import writing
 
 NODE_PREFIX = "project:"
-_LONGEST_NAME = 200
 NOUN = Noun(
     table=PROJECTS,
     cache_share=0.02,
@@ -36,15 +33,10 @@ NOUN = Noun(
 )
 
 
-async def _names(cache: Cache) -> dict[str, str]:
-    return {slug: project.name for slug, project in (await cache.read_all(PROJECTS)).items()}
-
-
 async def _with_history(cache: Cache) -> frozenset[str]:
     return frozenset(await cache.read_all(MAIN_BRANCHES))
 
 
-NAMES = Overview(PROJECTS, _names)
 _WITH_HISTORY = Overview(MAIN_BRANCHES, _with_history)
 GROUPS_RANKED_IN = Lookup(
     fetch=OneByOne[str, frozenset[str]](
@@ -83,6 +75,11 @@ async def name_of(context: Context, slug: str) -> str | None:
     return slug if await totals.exists(context, Kind.PROJECT, slug) else None
 
 
+async def existing(context: Context, slug: str, field: str) -> None:
+    if await name_of(context, slug) is None:
+        raise NotFound(f"No project has the slug {quoted(slug)}", field=[field])
+
+
 class ProjectOrder(Enum):
     MOST_LEADS = "-leads"
     MOST_CONTESTED_LEADS = "-contested_leads"
@@ -115,38 +112,23 @@ async def total_of(context: Context, slug: str) -> Total:
 async def rename(context: Context, slug: str, name: str) -> str:
     """An owner may name their project before it has a run."""
     viewer = context.require(Act.RENAME_PROJECT, OfProject("The name", slug), "slug")
-    name = inputs.text(name, "name", _LONGEST_NAME)
-    if not name.isprintable():
-        raise Invalid("name must be one line of printable characters", field=["name"])
-    if viewer.projects is not None:
-        await check_name_is_free(context, slug, name)
-    elif await name_of(context, slug) is None:
-        raise NotFound(f"No project has the slug {quoted(slug)}", field=["slug"])
+    name = inputs.line(name, "name")
+    if viewer.projects is None:
+        await existing(context, slug, "slug")
+    taken = None if viewer.projects is None else await project_names.taken(context)
 
     async def work(write: Write) -> str:
-        if stored := await write.one(PROJECTS, slug):
-            write.put(PROJECTS, replace(stored, name=name, renamed_at=write.at))
-        else:
-            write.add(PROJECTS, replace(builders.project(name, slug), renamed_at=write.at))
-        write.log(ProjectRenamed(project=slug, name=name))
+        if taken:
+            (await taken.as_of(write)).check_name(slug, name)
+        await store_name(write, slug, name)
         return slug
 
     return await context.write(work)
 
 
-async def check_name_is_free(context: Context, slug: str, name: str) -> None:
-    """Boards show names, so an owner could pass for another project by taking its name."""
-    names, wanted = await context.cache.get(NAMES), _plain(name)
-    if wanted in (_plain(slug), _plain(names.get(slug, slug))):
-        return
-    if await name_of(context, as_slug := slugify(name)):
-        names = {as_slug: as_slug, **names}  # It may have runs, but no manifest.
-    async for other, its_name in time_share.over(names.items()):
-        if wanted in (_plain(other), _plain(its_name)):
-            cause = f"The project {quoted(other)} goes by the name {quoted(name)}"
-            raise Forbidden(f"{cause}, so only a moderator may give it to another", field=["name"])
-
-
-def _plain(name: str) -> str:
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(filter(str.isalnum, folded)) or folded
+async def store_name(write: Write, slug: str, name: str) -> None:
+    if stored := await write.one(PROJECTS, slug):
+        write.put(PROJECTS, replace(stored, name=name, renamed_at=write.at))
+    else:
+        write.add(PROJECTS, replace(builders.project(name, slug), renamed_at=write.at))
+    write.log(ProjectRenamed(project=slug, name=name))

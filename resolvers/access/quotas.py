@@ -1,4 +1,4 @@
-"""Holds each held token's holder to a daily quota of runs and bytes.
+"""Holds each held token's holder, and each person, to a daily quota of runs and bytes.
 
 The count is part of the write that it counts, so it is exact across processes and restarts.
 """
@@ -38,7 +38,7 @@ async def charged(quota: Quota, holder: str, work: Work[T], write: Write) -> T:
 def _check(unit: str, most: int, used: int, more: int) -> None:
     if more and used + more > most:
         raise RateLimited(
-            f"A held token may store {most:,} {unit} in a day "
+            f"A held token or a person may store {most:,} {unit} in a day "
             f"(KERNELGRAPH_HELD_{unit.upper()}_PER_DAY). This one has stored {used:,} since "
             f"00:00 UTC, and this would add {more:,}"
         )

@@ -18,7 +18,7 @@ from kernelgraph.catalog.common.times import now, to_instant
 from kernelgraph.db.access import sign_ins
 from kernelgraph.db.access.sign_ins import SIGN_INS
 from kernelgraph.db.engine.write import Write
-from kernelgraph.resolvers.access import tokens
+from kernelgraph.resolvers.access import people, tokens
 from kernelgraph.resolvers.access.oidc import Grant
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Private
@@ -39,15 +39,17 @@ _renewing: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 async def with_token(context: Context, token: str) -> str:
     """Gives the secret for the cookie."""
     if issuer := tokens.issuer_of(context, token):
-        return await with_grant(context, Grant.of(await issuer.claims(token), issuer.rules))
+        grant = Grant.of(await issuer.claims(token), issuer.rules)
+        return await with_grant(context, grant, in_person=False)
     secret, id = secrets.token_urlsafe(32), digest_of_text(token)
     await _add(context, replace(_new(secret, await tokens.holder_of(context, id)), token=id))
     return secret
 
 
-async def with_grant(context: Context, grant: Grant) -> str:
+async def with_grant(context: Context, grant: Grant, *, in_person: bool = True) -> str:
+    """A token that was pasted may be a CI job's, so it is not `in_person`."""
     secret, grant = secrets.token_urlsafe(32), await _hidden(context, grant)
-    await _add(context, _granted(_new(secret, grant.viewer), grant, secret))
+    await _add(context, _granted(_new(secret, grant.viewer), grant, secret), in_person=in_person)
     return secret
 
 
@@ -73,12 +75,14 @@ def _cipher(secret: str) -> Fernet:
     return Fernet(base64.urlsafe_b64encode(hmac.digest(secret.encode(), b"refresh", "sha256")))
 
 
-async def _add(context: Context, new: SignIn) -> None:
+async def _add(context: Context, new: SignIn, *, in_person: bool = False) -> None:
     async def work(write: Write) -> None:
         since = write.at - timedelta(hours=1)
         if await sign_ins.count_since(write, new.viewer.id, since) >= MOST_IN_AN_HOUR:
             raise RateLimited(f"One holder may sign in {MOST_IN_AN_HOUR} times in an hour")
         write.add(SIGN_INS, new)
+        if in_person:
+            await people.note(write, new.viewer)
 
     context.viewer = new.viewer
     await context.write(work, free=True)

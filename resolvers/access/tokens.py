@@ -2,7 +2,6 @@
 
 import re
 import secrets
-from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -27,6 +26,7 @@ from kernelgraph.db.access import tokens
 from kernelgraph.db.access.tokens import TOKENS
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.write import Write
+from kernelgraph.resolvers.access import people
 from kernelgraph.resolvers.access.oidc import Issuer
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Private
@@ -39,7 +39,7 @@ NOUN = Noun(
     export=NotExported("Tokens are private."),
 )
 PREFIX = "kg_"
-MOST_TOKENS = 1000  # Beyond this many active ones, the API makes no more.
+MOST_TOKENS = 1000  # Beyond this many active ones, the API makes only members' tokens.
 MOST_SPONSORED = 100
 _MOST_PROJECTS = 100
 
@@ -69,15 +69,15 @@ async def create(context: Context, draft: Draft) -> tuple[Token, str]:
     """A token that the viewer makes, and its secret."""
     viewer = context.require(Act.MAKE_TOKEN)
     token, secret = _new(draft)
-    context.require(Act.MAKE_TOKEN, token)
-    sponsor = None if viewer.projects is None else viewer.account
-    token = replace(token, maker=viewer.id, sponsor=sponsor)
+    role = context.require(Act.MAKE_TOKEN, token)
     # An export brings what its tokens owned, but not the tokens, so their reach is unknown.
     is_an_owner = await tokens.owns_anything(context.store.reader, token)
+    sponsor = None if role.projects is None else role.account
+    token = replace(token, maker=role.id, sponsor=sponsor, personal=role is not context.viewer)
 
     async def work(write: Write) -> None:
         await check_still_active(write, viewer)
-        await _check_room(write, sponsor)
+        await _check_room(write, token)
         earlier = await tokens.ever_named(write, token.name)
         may_reuse = all(rights.allows(viewer, Act.REUSE_TOKEN_NAME, each) for each in earlier)
         if not may_reuse or (is_an_owner and not earlier):
@@ -128,27 +128,30 @@ async def _add(token: Token, write: Write) -> None:
 
 
 async def check_still_active(write: Write, viewer: Viewer) -> None:
-    """For a write that must not happen once its token has ended, whenever its request began."""
+    """For a write that must not happen once its rights have ended, whenever its request began."""
     own = await write.one(TOKENS, viewer.token) if viewer.token else None
     if own and (cause := own.why_ended(write.at)):
         raise Unauthenticated(cause)
+    await people.check_unchanged(write, viewer)
 
 
-async def _check_room(write: Write, sponsor: str | None) -> None:
-    since = write.at - timedelta(days=1)
+async def _check_room(write: Write, token: Token) -> None:
+    since, sponsor = write.at - timedelta(days=1), token.sponsor
     if sponsor and await tokens.count_sponsored(write, sponsor, since) >= MOST_SPONSORED:
         raise RateLimited(
-            f"A held admin may have made {MOST_SPONSORED} tokens that are active or under a day "
-            "old. Revoke some, or wait a day."
+            f"A held admin or a member may have made {MOST_SPONSORED} tokens that are active or "
+            "under a day old. Revoke some, or wait a day."
         )
-    if len(await tokens.active(write, write.at)) >= MOST_TOKENS:
+    # Members' tokens do not count, or a few strangers could use up the room.
+    if not token.personal and await tokens.count_impersonal(write) >= MOST_TOKENS:
         raise Conflict(f"There are {MOST_TOKENS:,} active tokens already. Revoke one first.")
 
 
 async def managed(context: Context) -> list[Token]:
     """The active tokens that the viewer may revoke."""
     viewer = context.require(Act.MANAGE_TOKENS)
-    found = await tokens.active(context.store.reader, now())
+    held = {} if viewer.projects is None else {"projects": (*viewer.projects, *viewer.member_of)}
+    found = await tokens.active(context.store.reader, now(), **held)
     return [each for each in found if rights.allows(viewer, Act.MANAGE_TOKENS, each)]
 
 
@@ -165,21 +168,33 @@ async def revoke_as_viewer(context: Context, name: str) -> Token:
 
 async def _revoke(name: str, viewer: Viewer | None, write: Write) -> list[Token]:
     """What a token made goes with it, or a thief could keep a way in by making one."""
-    active = await tokens.active(write, write.at)
+
+    async def active(**one_of: list[str]) -> list[Token]:
+        found = await tokens.active(write, write.at, **one_of)
+        return [e for e in found if viewer is None or rights.allows(viewer, Act.MANAGE_TOKENS, e)]
+
     if viewer:
         await check_still_active(write, viewer)
-        active = [each for each in active if rights.allows(viewer, Act.MANAGE_TOKENS, each)]
-    ending = [each for each in active if each.name == name]
-    if not ending:
+    ended, generation = [], await active(name=[name])
+    if not generation:
         raise NotFound(f"No active token is named {quoted(name)}.", field=["name"])
-    made_by = defaultdict(list)
-    for each in active:
-        made_by[each.maker].append(each)
-    for token in ending:  # The list grows, so the loop reaches every generation.
-        ending.extend(made_by.pop(token.holder.id, ()))
-        write.put(TOKENS, replace(token, revoked_at=write.at))
-        write.log(TokenRevoked(name=token.name))
-    return [write.latest(TOKENS, each) for each in ending]
+    while generation:
+        ended += [_end(write, token) for token in generation]
+        generation = await active(maker=[e.holder.id for e in generation if not e.personal])
+    return ended
+
+
+async def revoke_personal(write: Write, person: str, project: str) -> None:
+    """Revokes the tokens that a person made as a member of a project."""
+    for token in await tokens.active(write, write.at, sponsor=[person], projects=[project]):
+        if token.personal:
+            _end(write, token)
+
+
+def _end(write: Write, token: Token) -> Token:
+    write.put(TOKENS, token := replace(token, revoked_at=write.at))
+    write.log(TokenRevoked(name=token.name))
+    return token
 
 
 def issuer_of(context: Context, secret: str) -> Issuer | None:

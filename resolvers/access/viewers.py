@@ -1,7 +1,7 @@
 """Finds out who is asking."""
 
 from kernelgraph.catalog.common.errors import Unauthenticated
-from kernelgraph.resolvers.access import sign_ins, tokens
+from kernelgraph.resolvers.access import people, sign_ins, tokens
 from kernelgraph.resolvers.common.context import Context
 
 
@@ -10,8 +10,11 @@ async def identify(context: Context) -> None:
     caller = context.caller
     try:
         if caller.token is not None:
-            context.viewer = await tokens.viewer_of(context, caller.token)
+            viewer = await tokens.viewer_of(context, caller.token)
         elif caller.sign_in is not None:
-            context.viewer = await sign_ins.viewer_of(context, caller.sign_in)
+            viewer = await sign_ins.viewer_of(context, caller.sign_in)
+        else:
+            return
+        context.viewer = await people.with_rights(context, viewer)
     except Unauthenticated as error:
         context.viewer, context.why_anonymous = None, str(error)

@@ -36,6 +36,7 @@ class Options:
     issuer: Issuer | None = None
     renew: Callable[[str], Awaitable[Grant]] | None = None  # It spends an issuer's refresh token.
     private: bool = False  # Whether reading needs a token.
+    open_sign_up: bool = False  # Whether whoever signs in may attest and create projects.
     allowances: Allowances = field(default_factory=Allowances)
     workshop: Workshop | None = None  # Without one, a job runs in this process.
     private_webhooks: bool = False  # Whether the API's webhooks may reach private addresses.
@@ -86,14 +87,13 @@ class Context:
         return Window(self.store.secret, scope, paging)
 
     def require(self, act: Act, subject: object = None, *field: str) -> Viewer:
-        """The viewer, if they may do this. Otherwise it raises, and blames the argument `field`."""
+        """The viewer, in the role that may do this. Otherwise it raises, and blames `field`."""
         if self.viewer is None:
             raise Unauthenticated(self.why_anonymous)
         try:
-            rights.check(self.viewer, act, subject)
+            return rights.check(self.viewer, act, subject)
         except Forbidden as error:
             raise Forbidden(str(error), field=field or error.field) from None
-        return self.viewer
 
     def require_access(self) -> None:
         """Raises where the server is private, and the viewer may not read it."""
@@ -116,7 +116,7 @@ class Context:
     async def write(self, work: Work[T], *, large: bool = False, free: bool = False) -> T:
         """Stores a write as the viewer. The rest of the operation sees what was written.
 
-        Unless it is `free`, it counts towards a held viewer's quota.
+        Unless it is `free`, it counts towards the viewer's quota, if they have one.
         """
         work = work if free else self.charged(work)
         result = await self.store.write(work, self.viewer.id if self.viewer else None, large=large)
@@ -124,7 +124,7 @@ class Context:
         return result
 
     def charged(self, work: Work[T]) -> Work[T]:
-        if self.viewer and self.viewer.projects is not None:
+        if self.viewer and self.viewer.has_quota:
             return partial(quotas.charged, self.options.held_quota, self.viewer.account, work)
         return work
 

@@ -1,15 +1,16 @@
 """Checks on the text that people send with a write."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from kernelgraph.catalog.common.digests import as_digest
-from kernelgraph.catalog.common.errors import Invalid, Several
+from kernelgraph.catalog.common.errors import Invalid, Several, quoted
 from kernelgraph.resolvers.common.paging import LARGEST_PAGE
 
 LONGEST_TEXT = 4000
-_LONGEST_URL = 2000
+_LONGEST_URL, _LONGEST_LINE, _LONGEST_SLUG = 2000, 200, 64
 
 
 class Checks:
@@ -42,6 +43,21 @@ def text(value: str, field: str, longest: int = LONGEST_TEXT) -> str:
         raise Invalid(cause, field=[field])
     if "\0" in value:
         raise Invalid(f"{field} must not hold a NUL character", field=[field])
+    return value
+
+
+def line(value: str, field: str) -> str:
+    value = text(value, field, _LONGEST_LINE)
+    if not value.isprintable():
+        raise Invalid(f"{field} must be one line of printable characters", field=[field])
+    return value
+
+
+def slug(value: str, field: str) -> str:
+    value = text(value, field, _LONGEST_SLUG)
+    if not re.fullmatch(r"[a-z0-9]+(-[a-z0-9]+)*", value):
+        cause = f"{field} must be small letters and digits, with hyphens between words"
+        raise Invalid(f"{cause}, and not {quoted(value)}", field=[field])
     return value
 
 

@@ -19,7 +19,7 @@ from kernelgraph.catalog.runs.licenses import PERMISSIVE
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.runs.references import ENVIRONMENTS, OPERATIONS, SOURCES, WORKLOADS
-from kernelgraph.resolvers.access import projects
+from kernelgraph.resolvers.access import project_names, projects
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, Overview
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.finding import licenses
@@ -44,7 +44,7 @@ async def _sources(cache: Cache) -> Names:
 
 
 async def _projects(cache: Cache) -> Names:
-    names = await cache.get(projects.NAMES)
+    names = await cache.get(project_names.NAMES)
     return await asyncio.to_thread(Names, names)
 
 

@@ -2,6 +2,7 @@
 
 The write that brings the late document completes a few runs itself. For more it stores a backfill,
 which further writes work through. If their process dies, any other can go on from there.
+A suspension reaches a project's runs and a person's attestations in the same way.
 """
 
 import asyncio
@@ -16,6 +17,8 @@ from kernelgraph.catalog.review.moderation import Retraction
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.runs import Run, RunRetracted
 from kernelgraph.catalog.runs.workloads import Workload
+from kernelgraph.db.access import people as db_people
+from kernelgraph.db.access.people import SUSPENSIONS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.tasks import detached
@@ -29,6 +32,7 @@ from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import WORKLOADS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Private
+from kernelgraph.resolvers.review import attestations
 
 NOUN = Noun(
     table=BACKFILLS,
@@ -38,12 +42,12 @@ NOUN = Noun(
     export=NotExported("An import completes its own runs."),
 )
 RUNS_AT_ONCE = 200
-_BACKFILLS_AT_ONCE = 50
+_BACKFILLS_AT_ONCE = _ATTESTATIONS_AT_ONCE = 50
 _LARGE_WORKLOAD_BYTES = 50_000
 
 
 async def begin(write: Write) -> None:
-    """Completes the runs of the workloads and implementations that this write has stored."""
+    """Completes the runs of this write's workloads, implementations and suspensions."""
     workloads: dict[str, Workload] = write.documents[WORKLOADS]
     if workloads:
         groups = await db_groups.of_workloads(write, workloads)
@@ -51,6 +55,18 @@ async def begin(write: Write) -> None:
             write.put(GROUPS, await with_workload(group, workloads[group.workload]))
         await _begin(write, "group", {group.id: group.workload for group in groups})
     await _begin(write, "implementation", {id: id for id in write.documents[IMPLEMENTATIONS]})
+    for id, suspension in write.documents[SUSPENSIONS].items():
+        if suspension.of_person:
+            await _store(write, "holder", {id: id})
+        else:
+            await _begin(write, "project", {id: id})
+
+
+async def follow_suspensions(write: Write, runs: Sequence[Run]) -> None:
+    suspended = await db_people.suspended_among(write, {run.project or "" for run in runs})
+    async for run in time_share.over(runs):
+        if (is_out := run.project in suspended) != bool(run.suspended):
+            write.put(RUNS, replace(run, suspended=is_out or None, version=write.version))
 
 
 async def with_workload(group: Group, workload: Workload) -> Group:
@@ -67,16 +83,20 @@ async def _begin(write: Write, by: BackfilledBy, causes: dict[str, str]) -> None
     runs = await db_runs.belonging_to(write, by, causes, limit=most)
     if len(runs) < most:
         await _complete(write, by, runs)
-        return
+    else:
+        await _store(write, by, causes)
+
+
+async def _store(write: Write, by: BackfilledBy, causes: dict[str, str]) -> None:
     # An implementation that gains its project has to be backfilled again, from the start.
     earlier = await write.get(BACKFILLS, causes)
     for id, cause in causes.items():
-        store = write.put if id in earlier else write.add
-        store(BACKFILLS, Backfill(id=id, by=by, cause=cause))
+        write.save(BACKFILLS, Backfill(id=id, by=by, cause=cause), earlier)
 
 
 async def _complete(write: Write, by: BackfilledBy, runs: Sequence[Run]) -> None:
-    if not runs:
+    if not runs or by == "project":
+        await follow_suspensions(write, runs)
         return
     if by == "group":
         groups = await write.get(GROUPS, (run.group for run in runs))
@@ -118,6 +138,10 @@ async def _advance(ids: list[str], write: Write) -> int:
     for done, backfill in enumerate(backfills[id] for id in ids):
         if backfill.done:
             continue
+        if backfill.by == "holder":
+            more = await attestations.follow_suspension(write, backfill.id, _ATTESTATIONS_AT_ONCE)
+            write.put(BACKFILLS, replace(backfill, done=not more))
+            return done + (not more)
         runs = await db_runs.next_to_backfill(write, backfill, limit=room)
         await _complete(write, backfill.by, runs)
         room -= len(runs)

@@ -14,6 +14,7 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.resolvers.access import tokens
 from kernelgraph.resolvers.cache.cache import Unstored
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.publishing import backfills, held_bundles, storing
@@ -77,6 +78,7 @@ async def add_whole(context: Context, act: Act, items: list[Item], write: Write)
     ):
         context.require(Act.PUBLISH)  # Whoever may only rerun a kernel has no say in its licence.
     if viewer.projects is not None:
+        await tokens.check_still_active(write, viewer)
         items, refused = await held_bundles.admit(context, act, items, write)
         if refused:
             raise Refused([refusal for _, refusal in refused], Forbidden)
@@ -86,7 +88,7 @@ async def add_whole(context: Context, act: Act, items: list[Item], write: Write)
         else item
         async for item in time_share.over(items)
     ]
-    outcome = await storing.add(write, signed)
+    outcome = await storing.add(write, signed, viewer.publishes_for)
     if outcome.waiting:
         raise Refused([refusal for _, refusal in outcome.waiting])
     return outcome

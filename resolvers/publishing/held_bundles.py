@@ -1,6 +1,6 @@
 """What a token that is held to projects may publish, and what becomes of it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from kernelgraph.catalog.access.projects import Project
@@ -15,13 +15,14 @@ from kernelgraph.catalog.runs.protocols import Protocol
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.catalog.runs.workloads import Workload
+from kernelgraph.db.access import people as db_people
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
-from kernelgraph.resolvers.access import projects
+from kernelgraph.resolvers.access import project_names
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs import text_removal
 
@@ -34,20 +35,35 @@ async def admit(
     Unless those others are all runs and texts, the caller must store nothing.
     """
     owners = await _owners(write, items)
+    await _refuse_suspended(write, context.require(act).publishes_for or (), owners)
     # Each of these implementations is checked too, so it is the token's own or all is refused.
     offered = [item.document for item in items if isinstance(item.document, Implementation)]
     stated = {each.content_digest for each in offered}
+    named = {item.document.id for item in items if isinstance(item.document, Project)}
+    new = named - (await write.get(PROJECTS, named)).keys()
+    taken = await project_names.taken(context) if new else None
     admitted, refused = [], []
     async for item in time_share.over(items):
         try:
             if isinstance(item.document, SourceText) and item.document.id not in stated:
                 await _check_text(context, act, item.document, write)
-            await _check(context, act, item.document, owners, write)
+            _check(context, act, item.document, owners)
+            if taken and isinstance(project := item.document, Project) and project.id in new:
+                taken.check_name(project.id, project.name)
             admitted.append(_provisional(item, owners))
         except Forbidden as error:
             refused.append((item, Refusal(item.place, str(error))))
     await text_removal.note_borrowed(write, offered)
     return admitted, refused
+
+
+async def _refuse_suspended(
+    write: Write, held: Sequence[str], owners: Mapping[str, str | None]
+) -> None:
+    suspended = await db_people.suspended_among(write, held)
+    for slug, suspension in suspended.items():
+        if len(suspended) == len(held) or slug in owners.values():
+            raise Forbidden(f"A moderator has suspended the project {slug}: {suspension.reason}")
 
 
 async def _owners(write: Write, items: list[Item]) -> dict[str, str | None]:
@@ -67,14 +83,10 @@ async def _owners(write: Write, items: list[Item]) -> dict[str, str | None]:
     return owners | {id: each.project for id, each in stored.items()}
 
 
-async def _check(
-    context: Context, act: Act, document: object, owners: Mapping[str, str | None], write: Write
-) -> None:
+def _check(context: Context, act: Act, document: object, owners: Mapping[str, str | None]) -> None:
     match document:
         case Project():
             context.require(act, OfProject("This manifest", document.id))
-            if await write.one(PROJECTS, document.id) is None:
-                await projects.check_name_is_free(context, document.id, document.name)
         case Implementation():
             if document.project:
                 context.require(act, OfProject("The implementation", document.project))
@@ -84,7 +96,7 @@ async def _check(
 
 
 async def _check_text(context: Context, act: Act, text: SourceText, write: Write) -> None:
-    held = context.require(act).projects or ()
+    held = context.require(act).publishes_for or ()
     if not await db_implementations.is_named_by(write, text.id, held):
         raise Forbidden(
             "No implementation of the token's projects has the text's digest as its contentDigest"

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from kernelgraph.catalog.access.suspensions import Suspension
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.validation import as_invalid
 from kernelgraph.catalog.history.decisions import MainBranch
@@ -16,6 +17,7 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review.attestations import ATTESTATIONS
 from kernelgraph.resolvers.common.noun import PlainRows
 from kernelgraph.resolvers.nouns import NOUNS
+from kernelgraph.resolvers.publishing import backfills
 from kernelgraph.resolvers.review import attestations, corrections
 from kernelgraph.resolvers.runs import runs
 
@@ -41,6 +43,7 @@ async def restore(write: Write, items: Sequence[Item]) -> list[Refusal]:
                     await _restore_row(write, PLAIN_TABLES[name], row)
         except ExpectedError as error:
             refusals.append(Refusal(item.place, str(error)))
+    await backfills.begin(write)
     return refusals
 
 
@@ -55,5 +58,5 @@ async def _restore_row(write: Write, table: Table[Any], row: object) -> None:
     document = read_row(table.adapter, row)
     if (stored := await write.one(table, document.id)) is None:
         write.add(table, document)
-    elif isinstance(stored, MainBranch) and stored != stored.merged_with(document):
+    elif isinstance(stored, MainBranch | Suspension) and stored != stored.merged_with(document):
         write.put(table, stored.merged_with(document))

@@ -22,10 +22,11 @@ class RunEdit(NamedTuple):
     def cause(self) -> LeaderCause:
         if self.before is None or self.before.publisher != self.after.publisher:
             return LeaderCause.NEW_RUN
-        if self.before.withdrawn == self.after.withdrawn:
+        was_out, is_out = (bool(r.withdrawn or r.suspended) for r in (self.before, self.after))
+        if was_out == is_out:
             is_moved = self.before.is_history != self.after.is_history
             return LeaderCause.SERIES if is_moved else LeaderCause.EVIDENCE
-        return LeaderCause.WITHDRAWAL if self.after.withdrawn else LeaderCause.REINSTATEMENT
+        return LeaderCause.WITHDRAWAL if is_out else LeaderCause.REINSTATEMENT
 
 
 def cause_of_change(edits: list[RunEdit], leader: str | None, previous: str | None) -> LeaderCause:

@@ -38,6 +38,7 @@ class _GroupChange:
 
 async def settle(write: Write) -> None:
     """Ends every write. It does what a later write of the same transaction may look at."""
+    await backfills.follow_suspensions(write, list(write.documents[RUNS].values()))
     await _derive_evidence(write)
     await _begin_groups(write)
     await upkeep.follow(write)

@@ -15,7 +15,7 @@ from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.db.history import baselines
 from kernelgraph.db.ranking.sides import Side
 from kernelgraph.db.runs import implementations as db_implementations
-from kernelgraph.resolvers.access import projects
+from kernelgraph.resolvers.access import project_names, projects
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.ranking import totals
@@ -88,7 +88,7 @@ async def _kernel(context: Context, slug: str | None, name: str) -> Named | None
 
 
 async def _unknown(context: Context, name: str, project: str | None) -> str:
-    reader, slugs = context.store.reader, await context.cache.get(projects.NAMES)
+    reader, slugs = context.store.reader, await context.cache.get(project_names.NAMES)
     said = f"No kernel or project is named {quoted(name)}."
     prefix = name.partition("/")[0]
     owner = prefix if await projects.name_of(context, prefix) else project

@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import partial
 
 from kernelgraph.catalog.access.rights import Act
-from kernelgraph.catalog.access.viewers import Scope
+from kernelgraph.catalog.access.viewers import Scope, Viewer
 from kernelgraph.catalog.common.digests import ordered_id
 from kernelgraph.catalog.common.errors import Conflict, Invalid, NotFound, RateLimited, quoted
 from kernelgraph.catalog.review.attestations import (
@@ -18,10 +19,12 @@ from kernelgraph.catalog.review.attestations import (
 from kernelgraph.catalog.runs import units
 from kernelgraph.catalog.runs.measurements import Measurement
 from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.access import people as db_people
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.review import attestations
 from kernelgraph.db.review.attestations import ATTESTATIONS
 from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.resolvers.access import people
 from kernelgraph.resolvers.common import events, inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Private, rows_by
@@ -36,7 +39,7 @@ NOUN = Noun(
     privacy=Private(to=Scope.MODERATE, when=lambda attestation: attestation.hidden is not None),
     export=rows_by(writing.attestation),
 )
-_MOST_IN_A_DAY = 20
+_MOST_IN_A_DAY, _MOST_OF_A_PERSON = 20, 200
 
 
 @dataclass(frozen=True)
@@ -83,20 +86,27 @@ async def create(context: Context, draft: Draft) -> Attestation:
             environment_summary=environment,
             idempotency_key=key,
         )
-        await _check_daily_cap(write, attestation)
+        await people.check_unchanged(write, viewer)
+        await _check_daily_caps(write, viewer, attestation)
         await add(write, attestation)
         return attestation
 
     return await context.write(work)
 
 
-async def _check_daily_cap(write: Write, new: Attestation) -> None:
+async def _check_daily_caps(write: Write, viewer: Viewer, new: Attestation) -> None:
     """Writes take turns, so the count cannot change before this one commits."""
     since = write.at - timedelta(days=1)
     if await attestations.count_since(write, new.run, new.holder, since) >= _MOST_IN_A_DAY:
         raise RateLimited(
             f"One author may add {_MOST_IN_A_DAY} attestations to one run in a day", field=["run"]
         )
+    most = _MOST_OF_A_PERSON
+    if (
+        viewer.is_self_made
+        and await attestations.count_latest(write, new.holder, since, most) >= most
+    ):
+        raise RateLimited(f"One person may add {most} attestations in a day")
 
 
 async def add(write: Write, attestation: Attestation) -> None:
@@ -148,16 +158,37 @@ async def hide(context: Context, id: str, reason: str) -> Attestation:
         if attestation is None:
             raise NotFound(f"No attestation has the id {quoted(id)}", field=["id"])
         context.require(Act.HIDE_ATTESTATION, attestation)
-        if attestation.hidden:
+        if attestation.hidden and not attestation.hidden.with_author:
             raise Conflict("The attestation is already hidden", field=["id"])
-        hidden = replace(attestation, hidden=Hiding(write.at, reason, viewer.id))
-        earlier = await attestations.latest_verdict(write, hidden.run, hidden.holder)
-        write.put(ATTESTATIONS, hidden)
-        write.log(AttestationHidden(attestation=id, run=hidden.run, reason=reason))
-        await _update_tally(write, hidden, earlier, visible=-1)
-        return hidden
+        write.log(AttestationHidden(attestation=id, run=attestation.run, reason=reason))
+        return await _set_hidden(write, attestation, Hiding(write.at, reason, viewer.id))
 
     return await context.write(work)
+
+
+async def _set_hidden(write: Write, old: Attestation, hidden: Hiding | None) -> Attestation:
+    earlier = await attestations.latest_verdict(write, old.run, old.holder)
+    write.put(ATTESTATIONS, new := replace(old, hidden=hidden))
+    await _update_tally(write, new, earlier, visible=bool(old.hidden) - bool(hidden))
+    return new
+
+
+async def follow_suspension(write: Write, person: str, limit: int) -> bool:
+    """Hides some of a person's attestations, or shows them again. It says if there may be more."""
+    made = (await db_people.suspended_among(write, [person])).get(person)
+    hidden = Hiding(made.at, made.reason, None, with_author=True) if made else None
+    found = await attestations.to_hide_or_show(write, person, limit, hide=hidden is not None)
+    for each in found:
+        await _set_hidden(write, each, hidden)
+    return len(found) == limit
+
+
+async def by_holder(context: Context, holder: str, paging: Paging) -> Page[Attestation]:
+    window, reader = context.window("attestations by one author", paging), context.store.reader
+    found = await attestations.newest_by(reader, holder, window.span)
+    return window.page(
+        found, lambda each: [each.id], partial(attestations.count_by, reader, holder)
+    )
 
 
 async def newest(context: Context, run: Run, paging: Paging) -> Page[Attestation]:

@@ -46,7 +46,7 @@ async def retract(context: Context, id: str, reason: str) -> str:
         if run.retraction and by_owner:
             check_room(run.history)  # Two held moderators could otherwise take turns without end.
         made = Retraction(run.next_act_at(write.at), reason, viewer.id, by_owner)
-        run = run.with_acts([replace(made.act, by=viewer.public_name)])
+        run = run.with_acts([made.act.signed(viewer)])
         write.put(RUNS, replace(run, retraction=made))
         write.log(RunRetracted(run=run.id, reason=reason))
         return run.id
@@ -69,7 +69,7 @@ async def supersede(context: Context, id: str, by: str, reason: str) -> str:
         successor = await runs.existing(write, by, "by")
         context.require(Act.NAME_SUCCESSOR, successor, "by")
         made = Supersession(run.next_act_at(write.at), reason, successor.id, viewer.id)
-        write.put(RUNS, run.with_acts([replace(made.act, by=viewer.public_name)]))
+        write.put(RUNS, run.with_acts([made.act.signed(viewer)]))
         await add_supersession(write, run.id, made)
         if successor.retraction:
             raise Conflict("A retracted run cannot supersede another", field=["by"])
@@ -93,7 +93,7 @@ async def reinstate(context: Context, id: str, reason: str) -> str:
             raise Forbidden(f"Only a moderator may reinstate the run. {why}", field=["id"])
         check_room(run.history)
         at = run.next_act_at(write.at)
-        act = ModerationAct(ModerationAction.REINSTATED, at, reason, viewer.public_name)
+        act = ModerationAct(ModerationAction.REINSTATED, at, reason).signed(viewer)
         write.put(RUNS, replace(run.with_acts([act]), version=write.version))
         write.log(RunReinstated(run=run.id, reason=reason))
         return run.id

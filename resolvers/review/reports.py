@@ -58,7 +58,10 @@ async def create(context: Context, draft: Draft) -> Report:
     checks.finish()
     # The cap must hold across servers, so we store who filed it: a hash, and never the address.
     hashed = hmac.digest(context.store.secret, context.caller.address.encode(), "sha256").hex()
-    filer = context.viewer.id if context.viewer else f"address:{hashed[:32]}"
+    viewer = context.viewer
+    # Anyone can sign in, so that must not lift the cap.
+    is_capped = viewer is None or not viewer.scopes or viewer.is_self_made
+    filer = viewer.id if viewer and viewer.scopes else f"address:{hashed[:32]}"
     cap = context.options.anonymous_reports_per_hour
 
     async def work(write: Write) -> Report:
@@ -71,9 +74,9 @@ async def create(context: Context, draft: Draft) -> Report:
                 sees_all = rights.allows(context.viewer, Act.HANDLE_REPORTS)
                 return first if sees_all else replace(first, state=ReportState.OPEN, note=None)
         since = write.at - timedelta(hours=1)
-        if context.viewer is None and await reports.count_filed_since(write, filer, since) >= cap:
+        if is_capped and await reports.count_filed_since(write, filer, since) >= cap:
             raise RateLimited(
-                f"Without a token, one client may file {cap} reports in an hour "
+                f"Without a token of the operator's, one client may file {cap} reports in an hour "
                 "(KERNELGRAPH_ANONYMOUS_REPORTS_PER_HOUR)"
             )
         report = Report(

@@ -16,6 +16,7 @@ from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import source_texts as db_source_texts
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS
+from kernelgraph.resolvers.access import hidden_code
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, any_write_to
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, Public, rows_by
@@ -56,8 +57,19 @@ _STORED = Lookup(
 )
 
 
-async def stored_digest(context: Context, implementation: Implementation) -> str | None:
-    """The digest of its code, if that text is stored."""
+async def readable_digest(context: Context, implementation: Implementation) -> str | None:
+    """The digest of its code, if that text is stored and the viewer may read it."""
+    digest = await _if_stored(context, implementation)
+    return digest if digest and await hidden_code.may_read(context, digest) else None
+
+
+async def hidden_until(context: Context, implementation: Implementation) -> datetime | None:
+    digest = await _if_stored(context, implementation)
+    hidden = await hidden_code.of(context, digest) if digest else None
+    return hidden.until if hidden else None
+
+
+async def _if_stored(context: Context, implementation: Implementation) -> str | None:
     digest = implementation.content_digest
     return digest if digest and await context.cache[_STORED].load(digest) is True else None
 
@@ -69,7 +81,7 @@ async def removed_at(context: Context, implementation: Implementation) -> dateti
 
 
 async def text_of(context: Context, digest: str) -> str:
-    """For a text that is known to have been stored."""
+    """For a digest that `readable_digest` has given."""
     found = context.cache.pending(SOURCE_TEXTS).get(digest)
     found = found or (await context.store.reader.by_id(SOURCE_TEXTS, [digest]))[digest]
     if isinstance(found, RemovedText):
@@ -100,7 +112,7 @@ async def _sides(context: Context, runs: Sequence[Run]) -> list[source_diffs.Sid
     files = []
     for run in runs[:2]:
         implementation = await context.cache[IMPLEMENTATIONS].load(run.implementation)
-        if not implementation or not (digest := await stored_digest(context, implementation)):
+        if not implementation or not (digest := await readable_digest(context, implementation)):
             return None
         files.append((implementation.file_name, digest))
     return [source_diffs.Side(name, await text_of(context, digest)) for name, digest in files]

@@ -1,1 +1,1 @@
-"""Viewers, tokens, sign-ins and projects. `rights.py` decides what a viewer may do."""
+"""Viewers, people, projects and contests. `rights.py` decides what a viewer may do."""

@@ -32,6 +32,12 @@ class Act(Enum):
     MAKE_TOKEN = auto()
     REUSE_TOKEN_NAME = auto()  # Its subject is an earlier token of that name.
     MANAGE_WEBHOOKS = auto()
+    CREATE_PROJECT = auto()
+    JOIN_PROJECT = auto()
+    MANAGE_MEMBERS = auto()  # to invite and remove them
+    SUSPEND = auto()  # and to reinstate, and to list people
+    MANAGE_CONTESTS = auto()
+    READ_HIDDEN_CODE = auto()
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,9 @@ _SCOPES = {
     Act.MAKE_TOKEN: [Scope.ADMIN],
     Act.REUSE_TOKEN_NAME: [Scope.ADMIN],
     Act.MANAGE_WEBHOOKS: [Scope.ADMIN],
+    Act.SUSPEND: [Scope.MODERATE],
+    Act.MANAGE_CONTESTS: [Scope.MODERATE],
+    Act.READ_HIDDEN_CODE: [Scope.MODERATE],
 }
 # A held viewer may do these to what is their own, with the scope publish or moderate.
 _OWNERS_ACTS = {
@@ -82,11 +91,56 @@ _OWNERS_ACTS = {
     Act.RENAME_PROJECT,
     Act.MANAGE_HISTORY,
     Act.REMOVE_TEXT,
+    Act.READ_HIDDEN_CODE,
 }
+_MEMBERS_ACTS = {
+    *_OWNERS_ACTS,
+    *(Act.PUBLISH, Act.MANAGE_TOKENS, Act.MAKE_TOKEN, Act.REUSE_TOKEN_NAME),
+}
+# No scope of a held token gives these. Otherwise a leaked one could let its thief in for good.
+_PEOPLES_ACTS = {Act.CREATE_PROJECT, Act.JOIN_PROJECT, Act.MANAGE_MEMBERS}
 
 
-def check(viewer: Viewer, act: Act, subject: object = None) -> None:
-    """Raises `Forbidden`. Without a subject, it checks only what is the same for all subjects."""
+def check(viewer: Viewer, act: Act, subject: object = None) -> Viewer:
+    """Gives the role in which they may do it: their own, or else `as_member`. Raises `Forbidden`.
+
+    Without a subject, it checks only what is the same for all subjects.
+    """
+    if viewer.suspended and act is not Act.READ_PRIVATE_SERVER:
+        raise Forbidden("A moderator has suspended your account")
+    if act in _PEOPLES_ACTS:
+        _check_person(viewer, act, subject)
+        return viewer
+    try:
+        _check_role(viewer, act, subject)
+    except Forbidden:
+        if viewer.member_of and act in _MEMBERS_ACTS:
+            _check_member(viewer.as_member, act, subject)
+            return viewer.as_member
+        if viewer.is_person and act is Act.PUBLISH and not viewer.has(Scope.PUBLISH):
+            raise Forbidden("You are a member of no project. See your account's page") from None
+        raise
+    return viewer
+
+
+def _check_person(viewer: Viewer, act: Act, subject: object) -> None:
+    if viewer.has(Scope.MODERATE) and act is not Act.JOIN_PROJECT:
+        return
+    if not viewer.is_person:
+        raise Forbidden("This is for a person who has signed in with an account, and not a token")
+    if act is Act.CREATE_PROJECT and not viewer.signed_up:
+        raise Forbidden("On this server only moderators create projects. Ask one to invite you")
+    if isinstance(subject, OfProject) and subject.project not in viewer.member_of:
+        raise Forbidden(f"Only a moderator or a member of {quoted(subject.project)} may do this")
+
+
+def _check_member(member: Viewer, act: Act, subject: object) -> None:
+    _check_role(member, act, subject)
+    if act is Act.MAKE_TOKEN and isinstance(subject, Token) and Scope.ADMIN in subject.scopes:
+        raise Forbidden("A member's token cannot have the scope admin", field=["scopes"])
+
+
+def _check_role(viewer: Viewer, act: Act, subject: object) -> None:
     _check_scope(viewer, act)
     if isinstance(subject, Attestation) and act is Act.HIDE_ATTESTATION:
         if subject.holder != viewer.id and not viewer.has(Scope.MODERATE):
@@ -147,7 +201,8 @@ def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
         case OfProject(what, project) if project not in (viewer.projects or ()):
             owner = f"the project {quoted(project)}" if project else "no project"
             held = ", ".join(map(quoted, viewer.projects or ())) or "none"
-            raise Forbidden(f"{what} belongs to {owner}, and the token is held to {held}")
+            who = "you may act only for" if viewer.is_person else "the token is held to"
+            raise Forbidden(f"{what} belongs to {owner}, and {who} {held}")
         case OfProjects(what, projects) if len(projects) > 1:
             raise Forbidden(f"{what} is not one project's alone, so only a moderator may do this")
         case OfProjects(what, projects):

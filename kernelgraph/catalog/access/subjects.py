@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from kernelgraph.catalog.access.viewers import (
+    GITHUB,
     HIDDEN,
     PLAIN,
     Viewer,
@@ -50,7 +51,8 @@ class Mask:
     secret: str = field(repr=False)
 
     def holder(self, holder: str) -> str:
-        return self._of_plain_key(holder_key(holder)) if is_plain(holder) else holder
+        is_exposed = holder.startswith((PLAIN, GITHUB))
+        return self._of_plain_key(holder_key(holder)) if is_exposed else holder
 
     def publisher(self, key: str, published_by: str | None) -> str:
         return holder_key(self._of_plain_key(key)) if is_plain_key(key, published_by) else key

@@ -19,11 +19,16 @@ class Token:
     expires_at: datetime | None = None
     maker: str | None = None  # the id of the viewer who made it through the API
     sponsor: str | None = None  # as in `Viewer`
+    # A member made it, and it acts as that person. So more tokens give them no more voices.
+    personal: bool = False
 
     @property
     def holder(self) -> Viewer:
         viewer = Viewer.of_token(self.name, self.scopes, self.projects)
-        return replace(viewer, expires_at=self.expires_at, token=self.id, sponsor=self.sponsor)
+        id = self.sponsor if self.personal and self.sponsor else viewer.id
+        return replace(
+            viewer, id=id, expires_at=self.expires_at, token=self.id, sponsor=self.sponsor
+        )
 
     def why_ended(self, at: datetime) -> str | None:
         """None while it works."""

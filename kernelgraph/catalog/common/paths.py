@@ -34,6 +34,15 @@ def runs_compared(*ids: str) -> str:
     return "/compare?" + "&".join(f"run={id}" for id in ids)
 
 
+def contest(slug: str) -> str:
+    return _under("contests", slug)
+
+
+def invitation(secret: str) -> str:
+    """The secret is not in the path, since logs keep paths."""
+    return f"/join?invitation={secret}"
+
+
 def gpu(product: str) -> str:
     return _under("gpus", product)
 

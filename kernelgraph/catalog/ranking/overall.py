@@ -20,6 +20,7 @@ class OverallStanding:
     entered: int
     wins: int
     geomean_times_behind_leader: float
+    runs: list[str]  # its best in each group that it entered
 
     @property
     def key(self) -> list[object]:
@@ -30,15 +31,17 @@ def overall_order(boards: Iterable[tuple[BestRuns, float]]) -> list[OverallStand
     """Most groups entered first, then the lowest geomean. Each board has its leader's score."""
     logs: dict[str, list[float]] = defaultdict(list)
     wins: dict[str, int] = defaultdict(int)
+    runs: dict[str, list[str]] = defaultdict(list)
     for board, baseline in boards:
         for entrant, best in board.by_entrant.items():
             # An implementation without a project stands for itself, under its digest.
             if not entrant.startswith(digests.PREFIX):
                 logs[entrant].append(_log_times_behind(best.score, baseline))
                 wins[entrant] += board.ladder.rank(best.score) == 1
+                runs[entrant].append(best.id)
     rows = sorted((-len(each), _geomean(each), project) for project, each in logs.items())
     return [
-        OverallStanding(rank, project, -entered, wins[project], geomean)
+        OverallStanding(rank, project, -entered, wins[project], geomean, runs[project])
         for rank, (_, tied) in enumerate(groupby(rows, key=lambda row: row[:2]), 1)
         for entered, geomean, project in tied
     ]

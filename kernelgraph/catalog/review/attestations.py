@@ -19,7 +19,8 @@ class AttestationType(StrEnum):
 class Hiding:
     at: datetime
     reason: str
-    actor: str
+    actor: str | None
+    with_author: bool = False  # It came with the author's suspension, and ends with that.
 
 
 @dataclass(frozen=True, kw_only=True)

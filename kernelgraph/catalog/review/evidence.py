@@ -3,14 +3,15 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from kernelgraph.catalog.runs.runs import EvidenceLevel, Run, unconfirmed_level
+from kernelgraph.catalog.runs.runs import EvidenceLevel, IneligibleReason, Run, unconfirmed_level
 
 RERUN_TOLERANCE = Decimal("0.1")
 
 
 def confirms(rerun: Run, original: Run) -> bool:
     """Sound, of the same implementation and group, and at most 10% worse."""
-    if rerun.faults or original.primary is None:
+    # A suspension takes out both runs, so it need not undo the evidence.
+    if set(rerun.faults) - {IneligibleReason.PROJECT_SUSPENDED} or original.primary is None:
         return False
     if (rerun.implementation, rerun.group) != (original.implementation, original.group):
         return False

@@ -1,12 +1,13 @@
 """Withdrawing a run from the rankings, and undoing that."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 from operator import attrgetter
+from typing import Self
 
-from kernelgraph.catalog.access.viewers import token_name
+from kernelgraph.catalog.access.viewers import Viewer, token_name
 
 
 class ModerationAction(StrEnum):
@@ -21,6 +22,10 @@ class ModerationAct:
     at: datetime
     reason: str
     by: str | None = None  # a name that may be shown
+    held: bool | None = None  # It is true where a held viewer did it, and is otherwise absent.
+
+    def signed(self, viewer: Viewer) -> Self:
+        return replace(self, by=viewer.public_name, held=viewer.projects is not None or None)
 
 
 @dataclass(frozen=True)

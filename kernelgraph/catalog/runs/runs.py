@@ -61,6 +61,7 @@ class IneligibleReason(StrEnum):
     SUPERSEDED = "superseded"
     OLDER_COMMIT = "older_commit"
     OTHER_BRANCH = "other_branch"
+    PROJECT_SUSPENDED = "project_suspended"
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Run(ManifestDocument[BenchmarkRun]):
     source_available: bool = False
     license: str | None = None
     series_name: str | None = None  # Only a run with a commit has one.
+    suspended: bool | None = None  # It is true while its project is, and is otherwise absent.
 
     # It is in a series, which does not stand by it. See `Series.standing`.
     is_history: bool = False
@@ -233,6 +235,7 @@ class Run(ManifestDocument[BenchmarkRun]):
             IneligibleReason.IMPLAUSIBLE_VALUE: self.primary and not self.primary.plausible,
             IneligibleReason.RETRACTED: self.retraction,
             IneligibleReason.SUPERSEDED: self.supersession,
+            IneligibleReason.PROJECT_SUSPENDED: self.suspended,
         }
         return [reason for reason, applies in found.items() if applies]
 

@@ -61,6 +61,19 @@ class BorrowedText:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TextSenders:
+    """The projects that have sent a text, and so had it. Anyone can state its digest."""
+
+    id: Digest
+    first: tuple[str, ...] = ()  # It is empty where a trusted importer brought the text.
+    later: tuple[str, ...] = ()
+
+    def is_owner(self, project: str | None, *, provisional: bool) -> bool:
+        """Whether the text came for this project, which has an implementation that states it."""
+        return project in self.first if self.first else not provisional
+
+
+@dataclass(frozen=True, kw_only=True)
 class SourceTextRemoved(Event, kind="source_text_removed"):
     text: About
     reason: str

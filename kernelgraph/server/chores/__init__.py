@@ -15,6 +15,7 @@ async def running(service: Service) -> AsyncIterator[None]:
         catching_up.backfill(service),
         catching_up.detect(service),
         catching_up.clear_up_imports(service),
+        catching_up.announce_contests(service),
         catching_up.sweep(service),
         delivering.deliver(service),
     )

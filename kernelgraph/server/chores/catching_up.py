@@ -1,9 +1,13 @@
 """The chores that finish what a write left for later."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
+from kernelgraph.catalog.common.times import now
+from kernelgraph.db.access.contests import CONTESTS
 from kernelgraph.db.history.series import SERIES
+from kernelgraph.resolvers.access import contests
 from kernelgraph.resolvers.history import detection
 from kernelgraph.resolvers.jobs import folders
 from kernelgraph.resolvers.publishing import backfills
@@ -34,6 +38,18 @@ async def backfill(service: Service) -> None:
     while True:
         await until_done(finish, "complete runs from their workload or implementation")
         await asyncio.sleep(_LOOK_EVERY_SECONDS)
+
+
+async def announce_contests(service: Service) -> None:
+    """Tells subscribers and caches when a contest opens or closes."""
+    written = service.follower.signal_writes_to(CONTESTS.name)
+    while True:
+        written.clear()
+        due = await until_done(partial(contests.announce_due, service.store), "close a contest")
+        # A sleep does not follow the clock when that is set, or when the machine is paused.
+        seconds = min((due - now()).total_seconds(), _LOOK_EVERY_SECONDS) if due else None
+        with suppress(TimeoutError):
+            await asyncio.wait_for(written.wait(), seconds)
 
 
 async def sweep(service: Service) -> None:

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from kernelgraph.catalog.access import rights
+from kernelgraph.catalog.access.rights import Act, OfProject
 from kernelgraph.catalog.common.errors import quoted
 from kernelgraph.catalog.hardware import gpus as catalog_gpus
+from kernelgraph.server.pages.common.forms import Form
 from kernelgraph.server.pages.common.visits import Problem, Visit
 from kernelgraph.server.transport.replies import Reply
 
@@ -13,6 +16,7 @@ _PROJECT_ORDERS = {
     "runs": "MOST_RUNS",
     "name": "NAME",
 }
+PROJECT_ACTS = ("invite", "remove", "suspend", "reinstate")
 _SHOWN = ("leads", "behind", "kernels", "runs")
 
 
@@ -24,14 +28,24 @@ async def projects(visit: Visit) -> Reply:
     return visit.page("projects", order=order)
 
 
-async def project(visit: Visit) -> Reply:
+async def project(
+    visit: Visit, status: int = 200, form: Form | None = None, invitation: str | None = None
+) -> Reply:
     slug, chosen = visit.request.path_params["name"], visit.choice("show", _SHOWN)
     shown = chosen or "leads"
     if (found := await _project(visit, slug, shown)) is None:
         raise Problem(404, f"No project has the slug {quoted(slug)}", "Try searching for it.")
     if not (chosen or found["leadCount"]):
-        await _project(visit, slug, shown := "behind")
-    return visit.page("project", shown=shown)
+        await _project(visit, slug, shown := "runs" if found["suspension"] else "behind")
+    return visit.page(
+        "project",
+        status,
+        shown=shown,
+        manages=rights.allows(visit.viewer, Act.MANAGE_MEMBERS, OfProject("The project", slug)),
+        form=form or Form(),
+        invitation=invitation,
+        done=visit.just_done(PROJECT_ACTS),
+    )
 
 
 async def _project(visit: Visit, slug: str, shown: str) -> Any:

@@ -63,10 +63,11 @@ async def moderate(visit: Visit) -> Reply:
     if (button := _BUTTONS.get(act)) is None:
         raise Problem(400, "That form cannot be read", "Send it with one of its buttons.")
     if button.closes:
-        answer = await visit.ask("close", id=values["report"], state=button.outcome, note=reason)
+        payload = await visit.mutate(
+            "close", id=values["report"], state=button.outcome, note=reason
+        )
     else:
-        answer = await visit.ask(act, id=values["run"], reason=reason)
-    [payload] = answer.values()
+        payload = await visit.mutate(act, id=values["run"], reason=reason)
     for error in payload["userErrors"]:
         if error["code"] != Conflict.code or not await _is_done(visit, button, values):
             cause = plainly(error["message"], "note", "Reason")

@@ -1,5 +1,6 @@
 """The front page, the search, and the table of every page's route."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -12,8 +13,9 @@ from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.finding.search.parsing import has_filter
 from kernelgraph.catalog.history.commits import SHA_PREFIX
 from kernelgraph.server.pages import directory, reports
-from kernelgraph.server.pages.access import signing_in
+from kernelgraph.server.pages.access import account, contests, managing, signing_in
 from kernelgraph.server.pages.access.code_flow import CALLBACK
+from kernelgraph.server.pages.access.github import GITHUB_CALLBACK
 from kernelgraph.server.pages.common.visits import Problem, Visit, page_route
 from kernelgraph.server.pages.history import commits, series
 from kernelgraph.server.pages.publishing import imports, sending
@@ -85,7 +87,7 @@ ROUTES = [
     Route("/models", page_route(operations.models, "name gpu order")),
     Route("/models/{slug:path}", page_route(operations.model, "gpu")),
     Route("/projects", page_route(directory.projects, "order show")),
-    Route("/projects/{name}", page_route(directory.project, "gpu show")),
+    Route("/projects/{name}", page_route(directory.project, "gpu show remove suspend reinstate")),
     Route("/implementations/{name}", page_route(implementations.implementation)),
     Route("/gpus", page_route(directory.gpus)),
     Route("/gpus/{name:path}", page_route(directory.gpu)),
@@ -119,10 +121,26 @@ ROUTES = [
     Route("/imports/{id}", page_route(imports.page)),
     Route("/imports/{id}/undo", page_route(imports.moderate), methods=["POST"]),
     Route("/imports/{id}/reinstate", page_route(imports.moderate), methods=["POST"]),
+    Route("/contests", page_route(contests.listing)),
+    Route("/contests/new", page_route(contests.new)),
+    Route("/contests/new/create", page_route(contests.create), methods=["POST"]),
+    Route("/contests/{slug}", page_route(contests.page)),
+    Route("/contests/{slug}/edit", page_route(contests.edit), methods=["POST"]),
+    Route("/account", page_route(account.page)),
+    Route("/account/create", page_route(account.create_project), methods=["POST"]),
+    Route("/account/token", page_route(account.make_token), methods=["POST"]),
+    Route("/account/revoke", page_route(account.revoke_token), methods=["POST"]),
+    Route("/join", page_route(account.invitation)),
+    Route("/join/accept", page_route(account.accept), methods=["POST"]),
+    Route("/projects/{name}/manage", page_route(managing.manage_project), methods=["POST"]),
+    Route("/people", page_route(managing.people)),
+    Route("/people/moderate", page_route(managing.moderate_person), methods=["POST"]),
     Route("/reports", page_route(reports.reports)),
     Route("/reports/moderate", page_route(reports.moderate), methods=["POST"]),
     Route("/sign-in", page_route(signing_in.sign_in), methods=["GET", "POST"]),
-    Route("/sign-in/issuer", page_route(signing_in.to_issuer)),
-    Route(CALLBACK, page_route(signing_in.from_issuer)),
+    Route("/sign-in/issuer", page_route(partial(signing_in.leave_for, "issuer"))),
+    Route(CALLBACK, page_route(partial(signing_in.back_from, "issuer"))),
+    Route("/sign-in/github", page_route(partial(signing_in.leave_for, "github"))),
+    Route(GITHUB_CALLBACK, page_route(partial(signing_in.back_from, "github"))),
     Route("/sign-out", page_route(signing_in.sign_out), methods=["POST"]),
 ]

@@ -1,8 +1,10 @@
 // Keeps a leaderboard current: each event refetches the page and replaces its `data-live` parts.
-const { endpoint, groups, cursor } = document.currentScript.dataset;
+const { endpoint, groups, contest, cursor } = document.currentScript.dataset;
 const liveStatus = document.getElementById("live-status");
-const cursors = Object.fromEntries(groups.split(" ").map((group) => [group, cursor]));
-const QUERY = "subscription($group: ID!, $after: String) { groupChanged(group: $group, after: $after) { cursor } }";
+const cursors = Object.fromEntries((contest ?? groups).split(" ").map((id) => [id, cursor]));
+const QUERY = contest
+  ? "subscription($id: String!, $after: String) { event: contestChanged(slug: $id, after: $after) { cursor } }"
+  : "subscription($id: ID!, $after: String) { event: groupChanged(group: $id, after: $after) { cursor } }";
 const NOT_LIVE = "not live: reload for new runs";
 let refreshing = false;
 let latest = null;
@@ -72,11 +74,11 @@ function connect() {
     const { type, id, payload } = JSON.parse(data);
     if (type === "connection_ack") {
       liveStatus.textContent = "live";
-      for (const [group, after] of Object.entries(cursors)) {
-        send({ type: "subscribe", id: group, payload: { query: QUERY, variables: { group, after } } });
+      for (const [id, after] of Object.entries(cursors)) {
+        send({ type: "subscribe", id, payload: { query: QUERY, variables: { id, after } } });
       }
     } else if (type === "next" && payload.data) {
-      cursors[id] = payload.data.groupChanged.cursor;
+      cursors[id] = payload.data.event.cursor;
       refresh(cursors[id]);
     } else if (["next", "error", "complete"].includes(type)) {
       liveStatus.textContent = NOT_LIVE;
@@ -90,3 +92,5 @@ function connect() {
 }
 
 connect();
+// The time that a contest has left changes without any event.
+if (contest) setInterval(() => document.hidden || refresh(cursors[contest]), 60_000);

@@ -7,12 +7,14 @@ from starlette.websockets import WebSocketClose
 from kernelgraph.catalog.common.errors import ExpectedError, Forbidden, Unauthenticated
 from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.access.code_flow import CALLBACK
+from kernelgraph.server.pages.access.github import GITHUB_CALLBACK
 from kernelgraph.server.pages.common.visits import Visit, wants_page
 from kernelgraph.server.transport.clients import caller_of
 from kernelgraph.server.transport.replies import Reply
 
 OPEN = frozenset(
-    {"/healthz", "/readyz", "/sign-in", "/sign-in/issuer", CALLBACK, "/sign-out"}
+    {"/healthz", "/readyz", "/sign-in", "/sign-out"}
+    | {"/sign-in/issuer", CALLBACK, "/sign-in/github", GITHUB_CALLBACK}
     | {"/static/pages.css", "/static/icon.svg"}  # The page for signing in needs these.
 )
 _STATUSES = {Unauthenticated.code: 401, Forbidden.code: 403}

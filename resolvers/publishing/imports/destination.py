@@ -68,7 +68,9 @@ class Destination:
         if self.dry_run:
             return []
         send = partial(self._context.store.write, large=True)
-        return await self._write(send, partial(restoring.restore, items=items))
+        refusals = await self._write(send, partial(restoring.restore, items=items))
+        await backfills.finish_abandoned(self._context.store)  # A suspension may have begun one.
+        return refusals
 
     async def stay_alive(self) -> None:
         """Runs until it is cancelled. Reading one file may take longer than an import may rest."""
@@ -90,13 +92,13 @@ class Destination:
         await self._ledger.check(write)
         items = list(map(self._signed, unsigned))
         viewer, refused = self._context.viewer, list[tuple[Item, Refusal]]()
-        if viewer and viewer.projects is not None:
+        if (held := viewer.publishes_for if viewer else None) is not None:
             items, refused = await held_bundles.admit(self._context, Act.PUBLISH, items, write)
         for item, refusal in refused:
             if not isinstance(item.document, Run | SourceText):
                 raise Forbidden(refusal.cause)  # The files are about another's project.
         notes = await text_removal.restore(write, items)
-        outcome = await storing.add(write, items)
+        outcome = await storing.add(write, items, held)
         outcome.notes += notes
         for item, refusal in refused:
             if isinstance(item.document, Run):

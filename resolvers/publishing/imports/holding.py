@@ -16,7 +16,7 @@ from kernelgraph.sources.reading import Found, Hints
 
 def held_project(viewer: Viewer | None, hints: Hints) -> str | None:
     """The token's one project, or that of its projects which `--project` names."""
-    held = (viewer and viewer.projects) or ()
+    held = (viewer and viewer.publishes_for) or ()
     if hints.project:
         return hints.project if hints.project in held else None
     return held[0] if len(held) == 1 else None

@@ -9,6 +9,7 @@ import orjson
 
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.rights import Act
+from kernelgraph.catalog.access.viewers import holder_key
 from kernelgraph.catalog.common.errors import NotFound, quoted
 from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.publishing.imports import (
@@ -71,10 +72,13 @@ async def existing(context: Context, name: str) -> Import:
     raise NotFound(f"No import has the id {quoted(name)}", field=["id"])
 
 
-async def newest(context: Context, project: str | None, paging: Paging) -> Page[Import]:
+async def newest(
+    context: Context, project: str | None, paging: Paging, holder: str | None = None
+) -> Page[Import]:
     window, reader = context.window("imports", paging), context.store.reader
-    found = await db_imports.newest(reader, project, window.span)
-    return window.page(found, lambda each: [each.id], partial(db_imports.count, reader, project))
+    query = db_imports.selected(project, holder and holder_key(holder))
+    found = await db_imports.newest(reader, query, window.span)
+    return window.page(found, lambda each: [each.id], partial(reader.count, IMPORTS, query))
 
 
 def is_dry_run(context: Context, record: Import) -> bool:

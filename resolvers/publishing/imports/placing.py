@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Sequence
 
 from kernelgraph.catalog.common.digests import short
+from kernelgraph.catalog.common.times import format_instant, now
 from kernelgraph.catalog.publishing import replies
 from kernelgraph.catalog.runs import names
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.runs import RUNS
+from kernelgraph.resolvers.access import contests
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.finding import elsewhere
 from kernelgraph.resolvers.hardware import efficiency
@@ -20,6 +22,18 @@ from kernelgraph.resolvers.runs import runs
 async def of_runs(context: Context, ids: Sequence[str]) -> list[replies.Placed]:
     found = await context.cache[RUNS].require_many(ids)
     return await asyncio.gather(*(_placed(context, run) for run in found))
+
+
+async def contest_notes(context: Context, ids: Sequence[str]) -> list[str]:
+    """A run in another group is no entry, and its code is public, so a dry run must say which."""
+    found = await context.cache[RUNS].require_many(ids)
+    return [
+        f"This enters the contest {each.slug}, which hides its entries' code until "
+        f"{format_instant(each.closes_at)}."
+        for run in found
+        for each in await contests.entered_by(context, run)
+        if each.closes_at > now()
+    ]
 
 
 async def _placed(context: Context, run: Run) -> replies.Placed:

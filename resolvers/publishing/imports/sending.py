@@ -115,6 +115,7 @@ async def _store(
         await Importer(destination, tell).run(found)
         await code.attach(context, plan, destination)
         await licensor.report(context, summary, dry_run=sent.dry_run)
+        summary.note(*await placing.contest_notes(context, summary.sample))
         ranks = await placing.of_runs(context, summary.sample)
     finally:
         heartbeat.cancel()

@@ -87,7 +87,7 @@ async def _retract(context: Context, write: Write, record: Import, reason: str) 
     async for run in time_share.over(await _runs_of(context, Act.UNDO_IMPORT, write, record)):
         if run.retraction is None or corrections.may_repeat(run.retraction, viewer):
             own = replace(made, at=run.next_act_at(write.at), with_import=not _is_out_anyway(run))
-            run = run.with_acts([replace(own.act, by=viewer.public_name)])
+            run = run.with_acts([own.act.signed(viewer)])
             write.put(RUNS, replace(run, retraction=own))
             count += 1
     is_running = record.reached is ImportState.RUNNING
@@ -95,7 +95,7 @@ async def _retract(context: Context, write: Write, record: Import, reason: str) 
         record,
         reached=ImportState.INTERRUPTED if is_running else record.reached,
         retraction=made,
-        moderation=(*record.moderation, replace(made.act, by=viewer.public_name)),
+        moderation=(*record.moderation, made.act.signed(viewer)),
     )
     write.put(IMPORTS, record)
     write.log(ImportRetracted(id=record.id, reason=reason, runs=count))
@@ -114,7 +114,7 @@ async def _reinstate(context: Context, write: Write, record: Import, reason: str
     if not viewer.has(Scope.MODERATE):
         for id, why in (await withdrawals.reasons_to_stay_out(write, runs)).items():
             raise Forbidden(f"Only a moderator may reinstate {short(id)}. {why}", field=["id"])
-    act = ModerationAct(ModerationAction.REINSTATED, write.at, reason, viewer.public_name)
+    act = ModerationAct(ModerationAction.REINSTATED, write.at, reason).signed(viewer)
     async for run in time_share.over(runs):
         run = run.with_acts([replace(act, at=run.next_act_at(write.at))])
         write.put(RUNS, replace(run, version=write.version))

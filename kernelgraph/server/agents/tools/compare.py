@@ -60,7 +60,7 @@ async def _diff(api: Api, ids: list[str]) -> Json:
     except ExpectedError as error:
         return {"problems": [f"There is no diff. {error}."]}
     if (whole := found["sourceDiff"]) is None:
-        return {"problems": ["There is no diff, since the code of both runs is not stored."]}
+        return {"problems": ["There is no diff, since a run's code is hidden or not stored."]}
     part = start_of(whole, _DIFF_CHARACTERS)
     advice = "The page at `url` has more."
     return {

@@ -12,7 +12,8 @@ query($id: ID!) {
   run(id: $id) {
     warnings { code message }
     implementation {
-      name url language license sourceUrl sourceRemovedAt files { name digest text }
+      name url language license sourceUrl sourceRemovedAt sourceHiddenUntil
+      files { name digest text }
     }
   }
 }"""
@@ -49,6 +50,8 @@ class Source(Tool):
         if code["sourceRemovedAt"]:
             return {"problems": ["Its text has been removed from this server."]}
         if not (files := code["files"]):
+            if until := code["sourceHiddenUntil"]:
+                return {"problems": [f"A contest hides its text until {until}."]}
             return {"problems": ["Its text is not stored here."]}
         [file] = files  # An implementation has one `contentDigest`.
         whole = file["text"]

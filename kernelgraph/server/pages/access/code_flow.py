@@ -3,12 +3,13 @@
 import logging
 import secrets
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, NamedTuple, Self
 
 import httpx2
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.httpx_client import AsyncOAuth2Client
+from pydantic import SecretStr
 
 from kernelgraph.catalog.common.errors import Unauthenticated, Unavailable
 from kernelgraph.catalog.common.limits import cut
@@ -16,7 +17,7 @@ from kernelgraph.resolvers.access.oidc import Claims, Grant, Issuer
 from kernelgraph.server.settings import Settings
 
 logger = logging.getLogger("kernelgraph")
-CALLBACK = "/sign-in/callback"
+CALLBACK = "/sign-in/callback"  # GitHub's ends in /github, so that neither gets the other's code.
 
 
 class Attempt(NamedTuple):
@@ -38,9 +39,12 @@ class CodeFlow:
     async def address(self, attempt: Attempt) -> str:
         """Where the browser goes to sign in."""
         endpoint = await self._issuer.endpoint("authorization_endpoint")
+        asked = {"nonce": attempt.nonce, "scope": self._scopes}
+        if "offline_access" in self._scopes.split():
+            asked["prompt"] = "consent"  # Without this, a strict issuer ignores that scope.
         async with self._client() as client:
             address, _ = client.create_authorization_url(
-                endpoint, attempt.state, attempt.verifier, nonce=attempt.nonce, scope=self._scopes
+                endpoint, attempt.state, attempt.verifier, **asked
             )
         return address
 
@@ -79,20 +83,31 @@ class CodeFlow:
             claims |= named | {"exp": min(named["exp"], (named | claims)["exp"])}
         return claims
 
-    @asynccontextmanager
-    async def _client(self) -> AsyncIterator[AsyncOAuth2Client]:
-        secret = self._settings.oidc_client_secret
-        try:
-            async with AsyncOAuth2Client(
-                self._settings.oidc_client_id,
-                secret.get_secret_value() if secret else None,
-                redirect_uri=self._settings.public_url.rstrip("/") + CALLBACK,
-                code_challenge_method="S256",
-                timeout=5,
-            ) as client:
-                yield client
-        except AuthlibBaseError as error:
-            raise Unauthenticated(f"The issuer refused: {cut(str(error))}") from None
-        except (httpx2.HTTPError, ValueError) as error:
-            logger.warning("Cannot get a token from %s: %r", self._settings.oidc_issuer, error)
-            raise Unavailable("The issuer cannot be reached") from None
+    def _client(self) -> AbstractAsyncContextManager[AsyncOAuth2Client]:
+        settings = self._settings
+        back = settings.public_url.rstrip("/") + CALLBACK
+        return oauth_client(
+            "The issuer", settings.oidc_client_id, settings.oidc_client_secret, back
+        )
+
+
+@asynccontextmanager
+async def oauth_client(
+    who: str, id: str | None, secret: SecretStr | None, redirect_uri: str, **options: Any
+) -> AsyncIterator[AsyncOAuth2Client]:
+    """`who` names the other side in errors."""
+    try:
+        async with AsyncOAuth2Client(
+            id,
+            secret.get_secret_value() if secret else None,
+            redirect_uri=redirect_uri,
+            code_challenge_method="S256",
+            timeout=5,
+            **options,
+        ) as client:
+            yield client
+    except AuthlibBaseError as error:
+        raise Unauthenticated(f"{who} refused: {cut(str(error))}") from None
+    except (httpx2.HTTPError, ValueError) as error:
+        logger.warning("%s cannot be reached for a sign-in: %r", who, error)
+        raise Unavailable(f"{who} cannot be reached") from None

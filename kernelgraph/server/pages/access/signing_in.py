@@ -10,6 +10,7 @@ from kernelgraph.catalog.access.sign_ins import LONGEST_SIGN_IN
 from kernelgraph.catalog.common.errors import RateLimited, Unauthenticated, Unavailable, quoted
 from kernelgraph.resolvers.access import sign_ins
 from kernelgraph.server.pages.access.code_flow import Attempt, CodeFlow
+from kernelgraph.server.pages.access.github import GitHubFlow
 from kernelgraph.server.pages.common.forms import Form, read_form
 from kernelgraph.server.pages.common.visits import DONE, Problem, Visit
 from kernelgraph.server.pages.publishing import sending
@@ -17,6 +18,7 @@ from kernelgraph.server.transport.cookies import SIGN_IN
 from kernelgraph.server.transport.replies import Reply
 
 _ATTEMPT = "kernelgraph_attempt"
+_NAMES = {"github": "GitHub", "issuer": "The issuer"}
 _ATTEMPT_LASTS = timedelta(minutes=15)
 # A browser reads `//host` and `/\host` as another server. The length must fit in a cookie.
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]{0,2000}")
@@ -66,7 +68,7 @@ def _page(
         lacks=lacks,
         explore=None,  # The link to a refused form's query would put its text in an address.
         private=settings.read_access == "token",
-        has_issuer=settings.oidc_client_id is not None,
+        ways=[way for way, flow in visit.request.state.flows.items() if flow],
     )
 
 
@@ -107,36 +109,39 @@ async def sign_in(visit: Visit) -> Reply:
     return reply
 
 
-async def to_issuer(visit: Visit) -> Reply:
+async def leave_for(way: str, visit: Visit) -> Reply:
+    """`way` is github or issuer."""
     attempt, next = Attempt.new(), _own(visit.parameters.get("next"))
     try:
-        address = await _flow(visit).address(attempt)
+        address = await _flow(visit, way).address(attempt)
     except Unavailable as error:
         return _page(visit, 503, Form(errors={"": str(error)}), next)
     reply = Reply(b"", 303, "text/plain", {"location": address})
-    kept = urlencode({**attempt._asdict(), "next": next})
+    kept = urlencode({**attempt._asdict(), "next": next, "way": way})
     visit.set_cookie(reply, _ATTEMPT, kept, _ATTEMPT_LASTS)
     return reply
 
 
-async def from_issuer(visit: Visit) -> Reply:
-    flow, given = _flow(visit), visit.parameters
+async def back_from(way: str, visit: Visit) -> Reply:
+    flow, given = _flow(visit, way), visit.parameters
     kept = dict(parse_qsl(visit.request.cookies.get(_ATTEMPT, "")))
     attempt = Attempt(*(kept.get(name, "") for name in Attempt._fields))
     try:
-        if not all(attempt) or given.get("state") != attempt.state:
+        if not all(attempt) or (given.get("state"), way) != (attempt.state, kept.get("way")):
             start = visit.worker.settings.public_url
             raise Unauthenticated(
                 f"This sign-in is too old, or did not begin at {start}. Try again"
             )
         if "code" not in given:
             cause = given.get("error_description") or given.get("error") or "no code"
-            raise Unauthenticated(f"The issuer refused: {quoted(cause)}")
+            raise Unauthenticated(f"{_NAMES[way]} refused: {quoted(cause)}")
         grant = await flow.finish(attempt, given["code"])
         secret = await sign_ins.with_grant(await visit.context(), grant)
     except (Unauthenticated, RateLimited) as error:
         return _page(visit, 400, Form(errors={"": str(error)}), kept.get("next"))
-    reply = await _signed_in(visit, secret, kept.get("next"))
+    # Whoever has no page to go back to is best served by their own.
+    next = kept.get("next", "/")
+    reply = await _signed_in(visit, secret, "/account" if way == "github" and next == "/" else next)
     visit.set_cookie(reply, _ATTEMPT, "", timedelta(0))
     return reply
 
@@ -161,8 +166,8 @@ async def _end_sign_in(visit: Visit) -> None:
         await sign_ins.end(await visit.context(), visit.caller.sign_in)
 
 
-def _flow(visit: Visit) -> CodeFlow:
-    flow: CodeFlow | None = visit.request.state.code_flow
+def _flow(visit: Visit, way: str) -> CodeFlow | GitHubFlow:
+    flow: CodeFlow | GitHubFlow | None = visit.request.state.flows[way]
     if flow is None:
-        raise Problem(404, "This server has no issuer to sign in at", "Sign in with a token.")
+        raise Problem(404, f"{_NAMES[way]} is not set up on this server", "Sign in with a token.")
     return flow

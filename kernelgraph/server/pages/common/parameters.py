@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from urllib.parse import unquote
 
 from kernelgraph.catalog.common.errors import Invalid, quoted
 from kernelgraph.catalog.finding.search.query import likely
@@ -20,6 +21,12 @@ def unknown(given: Iterable[str], known: Collection[str]) -> list[str]:
         if len(name) > 2 and (meant := likely(re.sub(r"[_-]", "", name), known)):
             raise Invalid(f"This page takes no {quoted(name)}. Did you mean {meant[0]}?")
     return found[:_MOST_NAMED]
+
+
+def group_ids(text: str) -> list[str]:
+    """From ids, or the addresses of leaderboards, with spaces or commas between them."""
+    words = re.findall(r"[^\s,]+", text)
+    return [unquote(re.sub(r"^.*/groups/|/?[?#].*$", "", word)) for word in words]
 
 
 def switch(text: str) -> bool:

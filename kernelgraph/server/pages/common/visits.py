@@ -105,6 +105,11 @@ class Visit:
         }
         return data
 
+    async def mutate(self, name: str, /, **variables: Any) -> dict[str, Any]:
+        """The payload of a page's one mutation."""
+        payload: dict[str, Any] = next(iter((await self.ask(name, **variables)).values()))
+        return payload
+
     def page(self, template: str, status: int = 200, **context: Any) -> Reply:
         return render(
             self.worker.settings,

@@ -53,7 +53,7 @@ async def moderate(visit: Visit) -> Reply:
     id = (await _named(visit)).id
     if visit.viewer is None:
         return signing_in.asking_to(visit, "publish", values)
-    [payload] = (await visit.ask(f"import_{act}", id=id, reason=values["reason"])).values()
+    payload = await visit.mutate(f"import_{act}", id=id, reason=values["reason"])
     for error in payload["userErrors"]:
         if error["code"] != Conflict.code or not await _is_done(visit, act, values["reason"]):
             status = 403 if error["code"] == Forbidden.code else 422

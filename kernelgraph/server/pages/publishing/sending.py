@@ -36,6 +36,7 @@ _just_sent: TTLCache[tuple[str, str], asyncio.Task[ImportReply]] = TTLCache(maxs
 async def page(visit: Visit) -> Reply:
     draft = Draft()
     if visit.request.method != "POST":
+        draft.flags = answers.flags_in({name: [text] for name, text in visit.parameters.items()})
         return await _page(visit, draft)
     try:
         with Intake(await visit.context(), stores=None) as intake:

@@ -84,12 +84,11 @@ async def group(visit: Visit) -> Reply:
 
 
 async def standings(visit: Visit) -> Reply:
-    ids = [id.strip() for id in visit.request.query_params.getlist("group") if id.strip()]
-    if not ids:
-        advice = "Name the groups in the address, as in /standings?group=ID&group=ID."
-        raise Problem(400, "Standings need groups", advice)
+    if not (ids := parameters.group_ids(" ".join(visit.request.query_params.getlist("group")))):
+        return visit.page("standings_form")
     by, errors = _standings_filter(visit.parameters)
     if causes := " ".join(f"{name}: {cause}." for name, cause in errors.items()):
         raise Problem(400, "That cannot be shown", causes)
-    await visit.ask("standings", groups=ids, by=by, **visit.paging(100))
+    size = 100 if len(ids) <= 10 else 25  # Each row has a run for each group.
+    await visit.ask("standings", groups=ids, by=by, **visit.paging(size))
     return visit.page("standings", by=by, ids=ids)

@@ -69,7 +69,7 @@ async def submit(visit: Visit) -> Reply:
     given["run"] = id
     if shown_at := sent.get("shownAt"):
         given["idempotencyKey"] = _idempotency_key(given, shown_at)
-    [payload] = (await visit.ask(name, token=token, input=given)).values()
+    payload = await visit.mutate(name, token=token, input=given)
     if not (errors := payload["userErrors"]):
         return visit.redirect_after(name, f"/runs/{id}")
     form = Form.refused(values, errors)
@@ -86,9 +86,8 @@ async def hide(visit: Visit) -> Reply:
     sent = await read_form(visit)
     values = {key: sent.get(key, "") for key in ("attestation", "reason")}
     id = (await _ask_for_run(visit, "manifest"))["id"]
-    errors = (await visit.ask("hide", id=values["attestation"], reason=values["reason"]))[
-        "attestationHide"
-    ]["userErrors"]
+    payload = await visit.mutate("hide", id=values["attestation"], reason=values["reason"])
+    errors = payload["userErrors"]
     if errors and visit.viewer is None:
         return signing_in.asking_to(visit, "attest", values)
     # A conflict means that it is hidden already, as after the first click of a double click.

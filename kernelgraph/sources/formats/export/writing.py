@@ -10,6 +10,7 @@ from kernelgraph.catalog.access.projects import Project
 from kernelgraph.catalog.common.documents import ManifestDocument
 from kernelgraph.catalog.common.times import format_instant
 from kernelgraph.catalog.review.attestations import Attestation
+from kernelgraph.catalog.review.moderation import ModerationAct
 from kernelgraph.catalog.runs.environments import Environment
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.operations import Operation
@@ -169,10 +170,15 @@ def run(document: Run, protocol: Protocol, environment: Environment) -> bytes:
             retractedByOwner=retraction and retraction.by_owner,
             provisional=document.provisional,
             projectSlug=document.provisional and document.project,
-            moderation=document.moderation,
+            moderation=list(map(_act, document.moderation)),
             commit=document.commit and commit_json(replace(document.commit, quiet=False)),
         ),
     )
+
+
+def _act(act: ModerationAct) -> dict[str, object]:
+    columns = {"action": act.action, "at": act.at, "reason": act.reason, "by": act.by}
+    return columns | _if_any(held=act.held)
 
 
 def follow_ups(document: Run) -> Iterator[bytes]:

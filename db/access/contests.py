@@ -1,0 +1,73 @@
+"""The contests' collection, and the queries that find their entries."""
+
+from collections.abc import Collection, Sequence
+
+from kernelgraph.catalog.access.contests import Contest, ContestState
+from kernelgraph.catalog.runs.runs import Run
+from kernelgraph.db.engine.client import Bson
+from kernelgraph.db.engine.query import Finder
+from kernelgraph.db.engine.reader import Reader
+from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.runs.runs import BY_TIME, RUNS
+
+CONTESTS = Table("contests", Contest, [index("announced")])
+_BY_GROUP = keys("group", *BY_TIME)
+_IS_WITHDRAWN: list[Bson] = [{name: {"$exists": True}} for name in ("retraction", "supersession")]
+_HAS_HISTORY: list[Bson] = [{"moderation.0": {"$exists": True}}, *_IS_WITHDRAWN]
+
+
+async def unfinished(finder: Finder) -> list[Contest]:
+    """Those whose close has yet to be announced."""
+    states = [ContestState.UPCOMING, ContestState.OPEN]
+    return await finder.find(CONTESTS, {"announced": {"$in": states}})
+
+
+def _entries(contest: Contest, groups: Sequence[str]) -> Bson:
+    """The query for the runs that `contest.is_entered_by`."""
+    return {
+        "group": {"$in": list(groups)},
+        "counts_from": {"$lt": contest.closes_at},  # This lets the index pass over later runs.
+        "published_at": {"$gte": contest.opens_at, "$lt": contest.closes_at},
+        "project": {"$exists": True},
+    }
+
+
+async def contenders(reader: Reader, contest: Contest, group: str) -> list[Run]:
+    """Entries among which each project's best is. Only `Contest` can judge a withdrawn one."""
+    entries = _entries(contest, [group])
+    first = {"$top": {"sortBy": {"score": 1, "published_at": 1, "_id": 1}, "output": "$_id"}}
+    pipeline: list[Bson] = [
+        {"$match": {**entries, "score": {"$exists": True, "$ne": 0}, "$nor": _HAS_HISTORY}},
+        {"$group": {"_id": "$project", "best": first}},
+    ]
+    best = [row["best"] for row in await reader.aggregate(RUNS, pipeline, hint=_BY_GROUP)]
+    others = {**entries, "suspended": None, "$or": _HAS_HISTORY}
+    return [
+        *(await reader.by_id(RUNS, best)).values(),
+        *await reader.find(RUNS, others, hint=_BY_GROUP),
+    ]
+
+
+async def moderated(reader: Reader, contest: Contest, limit: int) -> list[Run]:
+    """The withdrawn entries that a moderator has acted on, the latest act first."""
+    query = {
+        **_entries(contest, contest.groups),
+        "moderation": {"$elemMatch": {"held": None}},
+        "$or": _IS_WITHDRAWN,
+    }
+    order = keys("-moderation.at", "_id")
+    return await reader.find(RUNS, query, sort=order, limit=limit, hint=_BY_GROUP)
+
+
+async def suspended_entrants(reader: Reader, contest: Contest) -> list[str]:
+    query = {**_entries(contest, contest.groups), "suspended": True}
+    return await reader.distinct(RUNS, "project", query, hint=_BY_GROUP)
+
+
+async def entered_among(
+    reader: Reader, contest: Contest, implementations: Collection[str]
+) -> list[str]:
+    """Those of the implementations that have an entry, even a withdrawn or a failed one."""
+    query = {**_entries(contest, contest.groups), "implementation": {"$in": list(implementations)}}
+    hint = keys("implementation", *BY_TIME)
+    return await reader.distinct(RUNS, "implementation", query, hint=hint)
