@@ -28,7 +28,11 @@ def verify(
                     with progress.aside():
                         say(fault)
                     faults += 1
-        checked = ", ".join(f"{n:,} {name}" for name, n in verification.checked.items() if n)
+        checked = ", ".join(
+            counted(number, table.removesuffix("s").replace("_", " "))
+            for table, number in verification.checked.items()
+            if number
+        )
         say(f"Checked {checked or 'an empty database'}: {counted(faults, 'difference')}.")
         if verification.crowded:
             say(

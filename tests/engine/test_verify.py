@@ -106,6 +106,16 @@ def test_a_project_reads_little_of_a_large_neighbour_and_says_what_it_left(
     assert "Not checked" not in cli("verify", "--project", "crowd").stdout
 
 
+def test_one_of_a_kind_is_counted_in_the_singular(cli):
+    results = [{"name": "gelu", "value": 9, "unit": "us", "parameters": {"n": n}} for n in (1, 2)]
+    code = cli.file("gelu.py", "pass\n")
+    cli.imports(cli.file("runs.json", results), "--gpu=B200", "--project=acme", f"--source={code}")
+    assert cli("verify", "--project", "acme").stdout == (
+        "Checked 1 project, 1 implementation, 2 runs, 2 groups, 2 workloads, 1 operation, "
+        "1 protocol, 1 environment, 1 source text: 0 differences.\n"
+    )
+
+
 @pytest.mark.parametrize("slug", ["acne", ""])
 def test_an_unknown_project_is_an_error(cli, slug):
     cli.imports(cli.file("runs.json", bundle(*OURS)))

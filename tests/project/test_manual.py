@@ -196,7 +196,7 @@ def test_the_manuals_backup_is_restored_into_the_embedded_database(new_url, tmp_
     backing_up = [f"kernelgraph import {REFERENCE_RUN}", *blocks(page, "sh", "Back up")]
     restoring = ["unset KERNELGRAPH_MONGO_URL", *blocks(page, "sh", "Restore")]
     printed = paste([*backing_up, *restoring], new_url, tmp_path)
-    assert re.search(r"Restored the database.*\nChecked .* runs.*: 0 differences", printed)
+    assert re.search(r"Restored the database.*\nChecked .* 1 run, .*: 0 differences", printed)
     assert (tmp_path / "kernelgraph-restored").is_dir()
 
 
