@@ -36,6 +36,10 @@ ERRORS = "userErrors { code field message }"
 _CONVERTER = "strawberry.schema.schema.GraphQLCoreConverter"
 
 
+def _caller(token):
+    return token if isinstance(token, Caller) else Caller(token=token)
+
+
 class Api:
     """GraphQL in this process, over a real MongoDB."""
 
@@ -54,7 +58,7 @@ class Api:
         return await self.token(name or project, [Scope.PUBLISH], [project])
 
     async def answer(self, query, token=None, **variables):
-        return await self.schema.answer(query, variables, Caller(token=token))
+        return await self.schema.answer(query, variables, _caller(token))
 
     async def __call__(self, query, token=None, **variables):
         """The value of the first root field."""
@@ -65,7 +69,7 @@ class Api:
     @asynccontextmanager
     async def subscribe(self, query, token=None, **variables):
         """Gives a function that waits for the next answer. Every later event is heard."""
-        context = await self.service.context(Caller(token=token))
+        context = await self.service.context(_caller(token))
         async with aclosing(await self.schema.stream(query, variables, context)) as results:
 
             async def heard():
