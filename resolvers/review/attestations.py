@@ -176,7 +176,7 @@ async def _set_hidden(write: Write, old: Attestation, hidden: Hiding | None) -> 
 async def follow_suspension(write: Write, person: str, limit: int) -> bool:
     """Hides some of a person's attestations, or shows them again. It says if there may be more."""
     made = (await db_people.suspended_among(write, [person])).get(person)
-    hidden = Hiding(made.at, made.reason, None, with_author=True) if made else None
+    hidden = Hiding(made.at, made.reason, with_author=True) if made else None
     found = await attestations.to_hide_or_show(write, person, limit, hide=hidden is not None)
     for each in found:
         await _set_hidden(write, each, hidden)

@@ -7,6 +7,7 @@ import pytest
 
 from bench.factories import at_commit, entry, operation
 from kernelgraph.resolvers.history import detection
+from tests.support.accounts import signed_in, try_contest
 from tests.support.api import tag
 from tests.support.connections import CONNECTIONS, connections_of_the_schema
 
@@ -45,16 +46,19 @@ async def world(api, rng):
         *(at_commit(0, 10, name="past", gpu=f"NVIDIA H100 {n}") for n in range(5)),
     )
     await detection.catch_up(api.service.store)
+    group = (await api.group(first, "id"))["id"]
     for number in range(5):
+        await signed_in(api, f"person {number}")
+        await try_contest(api, slug=f"cup-{number}", groups=[group], opensAt="2020-01-01")
         await tag(api, f"op-{number}", "model:net")
-        await api.attest(first)
+        await api.attest(first, author="admin")
         await api.mutate(f'reportCreate(input: {{run: "{first}", reason: OTHER, detail: "Odd"}})')
         results = [{"name": f"case {n}", "value": 1 + number, "unit": "us"} for n in range(6)]
         sent = await api.imports("id", await api.token(), gpu="T4", project="sent", results=results)
     return {
         "IMPORT": sent["import"]["id"],
         "RUN": first,
-        "GROUP": (await api.group(first, "id"))["id"],
+        "GROUP": group,
         "SERIES": (await api.run(past, "series { id }"))["series"][0]["id"],
         "OURS": (await api.run(ours[0], "implementationDigest"))["implementationDigest"],
         "THEIRS": (await api.run(theirs[0], "implementationDigest"))["implementationDigest"],

@@ -79,13 +79,14 @@ def test_the_shell_examples_on_writing_run_in_order(new_url, tmp_path):
 def test_the_contest_ends_with_the_standings_that_the_manual_shows(new_url, tmp_path):
     page = ROOT / "docs/jobs/leaderboard.md"
     with Server(tmp_path, mongo_url=new_url) as server:
-        printed = paste(blocks(page, "sh", "Run a contest"), new_url, tmp_path, server)
-        answer, address = printed[printed.rindex("\n{\n") :].strip().rsplit("\n", 1)
-        shown = httpx2.get(address).raise_for_status().text
-    rows = json.loads(answer)["data"]["overallStandings"]["nodes"]
+        commands = ["exec 2>&1", *blocks(page, "sh", "Run a contest")]
+        printed = paste(commands, new_url, tmp_path, server)
+        shown = httpx2.get(f"{server.url}/contests/softmax").raise_for_status().text
+    assert printed.count("This enters the contest softmax") == 2
+    rows = json.loads(printed[printed.rindex("\n{\n") :])["data"]["contest"]["standings"]["nodes"]
     row = "| {rank} | {project[name]} | {entered} | {wins} | {geomeanTimesBehindLeader:.4g} |"
     assert [row.format(**each) for each in rows] == re.findall(r"\| \d \|.*", page.read_text())
-    assert shown.index("Blue Shift") < shown.index(">red<")
+    assert shown.index(">blue<") < shown.index(">red<")
 
 
 @pytest.mark.bulk

@@ -19,7 +19,7 @@ class AttestationType(StrEnum):
 class Hiding:
     at: datetime
     reason: str
-    actor: str | None
+    actor: str | None = None
     with_author: bool = False  # It came with the author's suspension, and ends with that.
 
 

@@ -1,0 +1,136 @@
+"""An entry's code is hidden until its contest closes."""
+
+import pytest
+
+from bench.factories import entry, id_of
+from kernelgraph.catalog.access.viewers import Scope
+from tests.support.accounts import close, contest_on, founder, in_hours, open_to_all, try_contest
+from tests.support.api import faults
+from tests.support.source_code import FASTER, KERNEL, naming, texts, with_text
+
+REFERENCE = with_text(KERNEL, 50, "reference", project="host")
+ENTRY = with_text(FASTER, 5, "secret", project="red")
+
+
+@pytest.fixture
+async def api(store):
+    async with open_to_all(store) as opened:
+        yield opened
+
+
+async def open_contest(api):
+    await api.send(REFERENCE)
+    return await contest_on(api, REFERENCE)
+
+
+async def send(api, made, project):
+    assert faults(await api.send(made, token=await api.held(project))) == []
+    return id_of(made) if "runs" in made else None
+
+
+async def code(api, run, viewer=None):
+    query = f'{{ run(id: "{run}") {{ implementation {{ files {{ text }} }} }} }}'
+    return [file["text"] for file in (await api(query, viewer))["implementation"]["files"]]
+
+
+async def test_only_its_project_and_moderators_see_it_until_the_close(api):
+    await open_contest(api)
+    ada = await founder(api, "ada", "red")
+    await api.send(ENTRY, token=ada)
+    run = id_of(ENTRY)
+    diff = f'{{ compare(runs: ["{id_of(REFERENCE)}", "{run}"]) {{ sourceDiff lineEndsNote }} }}'
+    rival = await api.token("rival", list(Scope), ["blue"])
+    importer = await api.token("importer", [Scope.PUBLISH, Scope.READ, Scope.ADMIN])
+    for viewer in (ada, await api.held("red"), await api.token("judge", [Scope.MODERATE])):
+        assert await code(api, run, viewer) == [FASTER]
+        assert "x + x" in (await api(diff, viewer))["sourceDiff"]
+    for viewer in (None, rival, importer, await founder(api, "eve", "green")):
+        assert await code(api, run, viewer) == []
+        assert await api(diff, viewer) == {"sourceDiff": None, "lineEndsNote": None}
+    assert (await api.run(run, "implementation { sourceHiddenUntil }"))["implementation"] != {
+        "sourceHiddenUntil": None
+    }
+    await close(api)
+    assert await code(api, run) == [FASTER]
+
+
+@pytest.mark.parametrize("is_early", [False, True])
+@pytest.mark.parametrize("size", [1, 2], ids=["as an entry", "elsewhere"])
+async def test_stating_its_digest_reveals_nothing(api, size, is_early):
+    await open_contest(api)
+    theft = naming(FASTER, 4, "theft", size=size, project="blue")
+    await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    for made, project in [(texts(FASTER), "red"), (theft, "blue")][:: -1 if is_early else 1]:
+        await send(api, made, project)
+    assert await code(api, id_of(theft), await api.held("blue")) == []
+    assert await code(api, id_of(theft)) == []
+    assert await code(api, id_of(ENTRY), await api.held("red")) == [FASTER]
+
+
+async def test_a_dry_run_that_claims_it_reveals_nothing(api):
+    await open_contest(api)
+    await send(api, ENTRY, "red")
+    fields = "runs { implementation { files { text } } }"
+    importer = await api.token("importer", [Scope.PUBLISH])
+    for sender, name in ((await api.held("blue"), "theft"), (importer, "secret")):
+        claim = naming(FASTER, 4, name, project="blue")
+        answer = await api.send(claim, fields, dry_run=True, token=sender)
+        assert answer["runs"] == [{"implementation": {"files": []}}]
+
+
+async def test_an_entrant_cannot_hide_code_that_was_public(api):
+    await open_contest(api)
+    library = await send(api, with_text(FASTER, 5, "library", size=2, project="green"), "green")
+    for name, text in (("one", KERNEL), ("two", FASTER)):
+        await send(api, with_text(text, 9, name, project="red"), "red")
+    assert await code(api, id_of(REFERENCE)) == [KERNEL]
+    assert await code(api, library) == [FASTER]
+
+
+async def test_whoever_sends_the_same_file_sees_it_too(api):
+    await open_contest(api)
+    await send(api, ENTRY, "red")
+    same = await send(api, with_text(FASTER, 6, "same", project="blue"), "blue")
+    assert await code(api, same, await api.held("blue")) == [FASTER]
+    assert await code(api, same) == []
+
+
+async def test_an_entry_that_the_judge_publishes_is_hidden_too(api):
+    await open_contest(api)
+    await api.send(ENTRY)
+    theft = await send(api, naming(FASTER, 4, "theft", project="blue"), "blue")
+    assert await code(api, theft, await api.held("blue")) == []
+    assert await code(api, id_of(ENTRY), await api.held("red")) == [FASTER]
+
+
+async def test_it_stays_hidden_when_its_run_is_withdrawn_or_its_project_suspended(api):
+    await open_contest(api)
+    run = await send(api, ENTRY, "red")
+    await api.retract(run)
+    await api.mutate('projectSuspend(slug: "red", reason: "Why")')
+    assert await code(api, run) == []
+
+
+async def test_it_is_hidden_until_the_last_of_its_contests_closes(api):
+    groups = await open_contest(api)
+    run = await send(api, ENTRY, "red")
+    await try_contest(api, slug="long", groups=groups, opensAt=in_hours(-1), closesAt=in_hours(9))
+    await close(api)
+    assert await code(api, run) == []
+    await close(api, "long")
+    assert await code(api, run) == [FASTER]
+
+
+async def test_a_subscriber_is_not_given_a_moderators_answer(api):
+    await open_contest(api)
+    query = "subscription { runPublished { run { implementation { files { text } } } } }"
+    async with api.subscribe(query, await api.token()) as judge, api.subscribe(query) as visitor:
+        await send(api, ENTRY, "red")
+        assert "x + x" in str(await judge())
+        assert (await visitor())["data"]["runPublished"]["run"] == {"implementation": {"files": []}}
+
+
+async def test_code_outside_a_contest_is_public(api):
+    await contest_on(api, entry())
+    elsewhere = await send(api, with_text(FASTER, size=2, project="red"), "red")
+    assert await code(api, elsewhere) == [FASTER]
