@@ -8,7 +8,7 @@ import strawberry
 
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.rights import Act
-from kernelgraph.catalog.access.viewers import token_name
+from kernelgraph.catalog.access.viewers import HIDDEN
 from kernelgraph.catalog.common.limits import LONGEST_TEXT, cut
 from kernelgraph.catalog.review import attestations as catalog_attestations
 from kernelgraph.catalog.review.attestations import AttestationType
@@ -51,7 +51,9 @@ class Attestation(Node):
             observed=Measurement.of(document.observed) if document.observed else None,
             environment_summary=cut(document.environment_summary, LONGEST_TEXT),
             author=cut(document.author),
-            author_id=None if token_name(document.holder) else strawberry.ID(document.holder),
+            author_id=strawberry.ID(document.holder)
+            if document.holder.startswith(HIDDEN)
+            else None,
             created_at=document.created_at,
         )
 
