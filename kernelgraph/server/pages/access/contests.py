@@ -21,6 +21,8 @@ from kernelgraph.server.transport.replies import Reply
 _TIMES = ("opensAt", "closesAt")
 _FIELDS = ("title", "slug", "description", "groups", *_TIMES)
 _MOST_PAGES_OF_RUNS = 20
+# Under a manifest's names, `--software` would take these for libraries, and begin another group.
+_IN_FLAG = {"cudaToolkit": "cuda", "operatingSystem": "os"}
 _UNITS = {"day": timedelta(days=1), "hour": timedelta(hours=1), "minute": timedelta(minutes=1)}
 
 
@@ -61,9 +63,11 @@ def _shared_flags(groups: list[dict[str, Any]]) -> dict[str, str]:
     each = [
         {
             "gpu": group["environment"]["hardware"]["product"],
+            "operation": ((group["workload"] or {}).get("operation") or {}).get("slug", ""),
             "harness": group["protocol"]["harness"]["name"],
             "software": ",".join(
-                f"{s['key']}={s['value']}" for s in group["environment"]["software"]
+                f"{_IN_FLAG.get(each['key'], each['key'])}={each['value']}"
+                for each in group["environment"]["software"]
             ),
         }
         for group in groups
