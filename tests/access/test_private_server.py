@@ -18,6 +18,7 @@ from tests.support.transports import TRANSPORTS
 RUN = entry(name="confidential")
 TITLES = "{ runs { nodes { title } } }"
 OPEN = {"/healthz", "/readyz", "/sign-in", "/sign-in/issuer", "/sign-in/callback", "/sign-out"}
+OPEN |= {"/sign-in/github", "/sign-in/callback/github"}
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +61,8 @@ def test_every_route_needs_the_scope_read_even_once_a_reader_has_asked(server, a
             statuses = [reply.status_code for reply in replies]
             if path not in OPEN:
                 assert statuses[1:] == [401, 401, 403], (method, path)
-            needs_more = path.startswith("/reports") or (method, path) == ("POST", "/imports")
+            needs_more = path.startswith(("/reports", "/people", "/contests/new"))
+            needs_more |= method == "POST" and (path == "/imports" or path.endswith("/edit"))
             assert statuses[0] not in (401, 403) or needs_more, (method, path)
             assert all("confidential" not in reply.text for reply in replies[1:]), (method, path)
 

@@ -67,3 +67,31 @@ def test_a_server_that_does_not_trust_the_certificate_refuses(provider, page, ne
         expect(page.get_by_role("main")).to_contain_text("The issuer cannot be reached")
     [warning] = [line for line in server.log.read_text().splitlines() if provider.url in line]
     assert "certificate" in warning
+
+
+def test_with_open_sign_up_a_person_without_a_scope_creates_a_project(provider, page, new_url):
+    provider.set_person("bob", "Bob Stranger")
+    with provider.serving(new_url, sign_up="open"):
+        page.goto("/account")
+        sign_in(page, "bob")
+        page.get_by_label("Name").fill("Bob's kernels")
+        page.get_by_role("button", name="Create the project").click()
+        expect(page.get_by_role("status")).to_contain_text("Your project is ready")
+        page.get_by_role("link", name="Bob's kernels").click()
+        expect(page.get_by_role("main")).to_contain_text("Bob Stranger")
+
+
+def test_asking_for_offline_access_renews_at_a_provider_that_needs_it(
+    browser, node_folder, new_url, tmp_path
+):
+    with (
+        Provider(node_folder, tmp_path, lifetime=2, needs_offline_access=True) as provider,
+        provider.serving(new_url, oidc_sign_in_scopes="profile attest offline_access"),
+        browser.new_context(base_url=provider.site, ignore_https_errors=True) as context,
+    ):
+        provider.set_person("ada", "Ada Byron", "attest")
+        (page := context.new_page()).goto("/")
+        sign_in(page, "ada")
+        provider.set_person("ada", "Ada King", "attest")
+        wait_for(lambda: "Ada King" in page.reload().text(), "a renewal", 30)
+        assert provider.grants[:2] == ["authorization_code", "refresh_token"]

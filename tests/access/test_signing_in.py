@@ -92,7 +92,7 @@ def test_revoking_the_token_ends_the_sign_in(server, client):
 def test_another_site_can_send_no_form_and_no_call_with_the_cookie(server, client, headers):
     client.post("/sign-in", data={"token": server.member})
     forms = [
-        route.path.format(id=id_of(RUN), slug="kernel", revision="main")
+        route.path.format(id=id_of(RUN), slug="kernel", name="kernel", revision="main")
         for route in ROUTES
         if "POST" in route.methods
     ]

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from bench.processes import KERNELGRAPH, environment
+from bench.processes import KERNELGRAPH, environment, wait_for
 from kernelgraph.catalog.common.times import format_instant, now
 from tests.support.github_sign_in import server_with_github
 from tests.support.pages import ask
@@ -140,6 +140,14 @@ def attest(page, name, verdict):
     expect(page.get_by_role("main")).to_contain_text("Your attestation was added")
 
 
+def closes_soon(server):
+    """The form takes whole minutes, which is longer than a test should wait."""
+    closing = """mutation($at: DateTime) {
+      contestUpdate(slug: "softmax-cup", closesAt: $at) { userErrors { message } } }"""
+    soon = format_instant(now() + timedelta(seconds=3))
+    return ask(server, closing, at=soon)["userErrors"] == []
+
+
 def test_two_people_compete_one_is_suspended_and_the_close_shows_the_code(
     server, new_page, tmp_path
 ):
@@ -165,7 +173,9 @@ def test_two_people_compete_one_is_suspended_and_the_close_shows_the_code(
 
     for page, readable in ((ada, "tiled"), (bob, "fused"), (visitor, None)):
         for name, login in (("tiled", "ada"), ("fused", "bob")):
-            said = f"the trick of {login}" if name == readable else "only its project and moderators"
+            said = (
+                f"the trick of {login}" if name == readable else "only its project and moderators"
+            )
             expect(open_the_code(page, name)).to_contain_text(said)
             assert (f"trick of {login}" in page.content()) == (name == readable)
 
@@ -185,12 +195,8 @@ def test_two_people_compete_one_is_suspended_and_the_close_shows_the_code(
     expect(bob.get_by_role("main")).to_contain_text("A moderator suspended your account")
 
     expect(open_the_code(visitor, "tiled")).to_contain_text("only its project and moderators")
-    # The form takes whole minutes, which is longer than a test should wait.
-    closing = """mutation($at: DateTime) {
-      contestUpdate(slug: "softmax-cup", closesAt: $at) { userErrors { message } } }"""
-    soon = format_instant(now() + timedelta(seconds=4))
-    assert ask(server, closing, at=soon) == {"userErrors": []}
-    visitor.reload()
+    wait_for(lambda: closes_soon(server), "a close that is still to come", 30)
+    visitor.reload()  # That write emptied the cache, and this fills it again.
     expect(board).to_contain_text("Final standings")
     expect(rows).to_contain_text(["Analytical Engines"])
     assert watcher.evaluate("window.neverReloaded")

@@ -10,16 +10,17 @@ from xml.etree import ElementTree
 import httpx2
 import pytest
 
-from bench.factories import entry
+from bench.factories import entry, id_of
 from bench.processes import Server
 from kernelgraph.server.pages.routes import ROUTES
-from tests.support.pages import assert_accessible
+from tests.support.pages import assert_accessible, board_of
 
 pytestmark = [pytest.mark.browser, pytest.mark.bulk]
 
-# These need a moderator, an issuer, or groups or commits that the visitor chooses.
-NOT_LINKED = {"/reports", "/sign-in/issuer", "/sign-in/callback", "/standings"}
-NOT_LINKED |= {"/projects/{slug}/compare"}
+# These need a sign-in, a way to sign in, an invitation, or commits that the visitor chooses.
+NOT_LINKED = {"/reports", "/people", "/contests/new", "/account", "/join"}
+NOT_LINKED |= {"/sign-in/issuer", "/sign-in/callback"}
+NOT_LINKED |= {"/sign-in/github", "/sign-in/callback/github", "/projects/{slug}/compare"}
 
 
 class Links(HTMLParser):
@@ -80,13 +81,18 @@ def test_the_demo(new_url, tmp_path, browser, node_folder):
         headers = {"authorization": f"Bearer {demo.token('crawler', 'publish')}"}
         sent = httpx2.post(f"{demo.url}/imports", json=entry(), headers=headers, timeout=60)
         assert sent.json()["state"] == "done"
+        demo.admin = demo.token("moderator", "moderate")
+        groups = board_of(demo, id_of(entry())).removeprefix("/groups/")
+        contest = {"title": "Cup", "groups": groups, "closesAt": "2099-01-01T00:00"}
+        headers = {"authorization": f"Bearer {demo.admin}"}
+        httpx2.post(f"{demo.url}/contests/new/create", data=contest, headers=headers)
         check(demo.url, browser, node_folder, 60, absent=set())
 
 
 def test_a_sample_of_the_catalog(catalog_url, tmp_path, browser, node_folder):
     with Server(tmp_path, mongo_url=catalog_url) as server:
-        # The catalog has no commits.
+        # The catalog has no commits and no contest.
         of_commits = {
             r.path for r in ROUTES if r.path.startswith(("/series/", "/projects/{slug}/"))
         }
-        check(server.url, browser, node_folder, 15, absent=of_commits)
+        check(server.url, browser, node_folder, 15, absent=of_commits | {"/contests/{slug}"})

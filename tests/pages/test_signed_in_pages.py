@@ -136,8 +136,7 @@ def test_open_standings_take_in_a_run_that_does_not_lead(page, site):
     ask(site, PUBLISH, bundle=entry(60, "ant", size=2))
     expect(page.locator("tbody tr").first).to_contain_text("ant")
     assert page.evaluate("window.neverReloaded")
-    for query in ("", "?group=unknown"):
-        assert httpx2.get(f"{site.url}/standings{query}").status_code == 400
+    assert httpx2.get(f"{site.url}/standings?group=unknown").status_code == 400
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 360)])

@@ -137,8 +137,9 @@ async def back_from(way: str, visit: Visit) -> Reply:
             raise Unauthenticated(f"{_NAMES[way]} refused: {quoted(cause)}")
         grant = await flow.finish(attempt, given["code"])
         secret = await sign_ins.with_grant(await visit.context(), grant)
-    except (Unauthenticated, RateLimited) as error:
-        return _page(visit, 400, Form(errors={"": str(error)}), kept.get("next"))
+    except (Unauthenticated, RateLimited, Unavailable) as error:
+        status = 503 if isinstance(error, Unavailable) else 400
+        return _page(visit, status, Form(errors={"": str(error)}), kept.get("next"))
     # Whoever has no page to go back to is best served by their own.
     next = kept.get("next", "/")
     reply = await _signed_in(visit, secret, "/account" if way == "github" and next == "/" else next)

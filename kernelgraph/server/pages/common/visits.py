@@ -179,6 +179,8 @@ def page_route(
             reply = visit.problem(problem)
         if reply.status_code == 200 and not visit.is_personal:
             allow_caching(request.scope)
+        if request.method == "POST":
+            reply.headers["cache-control"] = "no-store"  # It may show a token or an invitation.
         return reply
 
     return endpoint
