@@ -48,7 +48,7 @@ async def memberships_of(finder: Finder, person: str) -> list[Membership]:
 
 async def members_of(finder: Finder, project: str) -> list[Membership]:
     found = await finder.find(MEMBERSHIPS, {"project": project, "ended": False})
-    return sorted(found, key=lambda each: (each.joined_at, each.id))
+    return sorted(found, key=lambda each: (each.changed_at, each.id))
 
 
 async def open_invitations(write: Write, inviter: str) -> list[Invitation]:

@@ -4,7 +4,7 @@ Anyone can state a digest, so a text belongs to whoever sent its bytes first. On
 it, or an entrant could hide code that was public. Only those who have sent it may read it.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
@@ -40,18 +40,16 @@ class Hidden(NamedTuple):
     readers: frozenset[str]  # the slugs of the projects that may read it meanwhile
 
 
-async def note_senders(write: Write, digests: Iterable[str], held: Collection[str]) -> None:
-    """For the texts that a held viewer has sent, once the write has them."""
-    wanted = set(digests)
-    noted = await write.get(TEXT_SENDERS, wanted)
-    for digest in wanted:
-        senders = noted.get(digest) or TextSenders(id=digest)
-        others = sorted(set(held) - {*senders.first, *senders.later})
-        new = [slug for slug in others if await implementations.is_named_by(write, digest, [slug])]
-        if digest in write.created[SOURCE_TEXTS]:
-            write.save(TEXT_SENDERS, replace(senders, first=tuple(new)), noted)
-        elif new:
-            write.save(TEXT_SENDERS, replace(senders, later=(*senders.later, *new)), noted)
+async def note_sender(write: Write, digest: str, projects: Collection[str]) -> None:
+    """For a text that a held viewer sends for these projects, before the write has it."""
+    noted = await write.get(TEXT_SENDERS, [digest])
+    senders = noted.get(digest) or TextSenders(id=digest)
+    if new := tuple(sorted(set(projects) - {*senders.first, *senders.later})):
+        is_first = await write.one(SOURCE_TEXTS, digest) is None and not noted
+        senders = (
+            replace(senders, first=new) if is_first else replace(senders, later=senders.later + new)
+        )
+        write.save(TEXT_SENDERS, senders, noted)
 
 
 async def among(

@@ -24,14 +24,10 @@ from kernelgraph.resolvers.access import project_names, projects, tokens, viewer
 from kernelgraph.resolvers.cache.cache import Lookup, OneByOne
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
-from kernelgraph.resolvers.common.noun import NotExported, Noun, PlainRows, Private
+from kernelgraph.resolvers.common.noun import NotExported, Noun, PlainRows, Private, Public
 
 NOUN = Noun(
-    table=MEMBERSHIPS,
-    cache_share=0,
-    node_prefix=None,
-    privacy=Private(to=None, when=lambda membership: membership.ended),
-    export=PlainRows(),
+    table=MEMBERSHIPS, cache_share=0, node_prefix=None, privacy=Public(), export=PlainRows()
 )
 INVITATION_NOUN = Noun(
     table=INVITATIONS,
@@ -152,7 +148,7 @@ async def _join(write: Write, viewer: Viewer, slug: str, *, founder: bool = Fals
         project=slug,
         person=viewer.id,
         name=viewer.name,
-        joined_at=write.at,
+        changed_at=write.at,
         founder=founder or (id in own and own[id].founder),
     )
     write.save(MEMBERSHIPS, membership, own)
@@ -171,7 +167,7 @@ async def remove(context: Context, slug: str, person: str) -> str:
             raise NotFound(cause, field=["member"])
         if len(members) == 1 and not viewer.has(Scope.MODERATE):
             raise Conflict("You are its last member. Invite another first", field=["member"])
-        write.put(MEMBERSHIPS, replace(members[person], ended=True))
+        write.put(MEMBERSHIPS, replace(members[person], ended=True, name="", changed_at=write.at))
         write.log(MemberRemoved(project=slug, person=person))
         await tokens.revoke_personal(write, person, slug)
         for each in await people.open_invitations(write, person):

@@ -40,7 +40,8 @@ async def note(write: Write, viewer: Viewer) -> None:
     elif known.name != viewer.name:
         write.put(PEOPLE, replace(known, name=viewer.name))
         for each in await people.memberships_of(write, viewer.id):
-            write.put(MEMBERSHIPS, replace(each, name=viewer.name))
+            if not each.ended:
+                write.put(MEMBERSHIPS, replace(each, name=viewer.name))
 
 
 async def with_rights(context: Context, viewer: Viewer) -> Viewer:

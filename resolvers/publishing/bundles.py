@@ -88,7 +88,7 @@ async def add_whole(context: Context, act: Act, items: list[Item], write: Write)
         else item
         async for item in time_share.over(items)
     ]
-    outcome = await storing.add(write, signed, viewer.publishes_for)
+    outcome = await storing.add(write, signed)
     if outcome.waiting:
         raise Refused([refusal for _, refusal in outcome.waiting])
     return outcome

@@ -1,5 +1,6 @@
 """What a token that is held to projects may publish, and what becomes of it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -22,31 +23,36 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
-from kernelgraph.resolvers.access import project_names
+from kernelgraph.resolvers.access import hidden_code, project_names
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs import text_removal
 
 
 async def admit(
-    context: Context, act: Act, items: list[Item], write: Write
+    context: Context, act: Act, items: list[Item], write: Write, chosen: str | None = None
 ) -> tuple[list[Item], list[tuple[Item, Refusal]]]:
     """Gives the token's own items as provisional documents, and the others with their refusals.
 
-    Unless those others are all runs and texts, the caller must store nothing.
+    Unless those others are all runs and texts, the caller must store nothing. `chosen` is the
+    project that an import is for.
     """
     owners = await _owners(write, items)
-    await _refuse_suspended(write, context.require(act).publishes_for or (), owners)
+    held = context.require(act).publishes_for or ()
+    await _refuse_suspended(write, held, owners)
     # Each of these implementations is checked too, so it is the token's own or all is refused.
     offered = [item.document for item in items if isinstance(item.document, Implementation)]
-    stated = {each.content_digest for each in offered}
+    stating = defaultdict[str | None, set[str]](set)
+    for each in offered:
+        stating[each.content_digest].add(owners[each.id] or "")
     named = {item.document.id for item in items if isinstance(item.document, Project)}
     new = named - (await write.get(PROJECTS, named)).keys()
     taken = await project_names.taken(context) if new else None
     admitted, refused = [], []
     async for item in time_share.over(items):
         try:
-            if isinstance(item.document, SourceText) and item.document.id not in stated:
-                await _check_text(context, act, item.document, write)
+            if isinstance(text := item.document, SourceText):
+                senders = stating[text.id] or [await _sender_of(write, text, held, chosen)]
+                await hidden_code.note_sender(write, text.id, senders)
             _check(context, act, item.document, owners)
             if taken and isinstance(project := item.document, Project) and project.id in new:
                 taken.check_name(project.id, project.name)
@@ -95,12 +101,26 @@ def _check(context: Context, act: Act, document: object, owners: Mapping[str, st
             _check_owner(context, act, document.implementation, owners, claimed=True)
 
 
-async def _check_text(context: Context, act: Act, text: SourceText, write: Write) -> None:
-    held = context.require(act).publishes_for or ()
-    if not await db_implementations.is_named_by(write, text.id, held):
+async def _sender_of(
+    write: Write, text: SourceText, held: Sequence[str], chosen: str | None
+) -> str:
+    """The project that a text is for, where it comes without its implementation.
+
+    A rival could state its digest and then invite the sender, so two projects are one too many.
+    """
+    found = [slug for slug in held if await db_implementations.is_named_by(write, text.id, [slug])]
+    if not found:
         raise Forbidden(
             "No implementation of the token's projects has the text's digest as its contentDigest"
         )
+    if chosen in found:
+        return chosen
+    if len(found) > 1 or chosen:
+        raise Forbidden(
+            f"The text's digest is stated by {' and '.join(found)}. Say whose code it is with "
+            "--project, or send it with its implementation"
+        )
+    return found[0]
 
 
 def _check_owner(

@@ -6,10 +6,8 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from kernelgraph.catalog.access.suspensions import Suspension
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.catalog.common.validation import as_invalid
-from kernelgraph.catalog.history.decisions import MainBranch
 from kernelgraph.catalog.publishing.batch import Item, PlainRow, Refusal, Reran, Superseded
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.db.engine.table import R, Table
@@ -58,5 +56,5 @@ async def _restore_row(write: Write, table: Table[Any], row: object) -> None:
     document = read_row(table.adapter, row)
     if (stored := await write.one(table, document.id)) is None:
         write.add(table, document)
-    elif isinstance(stored, MainBranch | Suspension) and stored != stored.merged_with(document):
+    elif hasattr(stored, "merged_with") and stored != stored.merged_with(document):
         write.put(table, stored.merged_with(document))

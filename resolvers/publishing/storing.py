@@ -31,7 +31,6 @@ from kernelgraph.db.publishing import backfills as db_backfills
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.runs import REFERENCES, RUNS
-from kernelgraph.resolvers.access import hidden_code
 from kernelgraph.resolvers.publishing import (
     backfills,
     commit_facts,
@@ -45,11 +44,8 @@ _MayComeLate = Workload | Implementation
 _CLOCK_ERROR = timedelta(days=1)  # This much covers a wrong time zone.
 
 
-async def add(write: Write, items: Sequence[Item], held: Sequence[str] | None = None) -> Outcome:
-    """`held` has the projects that the sender is held to.
-
-    The caller must pass the outcome's backfills to `backfills.finish` once this is stored.
-    """
+async def add(write: Write, items: Sequence[Item]) -> Outcome:
+    """The caller must pass the outcome's backfills to `backfills.finish` once this is stored."""
     outcome = Outcome()
     by_type: dict[type, list[Item]] = defaultdict(list)
     for item in items:
@@ -57,10 +53,8 @@ async def add(write: Write, items: Sequence[Item], held: Sequence[str] | None = 
     for table in REFERENCES:
         if offered := [_dated(item, write.at) for item in by_type[table.document]]:
             outcome.references_created += await _add_references(write, table, offered)
-    texts = [item.document for item in items if isinstance(item.document, SourceText)]
+    texts = (item.document for item in items if isinstance(item.document, SourceText))
     await text_licenses.follow(write, texts)
-    if held:
-        await hidden_code.note_senders(write, (text.id for text in texts), held)
     await backfills.begin(write)
     await _add_runs(write, by_type[Run], outcome)
     brought = {item.document.id for item in items if isinstance(item.document, _MayComeLate)}

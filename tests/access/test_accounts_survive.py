@@ -164,12 +164,13 @@ async def test_an_export_holds_the_public_part_and_no_more(site, cast, tmp_path)
     file = exported(site, tmp_path / "all.jsonl")
     rows = rows_of(file)
     assert [each["title"] for each in rows["contests"]] == ["The cup"]
-    joined = {(each["project"], each["name"]) for each in rows["memberships"]}
+    joined = {(each["project"], each["name"]) for each in rows["memberships"] if not each["ended"]}
     assert joined == {("acme", "ada"), ("acme", "bob"), ("rival", "eve"), ("cheats", "cy")}
     assert [(each["id"], each["active"]) for each in rows["suspensions"]] == [("cheats", True)]
     assert rows.keys().isdisjoint({"people", "invitations", "tokens", "sign_ins", "text_senders"})
-    ids = [await accounts.person_id(site, person) for person in (cast.gone, cast.sam)]
-    for private in (*ids, "person rules", "Buy pills", SECRET, "github.com/", "acme-ci"):
+    assert [each["name"] for each in rows["memberships"] if each["ended"]] == [""]
+    sam = await accounts.person_id(site, cast.sam)
+    for private in (sam, "person rules", "Buy pills", SECRET, "github.com/", "acme-ci"):
         assert private not in file.read_text()
 
 
@@ -253,10 +254,11 @@ async def test_an_older_export_undoes_no_suspension_reinstatement_or_removal(sit
         assert await again.mutate(attesting("More"), cast.sam) == []
 
 
-async def test_a_copy_follows_the_later_suspensions_in_either_order(site, cast, new_url, tmp_path):
+async def test_a_copy_follows_the_later_acts_in_either_order(site, cast, new_url, tmp_path):
     older = exported(site, tmp_path / "older.jsonl")
     await moderate(
         site,
+        await removal(site, cast.bob),
         suspension("project", "Suspend", "rival"),
         suspension("project", "Reinstate", "cheats"),
     )

@@ -4,7 +4,15 @@ import pytest
 
 from bench.factories import entry, id_of
 from kernelgraph.catalog.access.viewers import Scope
-from tests.support.accounts import close, contest_on, founder, in_hours, open_to_all, try_contest
+from tests.support.accounts import (
+    close,
+    contest_on,
+    founder,
+    in_hours,
+    member,
+    open_to_all,
+    try_contest,
+)
 from tests.support.api import faults
 from tests.support.source_code import FASTER, KERNEL, naming, texts, with_text
 
@@ -65,6 +73,21 @@ async def test_stating_its_digest_reveals_nothing(api, size, is_early):
     assert await code(api, id_of(theft), await api.held("blue")) == []
     assert await code(api, id_of(theft)) == []
     assert await code(api, id_of(ENTRY), await api.held("red")) == [FASTER]
+
+
+async def test_a_rival_who_invites_the_entrant_is_not_taken_for_a_sender(api):
+    await open_contest(api)
+    ada, eve = await founder(api, "ada", "red"), await founder(api, "eve", "blue")
+    await api.send(naming(FASTER, 5, "secret", project="red"), token=ada)
+    await api.send(theft := naming(FASTER, 4, "theft", project="blue"), token=eve)
+    await member(api, "ada", "blue", eve)
+    [refusal] = (await api.send(texts(FASTER), token=ada))["userErrors"]
+    assert "stated by blue and red" in refusal["message"]
+    sources = [{"name": "kernel.py", "text": FASTER}]
+    assert (await api.imports("id", ada, project="red", sources=sources))["refusals"] == []
+    assert faults(await api.send(ENTRY, token=ada)) == []
+    assert await code(api, id_of(ENTRY), ada) == [FASTER]
+    assert await code(api, id_of(theft), eve) == []
 
 
 async def test_a_dry_run_that_claims_it_reveals_nothing(api):

@@ -199,7 +199,7 @@ async def test_an_invitation_is_for_one_person_once(api):
 
 async def test_an_invitation_lasts_a_week(api, database, mongo):
     secret = await invitation(api, "red", await founder(api, "ada", "red"))
-    stored, joined = database.invitations.find_one(), database.memberships.find_one()["joined_at"]
+    stored, joined = database.invitations.find_one(), database.memberships.find_one()["changed_at"]
     assert secret not in str(stored)
     assert timedelta(weeks=1) <= stored["expires_at"] - joined < timedelta(weeks=1, hours=1)
     database.invitations.update_one({}, {"$set": {"expires_at": joined}})

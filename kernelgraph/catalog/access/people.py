@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Self
 
 from kernelgraph.catalog.common.events import About, Event
 
@@ -18,10 +19,14 @@ class Membership:
     id: str
     project: str
     person: str
-    name: str  # An export has no people, so it needs the person's name here.
-    joined_at: datetime
+    name: str  # An export has no people, so it is here too, until they leave.
+    changed_at: datetime  # when they last joined or left
     founder: bool = False  # It stays after they leave, since a person may create only a few.
     ended: bool = False
+
+    def merged_with(self, offered: Self) -> Self:
+        """The later act stands, so an older export brings no removed member back."""
+        return offered if offered.changed_at > self.changed_at else self
 
 
 def membership_id(project: str, person: str) -> str:

@@ -49,7 +49,8 @@ async def announce_contests(service: Service) -> None:
         # A sleep does not follow the clock when that is set, or when the machine is paused.
         seconds = min((due - now()).total_seconds(), _LOOK_EVERY_SECONDS) if due else None
         with suppress(TimeoutError):
-            await asyncio.wait_for(written.wait(), seconds)
+            async with asyncio.timeout(seconds):
+                await written.wait()
 
 
 async def sweep(service: Service) -> None:

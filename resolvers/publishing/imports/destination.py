@@ -33,6 +33,7 @@ class Destination:
         self.summary, self.dry_run, self.has_begun = Summary(), dry_run, False
         # A dry run stores nothing, so it is one batch, or later documents would miss earlier ones.
         self.batch_bytes = float("inf") if dry_run else 2 << 20
+        self.project: str | None = None  # the one of a held viewer's projects that it is for
         self._context, self._ledger, self._progress = context, ledger, progress
         self._actor = context.viewer.id if context.viewer else None
         # A heartbeat beside a batch would make that batch look crowded.
@@ -92,13 +93,15 @@ class Destination:
         await self._ledger.check(write)
         items = list(map(self._signed, unsigned))
         viewer, refused = self._context.viewer, list[tuple[Item, Refusal]]()
-        if (held := viewer.publishes_for if viewer else None) is not None:
-            items, refused = await held_bundles.admit(self._context, Act.PUBLISH, items, write)
+        if viewer and viewer.publishes_for is not None:
+            items, refused = await held_bundles.admit(
+                self._context, Act.PUBLISH, items, write, self.project
+            )
         for item, refusal in refused:
             if not isinstance(item.document, Run | SourceText):
                 raise Forbidden(refusal.cause)  # The files are about another's project.
         notes = await text_removal.restore(write, items)
-        outcome = await storing.add(write, items, held)
+        outcome = await storing.add(write, items)
         outcome.notes += notes
         for item, refusal in refused:
             if isinstance(item.document, Run):

@@ -102,7 +102,7 @@ async def _store(
     context: Context, sent: _Sent, destination: Destination, tell: Callable[[], None]
 ) -> ImportReply:
     summary, files = destination.summary, sent.files
-    held = holding.held_project(context.viewer, files.hints)
+    held = destination.project = holding.held_project(context.viewer, files.hints)
     files = files.with_hints(project=held or files.hints.project)
     summary.note(*hints.doubts(files.hints))
     surveyed = await files.read(context) if sent.code or sent.licenses else iter(())
