@@ -1,6 +1,7 @@
 """The contests' collection, and the queries that find their entries."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
 
 from kernelgraph.catalog.access.contests import Contest, ContestState
 from kernelgraph.catalog.runs.runs import Run
@@ -13,7 +14,6 @@ from kernelgraph.db.runs.runs import BY_TIME, RUNS
 CONTESTS = Table("contests", Contest, [index("announced")])
 _BY_GROUP = keys("group", *BY_TIME)
 _IS_WITHDRAWN: list[Bson] = [{name: {"$exists": True}} for name in ("retraction", "supersession")]
-_HAS_HISTORY: list[Bson] = [{"moderation.0": {"$exists": True}}, *_IS_WITHDRAWN]
 
 
 async def unfinished(finder: Finder) -> list[Contest]:
@@ -33,15 +33,19 @@ def _entries(contest: Contest, groups: Sequence[str]) -> Bson:
 
 
 async def contenders(reader: Reader, contest: Contest, group: str) -> list[Run]:
-    """Entries among which each project's best is. Only `Contest` can judge a withdrawn one."""
+    """Entries among which each project's best is.
+
+    They include each that its project has changed since the close, for `Contest` to judge.
+    """
     entries = _entries(contest, [group])
+    changed = {"moderation": {"$elemMatch": {"by_owner": True, "at": {"$gte": contest.closes_at}}}}
     first = {"$top": {"sortBy": {"score": 1, "published_at": 1, "_id": 1}, "output": "$_id"}}
     pipeline: list[Bson] = [
-        {"$match": {**entries, "score": {"$exists": True, "$ne": 0}, "$nor": _HAS_HISTORY}},
+        {"$match": {**entries, "score": {"$exists": True, "$ne": 0}, "$nor": [changed]}},
         {"$group": {"_id": "$project", "best": first}},
     ]
     best = [row["best"] for row in await reader.aggregate(RUNS, pipeline, hint=_BY_GROUP)]
-    others = {**entries, "suspended": None, "$or": _HAS_HISTORY}
+    others = {**entries, **changed, "suspended": None}
     return [
         *(await reader.by_id(RUNS, best)).values(),
         *await reader.find(RUNS, others, hint=_BY_GROUP),
@@ -52,7 +56,7 @@ async def moderated(reader: Reader, contest: Contest, limit: int) -> list[Run]:
     """The withdrawn entries that a moderator has acted on, the latest act first."""
     query = {
         **_entries(contest, contest.groups),
-        "moderation": {"$elemMatch": {"held": None}},
+        "moderation": {"$elemMatch": {"by_owner": None}},
         "$or": _IS_WITHDRAWN,
     }
     order = keys("-moderation.at", "_id")
@@ -64,10 +68,14 @@ async def suspended_entrants(reader: Reader, contest: Contest) -> list[str]:
     return await reader.distinct(RUNS, "project", query, hint=_BY_GROUP)
 
 
-async def entered_among(
+async def first_entries(
     reader: Reader, contest: Contest, implementations: Collection[str]
-) -> list[str]:
-    """Those of the implementations that have an entry, even a withdrawn or a failed one."""
+) -> dict[str, datetime]:
+    """When each of the implementations that has an entry got its first, even a failed one."""
     query = {**_entries(contest, contest.groups), "implementation": {"$in": list(implementations)}}
-    hint = keys("implementation", *BY_TIME)
-    return await reader.distinct(RUNS, "implementation", query, hint=hint)
+    pipeline: list[Bson] = [
+        {"$match": query},
+        {"$group": {"_id": "$implementation", "at": {"$min": "$published_at"}}},
+    ]
+    rows = await reader.aggregate(RUNS, pipeline, hint=keys("implementation", *BY_TIME))
+    return {row["_id"]: row["at"] for row in rows}

@@ -6,7 +6,6 @@ from datetime import datetime
 from kernelgraph.catalog.access.tokens import Token
 from kernelgraph.catalog.access.viewers import holder_key
 from kernelgraph.db.engine.client import Bson
-from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, index, keys
 from kernelgraph.db.engine.write import Write
@@ -32,14 +31,23 @@ async def every(reader: Reader) -> list[Token]:
     return await reader.find(TOKENS, {}, sort=keys("name", "created_at"))
 
 
-async def active(finder: Finder, at: datetime, **one_of: Collection[str]) -> list[Token]:
+async def active(write: Write, at: datetime, **one_of: Collection[str]) -> list[Token]:
     """`one_of` has the values that a field may have, such as `name=["ci"]`."""
     query = _active_at(at) | {name: {"$in": list(values)} for name, values in one_of.items()}
-    return sorted(await finder.find(TOKENS, query), key=lambda each: each.name)
+    return sorted(await write.find(TOKENS, query), key=lambda each: each.name)
+
+
+async def listed(
+    reader: Reader, at: datetime, projects: Collection[str] | None, limit: int
+) -> list[Token]:
+    """The active ones by name. Past the limit, it is people's that are left out."""
+    query = _active_at(at) | ({} if projects is None else {"projects": {"$in": list(projects)}})
+    found = await reader.find(TOKENS, query, sort=keys("personal", "name"), limit=limit)
+    return sorted(found, key=lambda each: each.name)
 
 
 async def count_impersonal(write: Write) -> int:
-    query = _active_at(write.at) | {"personal": {"$in": [False, None]}}
+    query = _active_at(write.at) | {"personal": None}
     return len(await write.find(TOKENS, query))
 
 

@@ -62,22 +62,15 @@ async def is_named_by(write: Write, digest: str, projects: Collection[str]) -> b
 class Stating(NamedTuple):
     id: str
     digest: str
-    project: str | None
-    provisional: bool
+    project: str
 
 
 async def stating(reader: Reader, digests: Collection[str]) -> list[Stating]:
-    """Those whose code has one of these digests. A text may have thousands, so it reads little."""
-    pipeline: list[Bson] = [
-        {"$match": {"content_digest": {"$in": sorted(digests)}}},
-        {"$project": {"content_digest": 1, "project": 1, "provisional": 1}},
-    ]
-    return [
-        Stating(
-            row["_id"], row["content_digest"], row.get("project"), row.get("provisional", False)
-        )
-        async for row in time_share.over(await reader.aggregate(IMPLEMENTATIONS, pipeline))
-    ]
+    """Those of a project whose code has one of these digests. A text may have thousands."""
+    query = {"content_digest": {"$in": sorted(digests)}, "project": {"$exists": True}}
+    pipeline: list[Bson] = [{"$match": query}, {"$project": {"content_digest": 1, "project": 1}}]
+    rows = time_share.over(await reader.aggregate(IMPLEMENTATIONS, pipeline))
+    return [Stating(row["_id"], row["content_digest"], row["project"]) async for row in rows]
 
 
 async def is_named(write: Write, digest: str) -> bool:

@@ -59,7 +59,7 @@ class TokenPayload:
 @strawberry.type
 class TokenQueries:
     @strawberry.field(
-        description="The tokens that are neither revoked nor expired, by name. Needs ADMIN. "
+        description="Up to 5,000 tokens that are active, by name. Needs ADMIN. "
         "A held admin or a member gets only those that are held to their projects and no other.",
         metadata=cost(AGGREGATE, items=100),
     )

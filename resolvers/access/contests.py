@@ -4,7 +4,13 @@ from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from kernelgraph.catalog.access.contests import PREFIX, Contest, ContestChanged, ContestState
+from kernelgraph.catalog.access.contests import (
+    PREFIX,
+    Contest,
+    ContestChanged,
+    ContestState,
+    withdrawal_by_moderator,
+)
 from kernelgraph.catalog.access.projects import ProjectRenamed
 from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common.errors import Conflict, Invalid, NotFound, quoted
@@ -193,7 +199,7 @@ async def standings(
 async def withdrawn_entries(context: Context, contest: Contest) -> list[tuple[Run, ModerationAct]]:
     """The entries that a moderator has taken out, each with that act."""
     found = await contests.moderated(context.store.reader, contest, LARGEST_PAGE)
-    return [(run, act) for run in found if (act := contest.withdrawal_of(run)) and not act.held]
+    return [(run, act) for run in found if (act := withdrawal_by_moderator(run))]
 
 
 async def suspended_entrants(context: Context, contest: Contest) -> list[str]:

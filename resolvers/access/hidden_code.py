@@ -1,21 +1,28 @@
 """Hides the code of a contest's entries until the close.
 
-Anyone can state a digest, so a text belongs to whoever sent its bytes first. Only their entry hides
-it, or an entrant could hide code that was public. Only those who have sent it may read it.
+Anyone can state a digest, so only sending a text's bytes counts. A text is hidden while a project
+that sent it has an entry with it, unless it was public before. Those who sent it may read it.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.contests import Contest
 from kernelgraph.catalog.access.rights import Act, OfProject
-from kernelgraph.catalog.common.times import now
-from kernelgraph.catalog.runs.source_texts import TextSenders
+from kernelgraph.catalog.common.digests import short
+from kernelgraph.catalog.common.errors import Invalid
+from kernelgraph.catalog.common.times import START_OF_TIME, now
+from kernelgraph.catalog.publishing.batch import Item
+from kernelgraph.catalog.runs.implementations import Implementation
+from kernelgraph.catalog.runs.source_texts import Sending, SourceText, TextSenders
 from kernelgraph.db.access import contests
 from kernelgraph.db.access.contests import CONTESTS
+from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations
@@ -40,16 +47,48 @@ class Hidden(NamedTuple):
     readers: frozenset[str]  # the slugs of the projects that may read it meanwhile
 
 
-async def note_sender(write: Write, digest: str, projects: Collection[str]) -> None:
-    """For a text that a held viewer sends for these projects, before the write has it."""
-    noted = await write.get(TEXT_SENDERS, [digest])
-    senders = noted.get(digest) or TextSenders(id=digest)
-    if new := tuple(sorted(set(projects) - {*senders.first, *senders.later})):
-        is_first = await write.one(SOURCE_TEXTS, digest) is None and not noted
-        senders = (
-            replace(senders, first=new) if is_first else replace(senders, later=senders.later + new)
+class Sender(NamedTuple):
+    held: Sequence[str] | None = None  # the projects that they are held to
+    project: str | None = None  # the one that their import is for
+
+
+async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> None:
+    """Notes whom these items' texts came for, once the write has them. An export's are public."""
+    texts = {i.document.id for i in items if isinstance(i.document, SourceText) and not i.restored}
+    if not texts:
+        return
+    offered = (item.document.id for item in items if isinstance(item.document, Implementation))
+    stating = defaultdict[str | None, set[str]](set)
+    for each in (await write.get(IMPLEMENTATIONS, offered)).values():
+        stating[each.content_digest].add(each.project or "")
+    noted = await write.get(TEXT_SENDERS, texts)
+    async for digest in time_share.over(texts):
+        is_new = digest in write.created[SOURCE_TEXTS]
+        earlier = () if is_new else (Sending("", START_OF_TIME),)
+        senders = noted.get(digest) or TextSenders(id=digest, sendings=earlier)
+        projects = stating[digest] or await _sent_for(write, digest, sender)
+        has_it = is_new or sender.held is not None
+        known = {each.project for each in senders.sendings if each.has_it or not has_it}
+        if new := [Sending(slug, write.at, has_it) for slug in sorted(projects - known)]:
+            write.save(TEXT_SENDERS, replace(senders, sendings=(*senders.sendings, *new)), noted)
+
+
+async def _sent_for(write: Write, digest: str, sender: Sender) -> set[str]:
+    """For a text that comes without its implementation."""
+    chosen = sender.project
+    if chosen and await implementations.is_named_by(write, digest, [chosen]):
+        return {chosen}
+    if sender.held is None:
+        found = {each or "" for each in await implementations.first_and_last_project(write, digest)}
+    else:
+        found = {s for s in sender.held if await implementations.is_named_by(write, digest, [s])}
+    # One of them may be a rival, who has only copied the digest from an entry's manifest.
+    if len(found) > 1 and await contests.unfinished(write):
+        raise Invalid(
+            f"Both {min(found)} and {max(found)} state the digest {short(digest)}, and a contest "
+            "is on. Say whose code it is with --project, or send it with its implementation"
         )
-        write.save(TEXT_SENDERS, senders, noted)
+    return found or {""}
 
 
 async def among(
@@ -58,21 +97,23 @@ async def among(
     """Those of the texts that these contests hide."""
     if not (unclosed := [each for each in unfinished if each.closes_at > now()]):
         return {}
-    noted = await reader.by_id(TEXT_SENDERS, digests)
-    senders = {digest: noted.get(digest) or TextSenders(id=digest) for digest in digests}
-    owned = {
+    senders = await reader.by_id(TEXT_SENDERS, digests)
+    own = {
         each.id: each
-        for each in await implementations.stating(reader, digests)
-        if senders[each.digest].is_owner(each.project, provisional=each.provisional)
+        for each in await implementations.stating(reader, senders)
+        if each.project in senders[each.digest].projects
     }
-    hidden: dict[str, Hidden] = {}
-    for contest in sorted(unclosed, key=lambda each: each.closes_at) if owned else ():
-        for id in await contests.entered_among(reader, contest, owned):
-            digest, project = owned[id].digest, owned[id].project or ""
-            earlier = hidden[digest].readers if digest in hidden else ()
-            readers = {project, *earlier, *senders[digest].first, *senders[digest].later}
-            hidden[digest] = Hidden(contest.closes_at, frozenset(readers))
-    return hidden
+    entered_at, until = defaultdict[str, dict[str, datetime]](dict), dict[str, datetime]()
+    for contest in sorted(unclosed, key=attrgetter("closes_at")) if own else ():
+        for id, at in (await contests.first_entries(reader, contest, own)).items():
+            _, digest, project = own[id]
+            entered_at[digest][project] = min(at, entered_at[digest].get(project, at))
+            until[digest] = contest.closes_at
+    return {
+        digest: Hidden(close, frozenset(e.project for e in senders[digest].sendings if e.has_it))
+        for digest, close in until.items()
+        if not senders[digest].was_public(entered_at[digest])
+    }
 
 
 async def _read_hidden(cache: Cache, digests: list[str]) -> dict[str, Hidden]:

@@ -120,6 +120,9 @@ async def accept(context: Context, secret: str) -> str:
             return found.project  # A double click sends it twice.
         if not (found and found.is_open(write.at) and await _is_vouched_for(write, found)):
             raise NotFound(_NO_INVITATION, field=["secret"])
+        earlier = await write.one(MEMBERSHIPS, membership_id(found.project, viewer.id))
+        if earlier and earlier.changed_at > found.expires_at - _INVITATION_LASTS:
+            raise NotFound("This invitation is from before you left the project", field=["secret"])
         write.put(INVITATIONS, replace(found, ended=True))
         await _join(write, viewer, found.project)
         return found.project

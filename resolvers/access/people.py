@@ -88,8 +88,8 @@ async def check_unchanged(write: Write, viewer: Viewer) -> None:
         raise Forbidden("A moderator has suspended your account")
     if viewer.member_of:
         now = {e.project for e in await people.memberships_of(write, viewer.id) if not e.ended}
-        for lost in set(viewer.member_of) - now:
-            raise Forbidden(f"You are no longer a member of {lost}")
+        if lost := set(viewer.member_of) - now:
+            raise Forbidden(f"You are no longer a member of {min(lost)}")
 
 
 async def page(

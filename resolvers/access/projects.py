@@ -5,7 +5,7 @@ from enum import Enum
 
 from kernelgraph.catalog.access.projects import ProjectRenamed
 from kernelgraph.catalog.access.rights import Act, OfProject
-from kernelgraph.catalog.common.errors import NotFound, quoted
+from kernelgraph.catalog.common.errors import Forbidden, NotFound, quoted
 from kernelgraph.catalog.ranking.totals import Kind, Total, TotalKey
 from kernelgraph.db.access.projects import PROJECTS
 from kernelgraph.db.engine.write import Write
@@ -13,7 +13,7 @@ from kernelgraph.db.history.decisions import MAIN_BRANCHES
 from kernelgraph.db.ranking import groups, standings
 from kernelgraph.db.ranking import totals as db_totals
 from kernelgraph.db.runs import runs
-from kernelgraph.resolvers.access import project_names
+from kernelgraph.resolvers.access import people, project_names
 from kernelgraph.resolvers.cache.cache import Cache, Lookup, OneByOne, Overview
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
@@ -115,6 +115,8 @@ async def rename(context: Context, slug: str, name: str) -> str:
     name = inputs.line(name, "name")
     if viewer.projects is None:
         await existing(context, slug, "slug")
+    elif await people.suspension_of(context, slug):
+        raise Forbidden("Only a moderator may rename a suspended project", field=["slug"])
     taken = None if viewer.projects is None else await project_names.taken(context)
 
     async def work(write: Write) -> str:

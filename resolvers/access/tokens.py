@@ -41,7 +41,7 @@ NOUN = Noun(
 PREFIX = "kg_"
 MOST_TOKENS = 1000  # Beyond this many active ones, the API makes only members' tokens.
 MOST_SPONSORED = 100
-_MOST_PROJECTS = 100
+_MOST_PROJECTS, _MOST_LISTED = 100, 5000
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,8 @@ async def create(context: Context, draft: Draft) -> tuple[Token, str]:
     # An export brings what its tokens owned, but not the tokens, so their reach is unknown.
     is_an_owner = await tokens.owns_anything(context.store.reader, token)
     sponsor = None if role.projects is None else role.account
-    token = replace(token, maker=role.id, sponsor=sponsor, personal=role is not context.viewer)
+    is_personal = role.is_person and role.projects is not None
+    token = replace(token, maker=role.id, sponsor=sponsor, personal=is_personal or None)
 
     async def work(write: Write) -> None:
         await check_still_active(write, viewer)
@@ -150,8 +151,8 @@ async def _check_room(write: Write, token: Token) -> None:
 async def managed(context: Context) -> list[Token]:
     """The active tokens that the viewer may revoke."""
     viewer = context.require(Act.MANAGE_TOKENS)
-    held = {} if viewer.projects is None else {"projects": (*viewer.projects, *viewer.member_of)}
-    found = await tokens.active(context.store.reader, now(), **held)
+    held = None if viewer.projects is None else (*viewer.projects, *viewer.member_of)
+    found = await tokens.listed(context.store.reader, now(), held, _MOST_LISTED)
     return [each for each in found if rights.allows(viewer, Act.MANAGE_TOKENS, each)]
 
 

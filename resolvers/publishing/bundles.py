@@ -15,6 +15,7 @@ from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.resolvers.access import tokens
+from kernelgraph.resolvers.access.hidden_code import Sender
 from kernelgraph.resolvers.cache.cache import Unstored
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.publishing import backfills, held_bundles, storing
@@ -88,7 +89,7 @@ async def add_whole(context: Context, act: Act, items: list[Item], write: Write)
         else item
         async for item in time_share.over(items)
     ]
-    outcome = await storing.add(write, signed)
+    outcome = await storing.add(write, signed, Sender(viewer.publishes_for))
     if outcome.waiting:
         raise Refused([refusal for _, refusal in outcome.waiting])
     return outcome

@@ -1,6 +1,5 @@
 """What a token that is held to projects may publish, and what becomes of it."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -23,36 +22,31 @@ from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
 from kernelgraph.db.runs import runs as db_runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
-from kernelgraph.resolvers.access import hidden_code, project_names
+from kernelgraph.resolvers.access import project_names
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.runs import text_removal
 
 
 async def admit(
-    context: Context, act: Act, items: list[Item], write: Write, chosen: str | None = None
+    context: Context, act: Act, items: list[Item], write: Write
 ) -> tuple[list[Item], list[tuple[Item, Refusal]]]:
     """Gives the token's own items as provisional documents, and the others with their refusals.
 
-    Unless those others are all runs and texts, the caller must store nothing. `chosen` is the
-    project that an import is for.
+    Unless those others are all runs and texts, the caller must store nothing.
     """
     owners = await _owners(write, items)
-    held = context.require(act).publishes_for or ()
-    await _refuse_suspended(write, held, owners)
+    held = await _unsuspended(write, context.require(act).publishes_for or (), owners)
     # Each of these implementations is checked too, so it is the token's own or all is refused.
     offered = [item.document for item in items if isinstance(item.document, Implementation)]
-    stating = defaultdict[str | None, set[str]](set)
-    for each in offered:
-        stating[each.content_digest].add(owners[each.id] or "")
+    stated = {each.content_digest for each in offered}
     named = {item.document.id for item in items if isinstance(item.document, Project)}
     new = named - (await write.get(PROJECTS, named)).keys()
     taken = await project_names.taken(context) if new else None
     admitted, refused = [], []
     async for item in time_share.over(items):
         try:
-            if isinstance(text := item.document, SourceText):
-                senders = stating[text.id] or [await _sender_of(write, text, held, chosen)]
-                await hidden_code.note_sender(write, text.id, senders)
+            if isinstance(item.document, SourceText) and item.document.id not in stated:
+                await _check_text(write, item.document, held)
             _check(context, act, item.document, owners)
             if taken and isinstance(project := item.document, Project) and project.id in new:
                 taken.check_name(project.id, project.name)
@@ -63,13 +57,15 @@ async def admit(
     return admitted, refused
 
 
-async def _refuse_suspended(
+async def _unsuspended(
     write: Write, held: Sequence[str], owners: Mapping[str, str | None]
-) -> None:
+) -> list[str]:
+    """Those of the projects that may publish. It raises where the items are for another of them."""
     suspended = await db_people.suspended_among(write, held)
     for slug, suspension in suspended.items():
         if len(suspended) == len(held) or slug in owners.values():
             raise Forbidden(f"A moderator has suspended the project {slug}: {suspension.reason}")
+    return [slug for slug in held if slug not in suspended]
 
 
 async def _owners(write: Write, items: list[Item]) -> dict[str, str | None]:
@@ -101,26 +97,11 @@ def _check(context: Context, act: Act, document: object, owners: Mapping[str, st
             _check_owner(context, act, document.implementation, owners, claimed=True)
 
 
-async def _sender_of(
-    write: Write, text: SourceText, held: Sequence[str], chosen: str | None
-) -> str:
-    """The project that a text is for, where it comes without its implementation.
-
-    A rival could state its digest and then invite the sender, so two projects are one too many.
-    """
-    found = [slug for slug in held if await db_implementations.is_named_by(write, text.id, [slug])]
-    if not found:
+async def _check_text(write: Write, text: SourceText, held: Sequence[str]) -> None:
+    if not await db_implementations.is_named_by(write, text.id, held):
         raise Forbidden(
             "No implementation of the token's projects has the text's digest as its contentDigest"
         )
-    if chosen in found:
-        return chosen
-    if len(found) > 1 or chosen:
-        raise Forbidden(
-            f"The text's digest is stated by {' and '.join(found)}. Say whose code it is with "
-            "--project, or send it with its implementation"
-        )
-    return found[0]
 
 
 def _check_owner(

@@ -31,6 +31,8 @@ from kernelgraph.db.publishing import backfills as db_backfills
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.references import ENVIRONMENTS, PROTOCOLS, SOURCES, WORKLOADS
 from kernelgraph.db.runs.runs import REFERENCES, RUNS
+from kernelgraph.resolvers.access import hidden_code
+from kernelgraph.resolvers.access.hidden_code import Sender
 from kernelgraph.resolvers.publishing import (
     backfills,
     commit_facts,
@@ -40,11 +42,12 @@ from kernelgraph.resolvers.publishing import (
 )
 from kernelgraph.resolvers.review import withdrawals
 
+_TRUSTED = Sender()
 _MayComeLate = Workload | Implementation
 _CLOCK_ERROR = timedelta(days=1)  # This much covers a wrong time zone.
 
 
-async def add(write: Write, items: Sequence[Item]) -> Outcome:
+async def add(write: Write, items: Sequence[Item], sender: Sender = _TRUSTED) -> Outcome:
     """The caller must pass the outcome's backfills to `backfills.finish` once this is stored."""
     outcome = Outcome()
     by_type: dict[type, list[Item]] = defaultdict(list)
@@ -55,6 +58,7 @@ async def add(write: Write, items: Sequence[Item]) -> Outcome:
             outcome.references_created += await _add_references(write, table, offered)
     texts = (item.document for item in items if isinstance(item.document, SourceText))
     await text_licenses.follow(write, texts)
+    await hidden_code.note_senders(write, items, sender)
     await backfills.begin(write)
     await _add_runs(write, by_type[Run], outcome)
     brought = {item.document.id for item in items if isinstance(item.document, _MayComeLate)}

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bench.factories import at_commit, entry, id_of
+from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.resolvers.access import contests
 from tests.support.accounts import (
     STANDINGS,
@@ -120,6 +121,30 @@ async def test_a_moderator_changes_closed_standings_and_the_contest_says_so(api)
     await api.mutate('projectReinstate(slug: "green", reason: "Not so")')
     assert await order(api) == ["red", "green", "blue"]
     assert await contest(api, fields) == {"withdrawnEntries": [], "suspendedProjects": []}
+
+
+async def test_a_cheat_cannot_cover_a_moderators_retraction_with_an_act_of_its_own(api):
+    await contest_on(api, REFERENCES[0])
+    cheat, other = [await enter(api, entry(n, f"k{n}", project="red")) for n in (2, 9)]
+    await api.retract(cheat)
+    assert await api.supersede(cheat, other, await api.held("red")) == []
+    [shown] = (await contest(api, "withdrawnEntries { act { reason } }"))["withdrawnEntries"]
+    assert shown == {"act": {"reason": "It cheated"}}
+
+
+async def test_an_entrant_who_is_held_to_no_project_is_no_moderator(api):
+    def result(value):
+        return {"gpu": "T4", "results": [{"name": "softmax", "value": value, "unit": "us"}]}
+
+    red, fields = await api.token("red", [Scope.PUBLISH]), "id runs { nodes { id } }"
+    sent = (await api.imports(fields, red, project="red", **result(1)))["import"]
+    group = await api.group(sent["runs"]["nodes"][0]["id"], "id")
+    await try_contest(api, groups=[group["id"]], opensAt=in_hours(-1))
+    await api.imports("id", await api.held("blue"), **result(2))
+    assert await api.mutate(f'importRetract(id: "{sent["id"]}", reason: "Why")', red) == []
+    await close(api)
+    assert await api.mutate(f'importReinstate(id: "{sent["id"]}", reason: "Why")', red) == []
+    assert await order(api) == ["blue"]
 
 
 async def test_an_import_says_which_contest_it_enters(api):

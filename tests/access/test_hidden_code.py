@@ -13,7 +13,7 @@ from tests.support.accounts import (
     open_to_all,
     try_contest,
 )
-from tests.support.api import faults
+from tests.support.api import faults, open_api
 from tests.support.source_code import FASTER, KERNEL, naming, texts, with_text
 
 REFERENCE = with_text(KERNEL, 50, "reference", project="host")
@@ -82,7 +82,7 @@ async def test_a_rival_who_invites_the_entrant_is_not_taken_for_a_sender(api):
     await api.send(theft := naming(FASTER, 4, "theft", project="blue"), token=eve)
     await member(api, "ada", "blue", eve)
     [refusal] = (await api.send(texts(FASTER), token=ada))["userErrors"]
-    assert "stated by blue and red" in refusal["message"]
+    assert "Both blue and red state" in refusal["message"]
     sources = [{"name": "kernel.py", "text": FASTER}]
     assert (await api.imports("id", ada, project="red", sources=sources))["refusals"] == []
     assert faults(await api.send(ENTRY, token=ada)) == []
@@ -108,6 +108,39 @@ async def test_an_entrant_cannot_hide_code_that_was_public(api):
         await send(api, with_text(text, 9, name, project="red"), "red")
     assert await code(api, id_of(REFERENCE)) == [KERNEL]
     assert await code(api, library) == [FASTER]
+
+
+async def test_sending_public_code_first_gives_no_right_to_hide_it(api):
+    await send(api, with_text(KERNEL, 9, "early", size=7, project="red"), "red")
+    await open_contest(api)
+    await send(api, with_text(KERNEL, 60, "entry", project="red"), "red")
+    assert await code(api, id_of(REFERENCE)) == [KERNEL]
+
+
+async def test_code_from_before_senders_were_noted_stays_public(api, database, mongo):
+    await open_contest(api)
+    database.text_senders.delete_many({})
+    async with open_api(mongo("shared")) as upgraded:
+        await send(upgraded, with_text(KERNEL, 9, "copy", project="red"), "red")
+        assert await code(upgraded, id_of(REFERENCE)) == [KERNEL]
+
+
+@pytest.mark.parametrize("bundled", [naming, with_text])
+async def test_a_judges_rerun_of_a_thief_neither_reveals_nor_hides(api, bundled):
+    await open_contest(api)
+    await api.send(ENTRY)
+    for text in (FASTER, KERNEL):
+        theft = await send(api, naming(text, 4, "theft", project="blue"), "blue")
+        assert faults(await api.rerun(theft, bundled(text, 5, "theft", project="blue"))) == []
+        shown = [KERNEL] if text == KERNEL else []
+        assert await code(api, theft, await api.held("blue")) == await code(api, theft) == shown
+
+
+async def test_code_that_the_judge_attaches_to_an_entry_is_hidden(api):
+    await open_contest(api)
+    run = await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    assert faults(await api.send(texts(FASTER))) == []
+    assert (await code(api, run), await code(api, run, await api.held("red"))) == ([], [FASTER])
 
 
 async def test_whoever_sends_the_same_file_sees_it_too(api):

@@ -17,6 +17,7 @@ from tests.support.accounts import (
     founder,
     invitation,
     member,
+    next_millisecond,
     open_to_all,
     person_id,
     signed_in,
@@ -140,6 +141,9 @@ async def test_leaving_a_project_makes_no_room_for_another(api):
             "name",
         ),
         ("mine", "FlashInfer\N{HANGUL FILLER}", "name"),
+        ("mine", "FlashInfer\N{CANADIAN SYLLABICS FINAL MIDDLE DOT}", "name"),
+        ("mine", "\N{LATIN LETTER SMALL CAPITAL F}lashInfer", "name"),
+        ("mine", "A\N{GREEK LUNATE SIGMA SYMBOL}me", "name"),
         ("blue-shift", "Mine", "slug"),
         ("acrne", "Mine", "slug"),
         ("acme", "Mine", "slug"),
@@ -195,6 +199,15 @@ async def test_an_invitation_is_for_one_person_once(api):
     assert faults(await api.mutate(accept(secret), bob)) == [("NOT_FOUND", ["secret"])]
     assert await api(f'{{ invitedTo(secret: "{secret}") {{ slug }} }}') is None
     assert await names_in(api, "red") == ["ada"]
+
+
+async def test_a_removed_member_cannot_come_back_by_an_invitation_that_they_kept(api):
+    ada = await founder(api, "ada", "red")
+    eve, kept = await member(api, "eve", "red", ada), await invitation(api, "red", ada)
+    await next_millisecond()
+    await remove(api, "red", eve, by=ada)
+    assert faults(await api.mutate(accept(kept), eve)) == [("NOT_FOUND", ["secret"])]
+    await member(api, "eve", "red", ada)
 
 
 async def test_an_invitation_lasts_a_week(api, database, mongo):

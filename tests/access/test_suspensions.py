@@ -3,9 +3,11 @@
 import pytest
 
 from bench.factories import at_commit, bundle, entry, id_of
+from kernelgraph.catalog.access.viewers import Scope, Viewer
 from kernelgraph.resolvers.publishing import backfills
 from tests.support.accounts import founder, open_to_all, person_id, signed_in, token_of
 from tests.support.api import faults, unverified
+from tests.support.source_code import KERNEL, naming, texts
 
 SUSPEND, REINSTATE = (
     f'project{act}(slug: "red", reason: "Why")' for act in ("Suspend", "Reinstate")
@@ -57,6 +59,7 @@ async def test_reinstating_a_project_leaves_its_retracted_runs_out(api):
 async def test_a_suspended_project_can_publish_nothing(api):
     ada = await founder(api, "ada", "red")
     senders = (ada, await token_of(api, ada, "ci", "red"), await api.held("red"))
+    await api.send(naming(KERNEL, project="red"), token=ada)
     await api.mutate(SUSPEND)
     for sender in senders:
         for sent in (entry(project="red"), {"operations": entry()["operations"]}):
@@ -69,6 +72,17 @@ async def test_a_suspended_project_can_publish_nothing(api):
     await api.mutate('projectCreate(slug: "blue", name: "Blue")', ada)
     assert faults(await api.send(entry(project="red"), token=ada)) == [("FORBIDDEN", None)]
     assert faults(await api.send(entry(project="blue"), token=ada)) == []
+    assert [code for code, _ in faults(await api.send(texts(KERNEL), token=ada))] == ["FORBIDDEN"]
+    renaming = 'projectRename(slug: "red", name: "Spam")'
+    assert faults(await api.mutate(renaming, ada)) == [("FORBIDDEN", ["slug"])]
+
+
+async def test_the_tokens_of_an_issuers_held_admin_stop_with_their_suspension(api):
+    held = Viewer.of_subject("u-1", "ada", (Scope.PUBLISH, Scope.ADMIN), ("red",))
+    ada = await signed_in(api, "ada", held)
+    token = await token_of(api, ada, "ci", "red")
+    await api.mutate(f'personSuspend(id: "{await person_id(api, ada)}", reason: "Spam")')
+    assert faults(await api.send(entry(project="red"), token=token)) == [("FORBIDDEN", None)]
 
 
 async def test_what_a_mirror_brings_of_a_suspended_project_has_no_rank(api):

@@ -49,10 +49,10 @@ class Contest:
         in_time = self.opens_at <= run.published_at < self.closes_at
         return in_time and run.project is not None and run.group in self.groups
 
-    def withdrawal_of(self, run: Run) -> ModerationAct | None:
-        """The act that keeps an entry out. What its project does after the close is passed over."""
-        acts = [act for act in run.history if not (act.held and act.at >= self.closes_at)]
-        return acts[-1] if acts and acts[-1].action is not ModerationAction.REINSTATED else None
+    def is_withdrawn(self, run: Run) -> bool:
+        """What its project does after the close is passed over."""
+        acts = [act for act in run.history if not (act.by_owner and act.at >= self.closes_at)]
+        return _withdrawal_among(acts) is not None
 
     def board_of(self, entries: Iterable[Run]) -> BestRuns:
         """Each project's best entry in one group.
@@ -62,10 +62,18 @@ class Contest:
         """
         best: dict[str, BestRun] = {}
         for run in entries:
-            if _WITHDRAWN.issuperset(run.faults) and not self.withdrawal_of(run):
+            if _WITHDRAWN.issuperset(run.faults) and not self.is_withdrawn(run):
                 entry = BestRun.of(run)._replace(order=format_instant(run.published_at))
                 best[entry.entrant] = min(entry, best.get(entry.entrant, entry))
         return BestRuns.of(best.values(), native=True)
+
+
+def withdrawal_by_moderator(run: Run) -> ModerationAct | None:
+    return _withdrawal_among([act for act in run.history if not act.by_owner])
+
+
+def _withdrawal_among(acts: list[ModerationAct]) -> ModerationAct | None:
+    return acts[-1] if acts and acts[-1].action is not ModerationAction.REINSTATED else None
 
 
 @dataclass(frozen=True, kw_only=True)

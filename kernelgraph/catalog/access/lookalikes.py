@@ -7,6 +7,7 @@ from importlib import import_module
 
 _ALIKE_IN_ASCII = {"rn": "m", "vv": "w", "0": "o", "1": "l", "i": "l", "|": "l"}
 _ALIKE = re.compile("|".join(map(re.escape, _ALIKE_IN_ASCII)))
+_LATIN = re.compile(r"LATIN .*LETTER (?:SMALL CAPITAL )?([A-Z])\b")  # in the name of a character
 
 
 def shapes_of(name: str) -> set[str]:
@@ -18,19 +19,24 @@ def shapes_of(name: str) -> set[str]:
 
 
 def _shape(name: str) -> str:
-    if not name.isascii():
-        name = "".join(map(_as_ascii, unicodedata.normalize("NFKD", name)))
+    name = name if name.isascii() else "".join(map(_as_ascii, name))
     letters = "".join(each for each in name.casefold() if each.isalnum() or each == "|")
     return _ALIKE.sub(lambda found: _ALIKE_IN_ASCII[found[0]], letters) or name
 
 
 @lru_cache(4096)
 def _as_ascii(letter: str) -> str:
+    """The letter itself where nothing looks like it, and nothing where it looks like no letter."""
     if letter.isascii():
         return letter
-    if unicodedata.name(letter, "").endswith("FILLER"):  # Unicode calls these blanks letters.
-        return ""
     # Unicode's table takes megabytes, so it is loaded only for a name that needs it.
     table = import_module("confusable_homoglyphs.confusables").confusables_data
-    alike = (each["c"] for each in table.get(letter, ()))
-    return next((each for each in alike if each.isascii()), letter)
+    alike: list[str] = [each["c"] for each in table.get(letter, ())]
+    if plain := next((each for each in alike if each.isascii()), None):
+        return plain
+    if (parts := unicodedata.normalize("NFKD", letter)) != letter:
+        return "".join(map(_as_ascii, parts))
+    names = [unicodedata.name(each, "") for each in (letter, *alike) if len(each) == 1]
+    if latin := next(filter(None, map(_LATIN.match, names)), None):
+        return latin[1]
+    return "" if any(each.endswith(("FILLER", "DOT")) for each in names) else letter

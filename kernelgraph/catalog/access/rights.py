@@ -115,7 +115,7 @@ def check(viewer: Viewer, act: Act, subject: object = None) -> Viewer:
         _check_role(viewer, act, subject)
     except Forbidden:
         if viewer.member_of and act in _MEMBERS_ACTS:
-            _check_member(viewer.as_member, act, subject)
+            _check_role(viewer.as_member, act, subject)
             return viewer.as_member
         if viewer.is_person and act is Act.PUBLISH and not viewer.has(Scope.PUBLISH):
             raise Forbidden("You are a member of no project. See your account's page") from None
@@ -132,12 +132,6 @@ def _check_person(viewer: Viewer, act: Act, subject: object) -> None:
         raise Forbidden("On this server only moderators create projects. Ask one to invite you")
     if isinstance(subject, OfProject) and subject.project not in viewer.member_of:
         raise Forbidden(f"Only a moderator or a member of {quoted(subject.project)} may do this")
-
-
-def _check_member(member: Viewer, act: Act, subject: object) -> None:
-    _check_role(member, act, subject)
-    if act is Act.MAKE_TOKEN and isinstance(subject, Token) and Scope.ADMIN in subject.scopes:
-        raise Forbidden("A member's token cannot have the scope admin", field=["scopes"])
 
 
 def _check_role(viewer: Viewer, act: Act, subject: object) -> None:
@@ -185,6 +179,8 @@ def _check_reach(viewer: Viewer, act: Act, token: Token) -> None:
     if lacking := [scope for scope in token.scopes if scope not in viewer.scopes]:
         cause = f"Your token lacks the scope {' and '.join(lacking)}, so it cannot give that"
         raise Forbidden(cause, field=["scopes"])
+    if act is Act.MAKE_TOKEN and viewer.is_person and held and Scope.ADMIN in token.scopes:
+        raise Forbidden("A token that acts as you cannot have the scope admin", field=["scopes"])
     end = viewer.expires_at
     if act is Act.MAKE_TOKEN and end and not (token.expires_at and token.expires_at <= end):
         cause = f"The token must expire no later than yours, at {format_instant(end)}"

@@ -19,8 +19,8 @@ class Token:
     expires_at: datetime | None = None
     maker: str | None = None  # the id of the viewer who made it through the API
     sponsor: str | None = None  # as in `Viewer`
-    # A member made it, and it acts as that person. So more tokens give them no more voices.
-    personal: bool = False
+    # A person made it for their projects. It acts as them, so more tokens give no more voices.
+    personal: bool | None = None
 
     @property
     def holder(self) -> Viewer:

@@ -7,7 +7,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import Self
 
-from kernelgraph.catalog.access.viewers import Viewer, token_name
+from kernelgraph.catalog.access.viewers import Scope, Viewer, token_name
 
 
 class ModerationAction(StrEnum):
@@ -22,10 +22,10 @@ class ModerationAct:
     at: datetime
     reason: str
     by: str | None = None  # a name that may be shown
-    held: bool | None = None  # It is true where a held viewer did it, and is otherwise absent.
+    by_owner: bool | None = None  # It is absent where a moderator or a source did it.
 
     def signed(self, viewer: Viewer) -> Self:
-        return replace(self, by=viewer.public_name, held=viewer.projects is not None or None)
+        return replace(self, by=viewer.public_name, by_owner=not viewer.has(Scope.MODERATE) or None)
 
 
 @dataclass(frozen=True)

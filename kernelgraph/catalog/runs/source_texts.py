@@ -4,7 +4,9 @@ Its id is its digest. It is the code of each implementation whose `contentDigest
 nothing links the two, and either may be stored first.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
 from pydantic import AwareDatetime
@@ -60,17 +62,29 @@ class BorrowedText:
     id: Digest
 
 
+@dataclass(frozen=True)
+class Sending:
+    project: str  # It is empty where the text came for no project that we know of.
+    at: datetime
+    # It is false where a judge sent a stored text again, which shows nothing about the project.
+    has_it: bool = True
+
+
 @dataclass(frozen=True, kw_only=True)
 class TextSenders:
-    """The projects that have sent a text, and so had it. Anyone can state its digest."""
+    """The projects for which a text's bytes were sent. Anyone can state its digest."""
 
     id: Digest
-    first: tuple[str, ...] = ()  # It is empty where a trusted importer brought the text.
-    later: tuple[str, ...] = ()
+    sendings: tuple[Sending, ...] = ()
 
-    def is_owner(self, project: str | None, *, provisional: bool) -> bool:
-        """Whether the text came for this project, which has an implementation that states it."""
-        return project in self.first if self.first else not provisional
+    @property
+    def projects(self) -> set[str]:
+        return {each.project for each in self.sendings}
+
+    def was_public(self, entered_at: Mapping[str, datetime]) -> bool:
+        """Whether it came for a project without an entry, before any of these entered it."""
+        first = min(entered_at.values())
+        return any(each.at < first and each.project not in entered_at for each in self.sendings)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -112,7 +112,9 @@ def _owners(given: Given, stated: set[str], bare: list[CodeOwner]) -> list[CodeO
     )
 
 
-async def attach(context: Context, planned: Plan, destination: Destination) -> None:
+async def attach(
+    context: Context, planned: Plan, destination: Destination, project: str | None
+) -> None:
     """Stores each file that an implementation names by now, and refuses the others."""
     summary, dry_run = destination.summary, destination.dry_run
     for each in planned.files:
@@ -131,7 +133,8 @@ async def attach(context: Context, planned: Plan, destination: Destination) -> N
                 continue
             if dry_run:
                 continue
-            outcome = await destination.store([Item(each.place, text)])
+            sent_for = owner.project if owner.id == planned.offered.get(text.id) else project
+            outcome = await destination.store([Item(each.place, text)], project=sent_for)
             for refusal in outcome.texts_refused:
                 summary.take(refusal)
             if not outcome.texts_refused:

@@ -15,6 +15,7 @@ from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.catalog.runs.source_texts import SourceText
 from kernelgraph.db.engine.write import Work, Write
 from kernelgraph.resolvers.access import subjects
+from kernelgraph.resolvers.access.hidden_code import Sender
 from kernelgraph.resolvers.cache.cache import Unstored
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.publishing import backfills, held_bundles, restoring, storing
@@ -33,7 +34,6 @@ class Destination:
         self.summary, self.dry_run, self.has_begun = Summary(), dry_run, False
         # A dry run stores nothing, so it is one batch, or later documents would miss earlier ones.
         self.batch_bytes = float("inf") if dry_run else 2 << 20
-        self.project: str | None = None  # the one of a held viewer's projects that it is for
         self._context, self._ledger, self._progress = context, ledger, progress
         self._actor = context.viewer.id if context.viewer else None
         # A heartbeat beside a batch would make that batch look crowded.
@@ -45,10 +45,14 @@ class Destination:
         *,
         if_quiet: bool = False,
         on_sending: Sequence[Callable[[], None]] = (),
+        project: str | None = None,
     ) -> Outcome:
-        """With `if_quiet` it raises `Crowded` where storing this much would hold up others."""
+        """With `if_quiet` it raises `Crowded` where storing this much would hold up others.
+
+        `project` is the one that their texts are for, if they have no implementation with them.
+        """
         context = self._context
-        work = partial(self._add, await self._without_subjects(items), on_sending)
+        work = partial(self._add, await self._without_subjects(items), on_sending, project)
         if self.dry_run:
             outcome, write = await context.store.dry_run(work)
             if context.cache.dry_run is None or outcome.created:
@@ -87,21 +91,23 @@ class Destination:
             return result
 
     async def _add(
-        self, unsigned: Sequence[Item], on_sending: Sequence[Callable[[], None]], write: Write
+        self,
+        unsigned: Sequence[Item],
+        on_sending: Sequence[Callable[[], None]],
+        project: str | None,
+        write: Write,
     ) -> Outcome:
         write.on_sending += on_sending
         await self._ledger.check(write)
         items = list(map(self._signed, unsigned))
         viewer, refused = self._context.viewer, list[tuple[Item, Refusal]]()
-        if viewer and viewer.publishes_for is not None:
-            items, refused = await held_bundles.admit(
-                self._context, Act.PUBLISH, items, write, self.project
-            )
+        if (held := viewer.publishes_for if viewer else None) is not None:
+            items, refused = await held_bundles.admit(self._context, Act.PUBLISH, items, write)
         for item, refusal in refused:
             if not isinstance(item.document, Run | SourceText):
                 raise Forbidden(refusal.cause)  # The files are about another's project.
         notes = await text_removal.restore(write, items)
-        outcome = await storing.add(write, items)
+        outcome = await storing.add(write, items, Sender(held, project))
         outcome.notes += notes
         for item, refusal in refused:
             if isinstance(item.document, Run):

@@ -102,7 +102,7 @@ async def _store(
     context: Context, sent: _Sent, destination: Destination, tell: Callable[[], None]
 ) -> ImportReply:
     summary, files = destination.summary, sent.files
-    held = destination.project = holding.held_project(context.viewer, files.hints)
+    held = holding.held_project(context.viewer, files.hints)
     files = files.with_hints(project=held or files.hints.project)
     summary.note(*hints.doubts(files.hints))
     surveyed = await files.read(context) if sent.code or sent.licenses else iter(())
@@ -113,7 +113,7 @@ async def _store(
     heartbeat = asyncio.create_task(destination.stay_alive())
     try:
         await Importer(destination, tell).run(found)
-        await code.attach(context, plan, destination)
+        await code.attach(context, plan, destination, files.hints.project)
         await licensor.report(context, summary, dry_run=sent.dry_run)
         summary.note(*await placing.contest_notes(context, summary.sample))
         ranks = await placing.of_runs(context, summary.sample)

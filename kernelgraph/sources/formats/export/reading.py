@@ -151,7 +151,7 @@ class _Tables:
 
 def _source_text(place: Place, data: object) -> Iterator[Item]:
     row = validated(rows.SourceTextRow, data)
-    yield Item(place, SourceText.of(row.text, row.digest))
+    yield Item(place, SourceText.of(row.text, row.digest), restored=True)
 
 
 def _protocol(place: Place, data: object) -> Iterator[Item]:

@@ -102,7 +102,7 @@ class ActRow(Row):
     at: Instant
     reason: str
     by: str | None = None
-    held: bool | None = None
+    by_owner: bool | None = None
 
 
 class RunRow(ManifestRow):

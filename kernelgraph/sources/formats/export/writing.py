@@ -178,7 +178,7 @@ def run(document: Run, protocol: Protocol, environment: Environment) -> bytes:
 
 def _act(act: ModerationAct) -> dict[str, object]:
     columns = {"action": act.action, "at": act.at, "reason": act.reason, "by": act.by}
-    return columns | _if_any(held=act.held)
+    return columns | _if_any(byOwner=act.by_owner)
 
 
 def follow_ups(document: Run) -> Iterator[bytes]:
