@@ -100,6 +100,7 @@ def enter_by_upload(page, login):
 def enter_by_token(page, login, folder):
     press(page, "Make a token for CI")
     exporting, for_ci = page.locator("#new-token pre").inner_text().splitlines()
+    by_curl = page.locator("#new-token .curl").inner_text()
     follow(page, "Softmax cup")
     shown = page.get_by_role("main").locator("pre").inner_text().replace("NAME", "fused")
     (folder / "results.csv").write_text(results("fused", 10, 20))
@@ -108,6 +109,7 @@ def enter_by_token(page, login, folder):
     assert "This enters the contest softmax-cup" in in_a_shell(folder, exporting, shown)
     in_a_shell(folder, exporting, shown.replace("--dry-run", ""))
     in_a_shell(folder, exporting, for_ci + " --gpu H100")
+    assert '"unchanged":1' in in_a_shell(folder, exporting, by_curl[:-1] + '&gpu=H100"')
 
 
 def in_a_shell(folder, *lines):

@@ -15,6 +15,7 @@ from kernelgraph.resolvers.ranking.overall import MOST_GROUPS
 from kernelgraph.server.pages.access import signing_in
 from kernelgraph.server.pages.common import parameters
 from kernelgraph.server.pages.common.forms import Form, read_form
+from kernelgraph.server.pages.common.rendering import gpu_and_shape
 from kernelgraph.server.pages.common.visits import Problem, Visit
 from kernelgraph.server.transport.replies import Reply
 
@@ -91,15 +92,15 @@ async def new(visit: Visit, status: int = 200, form: Form | None = None) -> Repl
 async def _groups_of_import(visit: Visit) -> list[str]:
     if (id := visit.parameters.get("import")) is None:
         return []
-    groups, after = dict[str, None](), None
+    run_in, after = dict[str, Any](), None  # one run of each group
     for _ in range(_MOST_PAGES_OF_RUNS):
         if (found := (await visit.ask("import_groups", id=id, after=after))["import"]) is None:
             raise Problem(404, f"No import has the id {quoted(id)}", "See the list of imports.")
-        groups |= dict.fromkeys(run["comparisonGroup"]["id"] for run in found["runs"]["nodes"])
-        if len(groups) > MOST_GROUPS:
+        run_in |= {run["comparisonGroup"]["id"]: run for run in found["runs"]["nodes"]}
+        if len(run_in) > MOST_GROUPS:
             break
         if not found["runs"]["pageInfo"]["hasNextPage"]:
-            return list(groups)
+            return sorted(run_in, key=lambda group: gpu_and_shape(run_in[group]))
         after = found["runs"]["pageInfo"]["endCursor"]
     advice = f"A contest has up to {MOST_GROUPS} groups. Name them on the page for a new contest."
     raise Problem(400, "This import is too large to make a contest of", advice)

@@ -96,7 +96,7 @@ def _pairs(items: Iterable[Any], value: str = "", text: str = "") -> list[tuple[
     return [(each[value], each[text or value]) if value else (each, each) for each in items]
 
 
-def _gpu_and_shape(run: dict[str, Any]) -> tuple[str, str]:
+def gpu_and_shape(run: dict[str, Any]) -> tuple[str, str]:
     """Numbers are padded, so that 64 comes before 128."""
     group = run["comparisonGroup"]
     padded = re.sub(r"\d+", lambda digits: digits[0].zfill(16), group["title"])
@@ -159,7 +159,7 @@ _FILTERS: dict[str, Callable[..., Any]] = {
     "counted": counted,
     "plainly": plainly,
     "apart": _apart,
-    "by_gpu_and_shape": lambda runs: sorted(runs, key=_gpu_and_shape),
+    "by_gpu_and_shape": lambda runs: sorted(runs, key=gpu_and_shape),
     "few": lambda entries: list(islice(entries, _MOST_LISTED)),
 }
 
