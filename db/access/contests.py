@@ -4,11 +4,14 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from kernelgraph.catalog.access.contests import Contest, ContestState
+from kernelgraph.catalog.common.digests import group_id
+from kernelgraph.catalog.runs.measurements import NO_METRIC
 from kernelgraph.catalog.runs.runs import Run
 from kernelgraph.db.engine.client import Bson
 from kernelgraph.db.engine.query import Finder
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.table import Table, index, keys
+from kernelgraph.db.ranking.groups import GROUPS
 from kernelgraph.db.runs.runs import BY_TIME, RUNS
 
 CONTESTS = Table("contests", Contest, [index("announced")])
@@ -68,11 +71,19 @@ async def suspended_entrants(reader: Reader, contest: Contest) -> list[str]:
     return await reader.distinct(RUNS, "project", query, hint=_BY_GROUP)
 
 
-async def first_entries(
+async def first_attempts(
     reader: Reader, contest: Contest, implementations: Collection[str]
 ) -> dict[str, datetime]:
-    """When each of the implementations that has an entry got its first, even a failed one."""
-    query = {**_entries(contest, contest.groups), "implementation": {"$in": list(implementations)}}
+    """When each of the implementations was first entered, if it was.
+
+    An attempt that failed without a measurement counts too, though it is in a group of its own.
+    """
+    if not implementations:
+        return {}
+    groups = (await reader.by_id(GROUPS, contest.groups)).values()
+    failed = [group_id(g.workload, g.protocol, g.environment, NO_METRIC) for g in groups]
+    query = _entries(contest, [*contest.groups, *failed])
+    query["implementation"] = {"$in": list(implementations)}
     pipeline: list[Bson] = [
         {"$match": query},
         {"$group": {"_id": "$implementation", "at": {"$min": "$published_at"}}},

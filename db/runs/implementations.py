@@ -73,6 +73,10 @@ async def stating(reader: Reader, digests: Collection[str]) -> list[Stating]:
     return [Stating(row["_id"], row["content_digest"], row["project"]) async for row in rows]
 
 
+async def with_code(write: Write, digests: Collection[str]) -> list[Implementation]:
+    return await write.find(IMPLEMENTATIONS, {"content_digest": {"$in": sorted(digests)}})
+
+
 async def is_named(write: Write, digest: str) -> bool:
     return await write.first(IMPLEMENTATIONS, {"content_digest": digest}) is not None
 

@@ -14,8 +14,6 @@ from typing import NamedTuple
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.contests import Contest
 from kernelgraph.catalog.access.rights import Act, OfProject
-from kernelgraph.catalog.common.digests import short
-from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.times import START_OF_TIME, now
 from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.runs.implementations import Implementation
@@ -57,38 +55,37 @@ async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> N
     texts = {i.document.id for i in items if isinstance(i.document, SourceText) and not i.restored}
     if not texts:
         return
+    noted, came_for = await write.get(TEXT_SENDERS, texts), defaultdict[str, set[str]](set)
     offered = (item.document.id for item in items if isinstance(item.document, Implementation))
-    stating = defaultdict[str | None, set[str]](set)
     for each in (await write.get(IMPLEMENTATIONS, offered)).values():
-        stating[each.content_digest].add(each.project or "")
-    noted = await write.get(TEXT_SENDERS, texts)
-    async for digest in time_share.over(texts):
-        is_new = digest in write.created[SOURCE_TEXTS]
+        came_for[each.content_digest or ""].add(each.project or "")
+    # A CI job sends one text at every commit, and thousands of implementations then state it.
+    alone = {
+        digest
+        for digest in texts - came_for.keys()
+        if not (digest in noted and sender.project in noted[digest].readers)
+    }
+    came_for |= await _stated_by(write, alone, sender)
+    async for digest in time_share.over(texts & came_for.keys()):
+        is_new, projects = digest in write.created[SOURCE_TEXTS], came_for[digest]
+        # One of several may be a rival who copied the digest, and a judge may rerun such a rival.
+        is_unclear = digest in alone and len(projects) > 1
+        may_read = not is_unclear and (is_new or sender.held is not None)
         earlier = () if is_new else (Sending("", START_OF_TIME),)
         senders = noted.get(digest) or TextSenders(id=digest, sendings=earlier)
-        projects = stating[digest] or await _sent_for(write, digest, sender)
-        has_it = is_new or sender.held is not None
-        known = {each.project for each in senders.sendings if each.has_it or not has_it}
-        if new := [Sending(slug, write.at, has_it) for slug in sorted(projects - known)]:
+        known = senders.readers if may_read else senders.projects
+        if new := [Sending(slug, write.at, may_read) for slug in sorted(projects - known)]:
             write.save(TEXT_SENDERS, replace(senders, sendings=(*senders.sendings, *new)), noted)
 
 
-async def _sent_for(write: Write, digest: str, sender: Sender) -> set[str]:
-    """For a text that comes without its implementation."""
-    chosen = sender.project
-    if chosen and await implementations.is_named_by(write, digest, [chosen]):
-        return {chosen}
-    if sender.held is None:
-        found = {each or "" for each in await implementations.first_and_last_project(write, digest)}
-    else:
-        found = {s for s in sender.held if await implementations.is_named_by(write, digest, [s])}
-    # One of them may be a rival, who has only copied the digest from an entry's manifest.
-    if len(found) > 1 and await contests.unfinished(write):
-        raise Invalid(
-            f"Both {min(found)} and {max(found)} state the digest {short(digest)}, and a contest "
-            "is on. Say whose code it is with --project, or send it with its implementation"
-        )
-    return found or {""}
+async def _stated_by(write: Write, digests: set[str], sender: Sender) -> dict[str, set[str]]:
+    """The projects that each text may be for, where it comes without its implementation."""
+    found = defaultdict[str | None, set[str]](set)
+    for each in await implementations.with_code(write, digests) if digests else ():
+        if sender.held is None or each.project in sender.held:
+            found[each.content_digest].add(each.project or "")
+    chosen = {sender.project or ""}
+    return {each: (found[each] & chosen) or found[each] or chosen for each in digests}
 
 
 async def among(
@@ -98,22 +95,23 @@ async def among(
     if not (unclosed := [each for each in unfinished if each.closes_at > now()]):
         return {}
     senders = await reader.by_id(TEXT_SENDERS, digests)
-    own = {
-        each.id: each
-        for each in await implementations.stating(reader, senders)
-        if each.project in senders[each.digest].projects
-    }
-    entered_at, until = defaultdict[str, dict[str, datetime]](dict), dict[str, datetime]()
-    for contest in sorted(unclosed, key=attrgetter("closes_at")) if own else ():
-        for id, at in (await contests.first_entries(reader, contest, own)).items():
+    stating, until = await implementations.stating(reader, senders), dict[str, datetime]()
+    for contest in sorted(unclosed, key=attrgetter("closes_at")):
+        recent = {id for id, each in senders.items() if each.sendings[0].at >= contest.opens_at}
+        own = {
+            each.id: each
+            for each in stating
+            if each.digest in recent and each.project in senders[each.digest].projects
+        }
+        entered_at = defaultdict[str, dict[str, datetime]](dict)
+        for id, at in (await contests.first_attempts(reader, contest, own)).items():
             _, digest, project = own[id]
             entered_at[digest][project] = min(at, entered_at[digest].get(project, at))
-            until[digest] = contest.closes_at
-    return {
-        digest: Hidden(close, frozenset(e.project for e in senders[digest].sendings if e.has_it))
-        for digest, close in until.items()
-        if not senders[digest].was_public(entered_at[digest])
-    }
+        entered = {id for id, times in entered_at.items() if not senders[id].was_public(times)}
+        # A text that nothing states may be one file of an entry, whose files are also joined.
+        parts = recent - {each.digest for each in stating}
+        until |= dict.fromkeys(entered | parts, contest.closes_at)
+    return {digest: Hidden(close, senders[digest].readers) for digest, close in until.items()}
 
 
 async def _read_hidden(cache: Cache, digests: list[str]) -> dict[str, Hidden]:
@@ -139,5 +137,5 @@ async def may_read(context: Context, digest: str) -> bool:
     hidden = await of(context, digest)
     return hidden is None or any(
         rights.allows(context.viewer, Act.READ_HIDDEN_CODE, OfProject("The code", slug))
-        for slug in hidden.readers
+        for slug in hidden.readers or [None]  # A moderator needs no project.
     )

@@ -66,6 +66,7 @@ class Result(NamedTuple):
 @dataclass
 class Text:
     first_sender: str
+    contest: str | None  # the last that had opened when it came
     removed: bool = False
 
 
@@ -118,6 +119,7 @@ class World:
         self.api, self.database, self.chance = api, database, random.Random(seed)
         self.actors, self.serial = [], 0
         self.results, self.entries, self.texts, self.bundles = {}, {}, {}, []
+        self.contest = None
         # For each kind of thing and each project, the ids that an act may aim at.
         self.things = defaultdict(lambda: defaultdict(list))
         self.contest, self.closed = None, {}
@@ -220,7 +222,7 @@ class World:
                 self.entries[id] = result
         is_new = sent_text and result.text not in self.texts
         if is_new and self.database.source_texts.find_one({"_id": sha256(result.text)}, []):
-            self.texts[result.text] = Text(result.project)
+            self.texts[result.text] = Text(result.project, self.contest)
             for owner in (actor, result.project):
                 self.things["text"][owner].append(result.text)
         return new
@@ -462,12 +464,13 @@ class World:
         return json.dumps(answer)
 
     def public_texts(self):
-        """Only an entry of the project that first sent a text may hide it."""
+        """Only an entry of the project that first sent a text, since the opening, hides it."""
         entered = {(each.project, each.text) for each in self.entries.values()}
         return {
             text
             for text, known in self.texts.items()
-            if not known.removed and (known.first_sender, text) not in entered
+            if not known.removed
+            and (known.contest != self.contest or (known.first_sender, text) not in entered)
         }
 
     async def check_code(self, actor):

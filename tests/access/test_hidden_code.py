@@ -4,6 +4,7 @@ import pytest
 
 from bench.factories import entry, id_of
 from kernelgraph.catalog.access.viewers import Scope
+from kernelgraph.resolvers.publishing import exporting
 from tests.support.accounts import (
     close,
     contest_on,
@@ -81,12 +82,12 @@ async def test_a_rival_who_invites_the_entrant_is_not_taken_for_a_sender(api):
     await api.send(naming(FASTER, 5, "secret", project="red"), token=ada)
     await api.send(theft := naming(FASTER, 4, "theft", project="blue"), token=eve)
     await member(api, "ada", "blue", eve)
-    [refusal] = (await api.send(texts(FASTER), token=ada))["userErrors"]
-    assert "Both blue and red state" in refusal["message"]
+    assert faults(await api.send(texts(FASTER), token=ada)) == []
+    assert await code(api, id_of(theft), eve) == []
     sources = [{"name": "kernel.py", "text": FASTER}]
     assert (await api.imports("id", ada, project="red", sources=sources))["refusals"] == []
-    assert faults(await api.send(ENTRY, token=ada)) == []
     assert await code(api, id_of(ENTRY), ada) == [FASTER]
+    assert faults(await api.send(ENTRY, token=ada)) == []
     assert await code(api, id_of(theft), eve) == []
 
 
@@ -143,6 +144,40 @@ async def test_code_that_the_judge_attaches_to_an_entry_is_hidden(api):
     assert (await code(api, run), await code(api, run, await api.held("red"))) == ([], [FASTER])
 
 
+async def test_a_text_that_several_projects_state_is_stored_and_shown_to_none_of_them(api):
+    await open_contest(api)
+    for slug, size in (("aaa", 2), ("red", 1), ("zzz", 2)):
+        run = await send(api, naming(FASTER, 5, slug, size=size, project=slug), slug)
+    assert faults(await api.send(texts(FASTER))) == []
+    assert await code(api, run, await api.held("zzz")) == []
+    assert await code(api, run, await api.token()) == [FASTER]
+
+
+async def test_a_failed_attempt_hides_its_code_too(api):
+    await open_contest(api)
+    failed = with_text(FASTER, None, "broken", project="red", status="runtime_error")
+    assert await code(api, await send(api, failed, "red")) == []
+
+
+async def test_the_reference_stays_public_when_the_judge_measures_it_again(api):
+    await open_contest(api)
+    assert faults(await api.send(with_text(KERNEL, 51, "reference", project="host"))) == []
+    assert await code(api, id_of(REFERENCE)) == [KERNEL]
+
+
+async def test_an_export_leaves_out_a_new_text_that_nothing_states_until_the_close(api):
+    async def exported():
+        lines = []
+        await exporting.export(api.service.store, lines.append)
+        return b"".join(lines)
+
+    await open_contest(api)
+    await api.send(texts("# One file of a solution"))
+    assert b"One file" not in await exported()
+    await close(api)
+    assert b"One file" in await exported()
+
+
 async def test_whoever_sends_the_same_file_sees_it_too(api):
     await open_contest(api)
     await send(api, ENTRY, "red")
@@ -169,8 +204,8 @@ async def test_it_stays_hidden_when_its_run_is_withdrawn_or_its_project_suspende
 
 async def test_it_is_hidden_until_the_last_of_its_contests_closes(api):
     groups = await open_contest(api)
+    await try_contest(api, slug="long", groups=groups, closesAt=in_hours(9))
     run = await send(api, ENTRY, "red")
-    await try_contest(api, slug="long", groups=groups, opensAt=in_hours(-1), closesAt=in_hours(9))
     await close(api)
     assert await code(api, run) == []
     await close(api, "long")

@@ -158,7 +158,15 @@ async def test_a_new_project_cannot_pass_for_another(api, slug, name, field):
 
 
 @pytest.mark.parametrize(
-    ("one", "other"), [("team-1", "team-2"), ("快核", "慢核"), ("Тест", "Тесть"), ("+", "#")]
+    ("one", "other"),
+    [
+        ("team-1", "team-2"),
+        ("快核", "慢核"),
+        ("Тест", "Тесть"),
+        ("+", "#"),
+        ("राम", "रोम"),
+        ("パン", "バン"),
+    ],
 )
 def test_names_that_differ_to_the_eye_are_told_apart(one, other):
     assert shapes_of(one).isdisjoint(shapes_of(other))

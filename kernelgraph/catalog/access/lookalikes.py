@@ -20,7 +20,11 @@ def shapes_of(name: str) -> set[str]:
 
 def _shape(name: str) -> str:
     name = name if name.isascii() else "".join(map(_as_ascii, name))
-    letters = "".join(each for each in name.casefold() if each.isalnum() or each == "|")
+    letters = ""
+    for each in name.casefold():
+        # An accent hardly changes a Latin letter, but in other scripts a mark may be a vowel.
+        is_vowel = unicodedata.category(each) in ("Mn", "Mc") and not letters[-1:].isascii()
+        letters += each if each.isalnum() or each == "|" or is_vowel else ""
     return _ALIKE.sub(lambda found: _ALIKE_IN_ASCII[found[0]], letters) or name
 
 

@@ -198,7 +198,8 @@ def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
             owner = f"the project {quoted(project)}" if project else "no project"
             held = ", ".join(map(quoted, viewer.projects or ())) or "none"
             who = "you may act only for" if viewer.is_person else "the token is held to"
-            raise Forbidden(f"{what} belongs to {owner}, and {who} {held}")
+            advice = ". Name one with --project" if act is Act.PUBLISH and viewer.member_of else ""
+            raise Forbidden(f"{what} belongs to {owner}, and {who} {held}{advice}")
         case OfProjects(what, projects) if len(projects) > 1:
             raise Forbidden(f"{what} is not one project's alone, so only a moderator may do this")
         case OfProjects(what, projects):

@@ -66,8 +66,7 @@ class BorrowedText:
 class Sending:
     project: str  # It is empty where the text came for no project that we know of.
     at: datetime
-    # It is false where a judge sent a stored text again, which shows nothing about the project.
-    has_it: bool = True
+    may_read: bool = False  # Whether this shows that the project itself had the text.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,11 +74,15 @@ class TextSenders:
     """The projects for which a text's bytes were sent. Anyone can state its digest."""
 
     id: Digest
-    sendings: tuple[Sending, ...] = ()
+    sendings: tuple[Sending, ...]  # oldest first
 
     @property
     def projects(self) -> set[str]:
         return {each.project for each in self.sendings}
+
+    @property
+    def readers(self) -> frozenset[str]:
+        return frozenset(each.project for each in self.sendings if each.may_read)
 
     def was_public(self, entered_at: Mapping[str, datetime]) -> bool:
         """Whether it came for a project without an entry, before any of these entered it."""

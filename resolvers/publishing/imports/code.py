@@ -112,9 +112,7 @@ def _owners(given: Given, stated: set[str], bare: list[CodeOwner]) -> list[CodeO
     )
 
 
-async def attach(
-    context: Context, planned: Plan, destination: Destination, project: str | None
-) -> None:
+async def attach(context: Context, planned: Plan, destination: Destination) -> None:
     """Stores each file that an implementation names by now, and refuses the others."""
     summary, dry_run = destination.summary, destination.dry_run
     for each in planned.files:
@@ -133,7 +131,7 @@ async def attach(
                 continue
             if dry_run:
                 continue
-            sent_for = owner.project if owner.id == planned.offered.get(text.id) else project
+            sent_for = owner.project if owner.id == planned.offered.get(text.id) else None
             outcome = await destination.store([Item(each.place, text)], project=sent_for)
             for refusal in outcome.texts_refused:
                 summary.take(refusal)

@@ -34,6 +34,7 @@ class Destination:
         self.summary, self.dry_run, self.has_begun = Summary(), dry_run, False
         # A dry run stores nothing, so it is one batch, or later documents would miss earlier ones.
         self.batch_bytes = float("inf") if dry_run else 2 << 20
+        self.project: str | None = None  # the slug that `--project` or a held token gives
         self._context, self._ledger, self._progress = context, ledger, progress
         self._actor = context.viewer.id if context.viewer else None
         # A heartbeat beside a batch would make that batch look crowded.
@@ -49,10 +50,12 @@ class Destination:
     ) -> Outcome:
         """With `if_quiet` it raises `Crowded` where storing this much would hold up others.
 
-        `project` is the one that their texts are for, if they have no implementation with them.
+        `project` is the one that their texts are for, where that is not the import's.
         """
         context = self._context
-        work = partial(self._add, await self._without_subjects(items), on_sending, project)
+        work = partial(
+            self._add, await self._without_subjects(items), on_sending, project or self.project
+        )
         if self.dry_run:
             outcome, write = await context.store.dry_run(work)
             if context.cache.dry_run is None or outcome.created:

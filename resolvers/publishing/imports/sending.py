@@ -104,6 +104,8 @@ async def _store(
     summary, files = destination.summary, sent.files
     held = holding.held_project(context.viewer, files.hints)
     files = files.with_hints(project=held or files.hints.project)
+    if name := files.hints.project:
+        destination.project = held or await holding.stored_slug(context, name)
     summary.note(*hints.doubts(files.hints))
     surveyed = await files.read(context) if sent.code or sent.licenses else iter(())
     plan = await code.plan(sent.code, surveyed)
@@ -113,7 +115,7 @@ async def _store(
     heartbeat = asyncio.create_task(destination.stay_alive())
     try:
         await Importer(destination, tell).run(found)
-        await code.attach(context, plan, destination, files.hints.project)
+        await code.attach(context, plan, destination)
         await licensor.report(context, summary, dry_run=sent.dry_run)
         summary.note(*await placing.contest_notes(context, summary.sample))
         ranks = await placing.of_runs(context, summary.sample)
