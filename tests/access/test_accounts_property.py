@@ -119,7 +119,6 @@ class World:
         self.api, self.database, self.chance = api, database, random.Random(seed)
         self.actors, self.serial = [], 0
         self.results, self.entries, self.texts, self.bundles = {}, {}, {}, []
-        self.contest = None
         # For each kind of thing and each project, the ids that an act may aim at.
         self.things = defaultdict(lambda: defaultdict(list))
         self.contest, self.closed = None, {}
