@@ -48,6 +48,7 @@ class Generator:
             "head": ['"main"', '"v1"'],
             "digits": ['"abcdef0"'],
             "since": ['"0"'],
+            "secret": ['"none"'],
             "bins": ["3", "0"],
             "project": ['"kernel"'],
             "slug": ['"kernel"'],

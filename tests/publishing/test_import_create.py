@@ -183,11 +183,11 @@ def after_batches(monkeypatch):
     def install(act):
         take, add, seen = batches.take, storing.add, []
 
-        async def counting(write, items):
+        async def counting(write, items, sender):
             seen.append(items)
             if len(seen) == 3:
                 await act()
-            return await add(write, items)
+            return await add(write, items, sender)
 
         monkeypatch.setattr(batches, "take", lambda items, _: take(items, 4000))
         monkeypatch.setattr(storing, "add", counting)

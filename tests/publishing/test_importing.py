@@ -42,8 +42,8 @@ async def test_a_small_write_overtakes_a_batch_which_is_then_stored_in_parts(
     await api.token()
     add, gathered, overtaken = storing.add, asyncio.Event(), asyncio.Event()
 
-    async def slow_at_first(changes, items):
-        outcome = await add(changes, items)
+    async def slow_at_first(changes, items, sender):
+        outcome = await add(changes, items, sender)
         if not gathered.is_set():
             gathered.set()
             await overtaken.wait()
