@@ -69,12 +69,12 @@ async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> N
     async for digest in time_share.over(texts & came_for.keys()):
         is_new, projects = digest in write.created[SOURCE_TEXTS], came_for[digest]
         # One of several may be a rival who copied the digest, and a judge may rerun such a rival.
-        is_unclear = digest in alone and len(projects) > 1
+        is_unclear = len(projects) > 1
         may_read = not is_unclear and (is_new or sender.held is not None)
         earlier = () if is_new else (Sending("", START_OF_TIME),)
         senders = noted.get(digest) or TextSenders(id=digest, sendings=earlier)
         known = senders.readers if may_read else senders.projects
-        if new := [Sending(slug, write.at, may_read) for slug in sorted(projects - known)]:
+        if new := [Sending(slug, write.at, may_read, is_unclear) for slug in projects - known]:
             write.save(TEXT_SENDERS, replace(senders, sendings=(*senders.sendings, *new)), noted)
 
 

@@ -1,8 +1,10 @@
 """An entry's code is hidden until its contest closes."""
 
+import json
+
 import pytest
 
-from bench.factories import entry, id_of
+from bench.factories import bundle, entry, id_of
 from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.resolvers.publishing import exporting
 from tests.support.accounts import (
@@ -11,6 +13,7 @@ from tests.support.accounts import (
     founder,
     in_hours,
     member,
+    next_millisecond,
     open_to_all,
     try_contest,
 )
@@ -151,6 +154,32 @@ async def test_a_text_that_several_projects_state_is_stored_and_shown_to_none_of
     assert faults(await api.send(texts(FASTER))) == []
     assert await code(api, run, await api.held("zzz")) == []
     assert await code(api, run, await api.token()) == [FASTER]
+
+
+@pytest.mark.parametrize("way", ["bundle", "source"])
+async def test_a_judge_who_sends_an_entry_beside_its_thiefs_run_reveals_nothing(api, way):
+    await open_contest(api)
+    theft = naming(FASTER, 4, "theft", size=2, project="blue")
+    both = bundle(theft, naming(FASTER, 5, "secret", project="red"))
+    if way == "bundle":
+        assert faults(await api.send(both | texts(FASTER))) == []
+    else:
+        files = [{"name": "runs.json", "text": json.dumps(both)}]
+        sources = [{"name": "kernel.py", "text": FASTER}]
+        sent = await api.imports("id", await api.token(), files=files, sources=sources)
+        assert sent["refusals"] == []
+    assert await code(api, id_of(theft), await api.token()) == [FASTER]
+    assert await code(api, id_of(theft), await api.held("blue")) == []
+
+
+async def test_a_thiefs_statement_does_not_count_as_publishing_the_code(api):
+    await open_contest(api)
+    await send(api, {"implementations": ENTRY["implementations"]}, "red")
+    theft = await send(api, naming(FASTER, 4, "theft", size=2, project="blue"), "blue")
+    await api.send(texts(FASTER))
+    await next_millisecond()
+    await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    assert await code(api, theft) == []
 
 
 async def test_a_failed_attempt_hides_its_code_too(api):

@@ -67,6 +67,7 @@ class Sending:
     project: str  # It is empty where the text came for no project that we know of.
     at: datetime
     may_read: bool = False  # Whether this shows that the project itself had the text.
+    unclear: bool = False  # It came for this project or for another that states its digest.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +88,8 @@ class TextSenders:
     def was_public(self, entered_at: Mapping[str, datetime]) -> bool:
         """Whether it came for a project without an entry, before any of these entered it."""
         first = min(entered_at.values())
-        return any(each.at < first and each.project not in entered_at for each in self.sendings)
+        others = (e for e in self.sendings if not (e.unclear or e.project in entered_at))
+        return any(each.at < first for each in others)
 
 
 @dataclass(frozen=True, kw_only=True)

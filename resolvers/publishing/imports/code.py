@@ -32,6 +32,7 @@ class Plan:
     names_of: dict[str, set[str]]  # for each file's digest, those of them whose code it is
     # For each file's digest, the first implementation with it that the import has offered.
     offered: dict[str, str] = field(default_factory=dict)
+    projects: dict[str, set[str | None]] = field(default_factory=dict)  # of all such, by digest
 
     def watching(self, found: Iterator[Found]) -> Iterator[Found]:
         for each in found:
@@ -39,6 +40,7 @@ class Plan:
                 case Item(document=Implementation() as code) if self.names_of:
                     if code.content_digest in self.names_of:
                         self.offered.setdefault(code.content_digest, code.id)
+                        self.projects.setdefault(code.content_digest, set()).add(code.project)
             yield each
 
 
@@ -131,7 +133,8 @@ async def attach(context: Context, planned: Plan, destination: Destination) -> N
                 continue
             if dry_run:
                 continue
-            sent_for = owner.project if owner.id == planned.offered.get(text.id) else None
+            is_own = owner.id == planned.offered.get(text.id)
+            sent_for = owner.project if is_own and len(planned.projects[text.id]) == 1 else None
             outcome = await destination.store([Item(each.place, text)], project=sent_for)
             for refusal in outcome.texts_refused:
                 summary.take(refusal)
