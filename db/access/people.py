@@ -56,9 +56,8 @@ async def open_invitations(write: Write, inviter: str) -> list[Invitation]:
     return await write.find(INVITATIONS, query)
 
 
-async def suspended(reader: Reader, *, people: bool) -> list[str]:
-    """The ids of the people, or the slugs of the projects."""
-    return await reader.distinct(SUSPENSIONS, "_id", {"of_person": people, "active": True})
+async def suspended_people(reader: Reader) -> list[str]:
+    return await reader.distinct(SUSPENSIONS, "_id", {"of_person": True, "active": True})
 
 
 async def suspended_among(write: Write, ids: Collection[str]) -> dict[str, Suspension]:

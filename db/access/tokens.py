@@ -31,9 +31,9 @@ async def every(reader: Reader) -> list[Token]:
     return await reader.find(TOKENS, {}, sort=keys("name", "created_at"))
 
 
-async def active(write: Write, at: datetime, **one_of: Collection[str]) -> list[Token]:
+async def active(write: Write, **one_of: Collection[str]) -> list[Token]:
     """`one_of` has the values that a field may have, such as `name=["ci"]`."""
-    query = _active_at(at) | {name: {"$in": list(values)} for name, values in one_of.items()}
+    query = _active_at(write.at) | {name: {"$in": list(values)} for name, values in one_of.items()}
     return sorted(await write.find(TOKENS, query), key=lambda each: each.name)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from kernelgraph.catalog.access.people import Membership, Person
-from kernelgraph.catalog.access.rights import Act
+from kernelgraph.catalog.access.rights import SUSPENDED, Act
 from kernelgraph.catalog.access.suspensions import Suspension
 from kernelgraph.catalog.access.viewers import HIDDEN, Scope, Viewer
 from kernelgraph.catalog.common.errors import Forbidden
@@ -85,7 +85,7 @@ async def check_unchanged(write: Write, viewer: Viewer) -> None:
     if not viewer.id.startswith(HIDDEN):
         return
     if await people.suspended_among(write, [viewer.id]):
-        raise Forbidden("A moderator has suspended your account")
+        raise Forbidden(SUSPENDED)
     if viewer.member_of:
         now = {e.project for e in await people.memberships_of(write, viewer.id) if not e.ended}
         if lost := set(viewer.member_of) - now:
@@ -97,7 +97,7 @@ async def page(
 ) -> Page[Person]:
     context.require(Act.SUSPEND)
     window, reader = context.window("people", paging), context.store.reader
-    among = await people.suspended(reader, people=True) if suspended else None
+    among = await people.suspended_people(reader) if suspended else None
     query = people.going_by(name and name.strip(), among)
     return window.page(
         await people.page(reader, query, window.span),

@@ -171,7 +171,7 @@ async def _revoke(name: str, viewer: Viewer | None, write: Write) -> list[Token]
     """What a token made goes with it, or a thief could keep a way in by making one."""
 
     async def active(**one_of: list[str]) -> list[Token]:
-        found = await tokens.active(write, write.at, **one_of)
+        found = await tokens.active(write, **one_of)
         return [e for e in found if viewer is None or rights.allows(viewer, Act.MANAGE_TOKENS, e)]
 
     if viewer:
@@ -187,7 +187,7 @@ async def _revoke(name: str, viewer: Viewer | None, write: Write) -> list[Token]
 
 async def revoke_personal(write: Write, person: str, project: str) -> None:
     """Revokes the tokens that a person made as a member of a project."""
-    for token in await tokens.active(write, write.at, sponsor=[person], projects=[project]):
+    for token in await tokens.active(write, sponsor=[person], projects=[project]):
         if token.personal:
             _end(write, token)
 

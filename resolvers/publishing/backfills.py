@@ -95,7 +95,9 @@ async def _store(write: Write, by: BackfilledBy, causes: dict[str, str]) -> None
 
 
 async def _complete(write: Write, by: BackfilledBy, runs: Sequence[Run]) -> None:
-    if not runs or by == "project":
+    if not runs:
+        return
+    if by == "project":
         await follow_suspensions(write, runs)
         return
     if by == "group":

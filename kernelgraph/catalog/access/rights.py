@@ -11,6 +11,8 @@ from kernelgraph.catalog.publishing.imports import Import
 from kernelgraph.catalog.review.attestations import Attestation
 from kernelgraph.catalog.runs.runs import Run
 
+SUSPENDED = "A moderator has suspended your account"
+
 
 class Act(Enum):
     READ_PRIVATE_SERVER = auto()
@@ -107,7 +109,7 @@ def check(viewer: Viewer, act: Act, subject: object = None) -> Viewer:
     Without a subject, it checks only what is the same for all subjects.
     """
     if viewer.suspended and act is not Act.READ_PRIVATE_SERVER:
-        raise Forbidden("A moderator has suspended your account")
+        raise Forbidden(SUSPENDED)
     if act in _PEOPLES_ACTS:
         _check_person(viewer, act, subject)
         return viewer

@@ -7,7 +7,7 @@ from kernelgraph.catalog.access.rights import Act
 from kernelgraph.catalog.common.errors import Conflict, quoted
 from kernelgraph.catalog.review.reports import ReportState
 from kernelgraph.server.pages.access import signing_in
-from kernelgraph.server.pages.common.forms import Form, read_form
+from kernelgraph.server.pages.common.forms import Form, act_of, read_form
 from kernelgraph.server.pages.common.refusals import plainly
 from kernelgraph.server.pages.common.visits import Problem, Visit
 from kernelgraph.server.transport.replies import Reply
@@ -59,9 +59,8 @@ async def reports(visit: Visit, status: int = 200, form: Form | None = None) -> 
 async def moderate(visit: Visit) -> Reply:
     sent = await read_form(visit)
     values = {key: sent.get(key, "") for key in ("act", "report", "run", "reason")}
-    act, reason = values["act"], values["reason"]
-    if (button := _BUTTONS.get(act)) is None:
-        raise Problem(400, "That form cannot be read", "Send it with one of its buttons.")
+    act, reason = act_of(sent, _BUTTONS), values["reason"]
+    button = _BUTTONS[act]
     if button.closes:
         payload = await visit.mutate(
             "close", id=values["report"], state=button.outcome, note=reason

@@ -6,19 +6,17 @@ from kernelgraph.catalog.common import paths
 from kernelgraph.catalog.common.errors import Conflict
 from kernelgraph.server.pages import directory
 from kernelgraph.server.pages.access import signing_in
-from kernelgraph.server.pages.common.forms import Form, read_form
-from kernelgraph.server.pages.common.visits import Problem, Visit
+from kernelgraph.server.pages.common.forms import Form, act_of, read_form
+from kernelgraph.server.pages.common.visits import Visit
 from kernelgraph.server.transport.replies import Reply
 
 _SUSPENDING = ("suspend", "reinstate")
-_NO_BUTTON = (400, "That form cannot be read", "Send it with one of its buttons.")
 
 
 async def manage_project(visit: Visit) -> Reply:
     sent, slug = await read_form(visit), visit.request.path_params["name"]
     values = {key: sent.get(key, "") for key in ("act", "member", "reason")}
-    if (act := values["act"]) not in directory.PROJECT_ACTS:
-        raise Problem(*_NO_BUTTON)
+    act = act_of(sent, directory.PROJECT_ACTS)
     if visit.viewer is None:
         return signing_in.asking_to(visit, "moderate", values)
     payload = await visit.mutate(f"project_{act}", slug=slug, **values)
@@ -44,8 +42,7 @@ async def people(visit: Visit, status: int = 200, form: Form | None = None) -> R
 async def moderate_person(visit: Visit) -> Reply:
     sent = await read_form(visit)
     values = {key: sent.get(key, "") for key in ("act", "id", "reason")}
-    if (act := values["act"]) not in _SUSPENDING:
-        raise Problem(*_NO_BUTTON)
+    act = act_of(sent, _SUSPENDING)
     for error in (await visit.mutate(f"person_{act}", **values))["userErrors"]:
         if error["code"] != Conflict.code or error["field"]:
             return await people(visit, 422, Form(values, {"": error["message"]}))

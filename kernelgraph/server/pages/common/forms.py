@@ -1,5 +1,6 @@
 """Reading a form, and keeping what was typed into one that is refused."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl
@@ -30,6 +31,13 @@ def refuse_other_sites(visit: Visit) -> None:
     if is_cross_site(visit.request.scope):
         advice = "Nothing was changed. Open the page on this server, and send the form from there."
         raise Problem(403, "That form came from another site", advice)
+
+
+def act_of(sent: dict[str, str], acts: Container[str]) -> str:
+    """The button that was pressed, in a form that has several."""
+    if (act := sent.get("act", "")) not in acts:
+        raise Problem(400, "That form cannot be read", "Send it with one of its buttons.")
+    return act
 
 
 async def read_form(visit: Visit) -> dict[str, str]:
