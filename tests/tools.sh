@@ -7,16 +7,8 @@ actionlint="$PWD/.venv/actionlint"
 
 # Its arguments are a program, the package of conda-forge that has it, and the folder for that.
 get() {
-    if ! command -v "$1" >/dev/null && [ ! -e "$3/bin/$1" ]; then
-        .venv/bin/python -c '
-import asyncio, sys
-from rattler import VirtualPackage, install, solve
-
-async def main():
-    packages = await solve(["conda-forge"], [sys.argv[1]], virtual_packages=VirtualPackage.detect())
-    await install(packages, sys.argv[2])
-
-asyncio.run(main())' "$2" "$3"
+    if ! command -v "$1" >/dev/null; then
+        CHANNEL=conda-forge .venv/bin/python -P db/admin/conda.py "$2" "$3"
     fi
 }
 

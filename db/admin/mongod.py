@@ -1,21 +1,18 @@
 """Finding a `mongod` program, and fetching one where the machine has none."""
 
-import asyncio
+import os
 import re
 import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-from filelock import FileLock
-from rattler import VirtualPackage, install, solve
 
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.db.engine.client import OLDEST_SERVER
 
 SERIES = "8.0"
 CHANNEL = "conda-forge"
+_INSTALLER = Path(__file__).with_name("conda.py")
 
 
 def find_mongod(configured: Path | None, cache: Path, channel: str = CHANNEL) -> Path:
@@ -43,24 +40,17 @@ def _version(program: Path) -> tuple[int, ...]:
 
 
 def _fetch(prefix: Path, channel: str) -> None:
-    async def download() -> None:
-        packages = await solve(
-            [channel], [f"mongodb {SERIES}.*"], virtual_packages=VirtualPackage.detect()
+    print(f"Fetching MongoDB {SERIES} from {channel} into {prefix}, once.", file=sys.stderr)
+    done = subprocess.run(
+        [sys.executable, "-P", _INSTALLER, f"mongodb {SERIES}.*", prefix],
+        env=os.environ | {"CHANNEL": channel},
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    if done.returncode:
+        cause = done.stdout.strip() or f"the download ended with exit status {done.returncode}."
+        raise ExpectedError(
+            f"Could not download MongoDB {SERIES} from {channel}: {cause}\n"
+            "Check the network and try again. Or install MongoDB and put mongod on PATH or in "
+            "KERNELGRAPH_MONGOD, or set KERNELGRAPH_MONGO_URL to a replica set."
         )
-        await install(packages, prefix, cache_dir=prefix.parent / "packages", show_progress=True)
-
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(prefix.parent / "fetch.lock"):
-        if (prefix / "complete").exists():
-            return
-        print(f"Fetching MongoDB {SERIES} from {channel} into {prefix}, once.", file=sys.stderr)
-        try:
-            with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop.
-                thread.submit(lambda: asyncio.run(download())).result()
-        except Exception as error:  # rattler's exceptions share no base class
-            raise ExpectedError(
-                f"Could not download MongoDB {SERIES} from {channel}: {str(error).strip()}\n"
-                "Check the network and try again. Or install MongoDB and put mongod on PATH or in "
-                "KERNELGRAPH_MONGOD, or set KERNELGRAPH_MONGO_URL to a replica set."
-            ) from None
-        (prefix / "complete").touch()

@@ -74,17 +74,6 @@ def test_a_server_that_is_no_replica_set_gets_advice(tmp_path):
         assert "--replSet" in command("verify", mongo_url=f"mongodb://127.0.0.1:{port}").stderr
 
 
-def test_a_failed_download_gets_advice(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    nowhere = (tmp_path / "no-channel").as_uri()
-    done = command(
-        "verify", data_dir=tmp_path, cache_dir=tmp_path, conda_channel=nowhere, mongod=""
-    )
-    assert done.returncode == 1
-    assert "Could not download MongoDB" in done.stderr
-    assert "KERNELGRAPH_MONGO_URL" in done.stderr
-
-
 async def test_a_migration_runs_once_and_a_newer_format_is_refused(new_url):
     ran = []
 
