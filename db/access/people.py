@@ -51,6 +51,11 @@ async def members_of(finder: Finder, project: str) -> list[Membership]:
     return sorted(found, key=lambda each: (each.changed_at, each.id))
 
 
+async def has_founder(write: Write, project: str) -> bool:
+    """Whether a person created it, even one who has left."""
+    return await write.first(MEMBERSHIPS, {"project": project, "founder": True}) is not None
+
+
 async def open_invitations(write: Write, inviter: str) -> list[Invitation]:
     query = {"inviter": inviter, "ended": False, "expires_at": {"$gt": write.at}}
     return await write.find(INVITATIONS, query)

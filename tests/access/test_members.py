@@ -24,6 +24,7 @@ from tests.support.accounts import (
     token_of,
 )
 from tests.support.api import ERRORS, api_over, faults, open_api
+from tests.support.source_code import FASTER, KERNEL, sha256, with_text
 
 FORBIDDEN = [("FORBIDDEN", None)]
 REPORT = 'reportCreate(input: {run: "%s", reason: OTHER, detail: "Odd"})'
@@ -243,6 +244,50 @@ async def test_a_moderator_lets_a_person_claim_a_project_of_the_catalog(api):
     await api.publish(entry(project="liger"))
     ada = await member(api, "ada", "liger")
     assert faults(await api.send(entry(5, "new", project="liger"), token=ada)) == []
+
+
+async def test_taking_a_slug_first_gives_no_right_to_erase_what_a_mirror_brings(api):
+    async def erase(text, by):
+        return faults(
+            await api.mutate(f'sourceTextRemove(digest: "{sha256(text)}", reason: "No")', by)
+        )
+
+    eve = await founder(api, "eve", "red")
+    await api.send(with_text(FASTER, 4, "own", project="red"), token=eve)
+    await api.send(with_text(KERNEL, 5, "mirrored", project="red"))
+    assert await erase(FASTER, eve) == []
+    friend, token = await member(api, "bob", "red", eve), await token_of(api, eve, "ci", "red")
+    assert await erase(KERNEL, eve) == await erase(KERNEL, token) == [("FORBIDDEN", ["digest"])]
+    assert await remove(api, "red", eve, friend) == []
+    assert await erase(KERNEL, friend) == [("FORBIDDEN", ["digest"])]
+    assert await erase(KERNEL, await api.token()) == []
+
+    await api.send(with_text("pass", 5, "claimed", project="blue"))
+    assert await erase("pass", await member(api, "ada", "blue")) == []
+
+
+async def test_a_project_has_a_limit_on_members_and_a_person_on_projects(api, monkeypatch):
+    monkeypatch.setattr(members, "MOST_MEMBERS", 2)
+    monkeypatch.setattr(members, "MOST_JOINED", 1)
+    ada, eve = await founder(api, "ada", "red"), await founder(api, "eve", "blue")
+    secret = await invitation(api, "red", ada)
+    [error] = await api.mutate(accept(secret), eve)
+    assert "a member of 1 projects" in error["message"]
+    await member(api, "bob", "red", ada)
+    [error] = await api.mutate(accept(secret), await signed_in(api, "cy"))
+    assert "may have 2 members" in error["message"]
+    assert await names_in(api, "red") == ["ada", "bob"]
+
+
+async def test_a_member_has_a_limit_on_unused_invitations(api, monkeypatch):
+    monkeypatch.setattr(members, "_MOST_INVITATIONS", 1)
+    ada = await founder(api, "ada", "red")
+    secret = await invitation(api, "red", ada)
+    assert faults(await api.mutate('invitationCreate(project: "red")', ada)) == [
+        ("RATE_LIMITED", None)
+    ]
+    assert await api.mutate(accept(secret), await signed_in(api, "bob")) == []
+    assert await invitation(api, "red", ada) != secret
 
 
 async def test_a_removed_member_and_their_tokens_lose_their_rights_at_once(api):

@@ -67,6 +67,24 @@ def test_the_cookie_is_hidden_from_scripts_and_is_not_the_token(server, client):
     assert "member" not in httpx2.get(server.url).text
 
 
+def test_open_sign_up_is_for_the_issuers_button_and_not_for_its_tokens(server, mongo, tmp_path):
+    """A public issuer gives a token to any CI job."""
+    issuer, fields = server.issuer, "scopes personId"
+    issuer.reset()
+    issuer.scope, token = "", issuer.token()
+    with (
+        Server(tmp_path, mongo_url=mongo("open"), sign_up="open", **issuer.settings) as opened,
+        httpx2.Client(base_url=opened.url) as job,
+        httpx2.Client(base_url=opened.url) as person,
+    ):
+        nobody = {"scopes": [], "personId": None}
+        assert viewer(job, fields, authorization=f"Bearer {token}") == nobody
+        job.post("/sign-in", data={"token": token})
+        assert viewer(job, fields) == nobody
+        person.get(way_back(person))
+        assert viewer(person, "scopes") == {"scopes": ["ATTEST"]}
+
+
 def test_a_wrong_token_signs_nobody_in(client):
     reply = client.post("/sign-in", data={"token": "kg_wrong"})
     assert (reply.status_code, "set-cookie" in reply.headers) == (422, False)
