@@ -1,11 +1,12 @@
 """Hides the code of a contest's entries until the close.
 
-Anyone can state a digest, so only sending a text's bytes counts. A text is hidden while a project
-that sent it has an entry with it, unless it was public before. Those who sent it may read it.
+Anyone can state a digest, so a project owns a text only if it both states it and sent its bytes.
+A text that came after the opening is hidden unless an owner has published it outside the contest.
+Those who sent it may read it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from operator import attrgetter
@@ -52,7 +53,7 @@ class Sender(NamedTuple):
 
 async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> None:
     """Notes whom these items' texts came for, once the write has them. An export's are public."""
-    texts = {i.document.id for i in items if isinstance(i.document, SourceText) and not i.restored}
+    texts = _texts_in(items)
     if not texts:
         return
     noted, came_for = await write.get(TEXT_SENDERS, texts), defaultdict[str, set[str]](set)
@@ -65,7 +66,10 @@ async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> N
         for digest in texts - came_for.keys()
         if not (digest in noted and sender.project in noted[digest].readers)
     }
-    came_for |= await _stated_by(write, alone, sender)
+    # An entry need not state its solution's files, so whoever states one of them may be a rival.
+    wholes = _texts_in(item for item in items if not item.is_part)
+    came_for |= {digest: {sender.project or ""} for digest in alone - wholes}
+    came_for |= await _stated_by(write, alone & wholes, sender)
     async for digest in time_share.over(texts & came_for.keys()):
         is_new, projects = digest in write.created[SOURCE_TEXTS], came_for[digest]
         # One of several may be a rival who copied the digest, and a judge may rerun such a rival.
@@ -76,6 +80,10 @@ async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> N
         known = senders.readers if may_read else senders.projects
         if new := [Sending(slug, write.at, may_read, is_unclear) for slug in projects - known]:
             write.save(TEXT_SENDERS, replace(senders, sendings=(*senders.sendings, *new)), noted)
+
+
+def _texts_in(items: Iterable[Item]) -> set[str]:
+    return {i.document.id for i in items if isinstance(i.document, SourceText) and not i.restored}
 
 
 async def _stated_by(write: Write, digests: set[str], sender: Sender) -> dict[str, set[str]]:
@@ -95,22 +103,20 @@ async def among(
     if not (unclosed := [each for each in unfinished if each.closes_at > now()]):
         return {}
     senders = await reader.by_id(TEXT_SENDERS, digests)
-    stating, until = await implementations.stating(reader, senders), dict[str, datetime]()
+    stating = await implementations.stating(reader, senders)
+    own = {each.id: each for each in stating if each.project in senders[each.digest].projects}
+    owners, until = defaultdict[str, set[str]](set), dict[str, datetime]()
+    for each in own.values():
+        owners[each.digest].add(each.project)
     for contest in sorted(unclosed, key=attrgetter("closes_at")):
         recent = {id for id, each in senders.items() if each.sendings[0].at >= contest.opens_at}
-        own = {
-            each.id: each
-            for each in stating
-            if each.digest in recent and each.project in senders[each.digest].projects
-        }
+        candidates = [id for id, each in own.items() if each.digest in recent]
         entered_at = defaultdict[str, dict[str, datetime]](dict)
-        for id, at in (await contests.first_attempts(reader, contest, own)).items():
+        for id, at in (await contests.first_attempts(reader, contest, candidates)).items():
             _, digest, project = own[id]
             entered_at[digest][project] = min(at, entered_at[digest].get(project, at))
-        entered = {id for id, times in entered_at.items() if not senders[id].was_public(times)}
-        # A text that nothing states may be one file of an entry, whose files are also joined.
-        parts = recent - {each.digest for each in stating}
-        until |= dict.fromkeys(entered | parts, contest.closes_at)
+        hidden = (id for id in recent if not senders[id].is_public(owners[id], entered_at[id]))
+        until |= dict.fromkeys(hidden, contest.closes_at)
     return {digest: Hidden(close, senders[digest].readers) for digest, close in until.items()}
 
 

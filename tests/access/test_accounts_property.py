@@ -594,15 +594,3 @@ async def test_other_projects_hidden_code_and_closed_standings_stay_as_they_are(
     await world.check_export()
     assert 0.25 < world.done.total() / world.tried.total() < 0.75, (world.done, world.tried)
     assert await unverified(site.service.store) == []
-
-
-async def test_sending_an_entrys_code_again_does_not_show_it_to_the_senders_other_project(site):
-    ada, eve = [await accounts.founder(site, *each) for each in (("ada", VICTIM), ("eve", "red"))]
-    await accounts.contest_on(site, entry(50))
-    entered = bundle_of(Result(VICTIM, 1, 20, SECRET), "kernel") | texts(SECRET)
-    await site.send(entered, token=ada)
-    await site.send(stating := bundle_of(Result("red", 1, 30, SECRET), "kernel"), token=eve)
-    await accounts.member(site, "ada", "red", eve)
-    assert (await site.send(entered, token=ada))["unchanged"] == 1
-    seen = await site(f'{{ run(id: "{id_of(stating)}") {{ {FILES} }} }}', eve)
-    assert seen["implementation"]["files"] == []

@@ -7,6 +7,7 @@ import pytest
 from bench.factories import bundle, entry, id_of
 from kernelgraph.catalog.access.viewers import Scope
 from kernelgraph.resolvers.publishing import exporting
+from tests.sources.support import examples
 from tests.support.accounts import (
     close,
     contest_on,
@@ -18,7 +19,7 @@ from tests.support.accounts import (
     try_contest,
 )
 from tests.support.api import faults, open_api
-from tests.support.source_code import FASTER, KERNEL, naming, texts, with_text
+from tests.support.source_code import FASTER, KERNEL, naming, solution, texts, with_text
 
 REFERENCE = with_text(KERNEL, 50, "reference", project="host")
 ENTRY = with_text(FASTER, 5, "secret", project="red")
@@ -172,6 +173,51 @@ async def test_a_judge_who_sends_an_entry_beside_its_thiefs_run_reveals_nothing(
     assert await code(api, id_of(theft), await api.held("blue")) == []
 
 
+@pytest.mark.parametrize("is_early", [False, True])
+@pytest.mark.parametrize("way", ["files", "sources"])
+async def test_stating_the_digest_of_one_file_of_a_solution_reveals_nothing(api, way, is_early):
+    def file(name, value):
+        return {"name": name, "text": json.dumps(value)}
+
+    async def judge_imports():
+        trace = examples.TRACE | {"solution": "scale_triton"}
+        given = {"files": [file("definition.json", examples.DEFINITION), file("trace.json", trace)]}
+        given.setdefault(way, []).append(file("solution.json", solution(main=FASTER)))
+        assert (await api.imports("id", await api.token(), **given))["refusals"] == []
+
+    await open_contest(api)
+    theft = naming(FASTER, 4, "theft", size=2, project="blue")
+    if is_early:
+        await send(api, theft, "blue")
+    await judge_imports()
+    await send(api, theft, "blue")
+    await judge_imports()
+    assert await code(api, id_of(theft), await api.token()) == [FASTER]
+    assert await code(api, id_of(theft), await api.held("blue")) == []
+    await close(api)
+    assert await code(api, id_of(theft)) == [FASTER]
+
+
+async def test_code_that_the_judge_sends_before_its_entry_is_hidden(api):
+    await open_contest(api)
+    await api.send(texts(FASTER))
+    await next_millisecond()
+    run = await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    assert await code(api, run) == []
+    await send(api, ENTRY, "red")
+    assert (await code(api, run), await code(api, run, await api.held("red"))) == ([], [FASTER])
+
+
+async def test_sending_an_entrys_code_again_does_not_show_it_to_the_senders_other_project(api):
+    await open_contest(api)
+    ada, eve = await founder(api, "ada", "red"), await founder(api, "eve", "blue")
+    await api.send(ENTRY, token=ada)
+    await api.send(theft := naming(FASTER, 4, "theft", project="blue"), token=eve)
+    await member(api, "ada", "blue", eve)
+    assert (await api.send(ENTRY, token=ada))["unchanged"] == 1
+    assert await code(api, id_of(theft), eve) == []
+
+
 async def test_a_thiefs_statement_does_not_count_as_publishing_the_code(api):
     await open_contest(api)
     await send(api, {"implementations": ENTRY["implementations"]}, "red")
@@ -250,7 +296,9 @@ async def test_a_subscriber_is_not_given_a_moderators_answer(api):
         assert (await visitor())["data"]["runPublished"]["run"] == {"implementation": {"files": []}}
 
 
-async def test_code_outside_a_contest_is_public(api):
+@pytest.mark.parametrize("project", ["red", None])
+async def test_code_outside_a_contest_is_public(api, project):
     await contest_on(api, entry())
-    elsewhere = await send(api, with_text(FASTER, size=2, project="red"), "red")
-    assert await code(api, elsewhere) == [FASTER]
+    elsewhere = with_text(FASTER, size=2, project=project)
+    await api.send(elsewhere, token=project and await api.held(project))
+    assert await code(api, id_of(elsewhere)) == [FASTER]

@@ -74,6 +74,7 @@ class Item:
     # that to the other runs of its file or bundle.
     is_repeat: bool | None = None
     is_rerun: bool = False
+    is_part: bool = False  # It is the text of one file of a solution.
 
 
 @dataclass(frozen=True)

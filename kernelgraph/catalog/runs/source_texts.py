@@ -4,7 +4,7 @@ Its id is its digest. It is the code of each implementation whose `contentDigest
 nothing links the two, and either may be stored first.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -85,11 +85,12 @@ class TextSenders:
     def readers(self) -> frozenset[str]:
         return frozenset(each.project for each in self.sendings if each.may_read)
 
-    def was_public(self, entered_at: Mapping[str, datetime]) -> bool:
-        """Whether it came for a project without an entry, before any of these entered it."""
-        first = min(entered_at.values())
-        others = (e for e in self.sendings if not (e.unclear or e.project in entered_at))
-        return any(each.at < first for each in others)
+    def is_public(self, owners: Collection[str], entered_at: Mapping[str, datetime]) -> bool:
+        """Whether it came for an owner without an entry, before any other owner entered it."""
+        if not entered_at:
+            return bool(owners)
+        first, outsiders = min(entered_at.values()), set(owners) - entered_at.keys()
+        return any(e.project in outsiders and e.at < first and not e.unclear for e in self.sendings)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -71,7 +71,9 @@ def _solution(place: Place, data: object, reading: Reading) -> Iterator[Found]:
         return
     for index, file in enumerate(files):
         if file.content:
-            yield source_texts.beside_results(place.at("sources", index), file.content)
+            yield source_texts.beside_results(
+                place.at("sources", index), file.content, is_part=True
+            )
     if not reading.hints.code:
         yield _ONLY_BY_DIGEST
 

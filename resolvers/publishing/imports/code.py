@@ -135,7 +135,8 @@ async def attach(context: Context, planned: Plan, destination: Destination) -> N
                 continue
             is_own = owner.id == planned.offered.get(text.id)
             sent_for = owner.project if is_own and len(planned.projects[text.id]) == 1 else None
-            outcome = await destination.store([Item(each.place, text)], project=sent_for)
+            item = Item(each.place, text, is_part=text != each.text)
+            outcome = await destination.store([item], project=sent_for)
             for refusal in outcome.texts_refused:
                 summary.take(refusal)
             if not outcome.texts_refused:
