@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -40,17 +41,22 @@ def _version(program: Path) -> tuple[int, ...]:
 
 
 def _fetch(prefix: Path, channel: str) -> None:
-    print(f"Fetching MongoDB {SERIES} from {channel} into {prefix}, once.", file=sys.stderr)
+    # A mirror's URL may hold a password or a token.
+    source = channel if channel == CHANNEL else "KERNELGRAPH_CONDA_CHANNEL"
+    print(f"Fetching MongoDB {SERIES} from {source} into {prefix}, once.", file=sys.stderr)
     done = subprocess.run(
         [sys.executable, "-P", _INSTALLER, f"mongodb {SERIES}.*", prefix],
         env=os.environ | {"CHANNEL": channel},
         stdout=subprocess.PIPE,
         text=True,
     )
+    if done.returncode == -signal.SIGINT:
+        raise KeyboardInterrupt
     if done.returncode:
         cause = done.stdout.strip() or f"the download ended with exit status {done.returncode}."
         raise ExpectedError(
-            f"Could not download MongoDB {SERIES} from {channel}: {cause}\n"
-            "Check the network and try again. Or install MongoDB and put mongod on PATH or in "
-            "KERNELGRAPH_MONGOD, or set KERNELGRAPH_MONGO_URL to a replica set."
+            f"Could not download MongoDB {SERIES} from {source}: {cause}\n"
+            "Check the network and KERNELGRAPH_CACHE_DIR, and try again. Or install MongoDB and "
+            "put mongod on PATH or in KERNELGRAPH_MONGOD, or set KERNELGRAPH_MONGO_URL to a "
+            "replica set."
         )

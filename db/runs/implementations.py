@@ -62,15 +62,15 @@ async def is_named_by(write: Write, digest: str, projects: Collection[str]) -> b
 class Stating(NamedTuple):
     id: str
     digest: str
-    project: str  # It is empty where the implementation has none.
+    project: str
 
 
 async def stating(reader: Reader, digests: Collection[str]) -> list[Stating]:
-    """Those whose code has one of these digests. A text may have thousands."""
-    query = {"content_digest": {"$in": sorted(digests)}}
+    """Those of a project whose code has one of these digests. A text may have thousands."""
+    query = {"content_digest": {"$in": sorted(digests)}, "project": {"$exists": True}}
     pipeline: list[Bson] = [{"$match": query}, {"$project": {"content_digest": 1, "project": 1}}]
     rows = time_share.over(await reader.aggregate(IMPLEMENTATIONS, pipeline))
-    return [Stating(e["_id"], e["content_digest"], e.get("project", "")) async for e in rows]
+    return [Stating(row["_id"], row["content_digest"], row["project"]) async for row in rows]
 
 
 async def with_code(write: Write, digests: Collection[str]) -> list[Implementation]:

@@ -15,7 +15,6 @@ from kernelgraph.catalog.runs.source_texts import (
     SourceTextPutBack,
     SourceTextRemoved,
 )
-from kernelgraph.db.access import people as db_people
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.write import Write
@@ -68,11 +67,10 @@ async def _erase(digest: str, reason: str, write: Write) -> None:
 
 async def _owners(write: Write, digest: str) -> OfProjects:
     projects = await db_implementations.first_and_last_project(write, digest)
-    if await db_implementations.is_confirmed_code(write, digest):
-        founded = [await db_people.has_founder(write, slug) for slug in projects if slug]
-        return OfProjects("The text", projects, may_be_anothers=any(founded))
     is_borrowed = await write.one(BORROWED_TEXTS, digest) is not None
-    return OfProjects("The text", set() if is_borrowed else projects)
+    if is_borrowed and not await db_implementations.is_confirmed_code(write, digest):
+        projects = set()
+    return OfProjects("The text", projects)
 
 
 async def note_borrowed(write: Write, offered: Iterable[Implementation]) -> None:

@@ -1,14 +1,19 @@
 import hashlib
 import io
 import json
+import os
+import signal
+import socket
+import subprocess
 import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bench.processes import command
+from bench.processes import command, free_port
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.db.admin.mongod import find_mongod
+from tests.support.forking import UNFORKED
 
 PROGRAM = b"#!/bin/sh\necho db version v8.0.1\n"
 
@@ -62,6 +67,31 @@ def test_a_failed_download_names_its_cause_and_is_tried_again(tmp_path):
         find_mongod(None, tmp_path, channel_with(tmp_path, "other"))
     (mirror := tmp_path / "mirror").mkdir()
     assert find_mongod(None, tmp_path, channel_with(mirror, "mongodb")).read_bytes() == PROGRAM
+
+
+def test_a_mirrors_password_is_not_printed(tmp_path, capfd):
+    with pytest.raises(ExpectedError) as failure:
+        find_mongod(None, tmp_path, f"http://me:hunter2@127.0.0.1:{free_port()}/t/hunter2/forge")
+    assert "hunter2" not in f"{failure.value} {capfd.readouterr()}"
+
+
+def test_an_interrupted_download_is_no_failure_of_the_network(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as mirror:
+        mirror.settimeout(60)
+        channel = f"http://127.0.0.1:{mirror.getsockname()[1]}/forge"
+        given = {"DATA_DIR": str(tmp_path), "CACHE_DIR": str(tmp_path), "CONDA_CHANNEL": channel}
+        env = {f"KERNELGRAPH_{name}": value for name, value in given.items()} | {
+            "PATH": str(tmp_path)
+        }
+        with (
+            subprocess.Popen(
+                [*UNFORKED, "verify"], env=env, stderr=subprocess.PIPE, start_new_session=True
+            ) as child,
+            mirror.accept()[0],
+        ):
+            os.killpg(child.pid, signal.SIGINT)
+            assert b"Could not" not in child.communicate(timeout=60)[1]
+    assert child.returncode == 130
 
 
 @pytest.mark.bulk
