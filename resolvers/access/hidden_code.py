@@ -1,8 +1,7 @@
 """Hides the code of a contest's entries until the close.
 
-Anyone can state a digest, so a project owns a text only if it both states it and sent its bytes.
-A text that came after the opening is hidden unless an owner has published it outside the contest.
-Those who sent it may read it.
+Anyone can state a digest, so a text counts as a project's only if its bytes came for that project.
+`TextSenders.is_public` then decides about each text that first came after the opening.
 """
 
 from collections import defaultdict
@@ -15,7 +14,7 @@ from typing import NamedTuple
 from kernelgraph.catalog.access import rights
 from kernelgraph.catalog.access.contests import Contest
 from kernelgraph.catalog.access.rights import Act, OfProject
-from kernelgraph.catalog.common.times import START_OF_TIME, now
+from kernelgraph.catalog.common.times import now
 from kernelgraph.catalog.publishing.batch import Item
 from kernelgraph.catalog.runs.implementations import Implementation
 from kernelgraph.catalog.runs.source_texts import Sending, SourceText, TextSenders
@@ -53,32 +52,32 @@ class Sender(NamedTuple):
 
 async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> None:
     """Notes whom these items' texts came for, once the write has them. An export's are public."""
-    texts = _texts_in(items)
-    if not texts:
+    if not (texts := _texts_in(items)):
         return
-    noted, came_for = await write.get(TEXT_SENDERS, texts), defaultdict[str, set[str]](set)
+    noted, beside = await write.get(TEXT_SENDERS, texts), defaultdict[str | None, set[str]](set)
     offered = (item.document.id for item in items if isinstance(item.document, Implementation))
     for each in (await write.get(IMPLEMENTATIONS, offered)).values():
-        came_for[each.content_digest or ""].add(each.project or "")
+        beside[each.content_digest].add(each.project or "")
+    is_held = sender.held is not None
+    known = {id: each.readers if is_held else each.projects for id, each in noted.items()}
     # A CI job sends one text at every commit, and thousands of implementations then state it.
-    alone = {
-        digest
-        for digest in texts - came_for.keys()
-        if not (digest in noted and sender.project in noted[digest].readers)
-    }
-    # An entry need not state its solution's files, so whoever states one of them may be a rival.
+    chosen: set[str | None] = {sender.project}
+    fresh = {id for id in texts if not (beside[id] or chosen) <= known.get(id, set())}
+    stating = defaultdict[str | None, list[Implementation]](list)
+    for each in await implementations.with_code(write, fresh) if fresh else ():
+        stating[each.content_digest].append(each)
     wholes = _texts_in(item for item in items if not item.is_part)
-    came_for |= {digest: {sender.project or ""} for digest in alone - wholes}
-    came_for |= await _stated_by(write, alone & wholes, sender)
-    async for digest in time_share.over(texts & came_for.keys()):
-        is_new, projects = digest in write.created[SOURCE_TEXTS], came_for[digest]
+    async for digest in time_share.over(fresh):
+        projects = _came_for(sender, stating[digest], beside[digest], is_part=digest not in wholes)
+        is_new = digest in write.created[SOURCE_TEXTS]
         # One of several may be a rival who copied the digest, and a judge may rerun such a rival.
         is_unclear = len(projects) > 1
-        may_read = not is_unclear and (is_new or sender.held is not None)
-        earlier = () if is_new else (Sending("", START_OF_TIME),)
-        senders = noted.get(digest) or TextSenders(id=digest, sendings=earlier)
-        known = senders.readers if may_read else senders.projects
-        if new := [Sending(slug, write.at, may_read, is_unclear) for slug in projects - known]:
+        may_read = not is_unclear and (is_new or is_held)
+        first = TextSenders(id=digest, first_at=write.at, is_first_held=is_held)
+        senders = noted.get(digest) or (first if is_new else TextSenders(id=digest))
+        projects -= senders.readers if may_read else senders.projects
+        new = [Sending(slug, write.at, may_read, is_unclear) for slug in sorted(projects)]
+        if new or digest not in noted:
             write.save(TEXT_SENDERS, replace(senders, sendings=(*senders.sendings, *new)), noted)
 
 
@@ -86,14 +85,15 @@ def _texts_in(items: Iterable[Item]) -> set[str]:
     return {i.document.id for i in items if isinstance(i.document, SourceText) and not i.restored}
 
 
-async def _stated_by(write: Write, digests: set[str], sender: Sender) -> dict[str, set[str]]:
-    """The projects that each text may be for, where it comes without its implementation."""
-    found = defaultdict[str | None, set[str]](set)
-    for each in await implementations.with_code(write, digests) if digests else ():
-        if sender.held is None or each.project in sender.held:
-            found[each.content_digest].add(each.project or "")
-    chosen = {sender.project or ""}
-    return {each: (found[each] & chosen) or found[each] or chosen for each in digests}
+def _came_for(
+    sender: Sender, stating: Sequence[Implementation], beside: set[str], *, is_part: bool
+) -> set[str]:
+    """The projects that a text may be for. `beside` has those that state it in the same batch."""
+    projects = {each.project or "" for each in stating}
+    if sender.held is not None:
+        return set(beside) or projects & set([sender.project] if sender.project else sender.held)
+    # An entry need not state its solution's files, so a team that states one may be a rival.
+    return set() if is_part and all(each.provisional for each in stating) else projects
 
 
 async def among(
@@ -103,19 +103,19 @@ async def among(
     if not (unclosed := [each for each in unfinished if each.closes_at > now()]):
         return {}
     senders = await reader.by_id(TEXT_SENDERS, digests)
-    stating = await implementations.stating(reader, senders)
-    own = {each.id: each for each in stating if each.project in senders[each.digest].projects}
-    owners, until = defaultdict[str, set[str]](set), dict[str, datetime]()
-    for each in own.values():
-        owners[each.digest].add(each.project)
+    stating, until = await implementations.stating(reader, senders), dict[str, datetime]()
     for contest in sorted(unclosed, key=attrgetter("closes_at")):
-        recent = {id for id, each in senders.items() if each.sendings[0].at >= contest.opens_at}
-        candidates = [id for id, each in own.items() if each.digest in recent]
+        recent = {id for id, each in senders.items() if each.first_at >= contest.opens_at}
+        own = {
+            each.id: each
+            for each in stating
+            if each.digest in recent and each.project in senders[each.digest].projects
+        }
         entered_at = defaultdict[str, dict[str, datetime]](dict)
-        for id, at in (await contests.first_attempts(reader, contest, candidates)).items():
+        for id, at in (await contests.first_attempts(reader, contest, own)).items():
             _, digest, project = own[id]
             entered_at[digest][project] = min(at, entered_at[digest].get(project, at))
-        hidden = (id for id in recent if not senders[id].is_public(owners[id], entered_at[id]))
+        hidden = (id for id in recent if not senders[id].is_public(entered_at[id]))
         until |= dict.fromkeys(hidden, contest.closes_at)
     return {digest: Hidden(close, senders[digest].readers) for digest, close in until.items()}
 

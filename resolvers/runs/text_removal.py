@@ -15,11 +15,12 @@ from kernelgraph.catalog.runs.source_texts import (
     SourceTextPutBack,
     SourceTextRemoved,
 )
+from kernelgraph.db.access import people as db_people
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.store import Store
 from kernelgraph.db.engine.write import Write
 from kernelgraph.db.runs import implementations as db_implementations
-from kernelgraph.db.runs.source_texts import BORROWED_TEXTS, SOURCE_TEXTS
+from kernelgraph.db.runs.source_texts import BORROWED_TEXTS, SOURCE_TEXTS, TEXT_SENDERS
 from kernelgraph.resolvers.common import inputs
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import Noun, PlainRows, Public
@@ -70,7 +71,11 @@ async def _owners(write: Write, digest: str) -> OfProjects:
     is_borrowed = await write.one(BORROWED_TEXTS, digest) is not None
     if is_borrowed and not await db_implementations.is_confirmed_code(write, digest):
         projects = set()
-    return OfProjects("The text", projects)
+    # A stranger may have taken a project's slug before a mirror brought code for it.
+    is_founded = any([await db_people.has_founder(write, slug) for slug in projects if slug])
+    senders = await write.one(TEXT_SENDERS, digest)
+    is_imported = not (senders and senders.is_first_held)
+    return OfProjects("The text", projects, needs_moderator=is_founded and is_imported)
 
 
 async def note_borrowed(write: Write, offered: Iterable[Implementation]) -> None:

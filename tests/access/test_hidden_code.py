@@ -23,6 +23,7 @@ from tests.support.source_code import FASTER, KERNEL, naming, solution, texts, w
 
 REFERENCE = with_text(KERNEL, 50, "reference", project="host")
 ENTRY = with_text(FASTER, 5, "secret", project="red")
+SOLUTION = {"name": "solution.json", "text": json.dumps(solution(main=FASTER))}
 
 
 @pytest.fixture
@@ -39,6 +40,15 @@ async def open_contest(api):
 async def send(api, made, project):
     assert faults(await api.send(made, token=await api.held(project))) == []
     return id_of(made) if "runs" in made else None
+
+
+async def imports(api, token=None, **given):
+    assert (await api.imports("id", token or await api.token(), **given))["refusals"] == []
+    await next_millisecond()
+
+
+def without_project(made):
+    return made | {"implementations": [made["implementations"][0]["manifest"]], "projects": []}
 
 
 async def code(api, run, viewer=None):
@@ -182,8 +192,8 @@ async def test_stating_the_digest_of_one_file_of_a_solution_reveals_nothing(api,
     async def judge_imports():
         trace = examples.TRACE | {"solution": "scale_triton"}
         given = {"files": [file("definition.json", examples.DEFINITION), file("trace.json", trace)]}
-        given.setdefault(way, []).append(file("solution.json", solution(main=FASTER)))
-        assert (await api.imports("id", await api.token(), **given))["refusals"] == []
+        given.setdefault(way, []).append(SOLUTION)
+        await imports(api, **given)
 
     await open_contest(api)
     theft = naming(FASTER, 4, "theft", size=2, project="blue")
@@ -196,6 +206,49 @@ async def test_stating_the_digest_of_one_file_of_a_solution_reveals_nothing(api,
     assert await code(api, id_of(theft), await api.held("blue")) == []
     await close(api)
     assert await code(api, id_of(theft)) == [FASTER]
+
+
+@pytest.mark.parametrize("project", ["blue", None])
+async def test_an_entrys_solution_is_not_the_project_of_the_import_that_brings_it(api, project):
+    await open_contest(api)
+    run = await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    await imports(api, files=[SOLUTION], project=project)
+    theft = await send(api, naming(FASTER, 4, "theft", size=2, project="blue"), "blue")
+    assert faults(await api.send(without_project(naming(FASTER, 3, "other", size=2)))) == []
+    assert await code(api, theft, await api.held("blue")) == await code(api, run) == []
+
+
+@pytest.mark.parametrize("way", ["files", "sources"])
+async def test_a_solution_of_the_catalog_stays_public(api, way):
+    await open_contest(api)
+    await api.send(library := naming(FASTER, 5, "library", size=2, project="green"))
+    await imports(api, **{"files": [], way: [SOLUTION]})
+    assert await code(api, id_of(library)) == [FASTER]
+
+
+async def test_a_member_of_two_projects_publishes_a_solution_for_the_one_that_states_it(api):
+    await open_contest(api)
+    ada = await founder(api, "ada", "green")
+    await member(api, "ada", "blue", await founder(api, "eve", "blue"))
+    await api.send(library := naming(FASTER, 5, "library", size=2, project="green"), token=ada)
+    await imports(api, ada, files=[SOLUTION])
+    assert await code(api, id_of(library)) == [FASTER]
+
+
+async def test_a_judge_who_sends_a_stored_entrys_code_with_its_thiefs_run_reveals_nothing(api):
+    await open_contest(api)
+    run = await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    await api.send(theft := with_text(FASTER, 4, "theft", size=2, project="blue"))
+    assert await code(api, id_of(theft), await api.held("blue")) == await code(api, run) == []
+
+
+async def test_entering_with_a_digest_gives_no_right_to_hide_what_another_then_publishes(api):
+    await open_contest(api)
+    await send(api, naming(FASTER, 9, "copy", project="red"), "red")
+    library = await send(api, with_text(FASTER, 5, "library", size=2, project="green"), "green")
+    await next_millisecond()
+    await send(api, texts(FASTER), "red")
+    assert await code(api, library) == [FASTER]
 
 
 async def test_code_that_the_judge_sends_before_its_entry_is_hidden(api):
@@ -296,9 +349,8 @@ async def test_a_subscriber_is_not_given_a_moderators_answer(api):
         assert (await visitor())["data"]["runPublished"]["run"] == {"implementation": {"files": []}}
 
 
-@pytest.mark.parametrize("project", ["red", None])
-async def test_code_outside_a_contest_is_public(api, project):
+async def test_code_outside_a_contest_is_public(api):
     await contest_on(api, entry())
-    elsewhere = with_text(FASTER, size=2, project=project)
-    await api.send(elsewhere, token=project and await api.held(project))
-    assert await code(api, id_of(elsewhere)) == [FASTER]
+    elsewhere = await send(api, with_text(FASTER, size=2, project="red"), "red")
+    await api.send(nobodys := without_project(with_text(KERNEL, 5, "other", size=2)))
+    assert (await code(api, elsewhere), await code(api, id_of(nobodys))) == ([FASTER], [KERNEL])

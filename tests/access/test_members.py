@@ -24,7 +24,7 @@ from tests.support.accounts import (
     token_of,
 )
 from tests.support.api import ERRORS, api_over, faults, open_api
-from tests.support.source_code import FASTER, KERNEL, sha256, with_text
+from tests.support.source_code import FASTER, KERNEL, naming, sha256, texts, with_text
 
 FORBIDDEN = [("FORBIDDEN", None)]
 REPORT = 'reportCreate(input: {run: "%s", reason: OTHER, detail: "Odd"})'
@@ -254,8 +254,12 @@ async def test_taking_a_slug_first_gives_no_right_to_erase_what_a_mirror_brings(
 
     eve = await founder(api, "eve", "red")
     await api.send(with_text(FASTER, 4, "own", project="red"), token=eve)
-    await api.send(with_text(KERNEL, 5, "mirrored", project="red"))
+    await api.send(naming(FASTER, 6, "own", project="red"))
     assert await erase(FASTER, eve) == []
+    await api.send(naming("x = 1", 4, "stated", project="red"), token=eve)
+    await api.send(texts("x = 1"))
+    assert await erase("x = 1", eve) == [("FORBIDDEN", ["digest"])]
+    await api.send(with_text(KERNEL, 5, "mirrored", project="red"))
     friend, token = await member(api, "bob", "red", eve), await token_of(api, eve, "ci", "red")
     assert await erase(KERNEL, eve) == await erase(KERNEL, token) == [("FORBIDDEN", ["digest"])]
     assert await remove(api, "red", eve, friend) == []

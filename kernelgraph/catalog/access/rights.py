@@ -56,8 +56,7 @@ class OfProjects:
 
     what: str
     projects: set[str | None]
-    # A stranger may have taken the project's slug before an importer brought the subject.
-    may_be_anothers: bool = False
+    needs_moderator: bool = False  # An importer brought it, and its one project has no say.
 
 
 # Any one of an act's scopes is enough.
@@ -206,7 +205,7 @@ def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
             raise Forbidden(f"{what} belongs to {owner}, and {who} {held}{advice}")
         case OfProjects(what, projects) if len(projects) > 1:
             raise Forbidden(f"{what} is not one project's alone, so only a moderator may do this")
-        case OfProjects(what, may_be_anothers=True):
+        case OfProjects(what, needs_moderator=True):
             raise Forbidden(f"{what} came from a trusted importer, so only a moderator may do this")
         case OfProjects(what, projects):
             _check_hold(viewer, act, OfProject(what, next(iter(projects), None)))

@@ -4,7 +4,7 @@ Its id is its digest. It is the code of each implementation whose `contentDigest
 nothing links the two, and either may be stored first.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
@@ -15,6 +15,7 @@ from kernelgraph.catalog.common.digests import digest_of_text
 from kernelgraph.catalog.common.errors import Invalid
 from kernelgraph.catalog.common.events import About, Event
 from kernelgraph.catalog.common.limits import over_limit
+from kernelgraph.catalog.common.times import START_OF_TIME
 from kernelgraph.catalog.runs.manifests.base import Digest
 
 MOST_BYTES = 1 << 20
@@ -64,7 +65,7 @@ class BorrowedText:
 
 @dataclass(frozen=True)
 class Sending:
-    project: str  # It is empty where the text came for no project that we know of.
+    project: str  # It is empty where the text came for an implementation that has no project.
     at: datetime
     may_read: bool = False  # Whether this shows that the project itself had the text.
     unclear: bool = False  # It came for this project or for another that states its digest.
@@ -75,7 +76,9 @@ class TextSenders:
     """The projects for which a text's bytes were sent. Anyone can state its digest."""
 
     id: Digest
-    sendings: tuple[Sending, ...]  # oldest first
+    first_at: datetime = START_OF_TIME  # The default is for a text from an export or an upgrade.
+    is_first_held: bool = False  # Whether a member or a held token sent it first.
+    sendings: tuple[Sending, ...] = ()  # oldest first
 
     @property
     def projects(self) -> set[str]:
@@ -85,12 +88,18 @@ class TextSenders:
     def readers(self) -> frozenset[str]:
         return frozenset(each.project for each in self.sendings if each.may_read)
 
-    def is_public(self, owners: Collection[str], entered_at: Mapping[str, datetime]) -> bool:
-        """Whether it came for an owner without an entry, before any other owner entered it."""
-        if not entered_at:
-            return bool(owners)
-        first, outsiders = min(entered_at.values()), set(owners) - entered_at.keys()
-        return any(e.project in outsiders and e.at < first and not e.unclear for e in self.sendings)
+    def is_public(self, entered_at: Mapping[str, datetime]) -> bool:
+        """Whether it came for a project without an entry, before it was any entrant's.
+
+        A text that came for no project may be the code of an entry that is still to come.
+        """
+        claims = [
+            max(e.at, entered_at[e.project]) for e in self.sendings if e.project in entered_at
+        ]
+        if not claims:
+            return bool(self.sendings)
+        others = (e for e in self.sendings if not (e.unclear or e.project in entered_at))
+        return any(each.at < min(claims) for each in others)
 
 
 @dataclass(frozen=True, kw_only=True)
