@@ -42,7 +42,7 @@ def _version(program: Path) -> tuple[int, ...]:
 
 def _fetch(prefix: Path, channel: str) -> None:
     # A mirror's URL may hold a password or a token.
-    source = channel if channel == CHANNEL else "KERNELGRAPH_CONDA_CHANNEL"
+    source = channel if channel == CHANNEL else "the channel in KERNELGRAPH_CONDA_CHANNEL"
     print(f"Fetching MongoDB {SERIES} from {source} into {prefix}, once.", file=sys.stderr)
     done = subprocess.run(
         [sys.executable, "-P", _INSTALLER, f"mongodb {SERIES}.*", prefix],
@@ -53,7 +53,8 @@ def _fetch(prefix: Path, channel: str) -> None:
     if done.returncode == -signal.SIGINT:
         raise KeyboardInterrupt
     if done.returncode:
-        cause = done.stdout.strip() or f"the download ended with exit status {done.returncode}."
+        said = re.sub(r"/t/[^/\s]+/", "/t/TOKEN/", done.stdout.strip())
+        cause = said or f"the download ended with exit status {done.returncode}."
         raise ExpectedError(
             f"Could not download MongoDB {SERIES} from {source}: {cause}\n"
             "Check the network and KERNELGRAPH_CACHE_DIR, and try again. Or install MongoDB and "

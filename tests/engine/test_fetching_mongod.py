@@ -10,9 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from bench.processes import command, free_port
+from bench.processes import command
 from kernelgraph.catalog.common.errors import ExpectedError
 from kernelgraph.db.admin.mongod import find_mongod
+from tests.support.api import serving_files
 from tests.support.forking import UNFORKED
 
 PROGRAM = b"#!/bin/sh\necho db version v8.0.1\n"
@@ -69,9 +70,12 @@ def test_a_failed_download_names_its_cause_and_is_tried_again(tmp_path):
     assert find_mongod(None, tmp_path, channel_with(mirror, "mongodb")).read_bytes() == PROGRAM
 
 
-def test_a_mirrors_password_is_not_printed(tmp_path, capfd):
-    with pytest.raises(ExpectedError) as failure:
-        find_mongod(None, tmp_path, f"http://me:hunter2@127.0.0.1:{free_port()}/t/hunter2/forge")
+def test_a_mirrors_password_and_token_are_not_printed(tmp_path, capfd):
+    (mirror := tmp_path / "t/hunter2/forge").mkdir(parents=True)
+    channel_with(mirror, "mongodb")
+    next(mirror.glob("noarch/*.bz2")).unlink()
+    with serving_files(tmp_path) as url, pytest.raises(ExpectedError, match="404") as failure:
+        find_mongod(None, tmp_path, url.replace("//", "//me:hunter2@") + "/t/hunter2/forge")
     assert "hunter2" not in f"{failure.value} {capfd.readouterr()}"
 
 
