@@ -141,6 +141,12 @@ async def with_upstream_id(finder: Finder, uuid: str) -> Run | None:
     return next(iter(await finder.find(RUNS, {"upstream_id": uuid}, limit=1)), None)
 
 
+async def has_provisional(write: Write, implementations: Collection[str]) -> bool:
+    """Whether a member or a held token has published a run of one of these implementations."""
+    query = {"implementation": {"$in": sorted(implementations)}, "provisional": True}
+    return await write.first(RUNS, query) is not None
+
+
 async def belonging_to(
     write: Write, by: BackfilledBy, ids: Collection[str], limit: int
 ) -> list[Run]:

@@ -23,7 +23,7 @@ from kernelgraph.db.access.contests import CONTESTS
 from kernelgraph.db.engine import time_share
 from kernelgraph.db.engine.reader import Reader
 from kernelgraph.db.engine.write import Write
-from kernelgraph.db.runs import implementations
+from kernelgraph.db.runs import implementations, runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_SENDERS
@@ -68,7 +68,10 @@ async def note_senders(write: Write, items: Sequence[Item], sender: Sender) -> N
         stating[each.content_digest].append(each)
     wholes = _texts_in(item for item in items if not item.is_part)
     async for digest in time_share.over(fresh):
-        projects = _came_for(sender, stating[digest], beside[digest], is_part=digest not in wholes)
+        projects = _came_for(sender, stating[digest], beside[digest])
+        # An entry need not state its solution's files, so a team that states one may be a rival.
+        if not (is_held or digest in wholes or await _is_the_catalogs(write, stating[digest])):
+            projects = set()
         is_new = digest in write.created[SOURCE_TEXTS]
         # One of several may be a rival who copied the digest, and a judge may rerun such a rival.
         is_unclear = len(projects) > 1
@@ -85,15 +88,18 @@ def _texts_in(items: Iterable[Item]) -> set[str]:
     return {i.document.id for i in items if isinstance(i.document, SourceText) and not i.restored}
 
 
-def _came_for(
-    sender: Sender, stating: Sequence[Implementation], beside: set[str], *, is_part: bool
-) -> set[str]:
+def _came_for(sender: Sender, stating: Sequence[Implementation], beside: set[str]) -> set[str]:
     """The projects that a text may be for. `beside` has those that state it in the same batch."""
     projects = {each.project or "" for each in stating}
-    if sender.held is not None:
-        return set(beside) or projects & set([sender.project] if sender.project else sender.held)
-    # An entry need not state its solution's files, so a team that states one may be a rival.
-    return set() if is_part and all(each.provisional for each in stating) else projects
+    if sender.held is None:
+        return projects
+    return set(beside) or projects & set([sender.project] if sender.project else sender.held)
+
+
+async def _is_the_catalogs(write: Write, stating: Sequence[Implementation]) -> bool:
+    """A judge's rerun confirms a team's implementation too, so its runs must tell them apart."""
+    confirmed = [each.id for each in stating if not each.provisional]
+    return bool(confirmed) and not await runs.has_provisional(write, confirmed)
 
 
 async def among(

@@ -226,6 +226,34 @@ async def test_a_solution_of_the_catalog_stays_public(api, way):
     assert await code(api, id_of(library)) == [FASTER]
 
 
+async def test_a_rerun_does_not_make_a_thiefs_statement_the_catalogs(api):
+    await open_contest(api)
+    theft = await send(api, naming(FASTER, 4, "theft", size=2, project="blue"), "blue")
+    assert faults(await api.rerun(theft, naming(FASTER, 5, "theft", size=2, project="blue"))) == []
+    await imports(api, files=[SOLUTION])
+    assert await code(api, theft, await api.held("blue")) == []
+
+
+async def test_a_judge_who_sends_a_stored_text_again_gives_no_project_the_right_to_read_it(api):
+    await open_contest(api)
+    await api.send(texts(FASTER))
+    theft = await send(api, naming(FASTER, 4, "theft", project="blue"), "blue")
+    await api.send(texts(FASTER))
+    assert await code(api, theft, await api.held("blue")) == []
+
+
+async def test_a_member_of_two_projects_sends_code_for_the_one_in_their_bundle(api):
+    await open_contest(api)
+    ada, eve = await founder(api, "ada", "red"), await founder(api, "eve", "blue")
+    await member(api, "ada", "blue", eve)
+    await api.send(naming(FASTER, 4, "theft", project="blue"), token=eve)
+    await api.send(ENTRY, token=ada)
+    assert (await code(api, id_of(ENTRY), ada), await code(api, id_of(ENTRY), eve)) == (
+        [FASTER],
+        [],
+    )
+
+
 async def test_a_member_of_two_projects_publishes_a_solution_for_the_one_that_states_it(api):
     await open_contest(api)
     ada = await founder(api, "ada", "green")

@@ -56,7 +56,7 @@ class OfProjects:
 
     what: str
     projects: set[str | None]
-    needs_moderator: bool = False  # An importer brought it, and its one project has no say.
+    needs_moderator: bool = False  # A person created its project, and no member sent it first.
 
 
 # Any one of an act's scopes is enough.
@@ -206,7 +206,7 @@ def _check_hold(viewer: Viewer, act: Act, subject: object) -> None:
         case OfProjects(what, projects) if len(projects) > 1:
             raise Forbidden(f"{what} is not one project's alone, so only a moderator may do this")
         case OfProjects(what, needs_moderator=True):
-            raise Forbidden(f"{what} came from a trusted importer, so only a moderator may do this")
+            raise Forbidden(f"{what} was not first sent by its project, so this needs a moderator")
         case OfProjects(what, projects):
             _check_hold(viewer, act, OfProject(what, next(iter(projects), None)))
         case Run():

@@ -89,9 +89,9 @@ class TextSenders:
         return frozenset(each.project for each in self.sendings if each.may_read)
 
     def is_public(self, entered_at: Mapping[str, datetime]) -> bool:
-        """Whether it came for a project without an entry, before it was any entrant's.
+        """It is public while no sender has entered it, or where another project had it first.
 
-        A text that came for no project may be the code of an entry that is still to come.
+        A text with no sendings is not public, since its entry may be still to come.
         """
         claims = [
             max(e.at, entered_at[e.project]) for e in self.sendings if e.project in entered_at
