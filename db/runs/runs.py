@@ -144,7 +144,7 @@ async def with_upstream_id(finder: Finder, uuid: str) -> Run | None:
 async def has_provisional(write: Write, implementations: Collection[str]) -> bool:
     """Whether a member or a held token has published a run of one of these implementations."""
     query = {"implementation": {"$in": sorted(implementations)}, "provisional": True}
-    return await write.first(RUNS, query) is not None
+    return await write.first(RUNS, query, hint=keys("implementation", *BY_TIME)) is not None
 
 
 async def belonging_to(
