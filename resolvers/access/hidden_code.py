@@ -93,7 +93,8 @@ def _came_for(sender: Sender, stating: Sequence[Implementation], beside: set[str
     projects = {each.project or "" for each in stating}
     if sender.held is None:
         return projects
-    return set(beside) or projects & set([sender.project] if sender.project else sender.held)
+    own = projects.intersection(sender.held)
+    return set(beside) or (own & {sender.project} if sender.project else own)
 
 
 async def _is_the_catalogs(write: Write, stating: Sequence[Implementation]) -> bool:

@@ -254,6 +254,14 @@ async def test_a_member_of_two_projects_sends_code_for_the_one_in_their_bundle(a
     )
 
 
+async def test_a_team_cannot_send_its_code_for_a_project_that_is_not_its_own(api):
+    await open_contest(api)
+    run = await send(api, naming(FASTER, 5, "secret", project="red"), "red")
+    await send(api, naming(FASTER, 4, "theft", size=2, project="blue"), "blue")
+    await imports(api, await api.held("red"), files=[SOLUTION], project="blue")
+    assert await code(api, run, await api.held("blue")) == await code(api, run) == []
+
+
 async def test_a_member_of_two_projects_publishes_a_solution_for_the_one_that_states_it(api):
     await open_contest(api)
     ada = await founder(api, "ada", "green")
