@@ -153,17 +153,17 @@ async def _read_all(cache: Cache) -> list[Contest]:
     return sorted((await cache.read_all(CONTESTS)).values(), key=_place)
 
 
-_ALL = Overview(CONTESTS, _read_all)
+ALL = Overview(CONTESTS, _read_all)
 
 
 async def page(context: Context, state: ContestState | None, paging: Paging) -> Page[Contest]:
     at = now()
-    found = [each for each in await context.cache.get(_ALL) if state in (None, each.state_at(at))]
+    found = [each for each in await context.cache.get(ALL) if state in (None, each.state_at(at))]
     return context.window("contests", paging).over(found, _place)
 
 
 async def entered_by(context: Context, run: Run) -> list[Contest]:
-    found = [each for each in await context.cache.get(_ALL) if each.is_entered_by(run)]
+    found = [each for each in await context.cache.get(ALL) if each.is_entered_by(run)]
     return found[:LARGEST_PAGE]
 
 

@@ -27,7 +27,8 @@ from kernelgraph.db.runs import implementations, runs
 from kernelgraph.db.runs.implementations import IMPLEMENTATIONS
 from kernelgraph.db.runs.runs import RUNS
 from kernelgraph.db.runs.source_texts import SOURCE_TEXTS, TEXT_SENDERS
-from kernelgraph.resolvers.cache.cache import Cache, Lookup, Overview, any_write_to
+from kernelgraph.resolvers.access.contests import ALL
+from kernelgraph.resolvers.cache.cache import Cache, Lookup, any_write_to
 from kernelgraph.resolvers.common.context import Context
 from kernelgraph.resolvers.common.noun import NotExported, Noun, Public
 
@@ -104,10 +105,10 @@ async def _is_the_catalogs(write: Write, stating: Sequence[Implementation]) -> b
 
 
 async def among(
-    reader: Reader, unfinished: Sequence[Contest], digests: Collection[str]
+    reader: Reader, known: Sequence[Contest], digests: Collection[str]
 ) -> dict[str, Hidden]:
     """Those of the texts that these contests hide."""
-    if not (unclosed := [each for each in unfinished if each.closes_at > now()]):
+    if not (unclosed := [each for each in known if each.closes_at > now()]):
         return {}
     senders = await reader.by_id(TEXT_SENDERS, digests)
     stating, until = await implementations.stating(reader, senders), dict[str, datetime]()
@@ -129,10 +130,9 @@ async def among(
 
 async def _read_hidden(cache: Cache, digests: list[str]) -> dict[str, Hidden]:
     """It reads only what is stored, so a dry run's documents cannot bring a text into view."""
-    return await among(cache.reader, await cache.get(_UNFINISHED), digests)
+    return await among(cache.reader, await cache.get(ALL), digests)
 
 
-_UNFINISHED = Overview(CONTESTS, lambda cache: contests.unfinished(cache.reader))
 _HIDDEN = Lookup(
     fetch=_read_hidden,
     stale_by=any_write_to(CONTESTS, RUNS, IMPLEMENTATIONS, TEXT_SENDERS),

@@ -99,7 +99,8 @@ class TextSenders:
         if not claims:
             return bool(self.sendings)
         others = (e for e in self.sendings if not (e.unclear or e.project in entered_at))
-        return any(each.at < min(claims) for each in others)
+        first_claim = min(claims)
+        return any(each.at < first_claim for each in others)
 
 
 @dataclass(frozen=True, kw_only=True)
